@@ -24,6 +24,7 @@ class Parameter:
     description: str
     required: bool = False
     choices: Sequence[str] = ()
+    is_listed: bool = True  # as for a tool
 
     @property
     def schema(self) -> dict[str, Any]:

@@ -78,7 +78,7 @@ async def _read_resource(context: Context, params: mcp.ReadResourceRequestParams
 
 async def _list_tools(context: Context, _: object) -> mcp.ListToolsResult:
     caller = _visit(context).caller
-    offered = [tool for tool in TOOLS.values() if caller.coordinator or not tool.for_coordinators]
+    offered = [tool for tool in TOOLS.values() if tool.is_listed and (caller.coordinator or not tool.for_coordinators)]
     return mcp.ListToolsResult(tools=[tool.listed(caller.kind) for tool in offered])
 
 

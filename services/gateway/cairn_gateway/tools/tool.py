@@ -42,12 +42,13 @@ class Tool:
     run: Callable[[Visit, Json], Awaitable[Json]]
     effect: Literal["reads", "writes", "removes"] = "writes"
     for_coordinators: bool = False
+    is_listed: bool = True  # one that only Cairn's own commands call would cost every agent context for nothing
 
     def listed(self, principal_kind: str) -> mcp_types.Tool:
         return mcp_types.Tool(
             name=self.name,
             description=self.description.replace("{routing}", ROUTING[principal_kind]),
-            input_schema=input_schema(self.parameters),
+            input_schema=input_schema([parameter for parameter in self.parameters if parameter.is_listed]),
             output_schema=self.result,
             annotations=mcp_types.ToolAnnotations(
                 read_only_hint=self.effect == "reads",
