@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 
-from cairn_cli.client.output import Json, one_line, print_json, provenance
+from cairn_cli.client.output import Json, one_line, print_json, provenance, quoted
 from cairn_cli.client.saved import find_scope
 from cairn_cli.client.server import Server
 
@@ -14,8 +14,12 @@ def run(scope: str, arguments: Json, as_json: bool) -> None:
         return print_json(found)
     width = min(shutil.get_terminal_size().columns, 120)
     print(found["notice"] if found["results"] else found["message"])
-    for place, hit in enumerate(found["results"], 1):
+    if found["results"] and found.get("match") == "weak":
+        print("\nThese match only weakly. The team may not have written this down.")
+    for place, hit in enumerate(found["results"], arguments.get("offset", 0) + 1):
         print(f"\n{place}. {one_line(hit['title'])}\n   {provenance(hit)}")
+        if hit.get("section"):
+            print(f"   section {quoted(hit['section'])}")
         print(textwrap.fill(one_line(hit.get("snippet", "")), width, initial_indent="   | ", subsequent_indent="   | "))
     if found["omitted"]:
         print(f"\n{found['omitted']} more did not fit. Narrow the search.")
