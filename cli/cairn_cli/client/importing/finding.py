@@ -78,6 +78,7 @@ def read_all(paths: Sequence[Path]) -> Reading:
     reading = Reading()
     is_named: dict[Path, bool] = {}
     for given in (Path(os.path.realpath(os.path.expanduser(path))) for path in paths):  # noqa: PTH111
+        reading.roots.append(given)
         if os.path.isdir(given):  # noqa: PTH112 (Path.is_dir raises on a closed folder)
             for path in _walk(given, reading):
                 is_named.setdefault(Path(os.path.realpath(path)) if path.is_symlink() else path, False)
@@ -90,4 +91,5 @@ def read_all(paths: Sequence[Path]) -> Reading:
             reading.skipped.append(Remark(path, str(reason)))
         except BadFile as failure:
             reading.failed.append(Remark(path, failure.cause))
+    reading.read_whole = set(is_named) - {remark.path for remark in reading.failed}
     return reading

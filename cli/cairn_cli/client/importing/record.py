@@ -32,6 +32,9 @@ class Record:
     exported_revision: int = 0
     exported_successor: str = ""
 
+    warnings: list[str] = field(default_factory=list)  # how the text differs from the file's, for a reviewer
+    included: list[Path] = field(default_factory=list)  # other files whose text is in the body
+
     @property
     def content(self) -> Json:
         return {name: getattr(self, name) for name in CONTENT_FIELDS}
@@ -41,11 +44,16 @@ class Record:
 class Remark:
     path: Path
     cause: str
+    is_routine: bool = False  # such as source code: counted under its cause, since listing each would bury the rest
 
 
 @dataclass
 class Reading:
+    """Each file under the paths has records, or is in `skipped` or `failed`, itself or by a folder that holds it."""
+
     records: list[Record] = field(default_factory=list)
     skipped: list[Remark] = field(default_factory=list)
     failed: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
+    roots: list[Path] = field(default_factory=list)  # the paths given, absolute and with links resolved
+    read_whole: set[Path] = field(default_factory=set)  # so a part of these that has no record is gone

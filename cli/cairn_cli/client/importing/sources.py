@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -15,6 +16,7 @@ _REMOTE = re.compile(
 )
 _ROUTES = {"gitlab": "-/blob", "bitbucket": "src", "codeberg": "src/commit", "gitea": "src/commit"}
 _VERSION = re.compile(r"/(?:-/blob|blob|src/commit|src)/(?:[0-9a-f]{40,64}|HEAD)/")
+_SITE = re.compile(r"https?://(?:(?:www|ssh|altssh)\.)?(?P<host>[\w.-]+)(?::\d+)?/", re.IGNORECASE)
 _REVISION = re.compile(r"\?revision=\d+")
 
 
@@ -31,8 +33,11 @@ def local(path: Path, part: str = "") -> str:
 
 
 def identity(source: str) -> str:
-    """The same for every version of a file's part."""
-    return _VERSION.sub("/@/", _REVISION.sub("", source), count=1)
+    """The same for every version of a file's part, however the remote of its repository is spelled."""
+    repository, *rest = _VERSION.split(_REVISION.sub("", source), maxsplit=1)
+    if rest and (site := _SITE.match(repository)):
+        repository = f"https://{site['host']}/{repository[site.end() :]}".lower()  # code hosts ignore case
+    return "/@/".join([repository, *rest])
 
 
 def for_revision(source: str, revision: int, previous: str) -> str:
@@ -49,21 +54,23 @@ class _Repository:
         remotes = git.ask(root, "remote").split()
         name = "origin" if "origin" in remotes or not remotes else remotes[0]
         remote = _REMOTE.fullmatch(git.ask(root, "config", "--get", f"remote.{name}.url").strip())
-        self.base = ""
+        self.address = self.base = ""
         if remote:  # rebuilt from its parts, since a remote's URL may hold a password
             host = remote["host"] or remote["ssh"]
             is_web = (remote["scheme"] or "").startswith("http")
             site = f"{remote['scheme']}://{host}{remote['port'] or ''}" if is_web else f"https://{host}"
-            route = next((route for word, route in _ROUTES.items() if word in host), "blob")
+            route = next((route for word, route in _ROUTES.items() if word in host.lower()), "blob")
+            self.address = f"{site}/{remote['name']}"
             if not re.search(r"azure\.com|visualstudio\.com", host):  # they name a file in a query
-                self.base = f"{site}/{remote['name']}/{route}"
-        self._commit = git.ask(root, "rev-parse", "HEAD").strip()
-        self._committed = set(git.ask_paths(root, "ls-files")) if self.base and self._commit else set()
+                self.base = f"{self.address}/{route}"
+        self.prefix = identity(f"{self.base}/HEAD/") if self.base else f"{local(root)}/"  # of its files' identities
+        self.commit = git.ask(root, "rev-parse", "HEAD").strip()
+        self._committed = set(git.ask_paths(root, "ls-files")) if self.base and self.commit else set()
         self._committed -= set(git.ask_paths(root, "diff", "--name-only", "--no-renames", "HEAD"))
 
     def link(self, path: Path) -> str:
         name = path.relative_to(self.root).as_posix()
-        return f"{self.base}/{self._commit if name in self._committed else 'HEAD'}/{_quoted(name)}"
+        return f"{self.base}/{self.commit if name in self._committed else 'HEAD'}/{_quoted(name)}"
 
     @cached_property
     def renames(self) -> list[tuple[str, str]]:
@@ -71,13 +78,18 @@ class _Repository:
 
 
 class Sources:
-    def __init__(self) -> None:
+    def __init__(self, roots: Iterable[Path] = ()) -> None:
+        """Knows the repositories of `roots`, and of each path that it is asked about later."""
         self._by_folder: dict[Path, _Repository | None] = {}
+        self._repositories: list[_Repository] = []
+        for root in roots:
+            self._repository(root)
 
     def _repository(self, folder: Path) -> _Repository | None:
         if folder not in self._by_folder:
             if (root := git.repository_of(folder)) == folder:
-                self._by_folder[folder] = _Repository(folder)
+                self._repositories.append(_Repository(folder))
+                self._by_folder[folder] = self._repositories[-1]
             else:
                 self._by_folder[folder] = self._repository(root) if root else None
         return self._by_folder[folder]
@@ -87,12 +99,26 @@ class Sources:
         repository = self._repository(path.parent)
         return _with_part(repository.link(path), part) if repository and repository.base else local(path, part)
 
+    def origin_of(self, path: Path) -> tuple[str, str]:
+        """The address of its repository and the commit checked out. Either may be empty."""
+        repository = self._repository(path)
+        return (repository.address, repository.commit) if repository else ("", "")
+
+    def path_of(self, source: str) -> Path | None:
+        """Where a source's file is or was on this machine, if it is local or of a known repository."""
+        link = identity(source).partition("#")[0]
+        if link.startswith("file:///"):
+            return Path(unquote(link.removeprefix("file://")))
+        for repository in self._repositories:
+            if link.startswith(repository.prefix):
+                return repository.root / unquote(link.removeprefix(repository.prefix))
+        return None
+
     def after_renames(self, source: str) -> str:
         """The identity that a source has today, if git has moved its file."""
         link, mark, part = (known := identity(source)).partition("#")
-        for repository in filter(None, set(self._by_folder.values())):
-            root = repository.root
-            prefix = identity(f"{repository.base}/HEAD/") if repository.base else f"{local(root)}/"
+        for repository in self._repositories:
+            root, prefix = repository.root, repository.prefix
             if link.startswith(prefix) and not os.path.lexists(root / (name := unquote(link.removeprefix(prefix)))):
                 return prefix + _quoted(git.renamed(name, repository.renames)) + mark + part
         return known
