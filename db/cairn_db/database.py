@@ -11,6 +11,7 @@ import psycopg
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool
 
+from cairn_common.analysis import ANALYZER_VERSION
 from cairn_common.errors import Forbidden, SetupError, Unavailable, no_live_credential
 from cairn_common.proofs import Proof
 from cairn_common.replica import NotYet, this
@@ -22,7 +23,8 @@ from cairn_db.readiness import require_operator, require_ready
 Row = DictRow
 Connection = psycopg.AsyncConnection[Row]
 
-_ENTER = "SELECT cairn.enter(%s, %s)"
+# A new revision is stamped with the analyzer that made its terms.
+_ENTER = f"SELECT cairn.enter(%s, %s), set_config('cairn.analyzer', '{ANALYZER_VERSION}', true)"
 # The outbox copies this setting, which carries a trace on to the consumers.
 _ENTER_TRACED = f"{_ENTER}, set_config('cairn.traceparent', %s, true)"
 # A replica that freezes in the middle of a write must not keep its scope locked against the others.

@@ -1,13 +1,19 @@
--- name: lock
-SELECT pg_advisory_xact_lock(hashtext('cairn migrations'));
+-- name: try_lock
+SELECT pg_try_advisory_lock(hashtext('cairn migrations'));
 
 -- name: is_bootstrapped
 SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'cairn');
 
+-- name: has_role
+SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = %(role)s);
+
 -- name: become_owner
 -- Functions keep this search_path. It ends with pg_temp, which would otherwise come first.
-SET LOCAL ROLE cairn_owner;
-SET LOCAL search_path = cairn, public, pg_temp;
+-- A server's own limits are meant for calls, and would end an index build.
+SET ROLE cairn_owner;
+SET search_path = cairn, public, pg_temp;
+SET statement_timeout = 0;
+SET transaction_timeout = 0;
 
 -- name: create_ledger
 CREATE TABLE IF NOT EXISTS migrations (
@@ -17,30 +23,11 @@ CREATE TABLE IF NOT EXISTS migrations (
 -- name: record
 INSERT INTO migrations (name, checksum) VALUES (%(name)s, %(checksum)s);
 
--- name: analyzer_version
-SELECT version FROM analyzer;
+-- name: plan_step
+INSERT INTO migration_steps (migration, number, service) VALUES (%(migration)s, %(number)s, %(service)s);
 
--- name: hold_writes
-LOCK scope_counters IN EXCLUSIVE MODE;
-
--- name: revision_texts
-SELECT scope_id, memory_id, number, title, body, tags, anchors FROM revisions;
-
--- name: set_terms
-UPDATE revisions SET terms = %(terms)s::bigint[], term_counts = %(counts)s::smallint[], length = %(length)s
-WHERE (scope_id, memory_id, number) = (%(scope_id)s, %(memory_id)s, %(number)s);
-
--- name: rebuild_postings
-DELETE FROM postings;
-INSERT INTO postings
-SELECT t.term, m.scope_id, m.key, r.length, t.count
-FROM memories m JOIN revisions r ON (r.scope_id, r.memory_id, r.number) = (m.scope_id, m.id, m.served_revision),
-     unnest(r.terms, r.term_counts) t (term, count);
-UPDATE scope_counters c SET total_length = (
-  SELECT coalesce(sum(r.length), 0)
-  FROM memories m JOIN revisions r ON (r.scope_id, r.memory_id, r.number) = (m.scope_id, m.id, m.served_revision)
-  WHERE m.scope_id = c.scope_id
-);
+-- name: has_revisions
+SELECT EXISTS (SELECT FROM revisions);
 
 -- name: set_analyzer_version
-UPDATE analyzer SET version = %(version)s;
+UPDATE analyzer SET version = %(version)s WHERE version <> %(version)s;

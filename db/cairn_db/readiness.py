@@ -5,7 +5,7 @@ from psycopg.rows import DictRow
 
 from cairn_common.errors import SetupError
 from cairn_common.replica import NotYet
-from cairn_db.versions import applied_migrations, known_migrations, pending_migrations
+from cairn_db.versions import applied_migrations, known_migrations, later_services, pending_migrations, unfinished_steps
 
 SERVICES = ("identity", "memory", "search", "embedder", "mirror")
 
@@ -22,7 +22,7 @@ async def require_ready(connection: psycopg.AsyncConnection[DictRow], service: s
     """Raises NotYet for what a migration will put right, and SetupError for the rest."""
     has_schema = (await connection.execute("SELECT FROM pg_namespace WHERE nspname = 'cairn'")).rowcount
     roles = await (await connection.execute(_REACHABLE_ROLES)).fetchall()
-    others = {f"cairn_{other}" for other in SERVICES if other != service}
+    others = {f"cairn_{other}" for other in (*SERVICES, *later_services()) if other != service}
     advice = f"give it a login that is a member of cairn_{service} alone"
     for role in roles:
         if role["can_bypass"] or role["rolname"] in others:
@@ -35,9 +35,14 @@ async def require_ready(connection: psycopg.AsyncConnection[DictRow], service: s
     if f"cairn_{service}" not in {role["rolname"] for role in roles}:
         raise SetupError(f"The {service} service has the wrong database role: {advice}.")
     # A newer schema is fine: in a rolling upgrade the old replicas serve on after the migration.
-    applied = await applied_migrations(connection)
+    try:
+        applied = await applied_migrations(connection)
+    except psycopg.errors.InsufficientPrivilege:  # the role was made after the last migration ran
+        raise NotYet(_NOT_MIGRATED) from None
     if any(migration.name not in applied for migration in known_migrations()):
         raise NotYet(_NOT_MIGRATED)
+    if any(step.service in (None, service) for step in await unfinished_steps(connection)):
+        raise NotYet("A migration is under way, or was cut short: `cairn admin migrate` finishes it.")
 
 
 async def require_operator(connection: psycopg.AsyncConnection[DictRow]) -> None:

@@ -1,0 +1,53 @@
+-- What lets a database be upgraded while it serves: resumable steps, and terms that say which analyzer made them.
+
+CREATE TABLE migration_steps (
+  migration text NOT NULL,
+  number int NOT NULL,
+  service text,  -- set where the step waits for this service's role
+  position text,  -- the last key that a backfill has done
+  done_at timestamptz,
+  PRIMARY KEY (migration, number)
+);
+CALL protect('migration_steps');
+GRANT SELECT ON migration_steps TO cairn_identity, cairn_memory, cairn_search, cairn_embedder, cairn_mirror;
+CREATE POLICY read ON migration_steps FOR SELECT USING (true);  -- for later roles too; it names no tenant
+
+-- A constant default rewrites no row. The first release's services name no analyzer, and theirs is 1.
+DO $$
+BEGIN
+  EXECUTE format('ALTER TABLE revisions ADD analyzer smallint NOT NULL DEFAULT %s', (SELECT version FROM analyzer));
+END $$;
+ALTER TABLE revisions ALTER analyzer SET DEFAULT coalesce(nullif(current_setting('cairn.analyzer', true), '')::smallint, 1);
+
+-- Holds the scope for no longer than a write does. A crash may lose the change, which is then made again.
+CREATE FUNCTION replace_terms(
+  in_scope bigint, of_memory uuid, revision int, made_by int, new_terms bigint[], counts smallint[], new_length int
+) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+  former record;
+  served_key bigint;
+BEGIN
+  PERFORM set_config('synchronous_commit', 'off', true), lock_any_scopes(ARRAY[in_scope]);
+  SELECT terms, length INTO former FROM revisions
+  WHERE (scope_id, memory_id, number) = (in_scope, of_memory, revision) AND analyzer < made_by;
+  IF NOT FOUND THEN
+    RETURN;
+  END IF;
+  SELECT key INTO served_key FROM memories WHERE id = of_memory AND served_revision = revision;
+  IF FOUND THEN
+    DELETE FROM postings WHERE scope_id = in_scope AND memory_key = served_key
+      AND term = ANY (ARRAY(SELECT unnest(former.terms) EXCEPT SELECT unnest(new_terms)));
+    INSERT INTO postings AS p (term, scope_id, memory_key, length, count)
+    SELECT term, in_scope, served_key, new_length, count FROM unnest(new_terms, counts) t (term, count)
+    ON CONFLICT (term, scope_id, memory_key) DO UPDATE SET length = excluded.length, count = excluded.count
+    WHERE (p.length, p.count) <> (excluded.length, excluded.count);
+    UPDATE scope_counters SET total_length = total_length - former.length + new_length WHERE scope_id = in_scope;
+  END IF;
+  UPDATE revisions SET analyzer = made_by, terms = new_terms, term_counts = counts, length = new_length
+  WHERE (scope_id, memory_id, number) = (in_scope, of_memory, revision);
+END $$;
+-- The embedder catches up with what an older release's replicas write after the migration.
+GRANT EXECUTE ON FUNCTION replace_terms TO cairn_embedder;
+
+-- step: index
+CREATE INDEX CONCURRENTLY revisions_by_analyzer ON revisions (analyzer);
