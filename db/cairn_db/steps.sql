@@ -15,6 +15,8 @@ UPDATE migration_steps SET position = %(position)s WHERE migration = %(migration
 GRANT USAGE ON SCHEMA cairn TO {role};
 GRANT SELECT ON migrations, migration_steps TO {role};
 GRANT EXECUTE ON FUNCTION enter, utc TO {role};
+DROP POLICY IF EXISTS {role} ON migration_steps;
+CREATE POLICY {role} ON migration_steps FOR SELECT TO {role} USING (true);
 
 -- name: finish
 UPDATE migration_steps SET done_at = now() WHERE migration = %(migration)s AND number = %(number)s;

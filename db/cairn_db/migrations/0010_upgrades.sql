@@ -10,7 +10,8 @@ CREATE TABLE migration_steps (
 );
 CALL protect('migration_steps');
 GRANT SELECT ON migration_steps TO cairn_identity, cairn_memory, cairn_search, cairn_embedder, cairn_mirror;
-CREATE POLICY read ON migration_steps FOR SELECT USING (true);  -- for later roles too; it names no tenant
+CREATE POLICY read ON migration_steps FOR SELECT
+  TO cairn_identity, cairn_memory, cairn_search, cairn_embedder, cairn_mirror USING (true);  -- it names no tenant
 
 -- A constant default rewrites no row. The first release's services name no analyzer, and theirs is 1.
 DO $$
