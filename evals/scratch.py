@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from cairn_db.database import Database, open_as_owner
 from cairn_identity.actions import credentials, grants, principals, scopes
 from cairn_identity.rules import TokenTerms
 from evals.mcp_client import McpClient
+from tools.releases import NoHistory, Release, released
 
 Result = TypeVar("Result")
 
@@ -69,26 +70,34 @@ class Scratch:
         return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) / 1024
 
 
+@dataclass(frozen=True)
+class ReleasedScratch(Scratch):
+    """A released version. Today's code refuses its schema, so the operator's work runs in that release's own."""
+
+    release: Release
+
+    def run(self, code: str) -> str:
+        """Runs Python in the release's tree, with `cairn` as its Scratch. Returns what that printed."""
+        fields = f"{self.mcp_url!r}, {self.portal_url!r}, {self.database_url!r}, Path({str(self.data)!r}), {self.pid}"
+        script = f"from pathlib import Path\nfrom evals.scratch import Scratch\ncairn = Scratch({fields})\n{code}"
+        return subprocess.check_output([*self.release.python, "-c", script], text=True).strip()
+
+    def new_org(self, org: str, paths: Sequence[str] = ()) -> str:
+        return self.run(f"print(cairn.new_org({org!r}, {list(paths)!r}))")
+
+    def wait_until_embedded(self, patience_s: float = 120) -> None:
+        self.run(f"cairn.wait_until_embedded({patience_s})")
+
+
 @contextmanager
-def scratch_cairn(data: Path | None = None, **settings: str) -> Iterator[Scratch]:
-    """Other CAIRN_* variables pass through, so any model can be measured. A `data` folder is kept."""
+def _running(program: Sequence[str], data: Path | None, settings: Mapping[str, str]) -> Iterator[Scratch]:
     environment = os.environ | {
         f"CAIRN_{name.upper()}": value for name, value in {"rate_limit": "0", **settings}.items()
     }
     environment.pop("CAIRN_DATABASE_URL", None)
     with tempfile.TemporaryDirectory(prefix="cairn-scratch-") as temporary:
         data = data or Path(temporary)
-        command = [
-            sys.executable,
-            "-m",
-            "cairn_cli",
-            "up",
-            "--data",
-            str(data),
-            "--port=0",
-            "--portal-port=0",
-            "--json",
-        ]
+        command = [*program, "up", "--data", str(data), "--port=0", "--portal-port=0", "--json"]
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
             try:
                 ready = json.loads((process.stdout and process.stdout.readline()) or sys.exit("Cairn did not start."))
@@ -96,3 +105,21 @@ def scratch_cairn(data: Path | None = None, **settings: str) -> Iterator[Scratch
                     yield Scratch(ready["mcp_url"], ready["portal_url"], url, data, process.pid)
             finally:
                 process.terminate()
+
+
+@contextmanager
+def scratch_cairn(data: Path | None = None, **settings: str) -> Iterator[Scratch]:
+    """Other CAIRN_* variables pass through, so any model can be measured. A `data` folder is kept."""
+    with _running((sys.executable, "-m", "cairn_cli"), data, settings) as cairn:
+        yield cairn
+
+
+@contextmanager
+def released_cairn(version: int = 1, data: Path | None = None, **settings: str) -> Iterator[ReleasedScratch]:
+    """The same for a released format version, as a baseline."""
+    try:
+        release = released(version)
+    except NoHistory as reason:
+        sys.exit(str(reason))
+    with _running(release.cairn, data, settings) as cairn:
+        yield ReleasedScratch(**vars(cairn), release=release)
