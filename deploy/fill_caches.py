@@ -2,11 +2,20 @@
 """Fetches the models and compiles the secret rules while the image is built, so that no pod has to."""
 
 from cairn_common.secret_scan import SecretScanner
+from cairn_embedder import rules
+from cairn_embedder.models.files import cached_file
 from cairn_embedder.models.local import LocalEncoder, Reranker
 from cairn_embedder.settings import ModelSettings
 
 settings = ModelSettings()
 SecretScanner(settings.cache_dir)
 if spec := settings.spec:
-    LocalEncoder(spec.name, settings.cache_dir, spec.chunk_tokens)
+    # An install keeps the model that it has, so an earlier default must be there too.
+    encoders = {spec.name, rules.MINILM, *rules.SHORT_NAMES.values()}
+    for name in encoders:
+        LocalEncoder(name, settings.cache_dir, spec.chunk_tokens)
     Reranker(settings.reranker_model, settings.cache_dir)
+    for name in (*encoders, settings.reranker_model):
+        if (weights := cached_file(name, "model.safetensors")) and weights.is_symlink():
+            weights.resolve().unlink()  # the network that was built from them is all that runs
+            weights.unlink()

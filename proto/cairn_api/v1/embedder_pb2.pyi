@@ -45,6 +45,7 @@ class EmbedQueryResponse(_message.Message):
     VECTOR_FIELD_NUMBER: _builtins.int
     FLOOR_FIELD_NUMBER: _builtins.int
     BACKGROUND_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     model_id: _builtins.int
     vector: _builtins.bytes
     """unit length, little-endian float32"""
@@ -52,6 +53,8 @@ class EmbedQueryResponse(_message.Message):
     """the cosine below which this model's matches are noise"""
     background: _builtins.float
     """its usual cosine for unrelated texts"""
+    model: _builtins.str
+    """its name; empty from version 1"""
     def __init__(
         self,
         *,
@@ -59,10 +62,11 @@ class EmbedQueryResponse(_message.Message):
         vector: _builtins.bytes = ...,
         floor: _builtins.float = ...,
         background: _builtins.float = ...,
+        model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "floor", b"floor", "model_id", b"model_id", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "floor", b"floor", "model", b"model", "model_id", b"model_id", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

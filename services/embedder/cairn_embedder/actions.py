@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cairn_common.errors import Unavailable
 from cairn_common.events import Follower, Subscribe, log_failure
-from cairn_common.tasks import backoff_s, in_daemon_thread
+from cairn_common.tasks import backoff_s, in_background, in_daemon_thread, wait_for_event
 from cairn_db.database import Database
 from cairn_embedder import rules, store
 from cairn_embedder.consumer import EmbeddingConsumer
 from cairn_embedder.models.base import Encoder, Vectors
 from cairn_embedder.models.local import LocalEncoder, Reranker
 from cairn_embedder.models.model import Model
+from cairn_embedder.models.pooling import pooling_of
 from cairn_embedder.models.remote import RemoteEncoder
 from cairn_embedder.settings import Settings
 
@@ -30,6 +31,7 @@ class QueryVector:
     vector: Vectors
     floor: float
     background: float
+    model: str = ""
 
 
 @dataclass
@@ -38,6 +40,7 @@ class _Slot:
     task: asyncio.Task[None] = field(init=False)
     model: Model | None = None
     absence: str = "the model is still loading"
+    was_tried: bool = False
     backfill: dict[int, int] | None = None  # the event in each scope that a new model must reach
 
 
@@ -54,28 +57,71 @@ class Models:
         self._subscribe = subscribe
         self._slots: list[_Slot] = []
         self._reranker: asyncio.Future[Reranker] | None = None
+        self._wanted: rules.ModelSpec | None = None
+        self._absence = _TURNED_OFF if settings.spec is None else _Slot.absence
+        self._listed = asyncio.Event()
         self.first_load_ended = asyncio.Event()
 
     async def run(self) -> None:
-        if (wanted := self._settings.spec) is None:
+        if (asked := self._settings.spec) is None:
             self.first_load_ended.set()
             return
-        is_registered = False
         try:
-            while True:
-                try:
-                    if not is_registered:
-                        async with self._db.transaction(None) as tx:
-                            await store.want_model(tx, wanted)
-                        is_registered = True
-                    await self._follow_the_list()
-                except Exception as failure:
-                    log_failure("The embedder", failure)
-                await asyncio.sleep(_POLL_S if len(self._slots) == 1 else _POLL_S / 8)
+            async with in_background(self._register(asked)):  # the stored model answers while another downloads
+                while True:
+                    try:
+                        await self._follow_the_list()
+                    except Exception as failure:
+                        log_failure("The embedder", failure)
+                    await wait_for_event(self._listed, _POLL_S if len(self._slots) == 1 else _POLL_S / 8)
         finally:
             for slot in self._slots:
                 slot.task.cancel()
             await asyncio.gather(*(slot.task for slot in self._slots), return_exceptions=True)
+
+    async def _register(self, asked: rules.ModelSpec) -> None:
+        failures = 0
+        while True:
+            try:
+                spec = await self._with_pooling(await self._kept_model() or asked)
+                async with self._db.transaction(None) as tx:
+                    await store.want_model(tx, spec)
+                self._wanted = spec
+                self._listed.set()
+                return
+            except Exception as failure:
+                log_failure("Choosing the model", failure)
+                failures += 1
+                await asyncio.sleep(backoff_s(failures + 3))
+
+    async def _kept_model(self) -> rules.ModelSpec | None:
+        """With no model named, an install keeps its own. A name that never worked, such as a typo, is let go."""
+        if self._settings.embedder != "local" or self._settings.embedder_model:
+            return None
+        session = self._db.session(None)
+        for row in await store.list_models(session):
+            is_ours = row.is_active and row.spec.provider == "local"
+            if is_ours and (row.spec.name == rules.MINILM or await store.has_vectors(session, row.id)):
+                return self._settings.spec_of(row.spec.name)
+        return None
+
+    async def _with_pooling(self, spec: rules.ModelSpec) -> rules.ModelSpec:
+        """Waits for the model's files."""
+        if spec.provider != "local" or self._settings.embedder_pooling:
+            return spec
+        failures = 0
+        while True:
+            try:
+                return replace(spec, pooling=await in_daemon_thread(lambda: pooling_of(spec.name)))
+            except Exception as failure:
+                if _reason(failure) != self._absence:
+                    log.warning("The model cannot be used for now: %s.", _reason(failure))
+                self._absence, failures = _reason(failure), failures + 1
+            async with self._db.transaction(None) as tx:
+                if not await store.list_models(tx):  # so that the status names it, and counts what waits
+                    await store.want_model(tx, spec)
+            self.first_load_ended.set()
+            await asyncio.sleep(backoff_s(failures + 3, _RELOAD_CAP_S["local"]))
 
     async def _follow_the_list(self) -> None:
         for slot in self._slots:
@@ -89,6 +135,8 @@ class Models:
             slot.row = row
         for dropped in running.values():
             dropped.task.cancel()
+        if any(slot.was_tried and slot.row.spec == self._wanted for slot in self._slots):
+            self.first_load_ended.set()
 
     async def _is_backfilled(self, slot: _Slot) -> bool:
         """Against a fixed mark, because under steady writes there is always some lag."""
@@ -105,7 +153,9 @@ class Models:
     async def _encoder(self, spec: rules.ModelSpec) -> Encoder:
         settings = self._settings
         if spec.provider == "local":
-            return await in_daemon_thread(lambda: LocalEncoder(spec.name, settings.cache_dir, spec.chunk_tokens))
+            return await in_daemon_thread(
+                lambda: LocalEncoder(spec.name, settings.cache_dir, spec.chunk_tokens, spec.pooling)
+            )
         if spec.provider == "ollama":
             return RemoteEncoder("ollama", spec.name, settings.ollama_url)
         return RemoteEncoder("openai", spec.name, settings.openai_url, settings.openai_api_key.get_secret_value())
@@ -121,8 +171,8 @@ class Models:
                     if _reason(failure) != slot.absence:
                         log.warning("Search runs in text mode for now: %s.", _reason(failure))
                     slot.absence, failures = _reason(failure), failures + 1
-                if spec == self._settings.spec:
-                    self.first_load_ended.set()
+                slot.was_tried = True
+                self._listed.set()
                 if slot.model is None:
                     await asyncio.sleep(backoff_s(failures + 3, _RELOAD_CAP_S[spec.provider]))
             consumer = EmbeddingConsumer(self._db, slot.row.id, slot.model)
@@ -132,14 +182,16 @@ class Models:
                 await encoder.close()
 
     async def embed_query(self, text: str) -> QueryVector:
-        absence = _TURNED_OFF if self._settings.spec is None else _Slot.absence
+        absence = self._absence
         for slot in self._slots:
             absence = slot.absence
             if model := slot.model:
-                floor = self._settings.embedder_floor if model.spec == self._settings.spec else None
+                floor = self._settings.embedder_floor if model.spec == self._wanted else None
                 floor = rules.floor_above(model.background) if floor is None else floor
                 try:
-                    return QueryVector(slot.row.id, await model.embed_query(text), floor, model.background)
+                    return QueryVector(
+                        slot.row.id, await model.embed_query(text), floor, model.background, model.spec.name
+                    )
                 except Exception as failure:
                     absence = _reason(failure)
         raise Unavailable(absence)

@@ -18,6 +18,9 @@ UPDATE models SET is_active = true WHERE spec = %(spec)s;
 -- name: list_models
 SELECT id, spec, is_active FROM models ORDER BY is_active DESC, id;
 
+-- name: has_vectors
+SELECT EXISTS (SELECT FROM vectors WHERE model_id = %(model_id)s);
+
 -- name: lagging
 SELECT c.scope_id, c.last_event, coalesce(k.seq, 0) AS done
 FROM scope_counters c LEFT JOIN cursors k ON k.scope_id = c.scope_id AND k.consumer = embedding_consumer(%(model_id)s::int)

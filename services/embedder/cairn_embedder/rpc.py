@@ -19,6 +19,7 @@ class EmbedderService(embedder_pb2_grpc.EmbedderServiceServicer):
             vector=query.vector.astype("<f4").tobytes(),
             floor=query.floor,
             background=query.background,
+            model=query.model,
         )
 
     async def Rerank(self, request: pb.RerankRequest, context: Context) -> pb.RerankResponse:

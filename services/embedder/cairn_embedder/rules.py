@@ -10,8 +10,11 @@ _SENTENCE_END = re.compile(r"(?<=[.!?。])(?=\s)|(?<=\n)(?=\n)")
 # WordPiece reads any very long word as one unknown token, so tokens alone would not bound a chunk.
 _MAX_CHARS_PER_TOKEN = 12
 
+MINILM = "Xenova/all-MiniLM-L6-v2"
+GRANITE = "ibm-granite/granite-embedding-30m-english"
+SHORT_NAMES = {"english": GRANITE, "multilingual": "ibm-granite/granite-embedding-107m-multilingual"}
 DEFAULT_MODELS = {
-    "local": "Xenova/all-MiniLM-L6-v2",
+    "local": MINILM,
     "ollama": "nomic-embed-text",
     "openai": "text-embedding-3-small",
 }
@@ -47,6 +50,7 @@ class ModelSpec:
     query_prefix: str
     document_prefix: str
     chunk_tokens: int
+    pooling: str = "mean"  # of a local model; a provider pools for itself
 
 
 def usual_prefixes(model_name: str) -> tuple[str, str]:

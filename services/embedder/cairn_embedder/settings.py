@@ -1,5 +1,6 @@
 """The embedder's settings."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, SecretStr
@@ -10,7 +11,8 @@ from cairn_embedder import rules
 
 class ModelSettings(CacheSettings):
     embedder: Literal["local", "ollama", "openai", "none"] = "local"
-    embedder_model: str = ""  # the provider's default when blank; for `local`, a hub name or a folder
+    embedder_model: str = ""  # for `local`, a hub name, a folder or `multilingual`; blank keeps the one in use
+    embedder_pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None  # from the model's files when unset
     embedder_query_prefix: str | None = None
     embedder_document_prefix: str | None = None
     embedder_chunk_tokens: int = Field(default=256, ge=32)
@@ -22,9 +24,15 @@ class ModelSettings(CacheSettings):
 
     @property
     def spec(self) -> rules.ModelSpec | None:
+        """As far as the settings say. The stored model and the model's files may say more."""
         if self.embedder == "none":
             return None
-        name = self.embedder_model or rules.DEFAULT_MODELS[self.embedder]
+        return self.spec_of(self.embedder_model or rules.DEFAULT_MODELS[self.embedder])
+
+    def spec_of(self, name: str) -> rules.ModelSpec:
+        is_local = self.embedder == "local"
+        if is_local and not Path(name).is_dir():
+            name = rules.SHORT_NAMES.get(name, name)
         for_query, for_document = rules.usual_prefixes(name)
         return rules.ModelSpec(
             self.embedder,
@@ -32,6 +40,7 @@ class ModelSettings(CacheSettings):
             for_query if self.embedder_query_prefix is None else self.embedder_query_prefix,
             for_document if self.embedder_document_prefix is None else self.embedder_document_prefix,
             self.embedder_chunk_tokens,
+            self.embedder_pooling or "mean" if is_local else "mean",
         )
 
 

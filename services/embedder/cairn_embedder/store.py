@@ -1,6 +1,8 @@
 """Runs the embedder's statements on the session that it is given."""
 
-from dataclasses import asdict, dataclass
+import re
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -37,24 +39,44 @@ class Event:
     body: str
 
 
+def _stored(spec: ModelSpec) -> Jsonb:
+    """The pooling goes into the name. Version 1 fails on a key that it does not know, and pools every model
+    that it can load by the mean. It cannot load this name, so it adds no vectors of another kind.
+    """
+    stored = asdict(spec)
+    if (pooling := stored.pop("pooling")) != "mean":
+        stored["name"] += f" (pooling: {pooling})"
+    return Jsonb(stored)
+
+
+def _spec(stored: dict[str, Any]) -> ModelSpec:
+    known = {each.name: stored[each.name] for each in fields(ModelSpec) if each.name in stored}
+    pooled = re.fullmatch(r"(?P<name>.*) \(pooling: (?P<pooling>\S+)\)", stored["name"])
+    return ModelSpec(**known | (pooled.groupdict() if pooled else {}))
+
+
 async def want_model(tx: Transaction, spec: ModelSpec) -> None:
     """It is active at once if it is the first. Otherwise it replaces any other unfinished build."""
     await tx.rows(_SQL["lock_models"])
-    await tx.rows(_SQL["drop_models"], kept=Jsonb(asdict(spec)), active_too=False)
-    await tx.rows(_SQL["add_model"], spec=Jsonb(asdict(spec)))
+    await tx.rows(_SQL["drop_models"], kept=_stored(spec), active_too=False)
+    await tx.rows(_SQL["add_model"], spec=_stored(spec))
 
 
 async def switch_to(tx: Transaction, model: ModelRow) -> None:
     await tx.rows(_SQL["lock_models"])
     if model in await list_models(tx):  # still wanted, and no other replica has switched
-        await tx.rows(_SQL["drop_models"], kept=Jsonb(asdict(model.spec)), active_too=True)
-        await tx.rows(_SQL["activate_model"], spec=Jsonb(asdict(model.spec)))
+        await tx.rows(_SQL["drop_models"], kept=_stored(model.spec), active_too=True)
+        await tx.rows(_SQL["activate_model"], spec=_stored(model.spec))
 
 
 async def list_models(session: Session) -> list[ModelRow]:
     """The active one first."""
     rows = await session.rows(_SQL["list_models"])
-    return [ModelRow(row["id"], ModelSpec(**row["spec"]), row["is_active"]) for row in rows]
+    return [ModelRow(row["id"], _spec(row["spec"]), row["is_active"]) for row in rows]
+
+
+async def has_vectors(session: Session, model_id: int) -> bool:
+    return bool(await session.value(_SQL["has_vectors"], model_id=model_id))
 
 
 async def lagging(session: Session, model_id: int) -> list[Lag]:

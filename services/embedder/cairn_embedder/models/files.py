@@ -1,10 +1,12 @@
 """Finds a model's files: in a folder, in the user's cache, or on the Hugging Face hub."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 
 from cairn_common.errors import Unavailable
 
@@ -16,20 +18,36 @@ def _is_absent(failure: EntryNotFoundError) -> bool:
     return is_404 or not isinstance(failure, LocalEntryNotFoundError)
 
 
+def _in_cache(model: str, name: str) -> object:
+    """A path, None if the hub was never asked, or the hub client's mark for a file that does not exist."""
+    if Path(model).is_dir():
+        return Path(model, name)
+    with suppress(HFValidationError):
+        return try_to_load_from_cache(model, name)
+    return None
+
+
+def cached_file(model: str, name: str) -> Path | None:
+    found = _in_cache(model, name)
+    return Path(found) if isinstance(found, str | Path) and Path(found).exists() else None
+
+
+def optional_file(model: str, name: str, *, needs_answer: bool = False) -> Path | None:
+    """None if the model has no such file. Unless it needs an answer, also if the hub cannot be asked."""
+    if _in_cache(model, name) is not None:
+        return cached_file(model, name)
+    try:
+        return Path(hf_hub_download(model, name))
+    except Exception as failure:
+        if needs_answer and not (isinstance(failure, EntryNotFoundError) and _is_absent(failure)):
+            raise Unavailable(f"the model {model} could not be downloaded ({type(failure).__name__})") from None
+    return None
+
+
 def model_file(model: str, choices: Sequence[str]) -> Path:
     """The first of the choices that the model has. Once one is cached, the hub is not asked again."""
-    is_folder = Path(model).is_dir()
-    try:
+    for find in (cached_file, partial(optional_file, needs_answer=True)):
         for name in choices:
-            found = Path(model, name) if is_folder else try_to_load_from_cache(model, name)
-            if isinstance(found, str | Path) and Path(found).exists():
-                return Path(found)
-        for name in () if is_folder else choices:
-            try:
-                return Path(hf_hub_download(model, name))
-            except EntryNotFoundError as failure:
-                if not _is_absent(failure):
-                    raise
-    except Exception as failure:
-        raise Unavailable(f"the model {model} could not be downloaded ({type(failure).__name__})") from None
+            if found := find(model, name):
+                return found
     raise Unavailable(f"the model {model} has no {' or '.join(choices)}")

@@ -2,23 +2,21 @@
 
 import asyncio
 import os
-import subprocess
 import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer, Truncation
 
-from cairn_common.errors import Unavailable
 from cairn_embedder.models.base import Vectors
 from cairn_embedder.models.files import model_file
+from cairn_embedder.models.networks import network_file
+from cairn_embedder.models.pooling import pool, pooling_of
 from cairn_embedder.models.runtime import load_network
 
-_NETWORK_FILES = ("onnx/model_quantized.onnx", "model.safetensors", "onnx/model.onnx", "model.onnx")
 _MAX_PAIR_TOKENS = 320
 _DOCUMENT_NICENESS = 5  # behind queries, yet not starved by whatever else the machine runs
 
@@ -33,42 +31,26 @@ _reranks = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "rerank")
 _documents = ThreadPoolExecutor(1, "document", _yield_to_queries)
 
 
-def _network_file(model: str, cache_dir: Path) -> Path:
-    found = model_file(model, _NETWORK_FILES)
-    if found.suffix == ".onnx":
-        return found
-    builder = Path(__file__).with_name("bert.py")
-    identity = f"{found.resolve()} {found.stat().st_size}".encode() + builder.read_bytes()
-    built = cache_dir / "networks" / f"{sha256(identity).hexdigest()[:24]}.onnx"
-    if not built.exists():
-        built.parent.mkdir(parents=True, exist_ok=True)
-        command = [sys.executable, "-m", f"{__package__}.bert", found, model_file(model, ["config.json"]), built]
-        result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-        if result.returncode:
-            raise Unavailable(f"the model {model} cannot run: {result.stderr.strip().splitlines()[-1]}")
-    return built
-
-
 class _LocalModel:
-    def __init__(self, model: str, cache_dir: Path) -> None:
+    def __init__(self, model: str, cache_dir: Path, *, first_token_only: bool = False) -> None:
         """Blocks while it downloads."""
         tokenizer = Tokenizer.from_file(str(model_file(model, ["tokenizer.json"])))
-        tokenizer.padding = tokenizer.truncation = None  # the default model's file sets both, to 128
+        tokenizer.padding = tokenizer.truncation = None  # some models' files set both
         self._tokenizer = tokenizer.compile()
-        self._network = load_network(_network_file(model, cache_dir))
+        self._network = load_network(network_file(model, cache_dir, first_token_only=first_token_only))
 
 
 class LocalEncoder(_LocalModel):
-    def __init__(self, model: str, cache_dir: Path, max_tokens: int) -> None:
-        super().__init__(model, cache_dir)
+    def __init__(self, model: str, cache_dir: Path, max_tokens: int, pooling: str | None = None) -> None:
+        self._pooling = pooling or pooling_of(model)
+        super().__init__(model, cache_dir, first_token_only=self._pooling == "cls")
         self._truncation = Truncation(max_tokens)
 
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _encode(self, text: str) -> Vectors:
-        pooled: Vectors = self._network(self._tokenizer.encode(text, truncation=self._truncation)).mean(axis=0)
-        return pooled
+        return pool(self._network(self._tokenizer.encode(text, truncation=self._truncation)), self._pooling)
 
     async def encode(self, texts: Sequence[str], *, is_urgent: bool) -> Vectors:
         loop, threads = asyncio.get_running_loop(), _queries if is_urgent else _documents

@@ -32,6 +32,7 @@ def load_network(path: Path) -> Network:
             "input_ids": encoding.ids,
             "attention_mask": encoding.attention_mask,
             "token_type_ids": encoding.type_ids,
+            "position_ids": range(len(encoding.ids)),
         }
         feed = {name: np.array([inputs[name]], dtype=np.int64) for name in wanted}
         output: NDArray[np.float32] = session.run(None, feed)[0][0]

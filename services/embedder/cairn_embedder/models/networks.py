@@ -1,0 +1,56 @@
+"""Finds a model's ONNX file, or builds one from its safetensors, once."""
+
+import json
+import subprocess
+import sys
+from hashlib import sha256
+from pathlib import Path
+
+from cairn_common.errors import Unavailable
+from cairn_embedder.models.files import cached_file, model_file, optional_file
+
+_QUANTIZED = "onnx/model_quantized.onnx"
+_WEIGHTS = "model.safetensors"
+_EXPORTS = ("onnx/model.onnx", "model.onnx")
+_BUILDERS = {"bert": "bert", "roberta": "bert", "xlm-roberta": "bert"}
+
+
+def _built_file(model: str, config: Path, builder: str, options: list[str], cache_dir: Path) -> Path:
+    """A hub model's folder is named by its commit, so an image need not keep the weights that it built from."""
+    local = Path(model, _WEIGHTS)
+    identity = f"{config.parent.resolve()} {local.stat().st_size if local.exists() else ''} {options}".encode()
+    sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in (builder, "graph"))
+    return cache_dir / "networks" / f"{sha256(identity + sources).hexdigest()[:24]}.onnx"
+
+
+def _exported_file(model: str, found: Path) -> Path:
+    if found.name == "model.onnx":  # a large one keeps its weights beside it
+        optional_file(model, "onnx/model.onnx_data" if found.parent.name == "onnx" else "model.onnx_data")
+    return found
+
+
+def network_file(model: str, cache_dir: Path, *, first_token_only: bool = False) -> Path:
+    if quantized := cached_file(model, _QUANTIZED):
+        return quantized
+    config = optional_file(model, "config.json")
+    family = json.loads(config.read_text(encoding="utf-8")).get("model_type", "") if config else ""
+    if config is None or family not in _BUILDERS:
+        try:
+            return _exported_file(model, model_file(model, [_QUANTIZED, *_EXPORTS]))
+        except Unavailable as absence:
+            reason = f"a {family} model cannot run from safetensors" if family else "safetensors need a config.json"
+            raise Unavailable(f"{absence.message}, and {reason}") from None
+
+    options = ["--first-token-only"] if first_token_only else []
+    built = _built_file(model, config, _BUILDERS[family], options, cache_dir)
+    if not built.exists():
+        found = model_file(model, [_QUANTIZED, _WEIGHTS, *_EXPORTS])
+        if found.suffix == ".onnx":
+            return _exported_file(model, found)
+        built.parent.mkdir(parents=True, exist_ok=True)
+        command = [sys.executable, "-m", f"{__package__}.{_BUILDERS[family]}", found, config, built, *options]
+        result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+        if result.returncode:
+            reason = result.stderr.strip().rpartition("\n")[2] or f"its builder ended with {result.returncode}"
+            raise Unavailable(f"the model {model} cannot run: {reason}")
+    return built
