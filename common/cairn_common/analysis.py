@@ -6,7 +6,6 @@ spaces. Terms are stored as 64-bit hashes, which keeps index rows small however 
 
 import re
 import threading
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from typing import NamedTuple
 
 import Stemmer
 
+from cairn_common.normal_forms import normalized
 from cairn_common.titles import own_title
 
 # Raise this whenever a text would get other terms; `cairn admin migrate` then rebuilds them.
@@ -71,8 +71,8 @@ def fold(text: str) -> str:
     """Drops accents and compatibility forms, and keeps case."""
     if text.isascii():
         return text
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_FORMS)
+    bare = _ACCENTS.sub("", normalized("NFKD", text))
+    return normalized("NFC", bare).translate(_PLAIN_FORMS)
 
 
 def _key(term: str) -> int:
@@ -139,15 +139,21 @@ def tokens(text: str) -> Iterator[tuple[int, tuple[Term, ...]]]:
                 yield match.start() + word.start(), _token_terms(word.group()[:_MAX_TOKEN_CHARS])
 
 
-def analyze_revision(title: str, body: str, tags: Sequence[str] = (), anchors: Sequence[str] = ()) -> DocumentTerms:
-    labels = " ".join([*tags, *(anchor.partition("::")[0] for anchor in anchors)])
+def count_terms(*weighted: tuple[str, int]) -> tuple[Counter[int], int]:
+    """How often each term occurs in the texts, and their length, with each text counted as often as its weight."""
     counts: Counter[int] = Counter()
     length = 0
-    for text, weight in ((own_title(title, body), TITLE_WEIGHT), (body, 1), (labels, 1)):
+    for text, weight in weighted:
         for _, terms in tokens(text):
             length += 0 if terms[0].is_stop_word else weight
             for term in terms:
                 counts[term.key] += weight
+    return counts, length
+
+
+def analyze_revision(title: str, body: str, tags: Sequence[str] = (), anchors: Sequence[str] = ()) -> DocumentTerms:
+    labels = " ".join([*tags, *(anchor.partition("::")[0] for anchor in anchors)])
+    counts, length = count_terms((own_title(title, body), TITLE_WEIGHT), (body, 1), (labels, 1))
     return DocumentTerms(list(counts), [min(count, _MAX_COUNT) for count in counts.values()], max(length, 1))
 
 

@@ -1,11 +1,11 @@
 """The part of a body that shows why it matched."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from itertools import islice
 
 from cairn_common.analysis import fold
+from cairn_common.normal_forms import normalized
 
 _MAX_NEEDLES = 16
 _MAX_PLACES = 30
@@ -59,7 +59,7 @@ class Snippets:
         return span
 
     def of(self, body: str, max_bytes: int) -> str:
-        text = unicodedata.normalize("NFC", body).strip()
+        text = normalized("NFC", body).strip()
         size = len(text.encode())
         if size <= max_bytes:
             return text
