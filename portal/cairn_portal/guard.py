@@ -38,7 +38,9 @@ class Guard:
         if "transfer-encoding" in headers or not length.isdecimal():
             return PlainTextResponse("A form must state its length.", 411)
         if int(length) > self._settings.max_request_bytes:
-            return PlainTextResponse(f"A form may hold {self._settings.max_request_bytes:,} bytes.", 413)
+            return PlainTextResponse(
+                f"A form may hold {self._settings.max_request_bytes:,} bytes. Go back and shorten it.", 413
+            )
         return None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

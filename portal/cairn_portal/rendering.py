@@ -1,6 +1,7 @@
 """Templates, in which every value is escaped."""
 
 import re
+import secrets
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,13 +14,21 @@ from cairn_portal.forms import Fields, url
 from cairn_portal.text.markdown import is_web_link
 from cairn_portal.text.revealing import revealed
 
-_DEFAULTS: dict[str, Any] = {"caller": None, "path": "", "done": "", "error": None, "form": Fields()}
+_DEFAULTS: dict[str, Any] = {
+    "caller": None,
+    "csrf_token": "",
+    "path": "",
+    "done": "",
+    "error": None,
+    "form": Fields(),
+    "unplaced": {},
+}
 _UNITS_S = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
 
 
 def _with_code(message: str) -> Markup:
     """An error's message names fields in backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def _counted(count: int, noun: str, plural: str = "") -> str:
@@ -44,7 +53,7 @@ _templates = Environment(
 )
 _templates.filters.update(with_code=_with_code, counted=_counted, minute=_minute, ago=_ago, revealed=revealed)
 _templates.tests.update(web_link=is_web_link)
-_templates.globals.update(url=url, words=vocabulary)
+_templates.globals.update(url=url, words=vocabulary, new_form_id=secrets.token_urlsafe)
 
 
 def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:

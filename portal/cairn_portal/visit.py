@@ -1,20 +1,27 @@
 """A signed-in browser's request. A route that takes a Visitor is checked for its cookie and CSRF token."""
 
 import hmac
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import grpc
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
+from markupsafe import escape
 
 from cairn_api.v1 import identity_pb2
 from cairn_common import rpc
 from cairn_common.edge import Services
-from cairn_common.errors import Forbidden, no_live_credential
+from cairn_common.errors import CairnError, Forbidden, no_live_credential
 from cairn_common.proofs import Proof, cookie_proof
+from cairn_portal.forms import Fields, read_form
 from cairn_portal.rendering import render
 from cairn_portal.settings import Settings
+
+
+class FromAnotherSignIn(Forbidden):
+    """A form whose CSRF token is not this cookie's."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class Visit:
     csrf_token: str
     path: str = ""
     done: str = ""  # names the notice for what the last form did
+    posted: Fields = field(default_factory=Fields)
 
     async def call(
         self, method: "grpc.aio.UnaryUnaryMultiCallable[rpc.Request, rpc.Response]", request: rpc.Request
@@ -33,27 +41,36 @@ class Visit:
         return await rpc.call(method, request, self.proof)
 
     def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-        return render(
-            template, status, caller=self.caller, csrf_token=self.csrf_token, path=self.path, done=self.done, **values
-        )
+        """After a refusal, it also shows each typed text that the page has no field for."""
+        values |= {"caller": self.caller, "csrf_token": self.csrf_token, "path": self.path, "done": self.done}
+        page = render(template, status, **values)
+        typed = self.posted.typed() if status >= 400 else {}
+        unplaced = {name: text for name, text in typed.items() if f' name="{escape(name)}"'.encode() not in page.body}
+        return render(template, status, unplaced=unplaced, **values) if unplaced else page
+
+
+async def _authenticated(request: Request, cookie: str, csrf_token: str, posted: Fields) -> Visit:
+    services: Services = request.app.state.services
+    proof, done = cookie_proof(cookie), request.query_params.get("done", "")
+    reply = await rpc.call(services.identity.Authenticate, identity_pb2.AuthenticateRequest(), proof)
+    visit = request.state.visit = Visit(
+        services, request.app.state.settings, proof, reply.caller, csrf_token, request.url.path, done, posted
+    )
+    return visit
 
 
 async def _signed_in(request: Request) -> Visit:
-    services: Services = request.app.state.services
+    """Leaves the posted form and the visit in the request's state, for the error page."""
     settings: Settings = request.app.state.settings
+    posted = request.state.posted = await read_form(request) if request.method == "POST" else Fields()
     if not (cookie := request.cookies.get(settings.cookie_name)):
         raise no_live_credential()
     csrf_token = hmac.new(cookie.encode(), b"csrf", "sha256").hexdigest()
-    if request.method == "POST":
-        sent = str((await request.form(max_part_size=settings.max_request_bytes)).get("csrf_token", ""))
-        if not hmac.compare_digest(sent.encode(), csrf_token.encode()):
-            raise Forbidden("This form is from another sign-in, so nothing was done. Reload the page.")
-    proof = cookie_proof(cookie)
-    reply = await rpc.call(services.identity.Authenticate, identity_pb2.AuthenticateRequest(), proof)
-    visit = request.state.visit = Visit(
-        services, settings, proof, reply.caller, csrf_token, request.url.path, request.query_params.get("done", "")
-    )
-    return visit
+    if request.method == "POST" and not hmac.compare_digest(posted["csrf_token"].encode(), csrf_token.encode()):
+        with suppress(CairnError):
+            await _authenticated(request, cookie, csrf_token, posted)
+        raise FromAnotherSignIn("This form is from another sign-in, so nothing was done.")
+    return await _authenticated(request, cookie, csrf_token, posted)
 
 
 Visitor = Annotated[Visit, Depends(_signed_in)]

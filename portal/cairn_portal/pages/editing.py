@@ -1,22 +1,28 @@
 """Writing and editing a memory."""
 
-from contextlib import suppress
+import asyncio
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Memory
-from cairn_common.errors import CairnError, Conflict, InvalidArgument
+from cairn_common.errors import CairnError, Conflict, InvalidArgument, NotFound
 from cairn_common.scopes import PERSONAL
 from cairn_portal.browsing import split_commas
-from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
+from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, at_own_address, blaming, see, submit
 from cairn_portal.pages.errors import status_of
 from cairn_portal.reviewing import get_memory
 from cairn_portal.scope_tree import list_scopes, writable
+from cairn_portal.text import merging
+from cairn_portal.text.diffs import word_diff
 from cairn_portal.text.exact import exact
 from cairn_portal.visit import Visit, Visitor
 
 router = APIRouter()
+
+_MANY_LINES = ("body", "anchors")
+# These describe the old decision, so a successor does not start with them.
+_NOT_INHERITED = ("title", "source", "review_by")
 
 
 def _as_form(memory: Memory) -> Fields:
@@ -31,7 +37,7 @@ def _as_form(memory: Memory) -> Fields:
         "review_by": memory.review_by,
     }
     return Fields(
-        (name, text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", "\n" * (name in ("body", "anchors"))))
+        (name, text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", "\n" * (name in _MANY_LINES)))
         for name, text in texts.items()
     )
 
@@ -70,7 +76,7 @@ async def new(visit: Visitor, asked: Asked) -> Response:
     form = Fields(scope=asked["scope"], ask_review="yes")
     if asked["supersedes"]:
         original = await get_memory(visit, asked["supersedes"])
-        form.update(_as_form(original), scope=original.scope)
+        form.update(_as_form(original) | dict.fromkeys(_NOT_INHERITED, ""), scope=original.scope)
         form.update(supersedes=original.id, supersedes_revision=str(original.latest_revision))
     return await _new_page(visit, form)
 
@@ -92,44 +98,116 @@ async def create(visit: Visitor, form: Posted) -> Response:
         return await _new_page(visit, form, blaming(refusal))
     memory = made.memory
     if form["ask_review"] and made.created and memory.scope != PERSONAL and not made.review.id:
-        with suppress(*REFUSALS):  # it is saved, and its page offers to ask again
+        try:
             asking = pb.RequestApprovalRequest(id=memory.id, revision=memory.revision)
             await visit.call(visit.services.memory.RequestApproval, asking)
+        except REFUSALS:
+            return see(f"/memories/{memory.id}", done="saved-unasked")
     return see(f"/memories/{memory.id}", done="saved" if made.created else "known")
 
 
+def _edit_page(
+    visit: Visit, memory_id: str, form: Fields, error: CairnError | None = None, **shown: object
+) -> Response:
+    values = {"theirs": None, "result": None, "newer": None} | shown
+    return visit.page("edit.html", status_of(error), memory_id=memory_id, form=form, error=error, **values)
+
+
 @router.get("/memories/{memory_id}/edit")
-async def edit(visit: Visitor, memory_id: str) -> Response:
+async def edit(visit: Visitor, request: Request, memory_id: str, asked: Asked) -> Response:
     head = await _head(visit, memory_id)
-    return visit.page("edit.html", memory_id=head.id, form=_edit_form(head), theirs=None)
+    if elsewhere := at_own_address(request, base_revision=head.revision, expected_revision=head.latest_revision):
+        return elsewhere
+    expected = asked.number("expected_revision", head.latest_revision)
+    base_revision = asked.number("base_revision", head.revision)
+    base = head if base_revision == head.revision else await get_memory(visit, memory_id, base_revision)
+    form = Fields(_edit_form(base), expected_revision=str(expected))
+    return _edit_page(visit, head.id, form, newer=head if expected != head.latest_revision else None)
+
+
+def _joined(base: Fields, changed: Fields, theirs: Fields) -> tuple[Fields, list[str]]:
+    """The changed fields with the other edit worked in, and the names of those where the two clash."""
+    joined, clashing = Fields(changed), []
+    for name, mine in changed.items():
+        if theirs[name] in (base[name], mine):
+            continue
+        if name in _MANY_LINES:
+            merge = merging.merged(base[name], mine, theirs[name])
+            joined[name] = merge.text
+        if name not in _MANY_LINES or merge.clashes:
+            clashing.append(name)
+    return joined, clashing
+
+
+async def _merge_page(visit: Visit, base: Memory, changed: Fields, why: str = "so yours is not saved yet") -> Response:
+    head = await _head(visit, base.id)
+    joined, clashing = await asyncio.to_thread(_joined, _as_form(base), changed, _as_form(head))
+    if head.revision > base.revision:
+        said = f"{head.author.name} saved revision {head.revision} while you were editing, {why}."
+    else:
+        said = f"Another edit was made and rejected while you were editing, {why}."
+    if clashing:
+        said += (
+            f" You both changed {', '.join(f'`{name}`' for name in clashing)}. A field of one line has your text, and a"
+            " longer one has both versions between marks. Settle them, then save."
+        )
+    elif joined:
+        said += " The form now has both changes. Check it, then save."
+    result = None
+    if "body" in joined and "body" not in clashing:
+        result = await asyncio.to_thread(word_diff, _as_form(head)["body"], joined["body"])
+    form = Fields(_edit_form(head) | joined)
+    return _edit_page(visit, base.id, form, Conflict(said), theirs=await exact(head, base), result=result)
+
+
+def _require_settled(base: Fields, changed: Fields) -> None:
+    if changed.get("body") == "":
+        raise InvalidArgument("`body` is required.", field="body")
+    for name, text in changed.items():
+        if merging.has_marks(text) and not merging.has_marks(base[name]):
+            raise InvalidArgument(
+                f"`{name}` still has the marks of a clash. Keep one version, and delete them.", field=name
+            )
 
 
 @router.post("/memories/{memory_id}/edit")
 async def update(visit: Visitor, memory_id: str, form: Posted) -> Response:
-    theirs = None
-    try:
-        base = await get_memory(visit, memory_id, form.number("base_revision"))
+    async def change() -> Response:
+        base, expected = (
+            await get_memory(visit, memory_id, form.number("base_revision")),
+            form.number("expected_revision"),
+        )
         # Only what was changed is sent, so that a form cannot mangle a field that it cannot show exactly.
         changed = Fields({name: form[name] for name, text in _as_form(base).items() if form.get(name, text) != text})
         if not changed:
             return see(f"/memories/{base.id}", done="unchanged")
-        if changed.get("body") == "":
-            raise InvalidArgument("`body` is required.", field="body")
+        _require_settled(_as_form(base), changed)
+        if form["form_id"] and (head := await _head(visit, memory_id)).revision < base.revision:
+            # The service would take the untouched fields from another revision than the form showed.
+            whole = Fields(_edit_form(head) | _as_form(base) | changed)
+            said = (
+                f"Revision {base.revision}, which you started from, was rejected. Save again to propose all this text."
+            )
+            return _edit_page(visit, memory_id, whole, Conflict(said))
         request = pb.UpdateMemoryRequest(
             id=memory_id,
-            expected_revision=form.number("expected_revision"),
+            expected_revision=expected,
             content=_content(changed),
             clear=[name for name, text in changed.items() if name != "body" and not text.strip(", \t\n")],
         )
-        memory = (await visit.call(visit.services.memory.UpdateMemory, request)).memory
-        return see(f"/memories/{memory.id}", revision=memory.revision, done="saved")
-    except Conflict:
-        head = await _head(visit, memory_id)
-        form, theirs = Fields(_edit_form(head) | changed), await exact(head, base)
-        error: CairnError = Conflict(
-            f"{head.author.name} saved revision {head.revision} while you were editing, so yours is not saved yet. "
-            "The form keeps each field that you changed, and has their text in the others."
+        try:
+            saved = (await visit.call(visit.services.memory.UpdateMemory, request)).memory
+        except Conflict:
+            return await _merge_page(visit, base, changed)
+        if saved.latest_revision > saved.revision > expected:  # sent again, after someone's later edit
+            return await _merge_page(visit, saved, Fields(), f"after yours was saved as revision {saved.revision}")
+        return see(
+            f"/memories/{saved.id}", revision=saved.revision, done="saved" if saved.revision > expected else "unchanged"
         )
-    except REFUSALS as refusal:
-        error = refusal
-    return visit.page("edit.html", status_of(error), memory_id=memory_id, form=form, theirs=theirs, error=error)
+
+    async def redraw(refusal: CairnError) -> Response:
+        if isinstance(refusal, NotFound):
+            raise refusal
+        return _edit_page(visit, memory_id, form, refusal)
+
+    return await submit(change, redraw)

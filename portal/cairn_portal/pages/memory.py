@@ -1,14 +1,17 @@
 """A memory's page, and what can be done from it."""
 
-from collections.abc import Awaitable
+from functools import partial
 from typing import Any
 
+import grpc
 from fastapi import APIRouter, Response
 
 from cairn_api.v1 import memory_pb2 as pb
-from cairn_common.errors import CairnError, Conflict, NotFound
+from cairn_common import rpc
+from cairn_common.errors import CairnError, Conflict
 from cairn_common.scopes import PERSONAL
-from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
+from cairn_portal import outcomes
+from cairn_portal.forms import Asked, Fields, Posted, see, submit
 from cairn_portal.pages.errors import status_of
 from cairn_portal.reviewing import find_similar, get_memory
 from cairn_portal.scope_tree import list_scopes, writable
@@ -44,6 +47,7 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
         readable=None if can_approve or before else await readable(memory),
         similar=await find_similar(visit, memory, memory.scope, by_meaning=False) if can_approve else [],
         share_to=writable(await list_scopes(visit)) if is_live and memory.scope == PERSONAL else [],
+        drawn_from=outcomes.state_of(served),
         is_live=is_live,
         is_served=is_served,
         is_approvable=is_approvable,
@@ -59,71 +63,91 @@ async def memory(visit: Visitor, memory_id: str, asked: Asked) -> Response:
     return await _page(visit, memory_id, asked, Fields())
 
 
-async def _outcome(
-    visit: Visit, memory_id: str, form: Fields, change: Awaitable[Any], done: str, **renamed: str
+async def _refused(visit: Visit, memory_id: str, form: Fields, refusal: CairnError) -> Response:
+    now, asked = await get_memory(visit, memory_id), Fields()
+    if isinstance(refusal, Conflict):
+        asked["revision"] = str(now.pending_revision)
+        refusal = Conflict("This memory changed after you opened it, so nothing was done. Here it is as it stands.")
+    is_about_status = isinstance(refusal, Conflict) or "status" in refusal.details
+    if is_about_status and (ended := await outcomes.last_event(visit, memory_id, now.status)):
+        refusal = type(refusal)(f"{ended.actor.name} has already {now.status} this memory, so nothing was done.")
+    return await _page(visit, memory_id, asked, form, refusal)
+
+
+async def _act(
+    visit: Visit,
+    memory_id: str,
+    form: Fields,
+    method: "grpc.aio.UnaryUnaryMultiCallable[rpc.Request, Any]",
+    request: rpc.Request,
+    outcome: outcomes.Outcome | str,
+    **renamed: str,
 ) -> Response:
-    try:
-        reply = await change
-    except Conflict as conflict:
-        head = (await get_memory(visit, memory_id)).pending_revision
-        newest = conflict.details["current_revision"]
-        stale = Conflict(f"This memory changed after you opened it, so nothing was done. It is at revision {newest}.")
-        return await _page(visit, memory_id, Fields(revision=str(head)), form, stale)
-    except NotFound:
-        raise
-    except REFUSALS as refusal:
-        return await _page(visit, memory_id, Fields(), form, blaming(refusal, **renamed))
-    if (review := getattr(reply, "review", None)) and review.id:
-        return see(f"/memories/{review.memory_id}", done="requested")
-    return see(f"/memories/{reply.memory.id}", done=done)
+    """An outcome that is only a notice's name is one that nobody else can have brought about."""
+    typed = form["why"] or form["note"]
+
+    async def change() -> Response:
+        if form["drawn_from"] and not isinstance(outcome, str):
+            now = await get_memory(visit, memory_id)
+            if form["drawn_from"] != outcomes.state_of(now) and not outcome.holds(now):
+                raise Conflict("The memory changed.")
+        reply = await visit.call(method, request)
+        if (review := getattr(reply, "review", None)) and review.id:
+            outcomes.require_own_request(visit, review, typed)
+            return see(f"/memories/{review.memory_id}", done="requested")
+        if isinstance(outcome, str):
+            return see(f"/memories/{reply.memory.id}", done=outcome)
+        await outcomes.require_own_change(visit, reply.memory, outcome, typed)
+        return see(f"/memories/{reply.memory.id}", done=outcome.done)
+
+    return await submit(change, partial(_refused, visit, memory_id, form), **renamed)
 
 
 @router.post("/memories/{memory_id}/approve")
 async def approve(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.ApproveMemoryRequest(id=memory_id, revision=form.number("revision"))
-    return await _outcome(visit, memory_id, form, visit.call(visit.services.memory.ApproveMemory, request), "approved")
+    return await _act(visit, memory_id, form, visit.services.memory.ApproveMemory, request, outcomes.APPROVED)
 
 
 @router.post("/memories/{memory_id}/ask")
 async def ask_for_review(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.RequestApprovalRequest(id=memory_id, revision=form.number("revision"), note=form["note"])
-    return await _outcome(visit, memory_id, form, visit.call(visit.services.memory.RequestApproval, request), "")
+    return await _act(visit, memory_id, form, visit.services.memory.RequestApproval, request, "requested")
 
 
 @router.post("/memories/{memory_id}/withdraw")
 async def withdraw(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.WithdrawApprovalRequest(id=memory_id, revision=form.number("revision"))
-    change = visit.call(visit.services.memory.WithdrawApproval, request)
-    return await _outcome(visit, memory_id, form, change, "withdrawn")
+    return await _act(visit, memory_id, form, visit.services.memory.WithdrawApproval, request, outcomes.WITHDRAWN)
 
 
 @router.post("/memories/{memory_id}/promote")
 async def promote(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.PromoteMemoryRequest(id=memory_id, revision=form.number("revision"), scope=form["scope"])
-    return await _outcome(visit, memory_id, form, visit.call(visit.services.memory.PromoteMemory, request), "shared")
+    return await _act(visit, memory_id, form, visit.services.memory.PromoteMemory, request, "shared")
 
 
 @router.post("/memories/{memory_id}/retire")
 async def retire(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.RetireMemoryRequest(id=memory_id, expected_revision=form.number("revision"), reason=form["why"])
-    change = visit.call(visit.services.memory.RetireMemory, request)
-    return await _outcome(visit, memory_id, form, change, "retired", reason="why")
+    method = visit.services.memory.RetireMemory
+    return await _act(visit, memory_id, form, method, request, outcomes.RETIRED, reason="why")
 
 
 @router.post("/memories/{memory_id}/restore")
 async def restore(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.RestoreMemoryRequest(id=memory_id, expected_revision=form.number("revision"))
-    return await _outcome(visit, memory_id, form, visit.call(visit.services.memory.RestoreMemory, request), "restored")
+    return await _act(visit, memory_id, form, visit.services.memory.RestoreMemory, request, outcomes.RESTORED)
 
 
 @router.post("/memories/{memory_id}/flag")
 async def flag(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.FlagMemoryRequest(id=memory_id, revision=form.number("revision"), reason=form["reason"])
-    return await _outcome(visit, memory_id, form, visit.call(visit.services.memory.FlagMemory, request), "flagged")
+    return await _act(visit, memory_id, form, visit.services.memory.FlagMemory, request, "flagged")
 
 
 @router.post("/memories/{memory_id}/resolve")
 async def resolve(visit: Visitor, memory_id: str, form: Posted) -> Response:
     """Names the flags that were shown, so that one raised since stays open."""
     request = pb.ResolveFlagsRequest(id=memory_id, flag_ids=form["flags"].split(" "))
-    return await _outcome(visit, memory_id, form, visit.call(visit.services.memory.ResolveFlags, request), "resolved")
+    return await _act(visit, memory_id, form, visit.services.memory.ResolveFlags, request, outcomes.RESOLVED)

@@ -9,7 +9,8 @@ from fastapi import APIRouter, Request, Response
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Review
 from cairn_common.errors import CairnError, NotFound, require_at_most, require_one_of
-from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
+from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, at_own_address, blaming, see
+from cairn_portal.outcomes import require_own_decision
 from cairn_portal.pages.errors import status_of
 from cairn_portal.reviewing import Case, gather_case, get_review, what_changed
 from cairn_portal.visit import Visit, Visitor
@@ -54,11 +55,13 @@ async def queue(visit: Visitor, asked: Asked) -> Response:
 @router.get("/reviews/together")
 async def together(visit: Visitor, request: Request, asked: Asked) -> Response:
     """Approving in bulk starts here and not in the queue, so that nobody approves a title alone."""
-    review_ids = list(dict.fromkeys(request.query_params.getlist("review")))
+    review_ids = asked.ticked("review")
     require_at_most("review", len(review_ids), _PAGE_ROWS, "items")
     if not review_ids:
         waiting = await _list_queue(visit, asked, _REQUESTS)
         review_ids = [item.review_id for item in waiting.items if item.review_id]
+    if elsewhere := at_own_address(request, review=review_ids):
+        return elsewhere
     turns = asyncio.Semaphore(_GATHERED_AT_ONCE)
 
     async def gather(review_id: str) -> Case | None:
@@ -72,10 +75,16 @@ async def together(visit: Visitor, request: Request, asked: Asked) -> Response:
     return visit.page("together.html", cases=waiting_cases, left_out=len(cases) - len(waiting_cases))
 
 
+async def _decide(visit: Visit, decision: pb.DecideReviewRequest) -> Review:
+    decided = (await visit.call(visit.services.memory.DecideReview, decision)).review
+    require_own_decision(visit, decided, decision.reason)
+    return decided
+
+
 @router.post("/reviews/together")
-async def approve_together(visit: Visitor, request: Request) -> Response:
+async def approve_together(visit: Visitor, form: Posted) -> Response:
     """Each value is `review:revision`. One that went stale is left undecided, and the others stand."""
-    shown = [str(value).partition(":") for value in dict.fromkeys((await request.form()).getlist("shown"))]
+    shown = [value.partition(":") for value in form.ticked("shown")]
     require_at_most("shown", len(shown), _PAGE_ROWS, "items")
     decisions = [
         pb.DecideReviewRequest(id=review_id, revision=Fields(revision=revision).number("revision"), approve=True)
@@ -85,7 +94,7 @@ async def approve_together(visit: Visitor, request: Request) -> Response:
     refused: list[tuple[Review | None, CairnError]] = []
     for decision in decisions:
         try:
-            approved.append((await visit.call(visit.services.memory.DecideReview, decision)).review)
+            approved.append(await _decide(visit, decision))
         except REFUSALS as refusal:
             refused.append((await _review_if_visible(visit, decision.id), refusal))
     return visit.page("approved_together.html", 409 if refused else 200, approved=approved, refused=refused)
@@ -134,9 +143,9 @@ async def decide(visit: Visitor, review_id: str, asked: Asked, form: Posted) -> 
             approve=require_one_of("decision", form["decision"], ("approve", "reject")) == "approve",
             reason=form["reason"],
         )
-        decided = (await visit.call(visit.services.memory.DecideReview, request)).review
+        decided = await _decide(visit, request)
     except REFUSALS as refusal:
         return await _review_page(visit, review_id, asked, form, refusal)
     if form["go_on"] and (next_id := await _next_review_id(visit, asked)):
-        return see(f"/reviews/{next_id}", after=decided.id, **asked.only(*_FILTERS))
-    return see(f"/reviews/{decided.id}")
+        return see(f"/reviews/{next_id}", after=decided.id, done="decided", **asked.only(*_FILTERS))
+    return see(f"/reviews/{decided.id}", done="decided")

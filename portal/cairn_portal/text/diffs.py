@@ -14,10 +14,10 @@ _WORD = re.compile(r" ?[^\W\u2e80-\u9fff]+|\r\n|.\ufe0f?", re.DOTALL)
 _MAX_STEPS = 1_000_000
 
 
-class _BoundedMatcher(SequenceMatcher[str]):
+class BoundedMatcher(SequenceMatcher[str]):
     """difflib can take cubic time. Past the allowance, what is left counts as replaced: coarser, but still true."""
 
-    def __init__(self, old: Sequence[str], new: Sequence[str], steps: int) -> None:
+    def __init__(self, old: Sequence[str], new: Sequence[str], steps: int = _MAX_STEPS) -> None:
         super().__init__(None, old, new, autojunk=False)
         self._old, self._in_new, self.steps_left = old, Counter(new), steps
 
@@ -43,7 +43,7 @@ class _Comparison:
         end = _shared_start(old[start:][::-1], new[start:][::-1])
         head, tail = "".join(old[:start]), "".join(old[len(old) - end :])
         old, new = old[start : len(old) - end], new[start : len(new) - end]
-        matcher = _BoundedMatcher(old, new, self._steps_left)
+        matcher = BoundedMatcher(old, new, self._steps_left)
         opcodes, self._steps_left = matcher.get_opcodes(), matcher.steps_left
         yield head, head
         for _, old_start, old_end, new_start, new_end in opcodes:

@@ -1,0 +1,19 @@
+// A form is sent once. Without this script the services make a second sending harmless; with it there is none.
+"use strict";
+
+const PATIENCE_MS = 10_000;
+let sentAt = -Infinity;
+
+// The second half of a double click can land on the page that the first half opened.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+}, true);
+
+// On the window, so that a script that holds a form back for a further step goes first.
+window.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
+  if (performance.now() - sentAt < PATIENCE_MS) event.preventDefault();
+  else sentAt = performance.now();
+});
+
+window.addEventListener("pageshow", () => { sentAt = -Infinity; });
