@@ -10,7 +10,12 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # memories are in any script, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        if sys.argv[1:2] == ["brief"]:  # every agent session waits for it, and typer loads pydantic
+        # Agents wait for these two, and typer loads pydantic.
+        if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+            from cairn_cli.client.hooks import run
+
+            run.main(sys.argv[2:])
+        elif sys.argv[1:2] == ["brief"]:
             from cairn_cli.client import brief
 
             brief.main(sys.argv[2:])

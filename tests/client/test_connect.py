@@ -1,4 +1,5 @@
 import json
+import shutil
 import tomllib
 
 import pytest
@@ -27,7 +28,7 @@ def files_in(folder):
 async def test_connect_merges_repeats_and_removes_without_a_trace(work, team):
     work.write(THEIRS)
     write_files(work.home, {".codex/config.toml": CODEX})
-    assert len((await work.json("connect", *CLIENTS, "--dry-run"))["changed"]) == 10
+    assert len((await work.json("connect", *CLIENTS, "--dry-run"))["changed"]) == 11
     assert files_in(work.repo) == THEIRS and files_in(work.home) == {".codex/config.toml": CODEX}
 
     await work.json("connect", *CLIENTS)
@@ -99,6 +100,91 @@ def test_any_toml_layout_keeps_its_meaning(tmp_path, text):
     entry |= {"url": URL, "bearer_token_env_var": "CAIRN_TOKEN"}
     entry.setdefault("http_headers", {})["Cairn-Scope"] = "acme"
     assert tomllib.loads(file.text) == expected
+
+
+@pytest.mark.parametrize("name", ["tickets", "cairn"])
+def test_a_comment_stays_above_its_table(tmp_path, name):
+    theirs = '# Folders that I trust\n[projects."/srv/shop"]\ntrust_level = "trusted"\n'
+    write_files(tmp_path, {"config.toml": f'[mcp_servers.{name}]\nurl = "old"\n\n{theirs}'})
+    file = open_config(tmp_path / "config.toml")
+    entries.add_server(CLIENTS["codex"], file, URL, "acme", oauth=False)
+    assert theirs in file.text and URL in file.text
+    entries.remove_server(CLIENTS["codex"], file)
+    assert theirs in file.text and URL not in file.text
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_no_entry_lands_inside_a_comment(tmp_path, line_end):
+    write_files(tmp_path, {"mcp.json": line_end.join(["{", '  "servers": {', '    "db": {} // ours', "  }", "}", ""])})
+    file = open_config(tmp_path / "mcp.json")
+    entries.add_server(CLIENTS["vscode"], file, URL, "", oauth=False)
+    assert jsonc.loads(file.text)["servers"]["cairn"]["url"] == URL and f"// ours{line_end}" in file.text
+    entries.remove_server(CLIENTS["vscode"], file)
+    assert file.text == file.before
+
+
+async def test_connect_upgrades_version_1s_setup_and_keeps_its_line(work):
+    old = {"hooks": [{"type": "command", "command": "cairn brief --hook claude-code --timeout 3"}]}
+    work.write({".claude/settings.json": json.dumps({"hooks": {"SessionStart": [old]}})})
+    checks = (await work.json("doctor", status=int(not shutil.which("cairn"))))["checks"]
+    assert any("no hook for: prompt, file, end" in check["message"] for check in checks)
+    await work.json("connect", "claude-code", "gemini", "--no-propose")
+    hooks = json.loads(work.read(".claude/settings.json"))["hooks"]
+    assert {event: len(found) for event, found in hooks.items()} == dict.fromkeys(
+        ("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"), 1
+    )
+    assert hooks["SessionStart"][0]["hooks"][0]["command"].endswith(" brief --hook claude-code --timeout 3")
+    assert (await work.json("connect", "claude-code"))["changed"] == []
+    assert tomllib.loads(work.read(".cairn.toml"))["propose"] is False
+
+    async def warnings():
+        return {check["check"] for check in (await work.json("doctor"))["checks"] if check["state"] != "ok"} - {"model"}
+
+    work.write({".vscode/settings.json": "{}"})
+    assert await warnings() == {"gemini", "vscode"}
+    write_files(work.home, {".gemini/trustedFolders.json": json.dumps({str(work.repo / "src"): "TRUST_PARENT"})})
+    await work.json("connect", "vscode")
+    assert await warnings() == set()
+
+
+async def test_a_teammate_is_shown_the_clones_server_and_asked(work, team):
+    await work.json("connect", "claude-code")
+    committed = files_in(work.repo)
+    shutil.rmtree(work.home / ".config")
+    for answer in ("", "n\n", "\n"):
+        ran = await work.typing(answer, "connect", "claude-code", url=None, status=1)
+        assert team.writer.mcp_url in ran.err and not files_in(work.home)
+    assert "No server is set" in (await work.run("search", "x", url=None, status=1)).err
+    await work.typing("y\n", "connect", "claude-code", url=None)
+    assert files_in(work.repo) == committed
+    assert team.scope in (await work.run("brief", url=None, token=None)).out
+
+    work.write({".mcp.json": work.read(".mcp.json").replace(team.writer.mcp_url, "http://127.0.0.1:1/mcp")})
+    await work.run("connect", "claude-code", url=None)
+    assert files_in(work.repo) == committed
+
+
+async def test_a_browser_sign_in_serves_the_commands_and_renews_itself(work, team, org, cairn, monkeypatch):
+    monkeypatch.setenv("BROWSER", "true")
+    process = await work.start("connect", "claude-code", "--oauth", "--sign-in", "--scope", team.scope, token=None)
+    await process.stderr.readline()
+    page, person = (await process.stderr.readline()).decode().strip(), await org.browser("wren")
+    consent = {"csrf_token": person.csrf_token, "decision": "allow"}
+    back = (await person.http.post(page, data=consent, follow_redirects=False)).headers["Location"]
+    assert (await cairn.http.get(back.replace("state=", "state=x"))).status_code == 404
+    await cairn.http.get(back)
+    assert await process.wait() == 0
+
+    path = work.home / ".config/cairn/client/sign-ins.json"
+    (first,) = json.loads(path.read_text()).values()
+    assert path.stat().st_mode & 0o077 == 0
+    path.write_text(json.dumps({team.writer.mcp_url: first | {"refresh_at": 0}}))
+    assert team.scope in (await work.run("brief", "--hook", "claude-code", url=None, token=None)).out
+    (second,) = json.loads(path.read_text()).values()
+    assert second["refresh_token"] != first["refresh_token"]
+    assert (await work.json("connect", "claude-code", token=None))["changed"] == []
+    await work.run("connect", "--remove", token=None)
+    assert (await cairn.agent(second["access_token"]).post("tools/list")).status_code == 401
 
 
 TEXTS = st.text('ab/*,:"\\{}[] é', max_size=5)

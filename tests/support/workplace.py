@@ -1,11 +1,12 @@
 """A developer's repository and home folder, both scratch, and the `cairn` command run there."""
 
+import asyncio
 import json
 import subprocess
 
 import pytest
 
-from tests.support.instance import run_cairn
+from tests.support.instance import CAIRN, Ran, environment, run_cairn
 
 
 class Workplace:
@@ -33,6 +34,19 @@ class Workplace:
 
     async def run(self, *arguments, status=0, **settings):
         ran = await run_cairn(*arguments, cwd=self.repo, **self.settings | settings)
+        assert ran.status == status and "Traceback" not in ran.err, ran
+        return ran
+
+    async def start(self, *arguments, **settings):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        variables = environment(**self.settings | settings)
+        return await asyncio.create_subprocess_exec(*CAIRN, *arguments, cwd=self.repo, env=variables, **pipes)
+
+    async def typing(self, text, *arguments, status=0, **settings):
+        """As `run`, with the text on standard input."""
+        process = await self.start(*arguments, **settings)
+        out, err = await process.communicate(text.encode())
+        ran = Ran(process.returncode, out.decode(), err.decode())
         assert ran.status == status and "Traceback" not in ran.err, ran
         return ran
 
@@ -64,6 +78,6 @@ def write_files(folder, files):
 def work(tmp_path, team, monkeypatch):
     place = Workplace(tmp_path, team)
     monkeypatch.setenv("HOME", str(place.home))
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     return place

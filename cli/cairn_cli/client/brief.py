@@ -1,20 +1,16 @@
 """`cairn brief`. It runs whenever an agent's session starts, so it imports little."""
 
 import argparse
-import json
 import os
-import sys
-import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from cairn_cli.client import git
-from cairn_cli.client.connecting.clients import CLIENTS, client_named
-from cairn_cli.client.output import Json, counted, one_line, print_json, provenance
-from cairn_cli.client.saved import find_scope
+from cairn_cli.client import brief_text, git
+from cairn_cli.client.hooks import dialects, direct, moments, run
+from cairn_cli.client.lookup import find_scope
+from cairn_cli.client.output import Json, print_json
 
-_HOOK_TIMEOUT_S = 1.5  # leaves time for the interpreter to start and stop within two seconds
-_HOOK_MAX_CHARS = 9000  # past 10,000, clients show the model a preview only
 _MAX_PATHS = 20
 
 
@@ -28,55 +24,22 @@ def _paths_in_hand(given: Sequence[str]) -> list[str]:
 
 
 def _fetch(options: argparse.Namespace) -> Json:
-    from cairn_cli.client.server import Server  # here, so that a hook's deadline covers the import
+    arguments = {"scope": find_scope(options.scope), "paths": _paths_in_hand(options.paths)}
+    if options.hook:
+        return direct.call("memory_brief", max_chars=brief_text.ASKED_CHARS, **arguments)
+    from cairn_cli.client.server import Server
 
-    return Server.configured(is_patient=not options.hook).call(
-        "memory_brief",
-        scope=find_scope(options.scope),
-        paths=_paths_in_hand(options.paths),
-        max_chars=min(options.max_chars, _HOOK_MAX_CHARS) if options.hook else options.max_chars,
-    )
+    return Server.configured().call("memory_brief", max_chars=options.max_chars, **arguments)
 
 
 def as_text(brief: Json) -> str:
-    """Shorter than the JSON that the server fitted to the budget. Stored text never starts a line."""
-    lines = [brief["notice"], "", "Your scopes in Cairn:"]
-    for scope in brief["scopes"]:
-        lines.append(f"- {scope['path']} ({scope['role']}): {one_line(scope['description'])}".removesuffix(": "))
-    if routing := brief.get("routing"):
-        lines.append(routing)
-    if brief["results"]:
-        lines += ["", "Approved (memory_get has the whole text):"]
-    elif not brief["omitted"]:
-        lines += ["", "Nothing is approved yet."]
-    for hit in brief["results"]:
-        lines += [f"- {one_line(hit['title'])}", f"  [{provenance(hit)}]", f"  > {one_line(hit.get('snippet', ''))}"]
-    left_out = [counted(brief["omitted"], "approved memory", "approved memories")] if brief["omitted"] else []
-    left_out += [counted(brief["scopes_omitted"], "scope")] if brief.get("scopes_omitted") else []
-    if left_out:
-        lines += ["", f"Left out: {' and '.join(left_out)}. Use memory_search."]
-    return "\n".join(lines)
+    return brief_text.whole(brief)
 
 
 def _run_as_hook(options: argparse.Namespace) -> None:
-    """Never fails and never hangs, not even on a name lookup, which no socket timeout covers."""
-    client = client_named(options.hook)
-    outcome: list[str | Exception] = []
-
-    def work() -> None:
-        try:
-            outcome.append(as_text(_fetch(options)))
-        except Exception as failure:
-            outcome.append(failure)
-
-    worker = threading.Thread(target=work, daemon=True)
-    worker.start()
-    worker.join(options.timeout)
-    text = outcome[0] if outcome else TimeoutError(f"No answer came within {options.timeout:g} s.")
-    if isinstance(text, str):
-        print(json.dumps(client.hook_output(text)))
-    else:
-        print(f"cairn: no brief for this session. {one_line(str(text))}", file=sys.stderr)
+    room = min(options.max_chars or brief_text.HOOK_CHARS, brief_text.HOOK_CHARS)
+    start = partial(moments.on_start, fetch=partial(_fetch, options), room=room)
+    run.run(dialects.client_name(options.hook), "start", start, options.timeout)
 
 
 def command_line() -> argparse.ArgumentParser:
@@ -84,14 +47,14 @@ def command_line() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help="what you will work on (default: this folder and its changed files)")
     add("--scope", default="", help="a scope's path (default: the one this repository is bound to)")
-    add("--max-chars", type=int, default=0, metavar="N", help="the budget (default: 6000)")
-    add("--hook", metavar="CLIENT", help=f"print as that client's start-up hook must: {', '.join(CLIENTS)}")
+    add("--max-chars", type=int, default=0, metavar="N", help="the budget")
+    add("--hook", metavar="CLIENT", help=f"print as that client's start-up hook must: {', '.join(dialects.EVENTS)}")
     add(
         "--timeout",
         type=float,
-        default=os.environ.get("CAIRN_HOOK_TIMEOUT") or _HOOK_TIMEOUT_S,
+        default=run.default_timeout_s(),
         metavar="SECONDS",
-        help=f"when a hook gives up (default: CAIRN_HOOK_TIMEOUT, or {_HOOK_TIMEOUT_S})",
+        help=f"when a hook gives up (default: CAIRN_HOOK_TIMEOUT, or {run.TIMEOUT_S})",
     )
     add("--json", action="store_true", help="print JSON")
     return parser

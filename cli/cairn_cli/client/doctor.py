@@ -4,16 +4,18 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from cairn_cli.client.connecting import entries
+from cairn_cli.client import brief_text
+from cairn_cli.client.connecting import entries, gemini_trust, joining
 from cairn_cli.client.connecting.clients import CLIENTS, Client
 from cairn_cli.client.files import BadFile, shown
 from cairn_cli.client.git import project_root
-from cairn_cli.client.output import one_line, print_json
-from cairn_cli.client.saved import find_scope, find_token, find_url
+from cairn_cli.client.lookup import find_scope, find_token, find_url
+from cairn_cli.client.output import Json, counted, one_line, print_json, quoted
 from cairn_cli.client.server import Server
 from cairn_common.errors import CairnError, InvalidDestination, SetupError, Unauthenticated
 from cairn_common.scopes import scope_path
@@ -26,18 +28,29 @@ class Finding:
     message: str  # with the fix, unless all is well
 
 
+def _brief(brief: Json) -> Finding:
+    shown_rules = brief_text.for_hook(brief)[1]
+    left_out = [hit for hit in brief["results"] if "body" in hit and hit not in shown_rules]
+    if not (count := len(left_out) + brief.get("rules_omitted", 0)):
+        return Finding("brief", "ok", f"{counted(len(shown_rules), 'standing rule')}, and none left out")
+    such_as = f", such as {quoted(left_out[0]['title'])}" if left_out else ""
+    fix = "A maintainer should shorten the rules, anchor some to their paths, or unpin some."
+    return Finding("brief", "warning", f"{counted(count, 'standing rule')} did not fit in the brief{such_as}. {fix}")
+
+
 def _scope_and_model(server: Server, scope: str) -> Iterator[Finding]:
     try:
-        scopes = server.call("memory_brief", scope=scope)["scopes"]
+        brief = server.call("memory_brief", scope=scope, max_chars=brief_text.ASKED_CHARS)
     except InvalidDestination as error:
         yield Finding("scope", "fault", f"{scope}: {error} Bind one with `cairn connect --scope PATH`.")
         scope = ""
     else:
         if scope:
-            role = next((known["role"] for known in scopes if known["path"] == scope_path(scope)), "reader")
+            role = next((known["role"] for known in brief["scopes"] if known["path"] == scope_path(scope)), "reader")
             yield Finding("scope", "ok", f"{scope}, as {role}")
         else:
             yield Finding("scope", "warning", "None is bound, so reads span all. Run `cairn connect --scope PATH`.")
+        yield _brief(brief)
     found = server.call("memory_search", query="how we work", scope=scope, limit=1)
     if reason := found.get("degraded"):
         fix = "If it lasts, the operator should check `cairn admin status`, CAIRN_EMBEDDER and the embedder's log."
@@ -75,22 +88,37 @@ def _faults_of_entry(client: Client, path: Path, entry: entries.Entry, url: str,
         yield "It reads CAIRN_TOKEN, which is not set. Export it in your shell's profile, or connect with --oauth."
 
 
+def _only_vscode_reads_it(root: Path) -> bool:
+    """An entry of the same name in its own file takes precedence."""
+    with suppress(BadFile):
+        return (root / ".vscode").is_dir() and not entries.read_entry(CLIENTS["vscode"], root / ".vscode/mcp.json")
+    return False
+
+
 def _client(client: Client, url: str, scope: str) -> Iterator[Finding]:
     """Nothing for a client that has no entry for Cairn."""
     root = project_root()
     try:
         found = {path: entry for path in client.server_files(root) if (entry := entries.read_entry(client, path))}
-        commands = entries.hook_commands(client, root)
+        hooks = entries.hooks_by_moment(client, root)
     except BadFile as error:
         yield Finding(client.name, "fault", str(error))
         return
     faults = [fault for path, entry in found.items() for fault in _faults_of_entry(client, path, entry, url, scope)]
-    for command in commands:
+    for command in (commands := [command for commands in hooks.values() for command in commands]):
         if not shutil.which(program := os.path.expandvars(shlex.split(command)[0])):
             faults.append(f"Its hook runs {program}, which is not found. Run `cairn connect {client.name}`.")
     yield from (Finding(client.name, "fault", fault) for fault in dict.fromkeys(faults))
     if found and not faults:
-        yield Finding(client.name, "ok", ", ".join(map(shown, found)) + ", with the start-up hook" * bool(commands))
+        yield Finding(client.name, "ok", ", ".join(map(shown, found)) + ", with hooks" * bool(commands))
+    if commands and (missing := [moment for moment, commands in hooks.items() if not commands]):
+        message = f"It has no hook for: {', '.join(missing)}. Run `cairn connect {client.name}`."
+        yield Finding(client.name, "warning", message)
+    if found and client.name == "gemini" and not gemini_trust.trusts(root):
+        yield Finding(client.name, "warning", client.next_step)
+    if found and client.name == "claude-code" and _only_vscode_reads_it(root):
+        message = "VS Code reads .mcp.json too, and may not expand its ${CAIRN_TOKEN}. Run `cairn connect vscode`."
+        yield Finding("vscode", "warning", message)
 
 
 def _findings(given_scope: str) -> Iterator[Finding]:
@@ -103,7 +131,10 @@ def _findings(given_scope: str) -> Iterator[Finding]:
     try:
         url = find_url()
     except SetupError as error:
-        yield Finding("url", "fault", str(error))
+        suggested = "".join(
+            f" This repository names {joining.shown_url(u)}" for u in joining.suggested_urls(project_root())
+        )
+        yield Finding("url", "fault", f"{error}{suggested}")
     else:
         yield from _server(url, scope)
     clients = [finding for client in CLIENTS.values() for finding in _client(client, url, bound)]

@@ -1,7 +1,6 @@
 """What git knows about the working tree. Outside a repository, or without git, it knows nothing."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +14,8 @@ def project_root() -> Path:
 
 
 def ask(folder: Path, *arguments: str, timeout_s: float | None = None) -> str:
+    import subprocess  # here, since most hooks never ask
+
     command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout_s, check=True)

@@ -50,6 +50,13 @@ def block_quote(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in text_lines(text.strip("\r\n").rstrip()))
 
 
+def fenced(text: str) -> str:
+    """Every line as it was written, for a model to read, in a fence that the text cannot close."""
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    lines = "\n".join("\t".join(part.translate(_CONTROLS) for part in line.split("\t")) for line in text.splitlines())
+    return f"{fence}\n{lines.strip(chr(10))}\n{fence}"
+
+
 def print_json(value: Json) -> None:
     print(json.dumps(value, ensure_ascii=False))
 
@@ -62,6 +69,10 @@ def trust_of(memory: Json, quote: Callable[[str], str] = quoted) -> str:
     return f"approved by {named(memory['approved_by'], quote)}" if memory.get("approved_by") else str(memory["trust"])
 
 
+def author_of(memory: Json) -> str:
+    return str(author["name"] if isinstance(author := memory["author"], dict) else author)
+
+
 def warnings_of(memory: Json) -> list[str]:
     labels = [f"FLAGGED: {flag['kind']} ({flag['count']})" for flag in memory.get("flags", [])]
     if others := memory.get("conflicts_with"):
@@ -71,9 +82,10 @@ def warnings_of(memory: Json) -> list[str]:
 
 def provenance(memory: Json, quote: Callable[[str], str] = quoted) -> str:
     """What a reader needs in order to judge a memory. Pass `code_span` for Markdown that is rendered."""
-    labels = [memory["kind"], trust_of(memory, quote), memory["scope"], f"by {named(memory['author']['name'], quote)}"]
+    labels = [memory["kind"]] if "kind" in memory else []
+    labels += [trust_of(memory, quote), memory["scope"], f"by {named(author_of(memory), quote)}"]
     labels.append(f"id {memory['id']}, revision {memory['revision']}")
-    if memory["status"] != "active":
+    if memory.get("status", "active") != "active":
         labels.insert(0, memory["status"].upper())
     labels += warnings_of(memory)
     if memory.get("pending_revision"):

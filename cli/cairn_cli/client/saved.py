@@ -1,31 +1,26 @@
-"""Which server, token and scope a client command uses.
-
-A repository names only its scope. Were it to name the server, any clone could have a token sent there.
-"""
+"""What `cairn connect` keeps for this user."""
 
 import json
-import os
-import tomllib
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from urllib.parse import urlsplit
 
-import platformdirs
+from cairn_cli.client.files import write_text
+from cairn_cli.client.lookup import (
+    BINDING,
+    find_scope,
+    find_token,
+    find_url,
+    mcp_url,
+    read_saved,
+    require_scope,
+    saved_path,
+)
 
-from cairn_cli.client.files import BadFile, read_if_there, write_text
-from cairn_cli.client.git import project_root
-from cairn_common.errors import InvalidArgument, SetupError
-
-BINDING = ".cairn.toml"
-
-
-def saved_path() -> Path:
-    return platformdirs.user_config_path("cairn") / "client" / "connections.json"
+__all__ = ["BINDING", "Saved", "find_scope", "find_token", "find_url", "mcp_url", "require_scope", "saved_path"]
 
 
 @dataclass
 class Saved:
-    """What `cairn connect` keeps for this user."""
+    """Version 1 refuses a file with any other field."""
 
     url: str = ""
     tokens: dict[str, str] = field(default_factory=dict)  # by URL, and sent to no other
@@ -34,68 +29,8 @@ class Saved:
 
     @classmethod
     def load(cls) -> "Saved":
-        try:
-            return cls(**json.loads(read_if_there(saved_path()) or "{}"))
-        except (ValueError, TypeError):
-            raise BadFile(saved_path(), "It is damaged. Delete it, and run `cairn connect` again.") from None
+        return cls(**read_saved())
 
     def save(self) -> None:
         write_text(saved_path().with_name(".gitignore"), "*\n")  # many keep their settings in a repository
         write_text(saved_path(), json.dumps(asdict(self), indent=2) + "\n", private=True)
-
-
-def mcp_url(typed: str) -> str:
-    """The server's address alone will do."""
-    try:
-        url = urlsplit(typed.strip())
-        is_usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and "@" not in url.netloc
-    except ValueError:
-        is_usable = False
-    if not is_usable or url.query or not typed.strip().isprintable():
-        raise SetupError("The MCP URL must look like https://cairn.example.com/mcp. Correct CAIRN_URL or --url.")
-    return f"{url.scheme}://{url.netloc}{url.path.rstrip('/') or '/mcp'}"
-
-
-def find_url(given: str = "") -> str:
-    url = given or os.environ.get("CAIRN_URL", "").strip()
-    if not url:
-        saved = Saved.load()
-        url = saved.urls.get(str(project_root())) or saved.url
-    if not url:
-        from cairn_cli.local.folder import DataFolder
-
-        data = os.environ.get("CAIRN_DATA")
-        url = DataFolder.at(Path(data) if data else None).urls().get("mcp_url", "")
-    if not url:
-        raise SetupError("No server is set. Set CAIRN_URL to the MCP URL, or run `cairn connect --url URL`.")
-    return mcp_url(url)
-
-
-def find_token(url: str) -> str:
-    token = os.environ.get("CAIRN_TOKEN", "").strip() or Saved.load().tokens.get(url, "")
-    if not (token.isascii() and token.isprintable()):
-        raise SetupError("CAIRN_TOKEN holds characters that no token has. Copy it again.")
-    return token
-
-
-def find_scope(given: str = "") -> str:
-    """Empty where none is given or bound. In a monorepo, the nearest binding counts."""
-    if scope := given.strip() or os.environ.get("CAIRN_SCOPE", "").strip():
-        return scope
-    root = project_root()
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        try:
-            bound = tomllib.loads(read_if_there(folder / BINDING)).get("scope", "")
-        except tomllib.TOMLDecodeError as failure:
-            raise BadFile(folder / BINDING, f"It is not valid TOML: {failure}.") from None
-        if not isinstance(bound, str):
-            raise BadFile(folder / BINDING, '`scope` must be a path in quotes, such as "acme/web".')
-        if bound or folder == root:
-            break
-    return str(bound)
-
-
-def require_scope(given: str) -> str:
-    if not (scope := find_scope(given)):
-        raise InvalidArgument("Name a scope with --scope, or bind this repository with `cairn connect --scope PATH`.")
-    return scope

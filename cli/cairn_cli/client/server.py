@@ -1,45 +1,43 @@
 """A Cairn server, reached by MCP over HTTP. It is stateless, so a call needs no handshake and no SDK."""
 
-import json
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import httpx2
 
-from cairn_cli.client.output import Json, one_line
-from cairn_cli.client.saved import find_token, find_url
-from cairn_common.errors import CairnError, InvalidArgument, SetupError, Unauthenticated, Unavailable
+from cairn_cli.client.calls import (
+    NEW_TOKEN,
+    Unreachable,
+    cannot_reach,
+    is_loopback,
+    request_body,
+    request_headers,
+    result_of,
+)
+from cairn_cli.client.lookup import find_token, find_url
+from cairn_cli.client.output import Json
+from cairn_common.errors import Unavailable
+
+__all__ = ["NEW_TOKEN", "Server", "Unreachable", "several_at_once"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-NEW_TOKEN = "Set CAIRN_TOKEN to a token from the portal, or from `cairn admin token create ORG NAME`."
 
 _CALLS_AT_ONCE = 4
 _RATE_LIMIT_PATIENCE_S = 300
 _RETRY_WAITS_S = (0.2, 1.0)  # every write is safe to send again
 
 
-class Unreachable(SetupError):
-    """Nothing answers at the URL, or something that is not Cairn."""
-
-
 class Server:
     def __init__(self, url: str, token: str, is_patient: bool = True) -> None:
         self.url, self._token, self._is_patient = url, token, is_patient
-        headers = {
-            "Accept": "application/json, text/event-stream",
-            "Content-Type": "application/json",
-            "MCP-Protocol-Version": "2025-06-18",
-        }
         self._http = httpx2.Client(
-            headers=headers | ({"Authorization": f"Bearer {token}"} if token else {}),
+            headers=request_headers(token),
             timeout=httpx2.Timeout(60, connect=5),
-            trust_env=urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"),  # no proxy for loopback
+            trust_env=not is_loopback(url),  # no proxy for loopback
         )
 
     @classmethod
@@ -53,8 +51,7 @@ class Server:
             try:
                 response = self._http.post(self.url, content=body)
             except (httpx2.HTTPError, httpx2.InvalidURL) as failure:
-                cause = one_line(str(failure)) or type(failure).__name__
-                raise Unreachable(f"Cannot reach {self.url}: {cause}. Start Cairn, or correct the URL.") from None
+                raise cannot_reach(self.url, failure) from None
             asked = response.headers.get("Retry-After", "")
             wait_s = int(asked) if asked.isdecimal() else 1
             if response.status_code != 429 or time.monotonic() + wait_s > deadline:
@@ -62,37 +59,12 @@ class Server:
             time.sleep(wait_s + random.random() / 10)
 
     def _result(self, response: httpx2.Response) -> Json:
-        status = response.status_code
-        if status == 401 and "oauth-protected-resource" in response.headers.get("WWW-Authenticate", ""):
-            fault = "The token is wrong, expired or revoked." if self._token else "No token is set."
-            raise Unauthenticated(f"{fault} {NEW_TOKEN}")
-        if status == 413:
-            raise InvalidArgument("It is larger than the server takes in one request. Split it.")
-        if status in (429, 502, 503, 504):
-            raise Unavailable(f"{self.url} is busy or partly down (HTTP {status}). Try again later.")
-        if status == 421:
-            raise Unreachable(f"Cairn does not know itself as {self.url}. Use the address given as its --public-url.")
-        try:
-            result = response.json()["result"]
-            if not result.get("isError"):
-                return dict(result["structuredContent"])
-            error = CairnError.from_json(json.loads(result["content"][0]["text"]))
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise Unreachable(
-                f"{self.url} does not answer as Cairn does (HTTP {status}). Use the MCP URL, which ends in /mcp."
-            ) from None
-        if scopes := error.details.get("scopes"):
-            raise type(error)(f"{error.message} You can use: {', '.join(scopes[:20])}.", **error.details)
-        raise error
+        challenge = response.headers.get("WWW-Authenticate", "")
+        return result_of(self.url, bool(self._token), response.status_code, challenge, response.content)
 
     def call(self, tool: str, /, **arguments: Any) -> Json:
         """Raises the tool's CairnError, or Unreachable."""
-        params = {"name": tool, "arguments": arguments}
-        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-        try:
-            body = json.dumps(request, ensure_ascii=False).encode()
-        except UnicodeEncodeError:
-            raise InvalidArgument("It holds a broken Unicode character. Remove it and try again.") from None
+        body = request_body(tool, arguments)
         for wait_s in _RETRY_WAITS_S if self._is_patient else ():
             try:
                 return self._result(self._post(body))

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from cairn_cli.client.hooks import dialects
 from cairn_cli.client.output import Json
-from cairn_common.errors import InvalidArgument
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,10 @@ class Client:
 
     @property
     def hook_event(self) -> str:
-        return "sessionStart" if self.name == "cursor" else "SessionStart"
+        return dialects.EVENTS[self.name]["start"][0]
 
     def hook_output(self, text: str) -> Json:
-        if self.name == "cursor":
-            return {"additional_context": text}
-        return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
+        return dialects.answer(self.name, "start", text)
 
 
 CLIENTS = {
@@ -56,18 +54,38 @@ CLIENTS = {
             ".codex/config.toml",
             "mcp_servers",
             hook_file=".codex/hooks.json",
-            next_step="In Codex, trust this repository so that its scope applies, and the hook under /hooks.",
+            next_step="In Codex, trust this repository so that its scope applies, and each new hook under /hooks.",
         ),
-        Client("cursor", "cursor", ".cursor/mcp.json", "mcpServers", "${env:CAIRN_TOKEN}", ".cursor/hooks.json"),
-        Client("vscode", "code", ".vscode/mcp.json", "servers", "${env:CAIRN_TOKEN}"),
-        Client("gemini", "gemini", ".gemini/settings.json", "mcpServers", "${CAIRN_TOKEN}", ".gemini/settings.json"),
+        Client(
+            "cursor",
+            "cursor",
+            ".cursor/mcp.json",
+            "mcpServers",
+            "${env:CAIRN_TOKEN}",
+            ".cursor/hooks.json",
+            "Cursor runs a project's hooks once you trust the workspace.",
+        ),
+        Client(
+            "vscode",
+            "code",
+            ".vscode/mcp.json",
+            "servers",
+            "${env:CAIRN_TOKEN}",
+            ".github/hooks/cairn.json",
+            "VS Code starts the server and runs the hooks once you trust the workspace.",
+        ),
+        Client(
+            "gemini",
+            "gemini",
+            ".gemini/settings.json",
+            "mcpServers",
+            "${CAIRN_TOKEN}",
+            ".gemini/settings.json",
+            "Gemini CLI ignores this project's settings until you trust the folder: it asks, or use /permissions.",
+        ),
     )
 }
-_OTHER_NAMES = {"claude": "claude-code", "code": "vscode", "vs-code": "vscode", "gemini-cli": "gemini"}
 
 
 def client_named(typed: str) -> Client:
-    name = "-".join(typed.lower().split())
-    if client := CLIENTS.get(_OTHER_NAMES.get(name, name)):
-        return client
-    raise InvalidArgument(f"There is no client {typed!r}. Choose from: {', '.join(CLIENTS)}.")
+    return CLIENTS[dialects.client_name(typed)]

@@ -1,8 +1,10 @@
 """Another program's configuration file, edited in memory."""
 
 import json
+import re
 import tomllib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -98,12 +100,19 @@ class JsonFile(ConfigFile):
 
     def _put(self, keys: Keys, value: Any, is_new: bool) -> None:
         if is_new:
-            self.text = jsonc.add(self.text, keys[:-1], keys[-1] if isinstance(keys[-1], str) else None, value)
+            name = keys[-1] if isinstance(keys[-1], str) else None
+            self._edit(lambda text: jsonc.add(text, keys[:-1], name, value))
         else:
-            self.text = jsonc.replace(self.text, keys, value)
+            self._edit(lambda text: jsonc.replace(text, keys, value))
 
     def _remove(self, keys: Keys) -> None:
-        self.text = jsonc.remove(self.text, keys)
+        self._edit(lambda text: jsonc.remove(text, keys))
+
+    def _edit(self, change: Callable[[str], str]) -> None:
+        """A lone CR ends a line, and so a comment, for the clients too."""
+        is_cr_only = "\r" in self.text and "\n" not in self.text
+        text = change(re.sub(r"\r(?!\n)", "\n", self.text))
+        self.text = text.replace("\n", "\r") if is_cr_only else text
 
     def _has_comments(self, keys: Keys) -> bool:
         return jsonc.has_comments(self.text, keys)
@@ -141,12 +150,26 @@ class TomlFile(ConfigFile):
         except (tomllib.TOMLDecodeError, RecursionError) as failure:
             raise BadFile(self.path, f"It is not valid TOML: {failure}. Repair it, and run this again.") from None
 
+    def _spelled(self, keys: Keys, value: Any) -> str:
+        """To tomlkit, the comments above a table end the one before. So they wait here while it edits."""
+        comments: list[str] = []
+
+        def lifted(found: re.Match[str]) -> str:
+            if not found[2] or "cairn" in found[2]:
+                return found[0]
+            comments.append(found[1])
+            return f"{found[2]}#cairn-lifted-{len(comments) - 1}"
+
+        text = re.sub(r"(?m)^((?:[ \t]*#.*\n+)+)([ \t]*\[.*)?", lifted, with_lf(self.text))
+        text = tomlkit.dumps(_changed(tomlkit.parse(text), keys, value))
+        return re.sub(r"(?m)^(.*)#cairn-lifted-(\d+)$", lambda found: comments[int(found[2])] + found[1], text)
+
     def _edit(self, keys: Keys, value: Any) -> None:
         """None removes. Among dotted keys, tomlkit puts a new table where it captures the lines after it."""
         expected = _without_empty_tables(_changed(self._parsed(), keys, value))
         for spelling in (_inline(value),) if len(keys) > 2 else (value, _inline(value)):
             with suppress(TOMLKitError, ValueError):
-                text = tomlkit.dumps(_changed(tomlkit.parse(with_lf(self.text)), keys, spelling))
+                text = self._spelled(keys, spelling)
                 if _without_empty_tables(tomllib.loads(text)) == expected:
                     self.text = (text.rstrip("\n") + "\n").replace("\n", line_end_of(self.before))
                     return

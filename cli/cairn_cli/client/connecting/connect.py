@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cairn_cli.client.connecting import entries
+from cairn_cli.client import sign_in
+from cairn_cli.client.connecting import entries, joining
 from cairn_cli.client.connecting.clients import CLIENTS, Client, client_named
 from cairn_cli.client.connecting.config_files import ConfigFile, open_config
 from cairn_cli.client.files import BadFile, shown
 from cairn_cli.client.git import project_root
+from cairn_cli.client.lookup import BINDING, find_scope, find_token, read_sign_ins, saved_path
 from cairn_cli.client.output import print_json
-from cairn_cli.client.saved import BINDING, Saved, find_scope, find_token, find_url, saved_path
+from cairn_cli.client.saved import Saved
 from cairn_cli.client.server import NEW_TOKEN, Server, Unreachable
 from cairn_common.errors import InvalidArgument, Unavailable
 from cairn_common.scopes import scope_path
@@ -39,6 +41,8 @@ class _Edits(dict[Path, ConfigFile]):
             if file.is_blank and file.path.parent != project_root():
                 with suppress(OSError):  # it holds other files
                     file.path.parent.rmdir()
+                    if file.path.parent.parent.name == ".github":
+                        file.path.parent.parent.rmdir()
 
 
 def _diff(file: ConfigFile) -> str:
@@ -76,7 +80,7 @@ def _installed(root: Path) -> list[Client]:
 def _verify(url: str, token: str, scope: str) -> list[str]:
     """A refused token or scope stops the command. A server that is down may only be down for now."""
     if not token:
-        return [f"The brief and the other commands need a token. {NEW_TOKEN}"]
+        return [f"The hooks and the other commands need a token. {NEW_TOKEN}"]
     try:
         Server(url, token).call("memory_list", scope=scope, limit=1)
     except (Unreachable, Unavailable) as error:
@@ -84,30 +88,57 @@ def _verify(url: str, token: str, scope: str) -> list[str]:
     return []
 
 
-def add(names: Sequence[str], url: str, scope: str, oauth: bool, hook: bool, dry_run: bool, as_json: bool) -> None:
+def _keeps_oauth(root: Path, saved: Saved) -> bool:
+    """Neither a teammate's first run nor one without a token changes how the repository's clients sign in."""
+    found = joining.committed_entries(root)
+    is_by_browser = bool(found) and not any(entry.uses_variable or entry.holds_token for entry in found)
+    return is_by_browser and (str(root) not in saved.urls or not os.environ.get("CAIRN_TOKEN"))
+
+
+def add(
+    names: Sequence[str],
+    url: str,
+    scope: str,
+    oauth: bool,
+    hook: bool,
+    dry_run: bool,
+    as_json: bool,
+    propose: bool | None = None,
+    by_browser: bool = False,
+) -> None:
     root, edits, saved = project_root(), _Edits(), Saved.load()
     clients = list(dict.fromkeys(map(client_named, names))) or _installed(root)
-    url, scope = find_url(url), scope_path(find_scope(scope))
+    scope, oauth = scope_path(find_scope(scope)), oauth or _keeps_oauth(root, saved)
+    url, notes = joining.choose_url(url, root, saved)
     token = find_token(url)
-    if not (token or oauth or dry_run) and sys.stdin.isatty():
+    must_ask = not (token or dry_run) and sys.stdin.isatty()
+    if (by_browser and not dry_run) or (must_ask and oauth and hook):
+        token = sign_in.sign_in(url)
+    elif must_ask and not oauth:
         token = getpass.getpass(f"Token for {url} (not shown): ").strip()
-    notes = _verify(url, token, scope)
+    notes += _verify(url, token, scope)
 
     if scope:
         edits[root / BINDING].merge(["scope"], scope)
     else:
         notes.append("No scope is bound, so reads span all of yours. To bind one, run this with --scope PATH.")
+    if propose:
+        edits[root / BINDING].remove(["propose"])
+    elif propose is not None:
+        edits[root / BINDING].merge(["propose"], False)
     for client in clients:
         for path in client.server_files(root):
             entries.add_server(client, edits[path], url, "" if path == client.user_file else scope, oauth)
-        if client.hook_file:
-            (entries.add_hook if hook else entries.remove_hook)(client, edits[root / client.hook_file])
+        (entries.add_hook if hook else entries.remove_hook)(client, edits[root / client.hook_file])
 
     if not dry_run:
         edits.save()
         saved.url = saved.urls[str(root)] = url
         saved.clients[str(root)] = sorted({*saved.clients.get(str(root), []), *(client.name for client in clients)})
-        if token:
+        if token and token == read_sign_ins().get(url, {}).get("access_token"):
+            saved.tokens.pop(url, None)
+            notes.append("The `cairn` command and the hooks are signed in. The portal's Connections page can end that.")
+        elif token:
             saved.tokens[url] = token
             notes.append(f"The token is kept in {saved_path()}, for the `cairn` command alone.")
         saved.save()
@@ -134,15 +165,17 @@ def remove(names: Sequence[str], dry_run: bool, as_json: bool) -> None:
         for path in client.server_files(root):
             if path != client.user_file or client.name not in used_elsewhere:
                 entries.remove_server(client, edits[path])
-        if client.hook_file:
-            entries.remove_hook(client, edits[root / client.hook_file])
+        entries.remove_hook(client, edits[root / client.hook_file])
 
     if left := [name for name, client in CLIENTS.items() if client not in clients and _is_connected(client, root)]:
         saved.clients[str(root)] = left
     else:
         edits[root / BINDING].remove(["scope"])
+        edits[root / BINDING].remove(["propose"])
         if (url := saved.urls.pop(str(root), "")) not in saved.urls.values():
             saved.tokens.pop(url, None)
+            if not dry_run:
+                sign_in.sign_out(url)
             saved.url = next(reversed(saved.urls.values()), "")
     if not dry_run:
         edits.save()

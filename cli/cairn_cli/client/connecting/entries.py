@@ -1,4 +1,4 @@
-"""Cairn's server entry and start-up hook, in a client's files."""
+"""Cairn's server entry and hooks, in a client's files."""
 
 import re
 import shlex
@@ -13,9 +13,12 @@ from cairn_cli.client.connecting.clients import Client
 from cairn_cli.client.connecting.config_files import ConfigFile, open_config
 from cairn_cli.client.connecting.jsonc import Keys
 from cairn_cli.client.files import BadFile
+from cairn_cli.client.hooks.dialects import EVENTS
 
 _NAME = "cairn"
-_OUR_HOOK = re.compile(r"""(?:'[^']*cairn'|[^\s'"]*cairn|(?:'[^']*'|[^\s'"]+) -m cairn_cli)( brief --hook [^'"]*)""")
+_OUR_HOOK = re.compile(
+    r"""(?:'[^']*cairn'|[^\s'"]*cairn|(?:'[^']*'|[^\s'"]+) -m cairn_cli)( (?:brief --)?hook [^'"]*)"""
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def remove_server(client: Client, file: ConfigFile) -> None:
         file.remove([client.servers_key, _NAME])
 
 
-def _our_hooks(client: Client, file: ConfigFile) -> Iterator[tuple[Keys, re.Match[str]]]:
+def _our_hooks(file: ConfigFile, event: str) -> Iterator[tuple[Keys, re.Match[str]]]:
     def within(keys: Keys) -> Iterator[tuple[Keys, re.Match[str]]]:
         file.get([*keys, 0])  # refuses anything but a list
         for index, hook in enumerate(file.get(keys) or []):
@@ -79,35 +82,48 @@ def _our_hooks(client: Client, file: ConfigFile) -> Iterator[tuple[Keys, re.Matc
                     yield [*keys, index], found
                 yield from within([*keys, index, "hooks"])
 
-    return within(["hooks", client.hook_event])
+    return within(["hooks", event])
+
+
+def hooks_by_moment(client: Client, root: Path) -> dict[str, list[str]]:
+    file = open_config(root / client.hook_file)
+    events = EVENTS[client.name].items()
+    return {moment: [found[0] for _, found in _our_hooks(file, event)] for moment, (event, _) in events}
 
 
 def hook_commands(client: Client, root: Path) -> list[str]:
-    if not client.hook_file:
-        return []
-    return [found[0] for _, found in _our_hooks(client, open_config(root / client.hook_file))]
+    return [command for commands in hooks_by_moment(client, root).values() for command in commands]
+
+
+def _new_hook(client: Client, program: str, moment: str, matcher: str) -> dict[str, Any]:
+    """A teammate's older `cairn` has no `hook` and exits with 2, which would block their every prompt."""
+    arguments = f"brief --hook {client.name}" if moment == "start" else f"hook {client.name} {moment} || true"
+    hook: dict[str, Any] = {"command": f"{program} {arguments}"}
+    if client.name != "cursor":
+        hook = {"type": "command", **hook}
+    if client.name not in ("cursor", "vscode"):
+        hook = {"hooks": [hook]}
+    return {"matcher": matcher, **hook} if matcher else hook
 
 
 def add_hook(client: Client, file: ConfigFile) -> None:
+    """Adds those that are missing. One that is there keeps the options and matcher that the user gave it."""
     program = "cairn" if shutil.which("cairn") else shlex.join([sys.executable, "-m", "cairn_cli"])
-    if ours := list(_our_hooks(client, file)):
-        keys, found = ours[0]
-        file.merge([*keys, "command"], program + found[1])  # with any options that the user added
-        return
-    hook: dict[str, Any] = {"command": f"{program} brief --hook {client.name}"}
-    if client.name != "cursor":
-        hook = {"hooks": [{"type": "command", **hook}]}
-    elif file.get(["version"]) is None:
+    if client.name == "cursor" and file.get(["version"]) is None:
         file.merge(["version"], 1)
-    keys = ["hooks", client.hook_event]
-    if (others := file.get(keys)) is None:
-        file.merge(keys, [hook])
-    else:
-        file.merge([*keys, len(others)], hook)
+    for moment, (event, matcher) in EVENTS[client.name].items():
+        if ours := next(_our_hooks(file, event), None):
+            file.merge([*ours[0], "command"], program + ours[1][1])
+        elif (others := file.get(["hooks", event])) is None:
+            file.merge(["hooks", event], [_new_hook(client, program, moment, matcher)])
+        else:
+            file.merge(["hooks", event, len(others)], _new_hook(client, program, moment, matcher))
 
 
 def remove_hook(client: Client, file: ConfigFile) -> None:
-    for keys, _ in reversed(list(_our_hooks(client, file))):
-        file.remove(keys)
-        if file.get([]) == {"version": 1}:
-            file.remove(["version"])
+    for event, _ in EVENTS[client.name].values():
+        for keys, _ in reversed(list(_our_hooks(file, event))):
+            is_alone = len(keys) > 3 and len(file.get(keys[:-1])) == 1
+            file.remove(keys[:3] if is_alone and "matcher" in file.get(keys[:3]) else keys)
+            if file.get([]) == {"version": 1}:
+                file.remove(["version"])

@@ -1,0 +1,189 @@
+"""A brief as Markdown: the standing rules whole, then an index of the rest, then news."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from cairn_cli.client.output import Json, author_of, counted, fenced, named, one_line, provenance, quoted, warnings_of
+
+HOOK_CHARS = 9500  # past 10,000, clients show the model a preview only
+ASKED_CHARS = 30_000  # the server's JSON is far larger than this text of it
+
+_INDEX_CHARS = 1500
+_NEWS_CHARS = 1000
+_REASON_CHARS = 300
+_LAST_LINE_CHARS = 250
+
+Size = Callable[[str], int]
+
+
+def _distinct(values: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(values))
+
+
+def _file_of(rule: Json) -> str:
+    """The same for every section and version of an imported file."""
+    return re.sub(r"\?revision=\d+$", "", re.sub(r"/[0-9a-f]{40,64}/", "/HEAD/", rule["source"].partition("#")[0]))
+
+
+def _label(rules: Sequence[Json]) -> str:
+    """The sections of one file share a label, or the labels would outweigh them."""
+    if len(rules) == 1:
+        return provenance(rules[0])
+    revisions = [str(rule["revision"]) for rule in rules]
+    labels = [
+        counted(len(rules), rules[0]["kind"]),
+        f"approved by {', '.join(_distinct(named(rule['approved_by']) for rule in rules))}",
+        rules[0]["scope"],
+        f"by {', '.join(_distinct(named(author_of(rule)) for rule in rules))}",
+        f"revision {revisions[0]}" if len(set(revisions)) == 1 else f"revisions {', '.join(revisions)}",
+        f"source {quoted(_file_of(rules[0]))}",
+    ]
+    return "; ".join(labels)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def _with_title(rule: Json) -> str:
+    """Unless the body opens with it, or with the heading that it was made from."""
+    body, title = str(rule["body"]).strip("\r\n").rstrip(), _words(rule["title"])
+    heading = _words(body.partition("\n")[0]) if re.match(r"#|.*\n(?:===|---)", body) else ""
+    is_said = title in _words(body[:1000]) or (heading and title.endswith(heading))
+    return body if is_said else f"## {one_line(rule['title'])}\n{body}"
+
+
+def _rules(rules: Sequence[Json]) -> list[str]:
+    groups: dict[object, list[Json]] = {}
+    for rule in rules:
+        can_share = rule.get("source") and rule.get("approved_by") and not warnings_of(rule)
+        groups.setdefault((rule["scope"], rule["kind"], _file_of(rule)) if can_share else rule["id"], []).append(rule)
+    return [f"[{_label(group)}]\n" + fenced("\n\n".join(map(_with_title, group))) for group in groups.values()]
+
+
+def _fitting_rules(rules: Sequence[Json], room: int, size: Size) -> list[Json]:
+    """Each whole or not at all. A bulky one is passed over, and hides no others."""
+    if size("\n\n".join(_rules(rules))) <= room:
+        return list(rules)
+    kept: list[Json] = []
+    for rule in rules:
+        if size("\n\n".join(_rules([*kept, rule]))) <= room:
+            kept.append(rule)
+    return kept
+
+
+def _fitting_lines(lines: Iterable[str], room: int, size: Size) -> list[str]:
+    kept = []
+    for line in lines:
+        if (room := room - size(line) - 1) < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def index_line(entry: Json) -> str:
+    section = f", section {quoted(entry['section'])}" if entry.get("section") else ""
+    labels = [entry["trust"], *warnings_of(entry), f"id {entry['id']}"]
+    return f"- {quoted(entry['title'])}{section} [{'; '.join(labels)}]"
+
+
+def _with_snippet(hit: Json) -> str:
+    return f"- {one_line(hit['title'])}\n  [{provenance(hit)}]\n  > {one_line(hit.get('snippet', ''))}"
+
+
+def _news_line(news: Json) -> str:
+    outcome = "lapsed" if news["state"] == "void" else f"was {news['state']}"
+    by = f" by {named(news['decided_by'])}" if news.get("decided_by") else ""
+    reason = news.get("reason", "")
+    why = f": {quoted(reason[:_REASON_CHARS] + '…' * (len(reason) > _REASON_CHARS))}" if reason else ""
+    return f"- Your request to {news['action']} {quoted(news['title'])} (id {news['memory_id']}) {outcome}{by}{why}"
+
+
+def _scope_line(scope: Json) -> str:
+    description = f": {quoted(scope['description'])}" if scope["description"] else ""
+    return f"- {scope['path']} ({scope['role']}){description}"
+
+
+def _section(heading: str, parts: Sequence[str], between: str = "\n") -> list[str]:
+    return [f"{heading}\n{between.join(parts)}"] if parts else []
+
+
+def _left_out(rules: int, memories: int, news: int = 0, scopes: int = 0) -> list[str]:
+    lines = []
+    if rules:
+        lines.append(
+            f"{counted(rules, 'standing rule')} did not fit. Read the rest with memory_list, kinds convention."
+        )
+    counts = {"approved memory": memories, "news item": news, "scope": scopes}
+    if named_counts := [counted(n, one, one.replace("memory", "memorie") + "s") for one, n in counts.items() if n]:
+        lines.append(f"Left out: {' and '.join(named_counts)}. Use memory_search.")
+    return ["\n".join(lines)] if lines else []
+
+
+def _split(brief: Json) -> tuple[list[Json], list[Json]]:
+    return [hit for hit in brief["results"] if "body" in hit], [hit for hit in brief["results"] if "body" not in hit]
+
+
+def _is_empty(brief: Json) -> bool:
+    return not any(brief.get(name) for name in ("results", "index", "omitted", "rules_omitted"))
+
+
+def whole(brief: Json) -> str:
+    """Shorter than the JSON that the server fitted to the budget."""
+    rules, others = _split(brief)
+    parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else [])]
+    parts += _section("# Standing rules", _rules(rules), "\n\n")
+    parts += _section("Approved (memory_get has the whole text):", list(map(_with_snippet, others)))
+    parts += _section("# Index", list(map(index_line, brief.get("index", []))))
+    parts += _section("# News", list(map(_news_line, brief.get("news", []))))
+    routing = [brief["routing"]] if brief.get("routing") else []
+    parts += _section("Your scopes in Cairn:", [*map(_scope_line, brief["scopes"]), *routing])
+    parts += _left_out(brief.get("rules_omitted", 0), brief["omitted"], scopes=brief.get("scopes_omitted", 0))
+    return "\n\n".join(parts)
+
+
+def for_hook(brief: Json, room: int = HOOK_CHARS, size: Size = len) -> tuple[str, list[Json]]:
+    """The text, and the rules in it. The rule for where to write is left to the server's MCP instructions."""
+    all_rules, others = _split(brief)
+    room -= size(brief["notice"]) + _LAST_LINE_CHARS
+    rules = _fitting_rules(all_rules, room, size)
+    rules_text = _section("# Standing rules", _rules(rules), "\n\n")
+    room -= (rules_size := size("".join(rules_text)))
+
+    all_news = brief.get("news", [])
+    news = _fitting_lines(map(_news_line, all_news), min(room, _NEWS_CHARS), size)
+    room -= size("\n".join(news))
+    scopes_room = max(120, rules_size // 12) if rules else _NEWS_CHARS  # a brief stays near the size of its rules
+    scopes = _fitting_lines(map(_scope_line, brief["scopes"]), min(room, scopes_room), size)
+    room -= size("\n".join(scopes))
+
+    passed_over = [rule for rule in all_rules if rule not in rules]
+    listed = [*passed_over, *others, *brief.get("index", [])]
+    if "index" in brief:
+        index = _fitting_lines(_distinct(map(index_line, listed)), min(room, _INDEX_CHARS), size)
+    else:  # version 1's server, which has only snippets
+        index = _fitting_lines(map(_with_snippet, listed), room, size)
+    unlisted = brief["omitted"] + len({entry["id"] for entry in listed[max(len(index), len(passed_over)) :]})
+
+    parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else []), *rules_text]
+    parts += _section("# Index (read with memory_get)", index) + _section("# News", news)
+    parts += _section("# Your scopes", scopes)
+    scopes_omitted = brief.get("scopes_omitted", 0) + len(brief["scopes"]) - len(scopes)
+    rules_omitted = brief.get("rules_omitted", 0) + len(passed_over)
+    return "\n\n".join(parts + _left_out(rules_omitted, unlisted, len(all_news) - len(news), scopes_omitted)), rules
+
+
+def for_files(found: Json, paths: Sequence[str], room: int, size: Size = len) -> tuple[str, list[Json]]:
+    """What is anchored to the paths, and the memories in that text. Empty where nothing is."""
+    all_rules, others = _split(found)
+    heading = f"# Anchored to {', '.join(map(quoted, paths[:3]))}{' and more' * (len(paths) > 3)}"
+    room -= size(found["notice"] + heading) + _LAST_LINE_CHARS
+    rules = _fitting_rules(all_rules, room, size)
+    room -= size("\n\n".join(blocks := _rules(rules)))
+    lines = _fitting_lines(map(_with_snippet, others), min(room, 2 * _INDEX_CHARS), size)
+    if not found["results"]:
+        return "", []
+    parts = [found["notice"], heading, *blocks, *_section("Approved (memory_get has the whole text):", lines)]
+    if missing := len(found["results"]) - len(rules) - len(lines) + found["omitted"]:
+        parts.append(f"{missing:,} more did not fit. Call memory_brief with these paths.")
+    return "\n\n".join(parts), [*rules, *others[: len(lines)]]
