@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DEVELOPING := .venv/developing
 
-.PHONY: up test lint format protos constraints eval bench soak load reference
+.PHONY: up test lint format protos constraints eval bench soak load reference schema
 
 up: $(INSTALLED)
 	$(BIN)/cairn up $(ARGS)
@@ -18,6 +18,7 @@ lint: $(DEVELOPING)
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python tools/generate_protos.py --check
 	$(BIN)/python tools/reference.py --check
+	$(BIN)/python -m tools.schema --check
 
 format: $(DEVELOPING)
 	$(BIN)/ruff format
@@ -28,6 +29,9 @@ protos: $(DEVELOPING)
 
 reference: $(DEVELOPING)
 	$(BIN)/python tools/reference.py
+
+schema: $(DEVELOPING)
+	$(BIN)/python -m tools.schema
 
 soak: $(DEVELOPING)
 	CAIRN_TEST_SOAK=$(or $(HISTORIES),200) $(BIN)/pytest tests/test_against_model.py tests/test_parsers.py
