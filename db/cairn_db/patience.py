@@ -1,4 +1,4 @@
-"""Transactions that give way to the services. While one waits for a table's lock, every call queues behind it."""
+"""Work that gives way to the services. While it waits for a table's lock, every call queues behind it."""
 
 import asyncio
 import time
@@ -35,17 +35,26 @@ class Patience:
     limit_s: float
 
     async def transact(self, work: Callable[[], Awaitable[Result]]) -> Result:
-        """Runs `work` in a transaction, and from its start again whenever a lock is not free soon."""
+        async def in_transaction() -> Result:
+            async with self.connection.transaction():
+                return await work()
+
+        return await self.run(in_transaction)
+
+    async def run(self, work: Callable[[], Awaitable[Result]]) -> Result:
+        """Runs `work` from its start again whenever a lock is not free soon."""
         tx, deadline, attempts = Transaction(self.connection), time.monotonic() + self.limit_s, count()
         while True:
             attempt = next(attempts)
+            wait = _LOCK_WAITS[attempt % len(_LOCK_WAITS)]
+            await tx.rows("SELECT set_config('lock_timeout', %(wait)s, false)", wait=wait)
             try:
-                async with self.connection.transaction():
-                    wait = _LOCK_WAITS[attempt % len(_LOCK_WAITS)]
-                    await tx.rows("SELECT set_config('lock_timeout', %(wait)s, true)", wait=wait)
-                    return await work()
+                return await work()
             except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
                 holders = f"PostgreSQL's processes with locks on Cairn's tables: {await tx.value(_HOLDERS) or 'none'}"
+            finally:
+                if not self.connection.closed:
+                    await self.connection.execute("SET lock_timeout = 0")
             if time.monotonic() > deadline:
                 raise StillLocked(
                     f"A table stayed locked for {self.limit_s:g} s ({holders}). "

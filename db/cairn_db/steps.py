@@ -38,7 +38,6 @@ async def _build_index(connection: Connection, step: Step) -> None:
     if len(names := _INDEX_NAME.findall(step.sql)) != 1:
         raise SetupError(f"Step {step.number} of {step.migration} must be one `CREATE INDEX CONCURRENTLY name ON`.")
     if not await Transaction(connection).value(_SQL["is_index_valid"], name=names[0]):
-        await connection.execute("SET lock_timeout = 0")
         # A build that was cut short leaves an invalid index.
         await connection.execute(sql.SQL("DROP INDEX CONCURRENTLY IF EXISTS {}").format(sql.Identifier(names[0])))
         await connection.execute(step.sql)

@@ -4,9 +4,10 @@ import json
 from typing import Annotated
 
 import typer
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
 from cairn_cli.admin.access import as_operator, database_url, print_rows
+from cairn_cli.admin.scrubbing import scrub_files
 from cairn_cli.options import JsonOption
 
 commands = typer.Typer()
@@ -22,7 +23,7 @@ def migrate(context: Context) -> None:
     from cairn_db import migrate
 
     with database_url(context.obj, may_create=True) as url:
-        applied = asyncio.run(migrate.migrate(url))
+        applied = asyncio.run(migrate.migrate(url, lambda news: typer.echo(news, err=True)))
     typer.echo(f"Applied {', '.join(applied)}." if applied else "The database is up to date.", err=True)
 
 
@@ -32,7 +33,11 @@ def status(context: Context, as_json: JsonOption = False) -> None:
     from cairn_db import operator
 
     figures = as_operator(context, operator.status)
-    print(json.dumps(figures) if as_json else "\n".join(f"{name}: {value}" for name, value in figures.items()))
+    if as_json:
+        print(json.dumps(figures))
+        return
+    off = ", ".join(f"{name} ({reason.replace('_', ' ')})" for name, reason in figures["workers_off"].items())
+    print("\n".join(f"{name}: {value}" for name, value in (figures | {"workers_off": off or "none"}).items()))
 
 
 @dead_letters.command("list")
@@ -52,8 +57,12 @@ def replay_dead_letters(context: Context) -> None:
 
 
 @commands.command()
-def purge(context: Context, memory_id: Annotated[str, Argument(metavar="ID", help="The memory's id.")]) -> None:
-    """Erase a memory and all its revisions. The audit log keeps the fact."""
+def purge(
+    context: Context,
+    memory_id: Annotated[str, Argument(metavar="ID", help="The memory's id.")],
+    no_scrub: Annotated[bool, Option("--no-scrub", help="Leave the files to a later `scrub`.")] = False,
+) -> None:
+    """Erase a memory and all its revisions, from PostgreSQL's files too. The audit log keeps the fact."""
     from cairn_db import operator
 
     purged = as_operator(context, lambda db: operator.purge(db, memory_id))
@@ -65,3 +74,14 @@ def purge(context: Context, memory_id: Annotated[str, Argument(metavar="ID", hel
             print(f"{remote['remote']} is no longer mirrored to: its files and its history still hold the text.")
         else:
             print(f"The mirror will delete its file from {remote['remote']}, whose history still holds the text.")
+    if no_scrub:
+        print("PostgreSQL's files and statistics still hold the text, until `cairn admin scrub`.")
+    else:
+        scrub_files(context)
+
+
+@commands.command()
+def scrub(context: Context) -> None:
+    """Clear purged and deleted text out of PostgreSQL's files. Calls wait while each table is rewritten."""
+    if not scrub_files(context, at_any_size=True):
+        raise typer.Exit(1)
