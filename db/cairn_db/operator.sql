@@ -2,7 +2,7 @@
 -- The backlog is that of the newest model, and stays above 0 until search has switched to it.
 SELECT (SELECT count(*) FROM memories) AS memories,
        (SELECT count(*) FROM reviews WHERE state = 'open') AS open_reviews,
-       (SELECT spec ->> 'name' FROM models WHERE is_active) AS model,
+       (SELECT model_name(spec) FROM models WHERE is_active) AS model,
        coalesce((
          SELECT greatest((NOT model.is_active)::int, (
            SELECT count(*) FROM memories m
@@ -13,7 +13,9 @@ SELECT (SELECT count(*) FROM memories) AS memories,
        (SELECT coalesce(sum(backlog), 0)::bigint FROM mirror_lags) AS mirror_backlog,
        (SELECT count(*) FROM mirrors WHERE removed_at IS NULL AND error <> '') AS mirrors_failing,
        (SELECT count(*) FROM outbox) AS outbox,
-       (SELECT count(*) FROM dead_letters) AS dead_letters;
+       (SELECT count(*) FROM dead_letters) AS dead_letters,
+       (SELECT count(*) FROM migration_steps WHERE done_at IS NULL AND service IS NULL) AS migration_steps_left,
+       (SELECT coalesce(jsonb_object_agg(service, reason), '{}') FROM workers_off()) AS workers_off;
 
 -- name: list_dead_letters
 SELECT d.memory_id::text, s.path AS scope, d.consumer, utc(d.at) AS at, d.error

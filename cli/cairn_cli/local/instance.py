@@ -107,7 +107,7 @@ Any other MCP client needs that URL and the header "Authorization: Bearer $CAIRN
 
 
 async def _serve(folder: DataFolder, database_url: str, front: _Front, as_json: bool) -> None:
-    await migrate(database_url)
+    await migrate(database_url, lambda news: print(news, file=sys.stderr))
     logins = await provision_logins(database_url, folder.key())
     async with open_as_owner(database_url) as db:
         secret = await first_run.admin_link_secret(db)

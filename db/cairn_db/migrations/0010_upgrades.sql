@@ -13,6 +13,26 @@ GRANT SELECT ON migration_steps TO cairn_identity, cairn_memory, cairn_search, c
 CREATE POLICY read ON migration_steps FOR SELECT
   TO cairn_identity, cairn_memory, cairn_search, cairn_embedder, cairn_mirror USING (true);  -- it names no tenant
 
+-- The workers that later releases added, and that are not at work here, each with the first thing that it lacks.
+CREATE FUNCTION workers_off() RETURNS TABLE (service text, reason text)
+LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
+  SELECT * FROM (
+    SELECT service, CASE
+      WHEN role IS NULL THEN 'no_role'
+      WHEN NOT is_migrated THEN 'not_migrated'
+      WHEN logins = '{}' THEN 'no_login'
+      WHEN NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND usesysid = ANY (logins))
+        THEN 'not_running'
+    END AS reason
+    FROM (SELECT service, bool_and(done_at IS NOT NULL) AS is_migrated FROM migration_steps
+          WHERE service IS NOT NULL GROUP BY service) later,
+         to_regrole('cairn_' || service) role,
+         LATERAL (SELECT ARRAY(
+           SELECT oid FROM pg_roles WHERE rolcanlogin AND NOT rolsuper AND pg_has_role(oid, role, 'USAGE')
+         ) AS logins) held
+  ) workers WHERE reason IS NOT NULL ORDER BY service
+$$;
+
 -- A constant default rewrites no row. The first release's services name no analyzer, and theirs is 1.
 DO $$
 BEGIN

@@ -41,12 +41,17 @@ class GetStatusResponse(_message.Message):
     EMBEDDING_BACKLOG_FIELD_NUMBER: _builtins.int
     DEAD_LETTERS_FIELD_NUMBER: _builtins.int
     MIRRORS_FIELD_NUMBER: _builtins.int
+    WORKERS_OFF_FIELD_NUMBER: _builtins.int
+    COMPARISON_BACKLOG_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """blank where there is none"""
     embedding_backlog: _builtins.int
     dead_letters: _builtins.int
+    comparison_backlog: _builtins.int
     @_builtins.property
     def mirrors(self) -> _containers.RepeatedCompositeFieldContainer[Global___MirrorState]: ...
+    @_builtins.property
+    def workers_off(self) -> _containers.RepeatedCompositeFieldContainer[Global___WorkerOff]: ...
     def __init__(
         self,
         *,
@@ -54,14 +59,41 @@ class GetStatusResponse(_message.Message):
         embedding_backlog: _builtins.int = ...,
         dead_letters: _builtins.int = ...,
         mirrors: _abc.Iterable[Global___MirrorState] | None = ...,
+        workers_off: _abc.Iterable[Global___WorkerOff] | None = ...,
+        comparison_backlog: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dead_letters", b"dead_letters", "embedding_backlog", b"embedding_backlog", "mirrors", b"mirrors", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "embedding_backlog", b"embedding_backlog", "mirrors", b"mirrors", "model", b"model", "workers_off", b"workers_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class WorkerOff(_message.Message):
+    """A worker that a later release added, and that is not at work here."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SERVICE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    service: _builtins.str
+    reason: _builtins.str
+    """no_role, not_migrated, no_login or not_running"""
+    def __init__(
+        self,
+        *,
+        service: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "service", b"service"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WorkerOff: _TypeAlias = WorkerOff  # noqa: Y015
 
 @_typing.final
 class MirrorState(_message.Message):

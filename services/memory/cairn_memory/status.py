@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from google.protobuf.json_format import ParseDict
+
 from cairn_api.v1 import status_pb2 as pb
 from cairn_api.v1 import status_pb2_grpc
 from cairn_common.errors import Forbidden
@@ -14,6 +16,6 @@ class StatusService(status_pb2_grpc.StatusServiceServicer):
     db: Database
 
     async def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
-        if (status := await self.db.session(proof_of(context)).value("SELECT org_status()")) is None:
+        if (status := await self.db.session(proof_of(context)).value("SELECT full_org_status()")) is None:
             raise Forbidden("Only an admin of the organization sees its status, in the browser.")
-        return pb.GetStatusResponse(**status)
+        return ParseDict(status, pb.GetStatusResponse(), ignore_unknown_fields=True)  # from a newer schema
