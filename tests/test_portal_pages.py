@@ -1,7 +1,6 @@
 """Browsing, writing, managing and dashboards, as a browser without JavaScript."""
 
 import csv
-import html
 import io
 import re
 
@@ -10,28 +9,7 @@ import pytest
 
 from cairn_common.proofs import cookie_proof, token_proof
 from cairn_identity.actions import scopes
-
-
-def words(page):
-    """The text of the page's main part."""
-    main = page.text.partition("<main")[2].partition(">")[2]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", main)).split())
-
-
-def wrong_field(page):
-    return re.search(r'name="(\w+)"[^>]*aria-invalid', page.text)[1]
-
-
-def hidden_values(page):
-    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text))
-
-
-def link(page, text):
-    return html.unescape(re.search(f'href="([^"]*)">{text}<', page.text)[1])
-
-
-def secret(page):
-    return re.search('class="secret">(.*?)<', page.text)[1]
+from tests.support.pages import hidden_values, link, secret, words, wrong_field
 
 
 @pytest.fixture

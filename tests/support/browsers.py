@@ -27,6 +27,25 @@ async def press(page, name, role="button"):
     return await page.inner_text("main")
 
 
+async def double_click(page, name):
+    """The worst case: the second half falls on the page that the first half opened."""
+    button = page.get_by_role("button", name=name, exact=True).first
+    await button.click(trial=True)
+    box = await button.bounding_box()
+    await page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    # A busy machine must not stretch the gap between the halves past what a page waits for.
+    devtools = await page.context.new_cdp_session(page)
+    await devtools.send("Animation.enable")
+    await devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+    async with page.expect_navigation():
+        await page.mouse.down()
+        await page.mouse.up()
+    await page.mouse.down(click_count=2)
+    await page.mouse.up(click_count=2)
+    await devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    await page.wait_for_load_state("networkidle")
+
+
 @asynccontextmanager
 async def signed_in(chromium, org, name, javascript=True):
     """Fails on a script error, a dialog, a breach of the content security policy, or a request to another host."""

@@ -16,4 +16,12 @@ window.addEventListener("submit", (event) => {
   else sentAt = performance.now();
 });
 
-window.addEventListener("pageshow", () => { sentAt = -Infinity; });
+// Browsers differ in which ticks they give back after Back or a reload, so each item's is kept here by its name.
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-tick]")) history.replaceState({ ...history.state, [target.name]: target.checked }, "");
+});
+
+window.addEventListener("pageshow", () => {
+  sentAt = -Infinity;
+  for (const box of document.querySelectorAll("[data-tick]")) box.checked = history.state?.[box.name] ?? box.checked;
+});
