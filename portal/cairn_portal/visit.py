@@ -18,6 +18,7 @@ from cairn_common.proofs import Proof, cookie_proof
 from cairn_portal.forms import Fields, read_form
 from cairn_portal.rendering import render
 from cairn_portal.settings import Settings
+from cairn_portal.sign_in_cookie import sign_in_cookie
 
 
 class FromAnotherSignIn(Forbidden):
@@ -61,9 +62,8 @@ async def _authenticated(request: Request, cookie: str, csrf_token: str, posted:
 
 async def _signed_in(request: Request) -> Visit:
     """Leaves the posted form and the visit in the request's state, for the error page."""
-    settings: Settings = request.app.state.settings
     posted = request.state.posted = await read_form(request) if request.method == "POST" else Fields()
-    if not (cookie := request.cookies.get(settings.cookie_name)):
+    if not (cookie := sign_in_cookie(request)):
         raise no_live_credential()
     csrf_token = hmac.new(cookie.encode(), b"csrf", "sha256").hexdigest()
     if request.method == "POST" and not hmac.compare_digest(posted["csrf_token"].encode(), csrf_token.encode()):
