@@ -1,0 +1,78 @@
+"""What `cairn import` and `cairn export` do in bulk. Each change is the action that a single call would run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from cairn_common.proofs import Proof
+from cairn_db.database import Database, Row
+from cairn_memory.actions import reviewing, writing
+from cairn_memory.actions.writing import Outcome
+from cairn_memory.rules import lifecycle
+from cairn_memory.rules.batches import Claim
+from cairn_memory.rules.content import Content
+from cairn_memory.store import batches, imports, memories
+
+ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "adopt", "check")
+
+
+@dataclass(frozen=True)
+class Change:
+    """The message ImportChange, with its texts checked."""
+
+    action: str
+    id: str
+    expected_revision: int
+    content: Content
+    clear: Sequence[str]
+    request_review: bool
+    reason: str
+    superseded: bool
+    superseded_by: str
+
+
+async def list_inventory(db: Database, proof: Proof, scope: str, after: UUID) -> Row:
+    return await imports.list_inventory(db.session(proof), scope, after)
+
+
+async def get_revisions(db: Database, proof: Proof, names: Sequence[tuple[UUID, int]]) -> tuple[list[Row], int]:
+    return await imports.get_revisions(db.session(proof), names)
+
+
+async def apply_change(db: Database, proof: Proof, scope: str, change: Change) -> Outcome:
+    if change.action in ("adopt", "check"):
+        return Outcome()
+    if change.action == "create":
+        outcome = await writing.create_memory(db, proof, scope, change.content)
+        if change.request_review and outcome.memory:
+            made = outcome.memory
+            review = await reviewing.request_approval(db, proof, UUID(made["id"]), made["latest_revision"], "")
+            return Outcome(made, review, outcome.created)
+        return outcome
+    memory_id, expected = lifecycle.parse_id(change.id), change.expected_revision
+    match change.action:
+        case "update":
+            return await writing.update_memory(db, proof, memory_id, expected, change.content, change.clear)
+        case "end":
+            successor = lifecycle.parse_id(change.superseded_by) if change.superseded_by else None
+            return await writing.retire_memory(
+                db, proof, memory_id, expected, change.reason, change.superseded, successor
+            )
+        case "review":
+            return Outcome(review=await reviewing.request_approval(db, proof, memory_id, expected, ""))
+    return Outcome()
+
+
+async def record_import(
+    db: Database, proof: Proof, scope: str, claim: Claim, memory_ids: Sequence[UUID], remarks: Mapping[UUID, str]
+) -> dict[UUID, UUID]:
+    """Marks the memories as imported, and gives each open review in `remarks` a batch, which it returns by review."""
+    async with db.transaction(proof) as tx:
+        destination = await memories.lock_destination(tx, scope)
+        lifecycle.require_writer(destination)
+        await imports.mark_imported(tx, destination, memory_ids)
+        known = await batches.batches_of_reviews(tx, destination, list(remarks))
+        placed = {review_id: batch_id for review_id, batch_id in known.items() if batch_id}
+        if new := {review_id: remarks[review_id] for review_id in known if review_id not in placed}:
+            placed |= dict.fromkeys(new, await batches.add_to_batch(tx, destination, claim, new))
+        return placed

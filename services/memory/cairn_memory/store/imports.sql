@@ -1,0 +1,96 @@
+-- OFFSET 0 keeps a lookup by key from becoming a join over a whole scope.
+
+-- name: of_memory
+scope_id = m.scope_id AND memory_id = m.id
+
+-- name: ending
+-- Where a maintainer approved a request, the ending is that of whoever asked.
+SELECT json_build_object(
+  'reason', m.status_reason, 'ended_by', to_jsonb(m) ->> 'ended_by', 'superseded_by', m.superseded_by,
+  'via', actor ->> 'via', 'is_by_author', EXISTS (
+    SELECT FROM revisions
+    WHERE $of_memory AND (author, via, client) = (actor ->> 'name', actor ->> 'via', actor ->> 'client')
+  )
+) FROM (
+  SELECT coalesce((
+    SELECT requested_by FROM reviews
+    WHERE $of_memory AND action IN ('retire', 'supersede') AND state = 'approved' AND decided_at > coalesce(
+      (SELECT max(at) FROM events WHERE $of_memory AND type = 'restored'), '-infinity'
+    ) LIMIT 1
+  ), e.actor) AS actor
+  FROM events e WHERE $of_memory AND type = m.status ORDER BY seq DESC LIMIT 1
+) ended
+
+-- name: undone_ending
+SELECT json_build_object('reason', ended.state ->> 'status_reason')
+FROM (
+  SELECT seq, actor FROM events WHERE $of_memory AND type = 'restored' AND at > r.created_at ORDER BY seq DESC LIMIT 1
+) back, LATERAL (
+  SELECT state, at FROM events WHERE $of_memory AND type IN ('retired', 'superseded') AND seq < back.seq
+  ORDER BY seq DESC LIMIT 1
+) ended
+WHERE back.actor ->> 'via' = 'browser' AND NOT EXISTS (
+  SELECT FROM reviews v
+  WHERE $of_memory AND action = 'restore' AND state = 'approved' AND decided_at > ended.at
+    AND EXISTS (SELECT FROM batch_items WHERE review_id = v.id OFFSET 0)
+)
+
+-- name: list_inventory
+-- One JSON array of InventoryEntry, cut to the room, and the id to go on from.
+WITH entries AS MATERIALIZED (
+  SELECT m.id, json_strip_nulls(json_build_object(
+    'id', m.id, 'latest_revision', m.latest_revision, 'status', m.status, 'title', r.title, 'kind', r.kind,
+    'tags', nullif(r.tags, '{}'), 'anchors', nullif(r.anchors, '{}'), 'review_by', r.review_by, 'source', r.source,
+    'body_digest', left(encode(sha256(convert_to(r.body, 'UTF8')), 'hex'), 32), 'created_at', utc(m.created_at),
+    'is_imported', (SELECT true FROM imported_memories WHERE $of_memory),
+    'approved_revision', m.approved_revision, 'is_latest_rejected', nullif(m.head_revision < m.latest_revision, false),
+    'same_source_since', CASE WHEN r.number = 1 THEN 1 ELSE (
+      SELECT coalesce(max(number), 0) + 1 FROM revisions WHERE $of_memory AND source <> r.source
+    ) END,
+    'served_source', CASE WHEN m.served_revision <> r.number THEN (
+      SELECT nullif(source, r.source) FROM revisions WHERE $of_memory AND number = m.served_revision
+    ) END,
+    'review', (
+      SELECT json_build_object('id', id, 'action', action, 'state', state, 'note', nullif(note, ''),
+                               'successor_id', successor_id,
+                               'batch_id', (SELECT batch_id FROM batch_items WHERE review_id = v.id))
+      FROM (SELECT * FROM reviews WHERE $of_memory ORDER BY created_at DESC LIMIT 1) v
+      WHERE state IN ('open', 'rejected')
+    ),
+    'ending', CASE WHEN m.status IN ('retired', 'superseded') THEN ($ending) END,
+    'undone_ending', CASE WHEN m.status = 'active' THEN ($undone_ending) END
+  )) AS entry
+  FROM (
+    SELECT * FROM memories WHERE scope_id = (SELECT scope_named(%(path)s)) AND id > %(after)s
+    ORDER BY id LIMIT %(limit)s
+  ) m, LATERAL (SELECT * FROM revisions WHERE $of_memory AND number = m.latest_revision OFFSET 0) r
+), page AS (
+  SELECT * FROM (
+    SELECT *, sum(octet_length(entry::text)) OVER (ORDER BY id) - octet_length(entry::text) AS before FROM entries
+  ) sized WHERE before < %(max_bytes)s
+)
+SELECT coalesce(json_agg(entry ORDER BY id), '[]') AS entries,
+       CASE WHEN count(*) = %(limit)s OR count(*) < (SELECT count(*) FROM entries)
+            THEN max(id::text COLLATE "C") END AS next_cursor
+FROM page;
+
+-- name: asked_revision
+LATERAL (SELECT * FROM memories WHERE id = asked.id OFFSET 0) m,
+LATERAL (SELECT * FROM revisions WHERE $of_memory AND number = asked.number OFFSET 0) r
+
+-- name: get_revisions
+-- The memory is null past the room. octet_length reads no stored body, so only those that fit are fetched.
+SELECT place, CASE WHEN before < %(max_bytes)s THEN (
+  SELECT card(m, r, now()) || jsonb_build_object('body', r.body, 'status_reason', m.status_reason) FROM $asked_revision
+) END AS memory
+FROM (
+  SELECT asked.*, sum(size) OVER (ORDER BY place) - size AS before
+  FROM unnest(%(ids)s::uuid[], %(numbers)s::int[]) WITH ORDINALITY asked (id, number, place), $asked_revision,
+       LATERAL (SELECT octet_length(concat(r.title, r.source, r.tags, r.anchors)) + octet_length(r.body) AS size) s
+) asked ORDER BY place;
+
+-- name: mark_imported
+INSERT INTO imported_memories (scope_id, memory_id)
+SELECT scope_id, m.id FROM unnest(%(ids)s::uuid[]) asked (id),
+     LATERAL (SELECT scope_id, id FROM memories WHERE id = asked.id OFFSET 0) m
+WHERE scope_id = %(scope_id)s ON CONFLICT DO NOTHING;
