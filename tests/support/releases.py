@@ -3,13 +3,13 @@
 import asyncio
 import json
 import subprocess
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 from tests.support.instance import environment, stop
-from tools.releases import NoHistory, released
+from tools.releases import COMMITS, NoHistory, released
 
 # The JSON that a release hands whole to a decoder, which refuses a key that it does not know.
 _DECODE_EVERYTHING = """
@@ -42,6 +42,13 @@ def undecodable(release, database_url):
     """The complaint of the release's own decoders about any memory in the database, past or present."""
     ran = subprocess.run([*release.python, "-c", _DECODE_EVERYTHING, database_url], capture_output=True, text=True)
     return ran.stderr.strip().splitlines()[-1] if ran.returncode else ""
+
+
+def assert_every_release_decodes(database_url):
+    """For the shared instance at the end of a run, when it holds every state that any test could reach."""
+    with suppress(NoHistory):  # which test_releases.py reports
+        for version in COMMITS:
+            assert not (complaint := undecodable(released(version), database_url)), f"version {version}: {complaint}"
 
 
 @asynccontextmanager
