@@ -5,7 +5,12 @@ _PATIENT_S = (0, 0.05, 0.1, 0.2, 0.4, 0.8, 0.8)
 # Search has an answer without the embedder, so it only tries the next replica.
 _BRIEF_S = (0, 0.02)
 
-_REPEATABLE_PROTOS = {"memory.proto": _PATIENT_S, "search.proto": _PATIENT_S, "embedder.proto": _BRIEF_S}
+_REPEATABLE_PROTOS = {
+    "memory.proto": _PATIENT_S,
+    "imports.proto": _PATIENT_S,
+    "search.proto": _PATIENT_S,
+    "embedder.proto": _BRIEF_S,
+}
 _READS = ("Authenticate", "Get", "List")
 
 
