@@ -82,6 +82,41 @@ async def test_poison_holds_up_nothing_and_can_be_replayed(fussy):
     assert "degraded" not in await team.reader.search(query="compounds")
 
 
+async def test_a_long_note_holds_up_no_short_one(fussy):
+    server, cairn, team = fussy
+    server.holds = "Interminable"
+    server.answering.clear()
+    try:
+        long = await team.note("Interminable minutes of the meeting. " * 7000)
+        short = await team.note("Brief remarks follow.")
+        assert await eventually(lambda: team.reader.found("brief remarks", mode="vector")) == [short["id"]]
+        assert "no vector yet" in (await team.reader.search(query="minutes"))["degraded"]
+    finally:
+        server.answering.set()
+    await cairn.embedded()
+    assert await team.reader.found("interminable minutes meeting", mode="vector") == [long["id"]]
+
+
+async def test_what_version_1_embedded_whole_gains_a_vector_for_each_passage(fussy):
+    server, cairn, team = fussy
+    memory = await team.note("# Kitchen\n\n## Kettles\n\nDescale monthly.\n\n## Ovens\n\nPreheat first.")
+    of_it = "memory_key = (SELECT key FROM memories WHERE id = %(id)s::uuid)"
+
+    async def numbers():
+        await cairn.embedded()
+        rows = await cairn.sql(f"SELECT passage FROM vectors WHERE {of_it} ORDER BY chunk", id=memory["id"])
+        return [row["passage"] for row in rows]
+
+    assert await numbers() == [0, 1]
+    assert any("Kitchen > Ovens" in text and "Descale" not in text for text in server.texts)
+    await cairn.sql(
+        f"WITH gone AS (DELETE FROM vectors WHERE {of_it} RETURNING *) SELECT store_vectors("
+        "min(model_id), %(id)s::uuid, 1, (array_agg(embedding))[:1]) FROM gone",
+        id=memory["id"],
+    )
+    assert await numbers() == [0, 1]
+
+
 async def test_e4_a_model_that_is_still_loading_blocks_nothing(tmp_path, new_database):
     url, port, portal_port = new_database(), free_port(), free_port()
     async with model_server() as server:
@@ -113,6 +148,8 @@ async def test_without_the_model_cairn_runs_in_text_mode(tmp_path, new_database)
         assert (found["results"][0]["id"], found["mode"]) == (memory["id"], "text")
         assert "tokenizer.json" in found["degraded"]
         assert "degraded" not in await agent.search(query="words", mode="text")
+        await agent.write("## One\n\nCut without a model.\n\n## Two\n\nThis too.")
+        assert len(await eventually(lambda: cairn.sql("SELECT FROM passages"))) == 2
 
 
 async def test_e1_the_old_model_answers_until_the_new_one_is_complete(tmp_path, new_database):

@@ -13,6 +13,7 @@ from cairn_common.errors import InvalidArgument
 from cairn_db import operator
 from cairn_mirror.addresses import checked_remote
 from cairn_mirror.remotes.https import login_for
+from cairn_mirror.rules import push_wait_s
 from tests.conftest import missing
 from tests.support.clients import eventually
 from tests.support.git_remotes import Repository, https_server, loopback_certificate, ssh_server
@@ -197,6 +198,54 @@ async def test_stuck_remotes_hold_up_no_other(cairn, team, repository, mirror, t
     (tmp_path / "made.git").rename(absent.path)
     await reaches(cairn, absent.path)
     assert absent.head == repository.head
+
+
+async def test_an_event_that_cannot_be_committed_is_set_aside_and_replayed(cairn, team, repository, mirror):
+    async def name_the_first_actor(name):
+        await cairn.sql(
+            "UPDATE events SET actor = jsonb_set(actor, '{name}', %(name)s::jsonb)"
+            " WHERE memory_id = %(id)s::uuid AND type = 'created'",
+            name=name,
+            id=memory["id"],
+        )
+
+    async def letters():
+        return [row for row in await operator.list_dead_letters(cairn.db) if row["scope"] == team.scope]
+
+    async def has_no_letters():
+        return not await letters()
+
+    memory = await team.note("First wording.")
+    await name_the_first_actor("7")
+    await team.writer.update(id=memory["id"], expected_revision=1, body="Second wording.")
+    await mirror(team.scope, repository.path)
+    await reaches(cairn, repository.path)
+    assert kinds(repository) == ["revised"]
+    assert [(row["memory_id"], row["type"]) for row in await letters()] == [(memory["id"], "created")]
+
+    await name_the_first_actor('"wren"')
+    await operator.replay_dead_letters(cairn.db)
+    await eventually(has_no_letters)
+    assert repository.document(memory)["body"] == "Second wording."
+
+
+async def test_a_dead_remote_shows_with_nothing_to_push(cairn, team, repository, mirror):
+    await team.note("Pushed.")
+    await mirror(team.scope, repository.path)
+    await reaches(cairn, repository.path)
+    shutil.rmtree(repository.path)
+    await cairn.sql("UPDATE mirrors SET seen_at = now() - interval '1 h' WHERE scope = %(scope)s", scope=team.scope)
+    await reaches(cairn, repository.path, "failing", "no git repository")
+
+
+def test_a_busy_mirror_keeps_to_its_pushes_a_minute():
+    times = [0.0]
+    while times[-1] < 600:
+        times.append(times[-1] + 0.01 + push_wait_s([times[-1] - at for at in times], 6))
+    assert all(later - earlier >= 60 for earlier, later in zip(times, times[6:], strict=False))
+    assert times[1] < 2
+    assert len(times) > 50
+    assert push_wait_s([0] * 9, 0) == 0
 
 
 async def test_https_needs_a_trusted_certificate_and_a_login(cairn, team, repository, mirror, secrets, tmp_path):

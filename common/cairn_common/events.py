@@ -6,9 +6,8 @@ done, so notices may be repeated, reordered or lost: a periodic sweep finds what
 
 import asyncio
 import logging
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -26,9 +25,19 @@ class Notice:
     scope_id: int
     seq: int
     traceparent: str = ""
+    lane: int | None = None  # what the work queues for, such as a mirror, where that is not the scope
+
+    @property
+    def key(self) -> int:
+        return self.scope_id if self.lane is None else self.lane
+
+
+class HeldUp(Exception):
+    """A consumer raises it to be tried again later, when it has already said why."""
 
 
 Publish = Callable[[Sequence[Notice]], Awaitable[None]]
+Route = Callable[[Mapping[int, Notice]], Awaitable[list[Notice]]]  # from scopes to the lanes that they concern
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class Subscribe:
     """What one replica of a consumer is given: notices, and turns that keep it apart from the others."""
 
     notices: Callable[[], AsyncIterator[Notice]]
-    turn: Callable[[int], AbstractAsyncContextManager[bool]]  # yields False while another replica has that id
+    turn: Callable[[int | str], AbstractAsyncContextManager[bool]]  # yields False while another replica has that id
 
 
 class Consumer(Protocol):
@@ -50,8 +59,14 @@ class Consumer(Protocol):
 @dataclass
 class _Due:
     notice: Notice
-    failures: int = 0
-    not_before: float = 0
+    is_fresh: bool = True  # told of since its last batch began
+
+
+def _later(held: Notice, new: Notice) -> Notice:
+    """Of two scopes in one lane, the one that brings a trace."""
+    if held.scope_id != new.scope_id:
+        return new if new.traceparent else held
+    return max(held, new, key=lambda notice: (notice.seq, bool(notice.traceparent)))
 
 
 def log_failure(what: str, failure: Exception) -> None:
@@ -73,48 +88,82 @@ async def listen(subscribe: Subscribe, note: Callable[[Notice], None]) -> None:
 
 
 class Follower:
-    """Takes scopes in turn, so neither a large import nor a failing scope holds up the others."""
+    """The one loop of every consumer. Lanes take turns, so neither a large import nor a failing one holds up others.
 
-    def __init__(self, consumer: Consumer, subscribe: Subscribe, sweep_s: float) -> None:
+    A lane is a scope, unless `route` says otherwise. `gather_s` is the least time between two rounds of one lane.
+    """
+
+    def __init__(
+        self,
+        consumer: Consumer,
+        subscribe: Subscribe,
+        sweep_s: float,
+        *,
+        name: str = "",
+        route: Route | None = None,
+        lanes_at_once: int | None = 1,
+        gather_s: float = 0,
+        retry_cap_s: float = 10,
+    ) -> None:
         self._consumer = consumer
         self._subscribe = subscribe
         self._sweep_s = sweep_s
+        self._name = name or type(consumer).__name__
+        self._route = route
+        self._places = asyncio.Semaphore(lanes_at_once) if lanes_at_once else nullcontext()
+        self._gather_s = gather_s
+        self._retry_cap_s = retry_cap_s
+        self._heard: dict[int, Notice] = {}
         self._due: dict[int, _Due] = {}
         self._wake = asyncio.Event()
+        self._lanes = asyncio.TaskGroup()
 
     async def run(self) -> None:
-        async with in_background(listen(self._subscribe, self._note)), in_background(self._sweep()):
+        async with self._lanes, in_background(listen(self._subscribe, self._hear)), in_background(self._sweep()):
             while True:
-                ready = [due for due in self._due.values() if due.not_before <= time.monotonic()]
-                for due in ready:
-                    await self._advance(due)
-                if not ready:
-                    waits = [due.not_before - time.monotonic() for due in self._due.values()]
-                    await wait_for_event(self._wake, min(waits, default=self._sweep_s))
+                await wait_for_event(self._wake, self._sweep_s)
+                heard, self._heard = self._heard, {}
+                try:
+                    for notice in await self._route(heard) if self._route and heard else heard.values():
+                        self._note(notice)
+                except Exception as failure:  # the sweep makes up for it
+                    log_failure("A consumer", failure)
+                await asyncio.sleep(self._gather_s)
 
-    def _note(self, notice: Notice) -> None:
-        due = self._due.setdefault(notice.scope_id, _Due(notice))
-        if (notice.seq, bool(notice.traceparent)) > (due.notice.seq, bool(due.notice.traceparent)):
-            due.notice = notice
+    def _hear(self, notice: Notice) -> None:
+        self._heard[notice.scope_id] = _later(self._heard.get(notice.scope_id, notice), notice)
         self._wake.set()
 
-    async def _advance(self, due: _Due) -> None:
-        notice = due.notice
-        try:
-            async with self._subscribe.turn(notice.scope_id) as is_ours:
-                if not is_ours:
-                    due.not_before = time.monotonic() + BUSY_WAIT_S
-                elif await self._traced_advance(notice) and due.notice is notice:
-                    del self._due[notice.scope_id]
-            due.failures = 0
-        except Exception as failure:
-            log_failure("A consumer", failure)
-            due.failures += 1
-            due.not_before = time.monotonic() + backoff_s(due.failures)
+    def _note(self, notice: Notice) -> None:
+        if due := self._due.get(notice.key):
+            due.notice, due.is_fresh = _later(due.notice, notice), True
+        else:
+            self._due[notice.key] = _Due(notice)
+            self._lanes.create_task(self._work(self._due[notice.key]))
 
-    async def _traced_advance(self, notice: Notice) -> bool:
-        with tracing.span(f"consume {type(self._consumer).__name__}", "consumer", notice.traceparent):
-            return await self._consumer.advance(notice)
+    async def _work(self, due: _Due) -> None:
+        key, failures = due.notice.key, 0
+        while due.is_fresh:
+            try:
+                async with self._places, self._subscribe.turn(key) as is_ours:
+                    pause_s = await self._advance(due) if is_ours else BUSY_WAIT_S
+                failures = 0
+            except Exception as failure:
+                if not isinstance(failure, HeldUp):
+                    log_failure("A consumer", failure)
+                due.is_fresh, failures = True, failures + 1
+                pause_s = backoff_s(failures, self._retry_cap_s)
+            await asyncio.sleep(pause_s)
+        del self._due[key]
+
+    async def _advance(self, due: _Due) -> float:
+        """Returns how long the lane then rests."""
+        due.is_fresh = False
+        with tracing.span(f"consume {self._name}", "consumer", due.notice.traceparent):
+            if await self._consumer.advance(due.notice):
+                return self._gather_s
+        due.is_fresh = True
+        return 0
 
     async def _sweep(self) -> None:
         while True:

@@ -5,11 +5,11 @@ import logging
 from dataclasses import dataclass, field, replace
 
 from cairn_common.errors import Unavailable
-from cairn_common.events import Follower, Subscribe, log_failure
+from cairn_common.events import Subscribe, log_failure
 from cairn_common.tasks import backoff_s, in_background, in_daemon_thread, wait_for_event
 from cairn_db.database import Database
 from cairn_embedder import rules, store
-from cairn_embedder.consumer import EmbeddingConsumer
+from cairn_embedder.consumer import follow
 from cairn_embedder.models.base import Encoder, Vectors
 from cairn_embedder.models.local import LocalEncoder, Reranker
 from cairn_embedder.models.model import Model
@@ -78,6 +78,9 @@ class Models:
             for slot in self._slots:
                 slot.task.cancel()
             await asyncio.gather(*(slot.task for slot in self._slots), return_exceptions=True)
+
+    def loaded(self) -> dict[int, Model]:
+        return {slot.row.id: slot.model for slot in self._slots if slot.model}
 
     async def _register(self, asked: rules.ModelSpec) -> None:
         failures = 0
@@ -175,8 +178,7 @@ class Models:
                 self._listed.set()
                 if slot.model is None:
                     await asyncio.sleep(backoff_s(failures + 3, _RELOAD_CAP_S[spec.provider]))
-            consumer = EmbeddingConsumer(self._db, slot.row.id, slot.model)
-            await Follower(consumer, self._subscribe, self._settings.sweep_s).run()
+            await follow(self._db, slot.row.id, slot.model, self._subscribe, self._settings.sweep_s)
         finally:
             if encoder:
                 await encoder.close()

@@ -1,69 +1,111 @@
-"""Gives each served revision its vectors, one scope's events at a time."""
+"""Gives each served revision its vectors, one scope's events at a time.
+
+Two consumers share the work, so that no short note waits for a long one. The first embeds what is short. The
+second follows it and embeds whatever is left. Its cursor is the model's own, by which search knows what is done.
+"""
 
 import asyncio
-import logging
-import time
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from cairn_common.errors import Unavailable
-from cairn_common.events import Notice
-from cairn_common.tasks import backoff_s
-from cairn_common.titles import own_title
+from cairn_common.events import Follower, Notice, Subscribe
+from cairn_common.tasks import in_background
+from cairn_db.consumers import Event, EventConsumer, Refused, move_cursors, poison_in
 from cairn_db.database import Database
 from cairn_embedder import store
-from cairn_embedder.models.base import TooLong, Vectors
+from cairn_embedder.cutting import cut, embed
+from cairn_embedder.models.base import TooLong
 from cairn_embedder.models.model import Model
 
-_BATCH_EVENTS = 32
-_TURN_S = 0.5  # then another scope gets its turn
-_ATTEMPTS = 3
-
-log = logging.getLogger(__name__)
+_SHORT_BYTES = 12_000  # half a second of the default model
+_LONG_AT_ONCE = 2  # they take turns with short notes at the model, a chunk each
 
 
-@dataclass(frozen=True)
-class EmbeddingConsumer:
+@dataclass
+class EmbeddingConsumer(EventConsumer[store.Event]):
     db: Database
     model_id: int
     model: Model
+    follows: bool = False  # behind a `ShortNotesConsumer`
 
-    async def lagging(self) -> list[Notice]:
-        return [
-            Notice(lag.scope_id, lag.last_event) for lag in await store.lagging(self.db.session(None), self.model_id)
-        ]
+    is_about_memories = True
+
+    @property
+    def name(self) -> str:
+        return store.consumer_name(self.model_id)
+
+    @property
+    def behind(self) -> str:
+        return store.consumer_name(self.model_id, is_short=True) if self.follows else ""
+
+    async def find_work(self, events: Sequence[Event]) -> Mapping[int, store.Event]:
+        texts, _ = await store.unembedded(self.db.session(None), self.model_id, events)
+        return texts
+
+    async def do(self, work: store.Event) -> None:
+        session = self.db.session(None)
+        passages = await cut(session, work)
+        try:
+            await embed(session, self.model_id, self.model, work, passages)
+        except (TooLong, ValueError) as failure:
+            if type(failure) in (TooLong, ValueError):  # a subclass is a library's, and may quote the text
+                raise Refused(str(failure)) from None
+            raise
+
+    async def check(self) -> None:
+        await self.model.embed_query("is the model there")
+
+
+class ShortNotesConsumer(EventConsumer[store.Event]):
+    """Takes one scope at a time. It leaves what is long, and what fails, to the consumer behind it."""
+
+    def __init__(self, second: EmbeddingConsumer, wake_second: Callable[[Notice], None]) -> None:
+        self.db = second.db
+        self._second = second
+        self._wake_second = wake_second
+        self._has_left_some = False
+        self._is_level = False
+
+    @property
+    def name(self) -> str:
+        return self._second.behind
+
+    @property
+    def ahead_of(self) -> str:
+        return self._second.name
+
+    async def find_work(self, events: Sequence[Event]) -> Mapping[int, store.Event]:
+        session = self.db.session(None)
+        texts, self._has_left_some = await store.unembedded(session, self._second.model_id, events, _SHORT_BYTES)
+        return texts
+
+    async def do(self, work: store.Event) -> None:
+        if await poison_in(lambda: self._second.do(work), self._second.check, attempts=1):
+            self._has_left_some = True
+
+    async def passed(self, scope_id: int, from_seq: int, to_seq: int) -> None:
+        """Where nothing is left, which is usual, both cursors move and the second is not woken."""
+        names = [self.name] if self._has_left_some else [self.name, self.ahead_of]
+        moved = await move_cursors(self.db.session(None), names, scope_id, from_seq, to_seq, leaping=self.name)
+        self._is_level = self.ahead_of in moved
 
     async def advance(self, notice: Notice) -> bool:
-        session, turn_ends = self.db.session(None), time.monotonic() + _TURN_S
-        events = await store.next_events(session, self.model_id, notice.scope_id, _BATCH_EVENTS)
-        if not events:
-            return True
-        embedded = set()
-        for event in events:
-            if event.revision and event.memory_id not in embedded:
-                outcome = await self._vectors_or_error(event)
-                if isinstance(outcome, str):
-                    log.warning("Memory %s goes to the dead letters: %s", event.memory_id, outcome)
-                    await store.add_dead_letter(session, self.model_id, event, outcome)
-                else:
-                    await store.store_vectors(session, self.model_id, event, outcome)
-                embedded.add(event.memory_id)
-            if time.monotonic() > turn_ends:
-                break
-        await store.advance_cursor(session, self.model_id, notice.scope_id, events[0].seq - 1, event.seq)
-        return event.seq >= notice.seq
+        self._is_level = False
+        is_reached = await super().advance(notice)
+        if not self._is_level:
+            self._wake_second(notice)
+        return is_reached
 
-    async def _vectors_or_error(self, event: store.Event) -> Vectors | str:
-        """A text is poison only if it keeps failing while the model answers others. An outage raises."""
-        for attempt in range(_ATTEMPTS):
-            try:
-                return await self.model.embed_memory(own_title(event.title, event.body), event.body)
-            except Unavailable:
-                raise
-            except Exception as failure:
-                error = str(failure) if type(failure) in (TooLong, ValueError) else type(failure).__name__
-            try:
-                await self.model.embed_query("is the model there")
-            except Exception:
-                raise Unavailable(error) from None
-            await asyncio.sleep(backoff_s(attempt))
-        return error
+
+async def follow(db: Database, model_id: int, model: Model, subscribe: Subscribe, sweep_s: float) -> None:
+    left: asyncio.Queue[Notice] = asyncio.Queue()
+
+    async def handed_on() -> AsyncIterator[Notice]:
+        while True:
+            yield await left.get()
+
+    second = EmbeddingConsumer(db, model_id, model, follows=True)
+    first = ShortNotesConsumer(second, left.put_nowait)
+    own_turns = replace(subscribe, turn=lambda scope_id: subscribe.turn(f"{model_id}:short:{scope_id}"))
+    async with in_background(Follower(first, own_turns, sweep_s, name=type(second).__name__).run()):
+        await Follower(second, replace(subscribe, notices=handed_on), sweep_s, lanes_at_once=_LONG_AT_ONCE).run()

@@ -5,7 +5,7 @@ SELECT FROM pg_advisory_xact_lock(hashtext('cairn models'));
 -- Their vectors go with them.
 WITH dropped AS (
   DELETE FROM models WHERE spec <> %(kept)s AND (%(active_too)s OR NOT is_active) RETURNING embedding_consumer(id) AS consumer
-), forgotten AS (DELETE FROM cursors WHERE consumer IN (SELECT consumer FROM dropped))
+), forgotten AS (DELETE FROM cursors WHERE regexp_replace(consumer, ':short$', '') IN (SELECT consumer FROM dropped))
 DELETE FROM dead_letters WHERE consumer IN (SELECT consumer FROM dropped);
 
 -- name: add_model
@@ -26,31 +26,45 @@ SELECT c.scope_id, c.last_event, coalesce(k.seq, 0) AS done
 FROM scope_counters c LEFT JOIN cursors k ON k.scope_id = c.scope_id AND k.consumer = embedding_consumer(%(model_id)s::int)
 WHERE c.last_event > coalesce(k.seq, 0);
 
--- name: next_events
--- With the served text of each memory that lacks vectors. Most events change no text, and get none.
-SELECT e.seq, e.memory_id, r.number AS revision, r.title, r.body
-FROM (
-  SELECT * FROM events WHERE scope_id = %(scope_id)s AND seq > coalesce(
-    (SELECT seq FROM cursors WHERE consumer = embedding_consumer(%(model_id)s::int) AND scope_id = %(scope_id)s), 0
-  ) ORDER BY seq LIMIT %(limit)s
-) e LEFT JOIN LATERAL (
-  SELECT r.* FROM (SELECT * FROM memories WHERE id = e.memory_id OFFSET 0) m, LATERAL (
-    SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.served_revision) OFFSET 0
-  ) r
-  WHERE NOT EXISTS (SELECT FROM vectors WHERE memory_key = m.key AND model_id = %(model_id)s::int OFFSET 0) OFFSET 0
-) r ON true
-ORDER BY e.seq;
+-- name: unembedded
+-- The served text of each of these memories that lacks vectors. Most events change no text, and get none.
+SELECT e.seq, e.memory_id, r.number AS revision, r.title, r.scope_id,
+       CASE WHEN octet_length(r.body) > %(max_bytes)s::int THEN NULL ELSE r.body END AS body,
+       r.analyzer <= %(analyzer)s AND EXISTS (SELECT FROM uncut WHERE memory_key = m.key AND NOT has_passages) AS is_uncut
+FROM unnest(%(seqs)s::bigint[], %(memory_ids)s::uuid[]) e (seq, memory_id),
+LATERAL (SELECT * FROM memories WHERE id = e.memory_id OFFSET 0) m, LATERAL (
+  SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.served_revision) OFFSET 0
+) r
+WHERE NOT EXISTS (SELECT FROM vectors WHERE memory_key = m.key AND model_id = %(model_id)s::int OFFSET 0);
 
 -- name: store_vectors
 SELECT FROM store_vectors(%(model_id)s::int, %(memory_id)s, %(revision)s::int, %(embeddings)s::text[]::halfvec[]);
 
--- name: add_dead_letter
-INSERT INTO dead_letters (consumer, scope_id, seq, memory_id, error)
-SELECT embedding_consumer(%(model_id)s::int), scope_id, %(seq)s, id, %(error)s FROM memories WHERE id = %(memory_id)s
-ON CONFLICT (memory_id, consumer) DO UPDATE SET error = excluded.error, at = now();
+-- name: store_passages
+SELECT FROM store_passages(
+  %(memory_id)s, %(revision)s::int, %(sections)s::text[], %(texts)s::text[], %(terms)s::bigint[], %(places)s::bytea[]
+);
 
--- name: advance_cursor
--- Only from where this batch began: a replay may have rewound the cursor, or another replica moved it.
-INSERT INTO cursors AS k SELECT embedding_consumer(%(model_id)s::int), scope_id, %(to_seq)s FROM scope_counters
-WHERE scope_id = %(scope_id)s
-ON CONFLICT (consumer, scope_id) DO UPDATE SET seq = excluded.seq WHERE k.seq >= %(from_seq)s AND k.seq < excluded.seq;
+-- name: store_passage_vectors
+SELECT FROM store_passage_vectors(
+  %(model_id)s::int, %(memory_id)s, %(revision)s::int, %(embeddings)s::text[]::halfvec[], %(numbers)s::smallint[]
+);
+
+-- name: claim_uncut
+-- What a newer release has analyzed is left to that release.
+WITH claimed AS (
+  UPDATE uncut SET attempts = attempts + 1, due = now() + least(30 * 2 ^ least(attempts, 7), 3600) * interval '1 s'
+  WHERE memory_key = ANY (ARRAY(
+    SELECT memory_key FROM uncut WHERE due <= now() AND (%(can_embed)s OR NOT has_passages)
+    ORDER BY due LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED
+  )) RETURNING memory_key, has_passages
+)
+SELECT m.id AS memory_id, m.scope_id, r.number AS revision, r.title, r.body, NOT has_passages AS is_uncut,
+       ARRAY(SELECT DISTINCT model_id FROM vectors WHERE memory_key = m.key AND passage IS NULL) AS stale
+FROM claimed, LATERAL (SELECT * FROM memories WHERE key = claimed.memory_key OFFSET 0) m, LATERAL (
+  SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.served_revision) OFFSET 0
+) r
+WHERE r.analyzer <= %(analyzer)s;
+
+-- name: release_uncut
+UPDATE uncut SET attempts = 0, due = now() WHERE memory_key = (SELECT key FROM memories WHERE id = %(memory_id)s);

@@ -1,6 +1,8 @@
 """Runs the embedder's statements on the session that it is given."""
 
+import asyncio
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 from uuid import UUID
@@ -9,6 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from psycopg.types.json import Jsonb
 
+from cairn_common.analysis import ANALYZER_VERSION
+from cairn_common.passages import Passage
+from cairn_db import consumers
 from cairn_db.database import Session, Transaction
 from cairn_db.queries import load_queries
 from cairn_embedder.rules import ModelSpec
@@ -37,6 +42,8 @@ class Event:
     revision: int | None  # None, like the texts, where there is nothing to embed
     title: str
     body: str
+    scope_id: int = 0
+    is_uncut: bool = False  # its passages are still to be stored
 
 
 def _stored(spec: ModelSpec) -> Jsonb:
@@ -83,27 +90,79 @@ async def lagging(session: Session, model_id: int) -> list[Lag]:
     return [Lag(**row) for row in await session.rows(_SQL["lagging"], model_id=model_id)]
 
 
+def consumer_name(model_id: int, *, is_short: bool = False) -> str:
+    return f"embedder:{model_id}:short" if is_short else f"embedder:{model_id}"
+
+
+async def unembedded(
+    session: Session, model_id: int, events: Sequence[consumers.Event], max_bytes: int | None = None
+) -> tuple[dict[int, Event], bool]:
+    """Each memory's text under its first event, and whether any was left out for its size."""
+    firsts = {event.memory_id: event.seq for event in reversed(events)}
+    rows = await session.rows(
+        _SQL["unembedded"],
+        model_id=model_id,
+        seqs=list(firsts.values()),
+        memory_ids=list(firsts),
+        max_bytes=max_bytes,
+        analyzer=ANALYZER_VERSION,
+    )
+    texts = {row["seq"]: Event(**row) for row in rows if row["body"] is not None}
+    return texts, len(texts) < len(rows)
+
+
 async def next_events(session: Session, model_id: int, scope_id: int, limit: int) -> list[Event]:
-    rows = await session.rows(_SQL["next_events"], model_id=model_id, scope_id=scope_id, limit=limit)
-    return [Event(**row) for row in rows]
+    events = await consumers.next_events(session, consumer_name(model_id), scope_id, limit)
+    texts, _ = await unembedded(session, model_id, events)
+    return [texts.get(event.seq) or Event(event.seq, event.memory_id, None, "", "", scope_id) for event in events]
+
+
+def _literals(vectors: NDArray[np.float32]) -> list[str]:
+    row_format = f"[{','.join(['%.5f'] * vectors.shape[1])}]"
+    return [row_format % tuple(row) for row in vectors.tolist()]
 
 
 async def store_vectors(session: Session, model_id: int, event: Event, vectors: NDArray[np.float32]) -> None:
-    embeddings = [f"[{','.join(f'{value:.5f}' for value in row)}]" for row in vectors.tolist()]
+    text = {"memory_id": event.memory_id, "revision": event.revision}
+    await session.rows(_SQL["store_vectors"], **text, model_id=model_id, embeddings=_literals(vectors))
+
+
+async def store_passage_vectors(
+    session: Session, model_id: int, event: Event, vectors: NDArray[np.float32], numbers: list[int]
+) -> None:
+    text = {"memory_id": event.memory_id, "revision": event.revision}
+    embeddings = await asyncio.to_thread(_literals, vectors)
+    await session.rows(_SQL["store_passage_vectors"], **text, model_id=model_id, embeddings=embeddings, numbers=numbers)
+
+
+async def store_passages(
+    session: Session, event: Event, passages: Sequence[Passage], postings: Mapping[int, bytes]
+) -> None:
     await session.rows(
-        _SQL["store_vectors"],
-        model_id=model_id,
+        _SQL["store_passages"],
         memory_id=event.memory_id,
         revision=event.revision,
-        embeddings=embeddings,
+        sections=[passage.section for passage in passages],
+        texts=[passage.text for passage in passages],
+        terms=list(postings),
+        places=list(postings.values()),
     )
+
+
+async def claim_uncut(session: Session, limit: int, *, can_embed: bool) -> list[tuple[Event, list[int]]]:
+    """Each text with the models that embedded it whole. No other replica claims it for a while."""
+    rows = await session.rows(_SQL["claim_uncut"], limit=limit, can_embed=can_embed, analyzer=ANALYZER_VERSION)
+    stale = [row.pop("stale") for row in rows]
+    return [(Event(seq=0, **row), models) for row, models in zip(rows, stale, strict=True)]
+
+
+async def release_uncut(session: Session, event: Event) -> None:
+    await session.rows(_SQL["release_uncut"], memory_id=event.memory_id)
 
 
 async def add_dead_letter(session: Session, model_id: int, event: Event, error: str) -> None:
-    await session.rows(
-        _SQL["add_dead_letter"], model_id=model_id, seq=event.seq, memory_id=event.memory_id, error=error
-    )
+    await consumers.add_dead_letter(session, consumer_name(model_id), event.scope_id, event.seq, error, event.memory_id)
 
 
 async def advance_cursor(session: Session, model_id: int, scope_id: int, from_seq: int, to_seq: int) -> None:
-    await session.rows(_SQL["advance_cursor"], model_id=model_id, scope_id=scope_id, from_seq=from_seq, to_seq=to_seq)
+    await consumers.move_cursors(session, [consumer_name(model_id)], scope_id, from_seq, to_seq)

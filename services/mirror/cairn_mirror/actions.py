@@ -8,9 +8,11 @@ That holds through a crash at any point, and with any number of replicas.
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from enum import Enum, auto
 
+from cairn_db.consumers import add_dead_letter, drop_dead_letter
 from cairn_db.database import Database
 from cairn_mirror import rules, store
 from cairn_mirror.commits import Commits
@@ -19,6 +21,7 @@ from cairn_mirror.rules import Cursor, Event, Mirror
 from cairn_mirror.settings import Settings
 
 _BATCH_EVENTS = 200
+_PACED_BATCH_EVENTS = 1000  # where pushes are few
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +38,10 @@ async def advance(db: Database, settings: Settings, mirror_id: int) -> Step:
     try:
         if mirror.head is None:
             return await _adopt_branch(db, settings, mirror)
+        if not mirror.remote.startswith("/"):  # what is written meanwhile joins the push
+            await asyncio.sleep(rules.push_wait_s(mirror.pushed_s_ago, settings.mirror_pushes_a_minute))
+        if mirror.unseen_s >= settings.mirror_check_s:
+            mirror = replace(mirror, is_in_doubt=True)
         if mirror.is_in_doubt:
             found = await at_remote(mirror, settings, lambda remote: remote.head())
             if found != mirror.head:
@@ -59,28 +66,49 @@ async def _adopt_branch(db: Database, settings: Settings, mirror: Mirror) -> Ste
     return Step.MOVED
 
 
-def _build(base: str, trees: Mapping[str, bytes], deleted: Sequence[Cursor], events: Sequence[Event]) -> Commits:
-    commits = Commits(base, trees)
+def _build(
+    base: str, trees: Mapping[str, bytes], deleted: Sequence[Cursor], events: Sequence[Event]
+) -> tuple[Commits, list[tuple[Event, str]]]:
+    """Also the events that no commit can be made of, each with the cause. A purge is never given up on."""
+    commits, failed = Commits(base, trees), []
     for cursor in deleted:
         commits.remove_scope(cursor.scope, datetime.now(UTC))
     for event in events:
-        commits.add_event(event)
-    return commits
+        try:
+            commits.add_event(event)
+        except Exception as failure:
+            if event.type == "purged":
+                raise
+            failed.append((event, type(failure).__name__))
+    return commits, failed
 
 
 async def _push_batch(db: Database, settings: Settings, mirror: Mirror, base: str) -> Step:
-    session = db.session(None)
-    deleted, events = await store.next_events(session, mirror, _BATCH_EVENTS)
+    session, consumer = db.session(None), f"mirror:{mirror.id}"
+    limit = _BATCH_EVENTS if mirror.remote.startswith("/") else _PACED_BATCH_EVENTS
+    deleted, events = await store.next_events(session, mirror, limit)
     cursors = [*deleted, *{e.scope_id: Cursor(e.scope_id, e.scope, e.seq) for e in events}.values()]
     if not cursors:
         if mirror.is_in_doubt:
             await store.mark_idle(session, mirror)
         return Step.IDLE
 
-    changes = [event for event in events if event.is_commit]
+    changes = list({(event.scope_id, event.seq): event for event in events if event.is_commit}.values())
     touched = {*map(rules.memory_folder, changes), *(rules.scope_folder(cursor.scope) for cursor in deleted)}
     trees = await store.trees(session, mirror, {above for f in touched for above in rules.folders_down_to(f)})
-    commits = await asyncio.to_thread(_build, base, trees, deleted, changes)
+    commits, failed = await asyncio.to_thread(_build, base, trees, deleted, changes)
+    for event, error in failed:
+        await add_dead_letter(session, consumer, event.scope_id, event.replays or event.seq, error)
+    step = await _push(db, settings, mirror, commits, cursors)
+    if step is not Step.HELD_UP:
+        for event in events:
+            if event.replays and all(event is not each for each, _ in failed):
+                await drop_dead_letter(session, consumer, event.scope_id, event.replays)
+    return step
+
+
+async def _push(db: Database, settings: Settings, mirror: Mirror, commits: Commits, cursors: Sequence[Cursor]) -> Step:
+    base = mirror.head or ""
     async with db.transaction(None) as tx:
         if not await store.lock_mirror(tx, mirror):
             return Step.MOVED

@@ -36,19 +36,24 @@ class Commits:
         self._trees = {folder: _tree(content) for folder, content in trees.items()}
 
     def add_event(self, event: rules.Event) -> None:
-        """A purge commits even where it finds no file, so that it cannot be overtaken by a slow earlier push."""
+        """A purge commits even where it finds no file, so that it cannot be overtaken by a slow earlier push.
+
+        Whatever can fail comes before the first change, so an event that fails leaves no trace.
+        """
         folder = rules.memory_folder(event)
         tree = self._tree_of(folder)
         name = _file_of(tree, event.memory_id)
         if event.memory:
             name = name or document_name(event.memory).encode()  # a new title keeps the first name
+        author, message = rules.author(event), rules.message(event, (name or b"").decode())
+        if name and event.memory:
             fields = {key: value for key, value in event.memory.items() if key not in rules.UNMIRRORED_FIELDS}
             blob = Blob.from_string(render_document(fields).encode())
             self.objects[blob.id] = blob
             tree[name] = (_FILE_MODE, blob.id)
         elif name:
             del tree[name]
-        self._commit(folder, rules.author(event), event.at, rules.message(event, (name or b"").decode()))
+        self._commit(folder, author, event.at, message)
 
     def remove_scope(self, scope: str, at: datetime) -> None:
         folder = rules.scope_folder(scope)

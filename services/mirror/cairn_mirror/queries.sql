@@ -3,6 +3,8 @@ SELECT id FROM mirrors m
 WHERE removed_at IS NULL AND (
   head IS NULL OR error <> '' OR EXISTS (SELECT FROM mirror_pushes WHERE mirror_id = m.id)
   OR EXISTS (SELECT FROM mirror_lags WHERE mirror_id = m.id)
+  OR EXISTS (SELECT FROM dead_letters WHERE consumer = mirror_consumer(m.id) AND is_replayed)
+  OR seen_at < now() - make_interval(secs => %(check_s)s)
 );
 
 -- name: mirrors_of_scopes
@@ -11,7 +13,9 @@ WHERE s.id = ANY (%(scope_ids)s::bigint[]) AND m.removed_at IS NULL
   AND (m.scope_id = s.id OR m.descendants AND m.scope_id = ANY (s.lineage));
 
 -- name: find_mirror
-SELECT id, remote, ssh_key, head, error <> '' OR EXISTS (SELECT FROM mirror_pushes WHERE mirror_id = m.id) AS is_in_doubt
+SELECT id, remote, ssh_key, head, error <> '' OR EXISTS (SELECT FROM mirror_pushes WHERE mirror_id = m.id) AS is_in_doubt,
+       (extract(epoch FROM now()) - extract(epoch FROM seen_at))::float8 AS unseen_s,
+       ARRAY(SELECT extract(epoch FROM now() - at)::float8 FROM unnest(recent_pushes) at) AS pushed_s_ago
 FROM mirrors m WHERE id = %(id)s AND removed_at IS NULL;
 
 -- name: lock_mirror
@@ -22,18 +26,28 @@ FOR NO KEY UPDATE;
 -- name: next_events
 -- Each scope's in their own order, merged by time, from the scopes that have waited longest.
 -- A deleted scope comes first, in the same snapshot, since a new one may have taken its path.
+-- A replayed event would put old text over newer, so its memory's last event before the cursor stands in for it.
 WITH lags AS MATERIALIZED (
   SELECT * FROM mirror_lags l WHERE mirror_id = %(id)s
   ORDER BY (SELECT at FROM events WHERE scope_id = l.scope_id AND seq = l.done + 1) NULLS FIRST LIMIT 16
 ), chosen AS MATERIALIZED (
   SELECT l.scope_id, l.scope, e.seq, e.type, e.memory_id, e.revision, e.actor, e.at, e.state,
-         max(e.at) OVER (PARTITION BY l.scope_id ORDER BY e.seq) AS place
+         max(e.at) OVER (PARTITION BY l.scope_id ORDER BY e.seq) AS place, NULL::bigint AS replays
   FROM lags l LEFT JOIN LATERAL (
     SELECT * FROM events WHERE scope_id = l.scope_id AND seq > l.done ORDER BY seq LIMIT %(limit)s
   ) e ON true
   ORDER BY place NULLS FIRST, l.scope_id, e.seq LIMIT %(limit)s
+), replayed AS (
+  SELECT k.scope_id, k.scope, e.seq, e.type, e.memory_id, e.revision, e.actor, e.at, e.state,
+         '-infinity'::timestamptz, d.seq
+  FROM dead_letters d JOIN events dead USING (scope_id, seq)
+  JOIN mirror_cursors k ON (k.mirror_id, k.scope_id) = (%(id)s, d.scope_id) AND k.seq >= d.seq, LATERAL (
+    SELECT * FROM events WHERE (scope_id, memory_id) = (dead.scope_id, dead.memory_id) AND seq <= k.seq
+      AND type = ANY (%(committed)s::text[]) ORDER BY seq DESC LIMIT 1
+  ) e
+  WHERE d.consumer = mirror_consumer(%(id)s) AND d.is_replayed LIMIT %(limit)s
 )
-SELECT e.scope_id, e.scope, e.seq, e.type, e.memory_id::text, e.revision, e.actor, e.at, (
+SELECT e.scope_id, e.scope, e.seq, e.type, e.memory_id::text, e.revision, e.actor, e.at, e.replays, (
   SELECT card(m, served.r, e.at) || jsonb_build_object('body', (served.r).body, 'status_reason', m.status_reason)
   FROM jsonb_populate_record(NULL::memories, e.state) m, LATERAL (
     SELECT r FROM revisions r
@@ -41,7 +55,7 @@ SELECT e.scope_id, e.scope, e.seq, e.type, e.memory_id::text, e.revision, e.acto
   ) served
   WHERE e.type = ANY (%(committed)s::text[])
 ) AS memory
-FROM chosen e ORDER BY e.place NULLS FIRST, e.scope_id, e.seq;
+FROM (TABLE chosen UNION ALL TABLE replayed) e ORDER BY e.place NULLS FIRST, e.scope_id, e.seq;
 
 -- name: trees
 SELECT folder, content FROM mirror_trees WHERE mirror_id = %(id)s AND folder = ANY (%(folders)s::text[]);
@@ -85,13 +99,17 @@ INSERT INTO mirror_trees SELECT %(id)s, * FROM unnest(%(folders)s::text[], %(tre
 -- Every recorded push started from the old head, so none of them can arrive any more.
 WITH settled AS (DELETE FROM mirror_pushes WHERE mirror_id = %(id)s)
 UPDATE mirrors SET head = %(head)s, error = '', is_stopped = false,
-                   pushed_at = CASE WHEN %(was_pushed)s THEN now() ELSE pushed_at END
+                   pushed_at = CASE WHEN %(was_pushed)s THEN now() ELSE pushed_at END, seen_at = now(),
+                   recent_pushes = ARRAY(
+                     SELECT at FROM unnest(recent_pushes) at WHERE at > now() - interval '1 minute'
+                     UNION ALL SELECT now() WHERE %(was_pushed)s
+                   )
 WHERE id = %(id)s;
 
 -- name: mark_idle
 -- After an hour, a push that has not arrived never will.
 WITH lost AS (DELETE FROM mirror_pushes WHERE mirror_id = %(id)s AND at < now() - interval '1 hour')
-UPDATE mirrors SET error = '', is_stopped = false WHERE id = %(id)s AND error <> '';
+UPDATE mirrors SET error = '', is_stopped = false, seen_at = now() WHERE id = %(id)s;
 
 -- name: record_failure
 -- Returns a row only if this is news.

@@ -1,6 +1,7 @@
 """Which events become commits, what those say, and where a memory's file lies."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -34,6 +35,8 @@ class Mirror:
     ssh_key: str
     head: str | None  # '' where there is no branch yet; None until the branch has been looked at
     is_in_doubt: bool  # a push or a failure came after the branch was last seen
+    unseen_s: float = 0  # since the remote last answered
+    pushed_s_ago: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Event:
     actor: dict[str, str]
     at: datetime
     memory: dict[str, Any] | None  # as it was served after the event; None once it is purged
+    replays: int | None = None  # the event in the dead letters that it stands in for
 
     @property
     def is_commit(self) -> bool:
@@ -58,6 +62,16 @@ class Cursor:
     scope_id: int
     scope: str
     seq: int | None  # None for a scope that was deleted
+
+
+def push_wait_s(pushed_s_ago: Sequence[float], a_minute: int) -> float:
+    """Each push doubles the wait for the next, so a few changes go at once and no minute has too many pushes."""
+    recent = [ago for ago in pushed_s_ago if ago < 60]
+    if not recent or not a_minute:
+        return 0
+    if len(recent) >= a_minute:
+        return 60 - max(recent)
+    return max(0, 60 / a_minute / 2.0 ** min(a_minute - 2 - len(recent), 16) - min(recent))
 
 
 def scope_folder(scope: str) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import PositiveFloat
+from pydantic import NonNegativeInt, PositiveFloat
 
 from cairn_common.broker_settings import BrokerSettings
 from cairn_common.settings import DatabaseSettings
@@ -14,3 +14,5 @@ class Settings(DatabaseSettings, BrokerSettings):
     mirror_dir: Path | None = None  # holds a fetch for a moment; the system's temporary folder when unset
     mirror_secrets_dir: Path = Path("/etc/cairn/mirror")
     mirror_timeout_s: PositiveFloat = 30.0  # of silence from a remote
+    mirror_check_s: PositiveFloat = 30.0  # how often a remote is looked at while there is nothing to push
+    mirror_pushes_a_minute: NonNegativeInt = 6  # to one repository on a server; 0 for no limit

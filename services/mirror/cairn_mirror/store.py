@@ -12,8 +12,8 @@ from cairn_mirror.rules import VERBS, Cursor, Event, Mirror
 _SQL = load_queries(__file__)
 
 
-async def due_mirrors(session: Session) -> list[int]:
-    return [row["id"] for row in await session.rows(_SQL["due_mirrors"])]
+async def due_mirrors(session: Session, check_s: float = 30) -> list[int]:
+    return [row["id"] for row in await session.rows(_SQL["due_mirrors"], check_s=check_s)]
 
 
 async def mirrors_of_scopes(session: Session, scope_ids: Collection[int]) -> dict[int, int]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,10 +51,19 @@ class Model:
         return vector
 
     async def embed_memory(self, title: str, body: str) -> Vectors:
-        budget = self.spec.chunk_tokens - _MARKER_TOKENS - self.encoder.count_tokens(self.spec.document_prefix)
-        return await self._embed_chunks(
-            await asyncio.to_thread(rules.chunk, title, body, self.encoder.count_tokens, budget)
-        )
+        return (await self.embed_passages([(title, body)]))[0]
+
+    async def embed_passages(self, passages: Sequence[tuple[str, str]]) -> tuple[Vectors, list[int]]:
+        """Takes headings and texts. Gives a vector for each chunk, and the number of its passage."""
+        count = self.encoder.count_tokens
+        budget = self.spec.chunk_tokens - _MARKER_TOKENS - count(self.spec.document_prefix)
+        chunked = await asyncio.to_thread(lambda: [rules.chunk(*passage, count, budget) for passage in passages])
+        numbers = [number for number, chunks in enumerate(chunked) for _ in chunks]
+        with suppress(TooLong):  # a provider takes many at once
+            chunks = [chunk for chunks in chunked for chunk in chunks]
+            return await self._vectors(self.spec.document_prefix, chunks, is_urgent=False), numbers
+        parts = [await self._embed_chunks(chunks) for chunks in chunked]
+        return np.concatenate(parts), [number for number, part in enumerate(parts) for _ in part]
 
     async def _embed_chunks(self, chunks: Sequence[str]) -> Vectors:
         try:
