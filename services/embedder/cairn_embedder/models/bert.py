@@ -5,12 +5,13 @@ It runs as a process of its own (python -m), which gives back the memory that th
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-from cairn_embedder.models.graph import FUSED, Graph, save
+from cairn_embedder.models.graph import FUSED, Graph, Peaks, calibrated, save
 
 
 def _embeddings(g: Graph, first_position: int, epsilon: float) -> str:
@@ -20,7 +21,7 @@ def _embeddings(g: Graph, first_position: int, epsilon: float) -> str:
     return g.norm(g.words(), g.add("Add", typed, placed), "embeddings", epsilon)
 
 
-def build(weights: Path, config_path: Path, first_token_only: bool = False) -> onnx.ModelProto:
+def build(weights: Path, config_path: Path, first_token_only: bool = False, peaks: Peaks | None = None) -> onnx.ModelProto:
     """Outputs the logits where the checkpoint has a classifier, otherwise the last hidden states.
 
     Where only the first token's is read, the last layer does not work out the others.
@@ -29,7 +30,7 @@ def build(weights: Path, config_path: Path, first_token_only: bool = False) -> o
     is_bert, epsilon = config["model_type"] == "bert", config["layer_norm_eps"]
     if config["model_type"] not in ("bert", "roberta", "xlm-roberta"):
         sys.exit(f"it is a {config['model_type']} model, which needs an ONNX file")
-    g = Graph(weights, "bert." if is_bert else "roberta.")
+    g = Graph(weights, "bert." if is_bert else "roberta.", peaks)
     head = ("pooler.dense", "classifier") if is_bert else ("classifier.dense", "classifier.out_proj")
     classifies = f"{head[1]}.weight" in g.weights
     x = _embeddings(g, 0 if is_bert else config["pad_token_id"] + 1, epsilon)
@@ -49,4 +50,5 @@ def build(weights: Path, config_path: Path, first_token_only: bool = False) -> o
 
 if __name__ == "__main__":
     weights_path, config_path, target = map(Path, sys.argv[1:4])
-    save(build(weights_path, config_path, "--first-token-only" in sys.argv[4:]), target)
+    builder = partial(build, weights_path, config_path, "--first-token-only" in sys.argv[4:])
+    save(calibrated(builder, config_path.with_name("tokenizer.json")), target)

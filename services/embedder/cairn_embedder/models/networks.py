@@ -13,6 +13,7 @@ _QUANTIZED = "onnx/model_quantized.onnx"
 _WEIGHTS = "model.safetensors"
 _EXPORTS = ("onnx/model.onnx", "model.onnx")
 _BUILDERS = {"bert": "bert", "roberta": "bert", "xlm-roberta": "bert"}
+_CLASSIFIER_BUILDERS = {"deberta-v2": "deberta"}  # which read short texts only
 
 
 def _built_file(model: str, config: Path, builder: str, options: list[str], cache_dir: Path) -> Path:
@@ -29,12 +30,13 @@ def _exported_file(model: str, found: Path) -> Path:
     return found
 
 
-def network_file(model: str, cache_dir: Path, *, first_token_only: bool = False) -> Path:
+def network_file(model: str, cache_dir: Path, *, first_token_only: bool = False, is_for_sentences: bool = False) -> Path:
     if quantized := cached_file(model, _QUANTIZED):
         return quantized
     config = optional_file(model, "config.json")
     family = json.loads(config.read_text(encoding="utf-8")).get("model_type", "") if config else ""
-    if config is None or family not in _BUILDERS:
+    builders = _BUILDERS | _CLASSIFIER_BUILDERS if is_for_sentences else _BUILDERS
+    if config is None or family not in builders:
         try:
             return _exported_file(model, model_file(model, [_QUANTIZED, *_EXPORTS]))
         except Unavailable as absence:
@@ -42,13 +44,14 @@ def network_file(model: str, cache_dir: Path, *, first_token_only: bool = False)
             raise Unavailable(f"{absence.message}, and {reason}") from None
 
     options = ["--first-token-only"] if first_token_only else []
-    built = _built_file(model, config, _BUILDERS[family], options, cache_dir)
+    built = _built_file(model, config, builders[family], options, cache_dir)
     if not built.exists():
         found = model_file(model, [_QUANTIZED, _WEIGHTS, *_EXPORTS])
         if found.suffix == ".onnx":
             return _exported_file(model, found)
+        model_file(model, ["tokenizer.json"])  # the builder reads it beside the config
         built.parent.mkdir(parents=True, exist_ok=True)
-        command = [sys.executable, "-m", f"{__package__}.{_BUILDERS[family]}", found, config, built, *options]
+        command = [sys.executable, "-m", f"{__package__}.{builders[family]}", found, config, built, *options]
         result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
         if result.returncode:
             reason = result.stderr.strip().rpartition("\n")[2] or f"its builder ended with {result.returncode}"

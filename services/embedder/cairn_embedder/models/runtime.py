@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,7 @@ from tokenizers import Encoding
 Network = Callable[[Encoding], NDArray[np.float32]]
 
 
-def load_network(path: Path) -> Network:
-    """Returns a function, safe to call from several threads, from one encoded text to the first output.
-
-    Texts go one at a time: an int8 model scales by what else is in the batch, so a batched text
-    would get a different vector on every run, and padding wastes what batching saves on a CPU.
-    """
+def open_session(network: Path | bytes) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; otherwise it reports to its maker
     import onnxruntime  # noqa: TID251
 
@@ -24,7 +20,16 @@ def load_network(path: Path) -> Network:
     options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+
+
+def load_network(path: Path) -> Network:
+    """Returns a function, safe to call from several threads, from one encoded text to the first output.
+
+    Texts go one at a time: an int8 model scales by what else is in the batch, so a batched text
+    would get a different vector on every run, and padding wastes what batching saves on a CPU.
+    """
+    session = open_session(path)
     wanted = {declared.name for declared in session.get_inputs()}
 
     def run(encoding: Encoding) -> NDArray[np.float32]:
