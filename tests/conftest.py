@@ -12,6 +12,8 @@ from psycopg.conninfo import make_conninfo
 
 from cairn_cli.local.folder import DataFolder
 from cairn_cli.local.postgres import owned_postgres
+from cairn_common.settings import DatabaseSettings
+from cairn_db.database import open_database
 from tests.support.instance import mesh_instance, new_team, running_instance
 
 
@@ -47,6 +49,13 @@ async def cairn(tmp_path_factory, new_database):
     async with running(folder / "data", new_database()) as instance:
         yield instance
     assert "Traceback" not in (log := instance.log()), log
+
+
+@pytest.fixture(scope="session")
+async def memory_db(cairn):
+    """The database as the memory service has it, for calling an action under someone's proof."""
+    async with open_database(DatabaseSettings(database_url=(await cairn.logins())["memory"]), "memory") as db:
+        yield db
 
 
 @pytest.fixture

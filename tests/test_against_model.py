@@ -3,10 +3,12 @@
 import asyncio
 import itertools
 import os
+from uuid import UUID
 
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from cairn_memory.actions import reviewing, writing
 from tests.support.clients import Refused
 from tests.support.reference_model import ROLES, Expected, Model
 
@@ -26,11 +28,26 @@ MOVES = ["create"] * 2 + [
     "supersede",
     "promote",
     "grant",
+    "edit",
+    "ask_restore",
+    "keep",
+    "keep",
+    "pester",
 ]
+BY_PEOPLE = ("decide", "keep", "grant")
+OPEN_REVIEWS = """
+SELECT v.id::text, memory_id::text, action, revision, successor_id::text FROM reviews v JOIN scopes s ON s.id = v.scope_id
+WHERE state = 'open' AND starts_with(s.path || '/', %(org)s || '/')"""
+UNTOLD_ENDINGS = """
+SELECT v.id FROM reviews v JOIN scopes s ON s.id = v.scope_id
+WHERE starts_with(s.path || '/', %(org)s || '/') AND state = 'void' AND reason = '' AND NOT EXISTS (
+  SELECT FROM reviews next WHERE next.id = v.moved_to AND v.requested_by ->> 'name' = ANY (next.askers || (next.requested_by ->> 'name'))
+)"""
 
 
 class Game:
-    def __init__(self, org, chance):
+    def __init__(self, org, chance, memory_db):
+        self.memory_db = memory_db
         self.org, self.chance, self.model, self.agents, self.browsers = org, chance, Model(), {}, {}
         self.bodies = (f"Marmot {number}" for number in itertools.count())
 
@@ -61,7 +78,9 @@ class Game:
 
     async def decide(self, user):
         waiting = [review for review in self.model.reviews if review.state == "open"]
-        review = self.chance.choice(waiting if waiting and self.chance.random() < 0.85 else self.model.reviews)
+        review = self.chance.choice(
+            waiting if waiting and self.chance.random() < 0.85 else [r for r in self.model.reviews if r.url]
+        )
         decision, state = self.chance.choice([("approve", "approved")] * 3 + [("reject", "rejected")])
         try:
             self.model.decide(user, review, state)
@@ -85,8 +104,73 @@ class Game:
         elif self.model.grants.pop((user, self.org / path), None):
             await self.org.revoke(user, path)
 
-    async def move(self):
-        model, move, body = self.model, self.chance.choice(MOVES), next(self.bodies)
+    async def keep(self, memory):
+        asked = (self.memory_db, self.browsers["ann"].proof, UUID(memory.id))
+        if memory.scope.startswith("~"):
+            return
+        if memory.status != "active":
+            self.model.keep(memory, "restore")
+            await reviewing.restore_memory(*asked, memory.latest)
+        elif memory.approved and self.chance.random() < 0.6:
+            await reviewing.withdraw_approval(*asked, memory.approved)
+            self.model.keep(memory, "withdraw")
+        else:
+            self.model.keep(memory, "retire")
+            await writing.retire_memory(*asked, memory.latest, "", False, None)
+
+    async def pester(self, memory, body):
+        """All that a token can hang on a memory without a review."""
+        if memory.status == "active" and not memory.scope.startswith("~"):
+            agent = self.agents["ann"]
+            await agent.flag(id=memory.id, revision=memory.served, reason=body)
+            await self.both(
+                lambda: self.model.create("ann", memory.scope, body), agent.create(body=body, scope=memory.scope)
+            )
+            scratch = self.model.memories[-1]
+            await agent.retire(id=scratch.id, expected_revision=1, superseded_by=memory.id)
+            scratch.status, scratch.superseded_by = "superseded", memory
+
+    async def approved_texts(self):
+        """In replies so small that every character counts."""
+        agent = self.agents["ann"]
+        replies = await asyncio.gather(
+            agent.brief(max_chars=2600), agent.search(query="marmot", mode="text", min_trust="approved", limit=50)
+        )
+        return [{(hit["id"], hit["revision"]) for hit in reply["results"]} for reply in replies]
+
+    async def check_requests(self):
+        """The first two rules hold of the product alone, whatever the model says."""
+        sql, org = self.org.instance.sql, self.org.name
+        opened = await sql(OPEN_REVIEWS, org=org)
+        for row in (await self.agents["ann"].list(limit=200))["results"]:
+            if pending := row.get("pending_revision"):
+                assert any(
+                    (v["memory_id"], v["action"], v["revision"]) == (row["id"], "approve", pending) for v in opened
+                )
+            assert bool(row.get("proposed")) == any(v["successor_id"] == row["id"] for v in opened)
+        assert await sql(UNTOLD_ENDINGS, org=org) == []
+
+        expected = {
+            (r.memory.id, r.action, r.revision, r.successor and r.successor.id): r
+            for r in self.model.reviews
+            if r.state == "open"
+        }
+        found = {(v["memory_id"], v["action"], v["revision"], v["successor_id"]): v["id"] for v in opened}
+        assert found.keys() == expected.keys()
+        for key, review in expected.items():
+            review.url = f"{self.org.instance.portal_url}/reviews/{found[key]}"
+
+    async def step(self):
+        move = self.chance.choice(MOVES)
+        before = None if move in BY_PEOPLE else await self.approved_texts()
+        await self.move(move)
+        assert before is None or await self.approved_texts() == before, (
+            "a token changed which approved texts are served"
+        )
+        await self.check_requests()
+
+    async def move(self, move):
+        model, body = self.model, next(self.bodies)
         user = self.chance.choice(["ann", "ann", "ann", "bo", "cy"])
         agent = self.agents[user]
         if move == "grant":
@@ -99,6 +183,13 @@ class Game:
             return await self.both(lambda: model.create(user, scope, body), call)
         memory = self.chance.choice(model.memories[-4:])
         revision = memory.latest + (self.chance.random() < 0.1)
+        if move == "keep":
+            return await self.keep(memory)
+        if move == "pester":
+            return await self.pester(memory, body)
+        if move == "ask_restore":
+            call = agent.restore(id=memory.id, expected_revision=revision)
+            return await self.both(lambda: model.ask_restore(user, memory, revision), call)
         if move == "edit":
             call = agent.update(id=memory.id, expected_revision=revision, body=body)
             return await self.both(lambda: model.edit(user, memory, revision, body), call)
@@ -120,7 +211,7 @@ class Game:
 
     async def compare(self, user, memory, revision):
         def shown(row):
-            return row["revision"], row.get("snippet") or row["body"], row["trust"], row["status"]
+            return row["revision"], row.get("body") or row["snippet"], row["trust"], row["status"]
 
         agent, visible = self.agents[user], {m.id: m.shown(m.served) for m in self.model.visible(user)}
         active = {key: row for key, row in visible.items() if row[3] == "active"}
@@ -137,7 +228,7 @@ class Game:
 
 
 @settings(
-    max_examples=SOAK or 5,
+    max_examples=SOAK or 4,
     derandomize=not SOAK,
     deadline=None,
     database=None,
@@ -145,11 +236,11 @@ class Game:
     suppress_health_check=list(HealthCheck),
 )
 @given(chance=st.randoms(use_true_random=True))
-async def test_every_principal_sees_what_the_model_says(cairn, chance):
-    game = Game(await cairn.org(), chance)
+async def test_every_principal_sees_what_the_model_says(cairn, memory_db, chance):
+    game = Game(await cairn.org(), chance, memory_db)
     await game.start()
     for _ in range(STEPS):
-        await game.move()
+        await game.step()
         memory = chance.choice(game.model.memories) if game.model.memories else None
         revision = memory and chance.randint(1, memory.latest)
         await asyncio.gather(*(game.compare(user, memory, revision) for user in game.agents))

@@ -23,6 +23,7 @@ DECISIONS = [
     "UPDATE memories SET status = 'active' WHERE id = %(retired)s",
     "UPDATE flags SET is_resolved = true WHERE memory_id = %(approved)s",
     "SELECT WHERE withdraw_approval(%(approved)s, 1)",
+    "SELECT WHERE pin_memory(%(approved)s, 1, true)",
     "SELECT FROM audit",
 ]
 # A writer may do these, and a reader may not.
@@ -40,6 +41,11 @@ FORGERIES = [
     "UPDATE memories SET approved_revision = 1 WHERE id = %(draft)s",
     "UPDATE memories SET trust = 'approved' WHERE id = %(draft)s",
     "UPDATE memories SET approvals = '{\"1\": {}}' WHERE id = %(draft)s",
+    "UPDATE memories SET is_pinned = true WHERE id = %(approved)s",
+    "UPDATE memories SET ended_by = 'import' WHERE id = %(retired)s",
+    "UPDATE reviews SET is_owed = true WHERE memory_id = %(edited)s",
+    "SELECT carry_any_requests(%(draft)s)",
+    NEW_REVIEW.format("%(approved)s", 1, "restore"),
     "UPDATE memories SET scope_id = %(parent)s WHERE id = %(draft)s",
     "UPDATE memories SET status = 'promoted' WHERE id = %(approved)s",
     "UPDATE memories SET status = 'rejected' WHERE id = %(draft)s",
@@ -112,7 +118,12 @@ async def bench(cairn):
     retired, edited = await team.note("Retired."), await team.note("Edited.")
     await team.writer.retire(id=retired["id"], expected_revision=1)
     await team.writer.ask_review(edited)
-    await team.writer.update(id=edited["id"], expected_revision=1, body="Edited again.")
+    moved = await team.writer.update(id=edited["id"], expected_revision=1, body="Edited again.")
+    await cairn.sql(
+        "SELECT cairn.enter(%(proof)s), withdraw_request(%(id)s)",
+        proof=token_proof(team.writer.token),
+        id=moved["review"]["id"],
+    )
     await team.reader.flag(id=approved["id"], revision=1, reason="Stale.")
     (scope,) = await cairn.sql("SELECT id AS scope, parent_id AS parent FROM scopes WHERE path = %(p)s", p=team.scope)
     named = {"approved": approved, "draft": draft, "retired": retired, "edited": edited}
@@ -261,7 +272,7 @@ async def test_events_have_no_gaps_and_each_has_its_audit_row(cairn, bench):
     audit = await cairn.sql(
         "SELECT action FROM audit WHERE scope_id = %(scope)s AND action ^@ 'memory.' ORDER BY id", **bench.params
     )
-    assert [event["seq"] for event in events] == list(range(1, 12))
+    assert [event["seq"] for event in events] == list(range(1, 14))
     assert [f"memory.{event['type']}" for event in events] == [row["action"] for row in audit]
 
 

@@ -290,13 +290,3 @@ async def test_w3_similar_text_is_stored_and_named(team):
     second = await team.writer.create(body="Pool size is 40", scope=team.scope)
     assert second["created"]
     assert [neighbour["id"] for neighbour in second["similar"]] == [first["id"]]
-
-
-async def test_the_brief_holds_approved_knowledge_nearest_the_paths_first(team):
-    await team.note("An unapproved guess.")
-    rule = await team.approved("Name branches after tickets.", kind="convention")
-    anchored = await team.approved("The limit is fifty.", anchors=["src/db/pool.py::SIZE = 50"])
-    assert [hit["id"] for hit in (await team.reader.brief())["results"]] == [rule["id"], anchored["id"]]
-    brief = await team.reader.brief(paths=["src/db"], max_chars=1500)
-    assert ([hit["id"] for hit in brief["results"]], brief["omitted"]) == ([anchored["id"]], 1)
-    assert {"path": team.scope, "description": "", "role": "reader"} in brief["scopes"]

@@ -7,11 +7,12 @@ from typing import Any
 
 import yaml
 
+from cairn_common.content import FIELDS
 from cairn_common.vocabulary import NOTICE
 
 FORMAT_KEY = "cairn_format"  # tells these files from other Markdown with an `id`
 
-_FIELDS = (
+_ORDER = (
     "id",
     "revision",
     "title",
@@ -39,6 +40,7 @@ _FIELDS = (
     "created_at",
     "updated_at",
 )
+_FIELDS = tuple(name for name in dict.fromkeys((*_ORDER, *FIELDS)) if name != "body")
 _MAX_SLUG_BYTES = 60  # with the id, far below the 255 of a name and the 260 of a Windows path
 _NAME = re.compile(r"[^/]+--([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.md")
 

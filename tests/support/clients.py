@@ -7,6 +7,8 @@ import time
 
 import httpx2
 
+from cairn_common.proofs import cookie_proof
+
 
 class Refused(Exception):
     """A tool's error object."""
@@ -97,6 +99,10 @@ class Person:
     @property
     def cookie(self):
         return self.http.cookies["cairn"]
+
+    @property
+    def proof(self):
+        return cookie_proof(self.cookie)
 
     async def sign_in(self, link):
         page = await self.http.post(link)

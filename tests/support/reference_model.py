@@ -30,6 +30,7 @@ class Memory:
     head: int = 1
     approved: int = 0
     ever_approved: set = field(default_factory=set)
+    superseded_by: object = None
 
     @property
     def latest(self):
@@ -64,6 +65,7 @@ class Model:
     grants: dict = field(default_factory=dict)  # (user, scope): (role, cascades)
     memories: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
+    owed: list = field(default_factory=list)  # reviews whose requests must go on
 
     def role(self, user, scope):
         if scope.startswith("~"):
@@ -84,18 +86,22 @@ class Model:
         require(self.role(user, scope) != "reader", "forbidden")
 
     def _waiting(self, memory):
-        return next((r for r in self.reviews if r.state == "open" and r.memory is memory), None)
+        """Its own open review, before a proposed replacement of it."""
+        found = [r for r in self.reviews if r.state == "open" and r.memory is memory]
+        return min(found, key=lambda review: bool(review.successor), default=None)
 
     def _proposal(self, memory):
         return next((r for r in self.reviews if r.state == "open" and r.successor is memory), None)
 
     def _void(self, memory):
-        for review in filter(None, (self._waiting(memory), self._proposal(memory))):
-            review.state = "void"
+        for review in self.reviews:
+            if review.state == "open" and memory in (review.memory, review.successor):
+                review.state = "void"
+                self.owed.append(review)
 
-    def _end(self, memory, status):
+    def _end(self, memory, status, successor=None):
         self._void(memory)
-        memory.status = status
+        memory.status, memory.superseded_by = status, successor
 
     def _open(self, memory, action, revision, successor=None):
         waiting = self._waiting(memory)
@@ -103,6 +109,32 @@ class Model:
             self.reviews.append(waiting := Review(memory, action, revision, successor))
         require((waiting.action, waiting.successor) == (action, successor), "invalid_state")
         return waiting
+
+    def _reopen(self, memory, action, successor=None):
+        """False while another review has its place."""
+        for r in self.reviews:
+            if r.state == "open" and r.memory is memory and bool(r.successor) == bool(successor):
+                return (r.action, r.successor) == (action, successor)
+        self.reviews.append(Review(memory, action, memory.head if action == "approve" else memory.served, successor))
+        return True
+
+    def _carry(self):
+        """Each pending edit gets a review, and each voided request moves on, waits or ends."""
+        for memory in self.memories:
+            if memory.status == "active" and 0 < memory.approved < memory.head:
+                self._reopen(memory, "approve")
+        owed, self.owed = sorted(self.owed, key=lambda review: review.action != "approve"), []
+        for review in owed:
+            memory, successor = review.memory, review.successor
+            if review.action == "restore" or (successor and successor.status != "active"):
+                continue
+            if memory.status != "active":
+                if successor and not successor.approved and not self._proposal(successor):
+                    self._reopen(successor, "approve")
+            elif (review.action, memory.approved) in (("approve", memory.head), ("promote", 0)):
+                continue
+            elif not self._reopen(memory, review.action, successor):
+                self.owed.append(review)
 
     def create(self, user, scope, body):
         self._require_writer(user, scope, "invalid_destination")
@@ -112,17 +144,21 @@ class Model:
         self._require_writer(user, memory.scope)
         require(memory.status in ("active", "rejected"), "invalid_state")
         require(expected == memory.latest, "conflict")
-        proposal = self._proposal(memory)
+        if memory.status == "rejected":
+            self.owed += [
+                r for r in self.reviews if (r.state, r.successor, r.approves) == ("rejected", memory, memory.head)
+            ]
         self._void(memory)
         memory.bodies.append(body)
         memory.head, memory.status = memory.latest, "active"
-        review = proposal and self._open(proposal.memory, "supersede", proposal.revision, memory)
-        return self._open(memory, "approve", memory.head) if memory.approved else review
+        self._carry()
+        own = self._waiting(memory)
+        return own if own and own.action == "approve" else self._proposal(memory)
 
     def ask(self, user, memory, revision):
         self._require_writer(user, memory.scope)
         require(memory.status == "active" and not memory.scope.startswith("~"), "invalid_state")
-        require(revision == memory.latest, "conflict")
+        require(revision == memory.latest or (not memory.approved and revision == memory.head), "conflict")
         require(revision == memory.head, "invalid_state")
         if revision == memory.approved:
             by_review = [
@@ -135,7 +171,10 @@ class Model:
             ]
             require(by_review, "invalid_state")
             return None
-        return self._proposal(memory) or self._open(memory, "approve", revision)
+        own, proposal = self._waiting(memory), self._proposal(memory)
+        if proposal and not (own and own.action == "approve") and revision == memory.served:
+            return proposal
+        return self._open(memory, "approve", revision)
 
     def retire(self, user, memory, expected):
         self._require_writer(user, memory.scope)
@@ -143,7 +182,29 @@ class Model:
             return None
         require(memory.status == "active", "invalid_state")
         require(expected == memory.latest, "conflict")
-        return self._open(memory, "retire", memory.served) if memory.approved else self._end(memory, "retired")
+        if memory.approved:
+            return self._open(memory, "retire", memory.served)
+        self._end(memory, "retired")
+        return self._carry()
+
+    def ask_restore(self, user, memory, expected):
+        self._require_writer(user, memory.scope)
+        require(memory.status in ("active", "retired", "superseded"), "invalid_state")
+        require(expected == memory.latest, "conflict")
+        if memory.status == "active" or memory.scope.startswith("~"):
+            memory.status, memory.superseded_by = "active", None
+            return None
+        return self._open(memory, "restore", memory.served)
+
+    def keep(self, memory, verb):
+        """What a maintainer does without a review."""
+        if verb == "withdraw":
+            self._void(memory)
+            memory.ever_approved.discard(memory.approved)
+            memory.approved = 0
+        else:
+            self._end(memory, "active" if verb == "restore" else "retired")
+        self._carry()
 
     def supersede(self, user, memory, expected, body):
         self._require_writer(user, memory.scope)
@@ -153,9 +214,10 @@ class Model:
         review = (
             self._open(memory, "supersede", memory.served, successor)
             if memory.approved
-            else self._end(memory, "superseded")
+            else self._end(memory, "superseded", successor)
         )
         self.memories.append(successor)
+        self._carry()
         return review
 
     def promote(self, user, memory):
@@ -175,21 +237,41 @@ class Model:
         if review.state == state:
             return
         require(review.state == "open", 409)
-        review.state = state
+        review.state, successor = state, review.successor
+        review.approves = successor and successor.served
         if state == "rejected":
-            refused = memory if review.action == "approve" else review.successor
-            if refused and not refused.approved:
-                self._end(refused, "rejected")
-            elif refused:
-                refused.head = refused.approved
+            self._reject(memory if review.action == "approve" else successor, review.action == "approve")
+        elif review.action == "restore":
+            self._end(memory, "active")
         elif review.action == "approve":
-            memory.approve(review.revision)
+            self._approve(memory)
         else:
-            self._end(memory, {"retire": "retired", "supersede": "superseded", "promote": "promoted"}[review.action])
-            if review.successor:
-                review.successor.approve(review.successor.head)
-                review.approves = review.successor.head
+            status = {"retire": "retired", "supersede": "superseded", "promote": "promoted"}[review.action]
+            self._end(memory, status, successor)
+            if successor and not successor.approved:
+                self._approve(successor)
             if review.action == "promote":
                 self.memories.append(
                     Memory(deciding, [memory.bodies[review.revision - 1]], approved=1, ever_approved={1})
                 )
+        self._carry()
+
+    def _approve(self, memory):
+        for review in self.reviews:
+            is_stale = review.successor is memory and memory.served != memory.head
+            if review.state == "open" and (is_stale or (review.memory is memory and review.action == "approve")):
+                review.state = "void"
+                self.owed.append(review)
+        memory.approve(memory.head)
+
+    def _reject(self, refused, is_its_own_review):
+        if refused and not refused.approved:
+            self._end(refused, "rejected")
+            for replaced in self.memories:
+                if replaced.superseded_by is refused and not replaced.approved:
+                    self._end(replaced, "active")
+                    self.reviews.append(
+                        Review(replaced, "supersede", replaced.served, refused, "rejected", refused.head)
+                    )
+        elif refused and is_its_own_review:
+            refused.head = refused.approved

@@ -68,9 +68,12 @@ class Event(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     ACTOR_FIELD_NUMBER: _builtins.int
     AT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     type: _builtins.str
     revision: _builtins.int
     at: _builtins.str
+    reason: _builtins.str
+    """given for a rejection or an ending"""
     @_builtins.property
     def actor(self) -> _types_pb2.Author: ...
     def __init__(
@@ -80,10 +83,11 @@ class Event(_message.Message):
         revision: _builtins.int = ...,
         actor: _types_pb2.Author | None = ...,
         at: _builtins.str = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "at", b"at", "revision", b"revision", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "at", b"at", "reason", b"reason", "revision", b"revision", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -166,6 +170,8 @@ class GetMemoryResponse(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     OPEN_FLAGS_FIELD_NUMBER: _builtins.int
+    HEIR_FIELD_NUMBER: _builtins.int
+    OPEN_REVIEWS_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     """the caller's, in the memory's scope"""
     @_builtins.property
@@ -184,6 +190,14 @@ class GetMemoryResponse(_message.Message):
     def open_flags(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flag]:
         """reasons are unreviewed text, so only for a browser that may resolve them"""
 
+    @_builtins.property
+    def heir(self) -> Global___Heir:
+        """with open_flags"""
+
+    @_builtins.property
+    def open_reviews(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Review]:
+        """all of them: a proposed replacement can stand beside an edit's review"""
+
     def __init__(
         self,
         *,
@@ -193,14 +207,41 @@ class GetMemoryResponse(_message.Message):
         events: _abc.Iterable[Global___Event] | None = ...,
         role: _builtins.str = ...,
         open_flags: _abc.Iterable[Global___Flag] | None = ...,
+        heir: Global___Heir | None = ...,
+        open_reviews: _abc.Iterable[_types_pb2.Review] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heir", b"heir", "memory", b"memory", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "history", b"history", "memory", b"memory", "open_flags", b"open_flags", "review", b"review", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "heir", b"heir", "history", b"history", "memory", b"memory", "open_flags", b"open_flags", "open_reviews", b"open_reviews", "review", b"review", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetMemoryResponse: _TypeAlias = GetMemoryResponse  # noqa: Y015
+
+@_typing.final
+class Heir(_message.Message):
+    """The active memory that took an ended one's place: the end of its chain of successors and copies."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEMORY_FIELD_NUMBER: _builtins.int
+    CAN_RETIRE_FIELD_NUMBER: _builtins.int
+    can_retire: _builtins.bool
+    @_builtins.property
+    def memory(self) -> _types_pb2.Memory: ...
+    def __init__(
+        self,
+        *,
+        memory: _types_pb2.Memory | None = ...,
+        can_retire: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_retire", b"can_retire", "memory", b"memory"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Heir: _TypeAlias = Heir  # noqa: Y015
 
 @_typing.final
 class ListMemoriesRequest(_message.Message):
@@ -216,6 +257,13 @@ class ListMemoriesRequest(_message.Message):
     CURSOR_FIELD_NUMBER: _builtins.int
     GROUP_BY_FIELD_NUMBER: _builtins.int
     ONLY_NAMED_SCOPE_FIELD_NUMBER: _builtins.int
+    DESCENDANTS_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    MAX_TRUST_FIELD_NUMBER: _builtins.int
+    FLAGGED_FIELD_NUMBER: _builtins.int
+    OVERDUE_FIELD_NUMBER: _builtins.int
+    UNTOUCHED_FIELD_NUMBER: _builtins.int
+    REPORTED_FIELD_NUMBER: _builtins.int
     status: _builtins.str
     author: _builtins.str
     since: _builtins.str
@@ -226,6 +274,18 @@ class ListMemoriesRequest(_message.Message):
     group_by: _builtins.str
     only_named_scope: _builtins.bool
     """leave out its ancestors and personal"""
+    descendants: _builtins.bool
+    """add the scopes below the named one"""
+    source: _builtins.str
+    """a prefix"""
+    max_trust: _builtins.str
+    flagged: _builtins.bool
+    """an open flag, or a review date that has passed"""
+    overdue: _builtins.bool
+    untouched: _builtins.bool
+    """these last three are as the overview counts them"""
+    reported: _builtins.bool
+    """an open flag"""
     @_builtins.property
     def filter(self) -> _types_pb2.Filter: ...
     def __init__(
@@ -241,10 +301,17 @@ class ListMemoriesRequest(_message.Message):
         cursor: _builtins.str = ...,
         group_by: _builtins.str = ...,
         only_named_scope: _builtins.bool = ...,
+        descendants: _builtins.bool = ...,
+        source: _builtins.str = ...,
+        max_trust: _builtins.str = ...,
+        flagged: _builtins.bool = ...,
+        overdue: _builtins.bool = ...,
+        untouched: _builtins.bool = ...,
+        reported: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "author", b"author", "cursor", b"cursor", "filter", b"filter", "group_by", b"group_by", "limit", b"limit", "only_named_scope", b"only_named_scope", "since", b"since", "sort", b"sort", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "author", b"author", "cursor", b"cursor", "descendants", b"descendants", "filter", b"filter", "flagged", b"flagged", "group_by", b"group_by", "limit", b"limit", "max_trust", b"max_trust", "only_named_scope", b"only_named_scope", "overdue", b"overdue", "reported", b"reported", "since", b"since", "sort", b"sort", "source", b"source", "status", b"status", "untouched", b"untouched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -313,8 +380,16 @@ class BriefRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     PATHS_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    WITH_RULES_FIELD_NUMBER: _builtins.int
+    RULE_CHARS_FIELD_NUMBER: _builtins.int
+    ONLY_ANCHORED_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     limit: _builtins.int
+    with_rules: _builtins.bool
+    """gives the standing rules apart from results, and the news"""
+    rule_chars: _builtins.int
+    """their budget, as JSON; 0 for that of a default brief"""
+    only_anchored: _builtins.bool
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -323,10 +398,13 @@ class BriefRequest(_message.Message):
         scope: _builtins.str = ...,
         paths: _abc.Iterable[_builtins.str] | None = ...,
         limit: _builtins.int = ...,
+        with_rules: _builtins.bool = ...,
+        rule_chars: _builtins.int = ...,
+        only_anchored: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "paths", b"paths", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "only_anchored", b"only_anchored", "paths", b"paths", "rule_chars", b"rule_chars", "scope", b"scope", "with_rules", b"with_rules"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -338,20 +416,43 @@ class BriefResponse(_message.Message):
 
     RESULTS_FIELD_NUMBER: _builtins.int
     TOTAL_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    RULES_OMITTED_FIELD_NUMBER: _builtins.int
+    LEADING_FIELD_NUMBER: _builtins.int
+    NEWS_FIELD_NUMBER: _builtins.int
+    NEWS_TOTAL_FIELD_NUMBER: _builtins.int
     total: _builtins.int
+    rules_omitted: _builtins.int
+    """those lead results"""
+    leading: _builtins.int
+    """how many of results are omitted rules, or anchored to the paths"""
+    news_total: _builtins.int
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Memory]:
         """approved, most important first"""
+
+    @_builtins.property
+    def rules(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Memory]:
+        """whole"""
+
+    @_builtins.property
+    def news(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Review]:
+        """how the caller's requests ended lately, refusals first"""
 
     def __init__(
         self,
         *,
         results: _abc.Iterable[_types_pb2.Memory] | None = ...,
         total: _builtins.int = ...,
+        rules: _abc.Iterable[_types_pb2.Memory] | None = ...,
+        rules_omitted: _builtins.int = ...,
+        leading: _builtins.int = ...,
+        news: _abc.Iterable[_types_pb2.Review] | None = ...,
+        news_total: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["leading", b"leading", "news", b"news", "news_total", b"news_total", "results", b"results", "rules", b"rules", "rules_omitted", b"rules_omitted", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -365,9 +466,13 @@ class CreateMemoryRequest(_message.Message):
     CONTENT_FIELD_NUMBER: _builtins.int
     SUPERSEDES_FIELD_NUMBER: _builtins.int
     SUPERSEDES_REVISION_FIELD_NUMBER: _builtins.int
+    REQUEST_REVIEW_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     supersedes: _builtins.str
     supersedes_revision: _builtins.int
+    request_review: _builtins.bool
+    request_id: _builtins.str
     @_builtins.property
     def content(self) -> Global___Content: ...
     def __init__(
@@ -377,10 +482,12 @@ class CreateMemoryRequest(_message.Message):
         content: Global___Content | None = ...,
         supersedes: _builtins.str = ...,
         supersedes_revision: _builtins.int = ...,
+        request_review: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "scope", b"scope", "supersedes", b"supersedes", "supersedes_revision", b"supersedes_revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "request_id", b"request_id", "request_review", b"request_review", "scope", b"scope", "supersedes", b"supersedes", "supersedes_revision", b"supersedes_revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -393,7 +500,10 @@ class CreateMemoryResponse(_message.Message):
     MEMORY_FIELD_NUMBER: _builtins.int
     CREATED_FIELD_NUMBER: _builtins.int
     REVIEW_FIELD_NUMBER: _builtins.int
+    REMARK_FIELD_NUMBER: _builtins.int
     created: _builtins.bool
+    remark: _builtins.str
+    """where less was done than was asked"""
     @_builtins.property
     def memory(self) -> _types_pb2.Memory: ...
     @_builtins.property
@@ -404,10 +514,11 @@ class CreateMemoryResponse(_message.Message):
         memory: _types_pb2.Memory | None = ...,
         created: _builtins.bool = ...,
         review: _types_pb2.Review | None = ...,
+        remark: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "memory", b"memory", "review", b"review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "memory", b"memory", "remark", b"remark", "review", b"review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -421,8 +532,12 @@ class UpdateMemoryRequest(_message.Message):
     EXPECTED_REVISION_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
     CLEAR_FIELD_NUMBER: _builtins.int
+    REQUEST_REVIEW_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     expected_revision: _builtins.int
+    request_review: _builtins.bool
+    request_id: _builtins.str
     @_builtins.property
     def content(self) -> Global___Content: ...
     @_builtins.property
@@ -434,10 +549,12 @@ class UpdateMemoryRequest(_message.Message):
         expected_revision: _builtins.int = ...,
         content: Global___Content | None = ...,
         clear: _abc.Iterable[_builtins.str] | None = ...,
+        request_review: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "id", b"id", "request_id", b"request_id", "request_review", b"request_review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -449,19 +566,28 @@ class UpdateMemoryResponse(_message.Message):
 
     MEMORY_FIELD_NUMBER: _builtins.int
     REVIEW_FIELD_NUMBER: _builtins.int
+    OTHER_REVIEWS_FIELD_NUMBER: _builtins.int
+    REMARK_FIELD_NUMBER: _builtins.int
+    remark: _builtins.str
     @_builtins.property
     def memory(self) -> _types_pb2.Memory: ...
     @_builtins.property
     def review(self) -> _types_pb2.Review: ...
+    @_builtins.property
+    def other_reviews(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Review]:
+        """requests that the edit moved, or made to wait"""
+
     def __init__(
         self,
         *,
         memory: _types_pb2.Memory | None = ...,
         review: _types_pb2.Review | None = ...,
+        other_reviews: _abc.Iterable[_types_pb2.Review] | None = ...,
+        remark: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "other_reviews", b"other_reviews", "remark", b"remark", "review", b"review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -476,11 +602,13 @@ class RetireMemoryRequest(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     SUPERSEDED_FIELD_NUMBER: _builtins.int
     SUPERSEDED_BY_FIELD_NUMBER: _builtins.int
+    BY_IMPORT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     expected_revision: _builtins.int
     reason: _builtins.str
     superseded: _builtins.bool
     superseded_by: _builtins.str
+    by_import: _builtins.bool
     def __init__(
         self,
         *,
@@ -489,10 +617,11 @@ class RetireMemoryRequest(_message.Message):
         reason: _builtins.str = ...,
         superseded: _builtins.bool = ...,
         superseded_by: _builtins.str = ...,
+        by_import: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected_revision", b"expected_revision", "id", b"id", "reason", b"reason", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_import", b"by_import", "expected_revision", b"expected_revision", "id", b"id", "reason", b"reason", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -624,11 +753,14 @@ class FlagMemoryRequest(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    HOLDS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     reason: _builtins.str
     kind: _builtins.str
     """reader or anchor"""
+    holds: _builtins.bool
+    """the anchors hold again, which clears their flags"""
     def __init__(
         self,
         *,
@@ -636,10 +768,11 @@ class FlagMemoryRequest(_message.Message):
         revision: _builtins.int = ...,
         reason: _builtins.str = ...,
         kind: _builtins.str = ...,
+        holds: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "reason", b"reason", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["holds", b"holds", "id", b"id", "kind", b"kind", "reason", b"reason", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -664,6 +797,100 @@ class FlagMemoryResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FlagMemoryResponse: _TypeAlias = FlagMemoryResponse  # noqa: Y015
+
+@_typing.final
+class RequestRestoreRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    EXPECTED_REVISION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    expected_revision: _builtins.int
+    reason: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        expected_revision: _builtins.int = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected_revision", b"expected_revision", "id", b"id", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RequestRestoreRequest: _TypeAlias = RequestRestoreRequest  # noqa: Y015
+
+@_typing.final
+class RequestRestoreResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEMORY_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    REMARK_FIELD_NUMBER: _builtins.int
+    remark: _builtins.str
+    @_builtins.property
+    def memory(self) -> _types_pb2.Memory: ...
+    @_builtins.property
+    def review(self) -> _types_pb2.Review:
+        """none for a personal memory, which is restored at once"""
+
+    def __init__(
+        self,
+        *,
+        memory: _types_pb2.Memory | None = ...,
+        review: _types_pb2.Review | None = ...,
+        remark: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "remark", b"remark", "review", b"review"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RequestRestoreResponse: _TypeAlias = RequestRestoreResponse  # noqa: Y015
+
+@_typing.final
+class WithdrawRequestRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """the review's"""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithdrawRequestRequest: _TypeAlias = WithdrawRequestRequest  # noqa: Y015
+
+@_typing.final
+class WithdrawRequestResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVIEW_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def review(self) -> _types_pb2.Review: ...
+    def __init__(
+        self,
+        *,
+        review: _types_pb2.Review | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["review", b"review"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["review", b"review"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithdrawRequestResponse: _TypeAlias = WithdrawRequestResponse  # noqa: Y015
 
 @_typing.final
 class QueueItem(_message.Message):
@@ -854,6 +1081,8 @@ class GetReviewResponse(_message.Message):
     IN_FORCE_FIELD_NUMBER: _builtins.int
     SUCCESSOR_FIELD_NUMBER: _builtins.int
     CAN_DECIDE_FIELD_NUMBER: _builtins.int
+    OPEN_FLAGS_FIELD_NUMBER: _builtins.int
+    HEIR_FIELD_NUMBER: _builtins.int
     can_decide: _builtins.bool
     @_builtins.property
     def review(self) -> _types_pb2.Review: ...
@@ -867,6 +1096,14 @@ class GetReviewResponse(_message.Message):
 
     @_builtins.property
     def successor(self) -> _types_pb2.Memory: ...
+    @_builtins.property
+    def open_flags(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flag]:
+        """for whoever decides"""
+
+    @_builtins.property
+    def heir(self) -> Global___Heir:
+        """of a memory to restore"""
+
     def __init__(
         self,
         *,
@@ -875,10 +1112,12 @@ class GetReviewResponse(_message.Message):
         in_force: _types_pb2.Memory | None = ...,
         successor: _types_pb2.Memory | None = ...,
         can_decide: _builtins.bool = ...,
+        open_flags: _abc.Iterable[Global___Flag] | None = ...,
+        heir: Global___Heir | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["in_force", b"in_force", "memory", b"memory", "review", b"review", "successor", b"successor"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heir", b"heir", "in_force", b"in_force", "memory", b"memory", "review", b"review", "successor", b"successor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_decide", b"can_decide", "in_force", b"in_force", "memory", b"memory", "review", b"review", "successor", b"successor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_decide", b"can_decide", "heir", b"heir", "in_force", b"in_force", "memory", b"memory", "open_flags", b"open_flags", "review", b"review", "successor", b"successor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -892,11 +1131,16 @@ class DecideReviewRequest(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     APPROVE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    RETIRE_HEIR_FIELD_NUMBER: _builtins.int
+    HEIR_REVISION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     """the one that the maintainer was shown"""
     approve: _builtins.bool
     reason: _builtins.str
+    retire_heir: _builtins.str
+    """as in RestoreMemoryRequest"""
+    heir_revision: _builtins.int
     def __init__(
         self,
         *,
@@ -904,10 +1148,12 @@ class DecideReviewRequest(_message.Message):
         revision: _builtins.int = ...,
         approve: _builtins.bool = ...,
         reason: _builtins.str = ...,
+        retire_heir: _builtins.str = ...,
+        heir_revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approve", b"approve", "id", b"id", "reason", b"reason", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approve", b"approve", "heir_revision", b"heir_revision", "id", b"id", "reason", b"reason", "retire_heir", b"retire_heir", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -981,17 +1227,21 @@ class WithdrawApprovalRequest(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    THEN_SERVED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
+    then_served: _builtins.int
+    """the revision that the maintainer was told readers would get; another is a conflict"""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         revision: _builtins.int = ...,
+        then_served: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "revision", b"revision", "then_served", b"then_served"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1023,17 +1273,25 @@ class RestoreMemoryRequest(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     EXPECTED_REVISION_FIELD_NUMBER: _builtins.int
+    RETIRE_HEIR_FIELD_NUMBER: _builtins.int
+    HEIR_REVISION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     expected_revision: _builtins.int
+    retire_heir: _builtins.str
+    """the heir's id, to retire it in the same step; empty keeps both"""
+    heir_revision: _builtins.int
+    """its latest_revision"""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         expected_revision: _builtins.int = ...,
+        retire_heir: _builtins.str = ...,
+        heir_revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected_revision", b"expected_revision", "id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected_revision", b"expected_revision", "heir_revision", b"heir_revision", "id", b"id", "retire_heir", b"retire_heir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1103,6 +1361,52 @@ class ResolveFlagsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ResolveFlagsResponse: _TypeAlias = ResolveFlagsResponse  # noqa: Y015
+
+@_typing.final
+class PinMemoryRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    revision: _builtins.int
+    """the approved one"""
+    pinned: _builtins.bool
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        pinned: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "pinned", b"pinned", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PinMemoryRequest: _TypeAlias = PinMemoryRequest  # noqa: Y015
+
+@_typing.final
+class PinMemoryResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEMORY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def memory(self) -> _types_pb2.Memory: ...
+    def __init__(
+        self,
+        *,
+        memory: _types_pb2.Memory | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PinMemoryResponse: _TypeAlias = PinMemoryResponse  # noqa: Y015
 
 @_typing.final
 class GetOverviewRequest(_message.Message):
@@ -1500,11 +1804,14 @@ class AuditEntry(_message.Message):
     ACTION_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     at: _builtins.str
     scope: _builtins.str
     action: _builtins.str
     target: _builtins.str
+    title: _builtins.str
+    """of the target, where it is a memory that the caller reads"""
     @_builtins.property
     def actor(self) -> _types_pb2.Author: ...
     @_builtins.property
@@ -1519,10 +1826,11 @@ class AuditEntry(_message.Message):
         action: _builtins.str = ...,
         target: _builtins.str = ...,
         details: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        title: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "actor", b"actor", "at", b"at", "details", b"details", "id", b"id", "scope", b"scope", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "actor", b"actor", "at", b"at", "details", b"details", "id", b"id", "scope", b"scope", "target", b"target", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1546,6 +1854,7 @@ class ListAuditRequest(_message.Message):
     action: _builtins.str
     """such as grant.given, or grant for all of that subject"""
     target: _builtins.str
+    """or the start of a memory's id, or words from its title"""
     since: _builtins.str
     before: _builtins.str
     before_id: _builtins.int

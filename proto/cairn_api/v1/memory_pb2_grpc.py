@@ -80,6 +80,16 @@ class MemoryServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_memory__pb2.FlagMemoryRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_memory__pb2.FlagMemoryResponse.FromString,
                 _registered_method=True)
+        self.RequestRestore = channel.unary_unary(
+                '/cairn_api.v1.MemoryService/RequestRestore',
+                request_serializer=cairn__api_dot_v1_dot_memory__pb2.RequestRestoreRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_memory__pb2.RequestRestoreResponse.FromString,
+                _registered_method=True)
+        self.WithdrawRequest = channel.unary_unary(
+                '/cairn_api.v1.MemoryService/WithdrawRequest',
+                request_serializer=cairn__api_dot_v1_dot_memory__pb2.WithdrawRequestRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_memory__pb2.WithdrawRequestResponse.FromString,
+                _registered_method=True)
         self.ListQueue = channel.unary_unary(
                 '/cairn_api.v1.MemoryService/ListQueue',
                 request_serializer=cairn__api_dot_v1_dot_memory__pb2.ListQueueRequest.SerializeToString,
@@ -114,6 +124,11 @@ class MemoryServiceStub:
                 '/cairn_api.v1.MemoryService/ResolveFlags',
                 request_serializer=cairn__api_dot_v1_dot_memory__pb2.ResolveFlagsRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_memory__pb2.ResolveFlagsResponse.FromString,
+                _registered_method=True)
+        self.PinMemory = channel.unary_unary(
+                '/cairn_api.v1.MemoryService/PinMemory',
+                request_serializer=cairn__api_dot_v1_dot_memory__pb2.PinMemoryRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_memory__pb2.PinMemoryResponse.FromString,
                 _registered_method=True)
         self.GetOverview = channel.unary_unary(
                 '/cairn_api.v1.MemoryService/GetOverview',
@@ -205,6 +220,18 @@ class MemoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RequestRestore(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WithdrawRequest(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListQueue(self, request, context):
         """These need a maintainer's browser.
         """
@@ -243,6 +270,12 @@ class MemoryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ResolveFlags(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PinMemory(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -333,6 +366,16 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=cairn__api_dot_v1_dot_memory__pb2.FlagMemoryRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_memory__pb2.FlagMemoryResponse.SerializeToString,
             ),
+            'RequestRestore': grpc.unary_unary_rpc_method_handler(
+                    servicer.RequestRestore,
+                    request_deserializer=cairn__api_dot_v1_dot_memory__pb2.RequestRestoreRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_memory__pb2.RequestRestoreResponse.SerializeToString,
+            ),
+            'WithdrawRequest': grpc.unary_unary_rpc_method_handler(
+                    servicer.WithdrawRequest,
+                    request_deserializer=cairn__api_dot_v1_dot_memory__pb2.WithdrawRequestRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_memory__pb2.WithdrawRequestResponse.SerializeToString,
+            ),
             'ListQueue': grpc.unary_unary_rpc_method_handler(
                     servicer.ListQueue,
                     request_deserializer=cairn__api_dot_v1_dot_memory__pb2.ListQueueRequest.FromString,
@@ -367,6 +410,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.ResolveFlags,
                     request_deserializer=cairn__api_dot_v1_dot_memory__pb2.ResolveFlagsRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_memory__pb2.ResolveFlagsResponse.SerializeToString,
+            ),
+            'PinMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.PinMemory,
+                    request_deserializer=cairn__api_dot_v1_dot_memory__pb2.PinMemoryRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_memory__pb2.PinMemoryResponse.SerializeToString,
             ),
             'GetOverview': grpc.unary_unary_rpc_method_handler(
                     servicer.GetOverview,
@@ -654,6 +702,60 @@ class MemoryService:
             _registered_method=True)
 
     @staticmethod
+    def RequestRestore(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.MemoryService/RequestRestore',
+            cairn__api_dot_v1_dot_memory__pb2.RequestRestoreRequest.SerializeToString,
+            cairn__api_dot_v1_dot_memory__pb2.RequestRestoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WithdrawRequest(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.MemoryService/WithdrawRequest',
+            cairn__api_dot_v1_dot_memory__pb2.WithdrawRequestRequest.SerializeToString,
+            cairn__api_dot_v1_dot_memory__pb2.WithdrawRequestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListQueue(request,
             target,
             options=(),
@@ -832,6 +934,33 @@ class MemoryService:
             '/cairn_api.v1.MemoryService/ResolveFlags',
             cairn__api_dot_v1_dot_memory__pb2.ResolveFlagsRequest.SerializeToString,
             cairn__api_dot_v1_dot_memory__pb2.ResolveFlagsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PinMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.MemoryService/PinMemory',
+            cairn__api_dot_v1_dot_memory__pb2.PinMemoryRequest.SerializeToString,
+            cairn__api_dot_v1_dot_memory__pb2.PinMemoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

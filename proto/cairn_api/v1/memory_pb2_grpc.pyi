@@ -42,6 +42,8 @@ class MemoryServiceStub:
     RequestApproval: _grpc.UnaryUnaryMultiCallable[_memory_pb2.RequestApprovalRequest, _memory_pb2.RequestApprovalResponse]
     PromoteMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.PromoteMemoryRequest, _memory_pb2.PromoteMemoryResponse]
     FlagMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.FlagMemoryRequest, _memory_pb2.FlagMemoryResponse]
+    RequestRestore: _grpc.UnaryUnaryMultiCallable[_memory_pb2.RequestRestoreRequest, _memory_pb2.RequestRestoreResponse]
+    WithdrawRequest: _grpc.UnaryUnaryMultiCallable[_memory_pb2.WithdrawRequestRequest, _memory_pb2.WithdrawRequestResponse]
     ListQueue: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListQueueRequest, _memory_pb2.ListQueueResponse]
     """These need a maintainer's browser."""
     GetReview: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetReviewRequest, _memory_pb2.GetReviewResponse]
@@ -50,6 +52,7 @@ class MemoryServiceStub:
     WithdrawApproval: _grpc.UnaryUnaryMultiCallable[_memory_pb2.WithdrawApprovalRequest, _memory_pb2.WithdrawApprovalResponse]
     RestoreMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.RestoreMemoryRequest, _memory_pb2.RestoreMemoryResponse]
     ResolveFlags: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ResolveFlagsRequest, _memory_pb2.ResolveFlagsResponse]
+    PinMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.PinMemoryRequest, _memory_pb2.PinMemoryResponse]
     GetOverview: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetOverviewRequest, _memory_pb2.GetOverviewResponse]
     """For the portal's dashboards and audit log. Only a browser gets saved views or audit rows."""
     ListViews: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListViewsRequest, _memory_pb2.ListViewsResponse]
@@ -72,6 +75,8 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     RequestApproval: _aio.UnaryUnaryMultiCallable[_memory_pb2.RequestApprovalRequest, _memory_pb2.RequestApprovalResponse]  # type: ignore[assignment]
     PromoteMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.PromoteMemoryRequest, _memory_pb2.PromoteMemoryResponse]  # type: ignore[assignment]
     FlagMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.FlagMemoryRequest, _memory_pb2.FlagMemoryResponse]  # type: ignore[assignment]
+    RequestRestore: _aio.UnaryUnaryMultiCallable[_memory_pb2.RequestRestoreRequest, _memory_pb2.RequestRestoreResponse]  # type: ignore[assignment]
+    WithdrawRequest: _aio.UnaryUnaryMultiCallable[_memory_pb2.WithdrawRequestRequest, _memory_pb2.WithdrawRequestResponse]  # type: ignore[assignment]
     ListQueue: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListQueueRequest, _memory_pb2.ListQueueResponse]  # type: ignore[assignment]
     """These need a maintainer's browser."""
     GetReview: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetReviewRequest, _memory_pb2.GetReviewResponse]  # type: ignore[assignment]
@@ -80,6 +85,7 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     WithdrawApproval: _aio.UnaryUnaryMultiCallable[_memory_pb2.WithdrawApprovalRequest, _memory_pb2.WithdrawApprovalResponse]  # type: ignore[assignment]
     RestoreMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.RestoreMemoryRequest, _memory_pb2.RestoreMemoryResponse]  # type: ignore[assignment]
     ResolveFlags: _aio.UnaryUnaryMultiCallable[_memory_pb2.ResolveFlagsRequest, _memory_pb2.ResolveFlagsResponse]  # type: ignore[assignment]
+    PinMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.PinMemoryRequest, _memory_pb2.PinMemoryResponse]  # type: ignore[assignment]
     GetOverview: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetOverviewRequest, _memory_pb2.GetOverviewResponse]  # type: ignore[assignment]
     """For the portal's dashboards and audit log. Only a browser gets saved views or audit rows."""
     ListViews: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListViewsRequest, _memory_pb2.ListViewsResponse]  # type: ignore[assignment]
@@ -155,6 +161,20 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_memory_pb2.FlagMemoryResponse, _abc.Awaitable[_memory_pb2.FlagMemoryResponse]]: ...
 
     @_abc_1.abstractmethod
+    def RequestRestore(
+        self,
+        request: _memory_pb2.RequestRestoreRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.RequestRestoreResponse, _abc.Awaitable[_memory_pb2.RequestRestoreResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def WithdrawRequest(
+        self,
+        request: _memory_pb2.WithdrawRequestRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.WithdrawRequestResponse, _abc.Awaitable[_memory_pb2.WithdrawRequestResponse]]: ...
+
+    @_abc_1.abstractmethod
     def ListQueue(
         self,
         request: _memory_pb2.ListQueueRequest,
@@ -203,6 +223,13 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.ResolveFlagsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.ResolveFlagsResponse, _abc.Awaitable[_memory_pb2.ResolveFlagsResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def PinMemory(
+        self,
+        request: _memory_pb2.PinMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.PinMemoryResponse, _abc.Awaitable[_memory_pb2.PinMemoryResponse]]: ...
 
     @_abc_1.abstractmethod
     def GetOverview(

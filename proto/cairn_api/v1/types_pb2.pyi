@@ -102,6 +102,9 @@ class Memory(_message.Message):
     ANCHORS_FIELD_NUMBER: _builtins.int
     REVIEW_BY_FIELD_NUMBER: _builtins.int
     STATUS_REASON_FIELD_NUMBER: _builtins.int
+    SUPERSEDES_OMITTED_FIELD_NUMBER: _builtins.int
+    ENDED_BY_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     latest_revision: _builtins.int
@@ -127,6 +130,11 @@ class Memory(_message.Message):
     review_by: _builtins.str
     status_reason: _builtins.str
     """unreviewed text, so never in hits or briefs"""
+    supersedes_omitted: _builtins.int
+    """supersedes_all holds at most 20"""
+    ended_by: _builtins.str
+    """import, writer or maintainer; empty where format 1 ended it"""
+    pinned: _builtins.bool
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -170,10 +178,13 @@ class Memory(_message.Message):
         anchors: _abc.Iterable[_builtins.str] | None = ...,
         review_by: _builtins.str = ...,
         status_reason: _builtins.str = ...,
+        supersedes_omitted: _builtins.int = ...,
+        ended_by: _builtins.str = ...,
+        pinned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "created_at", b"created_at", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "snippet", b"snippet", "source", b"source", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "tags", b"tags", "title", b"title", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "created_at", b"created_at", "ended_by", b"ended_by", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "snippet", b"snippet", "source", b"source", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -199,6 +210,8 @@ class Review(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     DECIDED_BY_FIELD_NUMBER: _builtins.int
     DECIDED_AT_FIELD_NUMBER: _builtins.int
+    MOVED_TO_FIELD_NUMBER: _builtins.int
+    IS_WAITING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     action: _builtins.str
     revision: _builtins.int
@@ -215,6 +228,10 @@ class Review(_message.Message):
     reason: _builtins.str
     decided_by: _builtins.str
     decided_at: _builtins.str
+    moved_to: _builtins.str
+    """the review that took over a void one's request"""
+    is_waiting: _builtins.bool
+    """void, and to be opened again once another review is decided"""
     @_builtins.property
     def requested_by(self) -> Global___Author: ...
     def __init__(
@@ -236,10 +253,12 @@ class Review(_message.Message):
         reason: _builtins.str = ...,
         decided_by: _builtins.str = ...,
         decided_at: _builtins.str = ...,
+        moved_to: _builtins.str = ...,
+        is_waiting: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["requested_by", b"requested_by"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "created_at", b"created_at", "decided_at", b"decided_at", "decided_by", b"decided_by", "deciding_scope", b"deciding_scope", "id", b"id", "memory_id", b"memory_id", "note", b"note", "reason", b"reason", "requested_by", b"requested_by", "revision", b"revision", "scope", b"scope", "state", b"state", "successor_id", b"successor_id", "successor_revision", b"successor_revision", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "created_at", b"created_at", "decided_at", b"decided_at", "decided_by", b"decided_by", "deciding_scope", b"deciding_scope", "id", b"id", "is_waiting", b"is_waiting", "memory_id", b"memory_id", "moved_to", b"moved_to", "note", b"note", "reason", b"reason", "requested_by", b"requested_by", "revision", b"revision", "scope", b"scope", "state", b"state", "successor_id", b"successor_id", "successor_revision", b"successor_revision", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,7 +15,19 @@ Size = Callable[[Any], int]
 SMALL_REPLY_BYTES = 7800  # some clients keep only 8 KB
 
 _ALWAYS = {"tags": [], "source": ""}
-_REVIEW_FIELDS = ("id", "action", "revision", "state", "memory_id", "successor_id", "reason", "decided_by")
+_REVIEW_FIELDS = ("id", "action", "revision", "state", "memory_id", "successor_id", "reason", "decided_by", "moved_to")
+# Any writer, or for flags any reader, can change these on an approved memory.
+_UNSTEADY = (
+    "latest_revision",
+    "pending_revision",
+    "proposed",
+    "flags",
+    "supersedes",
+    "supersedes_all",
+    "supersedes_omitted",
+)
+_UNSTEADY_ALLOWANCE = 25
+_SHORTEST_SNIPPET = 40
 
 
 def plain(message: Message) -> Json:
@@ -75,6 +87,34 @@ def fitting(items: Iterable[Any], room: int, size: Size = chars) -> list[Any]:
             break
         kept.append(item)
     return kept
+
+
+def steady_size(hit: Json, size: Size = chars) -> int:
+    """For choosing hits. No token can add to an approved one's, and so push it or another out of a reply."""
+    if hit.get("trust") != "approved":
+        return size(hit)
+    return size({name: value for name, value in hit.items() if name not in _UNSTEADY}) + _UNSTEADY_ALLOWANCE
+
+
+def squeezed(hits: list[Json], room: int, size: Size = chars) -> list[Json]:
+    """Makes hits that were chosen by `steady_size` fit: lists of predecessors go first, then snippets shrink."""
+    if size(hits) <= room:
+        return hits
+    hits = [dict(hit) for hit in hits]
+    for hit in hits:
+        if listed := hit.pop("supersedes_all", None):
+            hit["supersedes_omitted"] = hit.get("supersedes_omitted", 0) + len(listed) - 1
+    while size(hits) > room and (longest := max((len(hit.get("snippet", "")) for hit in hits), default=0)) > 2:
+        kept = longest * 3 // 4 if longest > _SHORTEST_SNIPPET else 1
+        for hit in hits:
+            if len(hit.get("snippet", "")) > kept + 1:
+                hit["snippet"] = hit["snippet"][:kept] + "…"
+    return hits if size(hits) <= room else fitting(hits, room, size)
+
+
+def fitting_hits(hits: Iterable[Json], room: int, size: Size = chars) -> list[Json]:
+    """The leading hits that fit, whatever tokens have linked to or flagged on the approved ones."""
+    return squeezed(fitting(hits, room, lambda hit: steady_size(hit, size)), room, size)
 
 
 def slimmed(memory: Json, room: int) -> Json:

@@ -3,24 +3,25 @@
 import asyncio
 from collections.abc import Awaitable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import memory_pb2_grpc
+from cairn_common.content import Content
 from cairn_common.errors import require_at_most, require_one_of
 from cairn_common.filters import read_filter
+from cairn_common.rows import to_message
 from cairn_common.rpc import Context, proof_of
 from cairn_common.scopes import scope_path
 from cairn_common.settings import Limits
 from cairn_common.texts import clean_list, require_storable
 from cairn_common.times import parse_time
-from cairn_common.vocabulary import GROUPINGS, SORTS, STATUSES
+from cairn_common.vocabulary import GROUPINGS, SORTS, STATUSES, TRUST_LEVELS
 from cairn_db.database import Database
-from cairn_memory.actions import finding, overseeing, reviewing, views, writing
+from cairn_memory.actions import briefing, finding, overseeing, restoring, reviewing, views, writing
 from cairn_memory.actions.intake import Intake
-from cairn_memory.rules.content import Content
 from cairn_memory.rules.lifecycle import parse_id
-from cairn_memory.rules.listing import Listing, decode_cursor
+from cairn_memory.rules.listing import Listing, decode_cursor, decode_tally
 from cairn_memory.rules.oversight import QUEUE_TYPES, AuditFilter, QueueFilter
 from cairn_memory.rules.views import View
 
@@ -29,22 +30,21 @@ Result = TypeVar("Result")
 _DEFAULT_LIST_ROWS = 20
 _MAX_BRIEF_PATHS = 200
 _MAX_AUDIT_ROWS = 2000
+_MAX_REQUEST_ID_CHARS = 200
 
 
-def _content(message: pb.Content) -> Content:
-    return Content(
-        message.title,
-        message.body,
-        message.kind,
-        list(message.tags),
-        message.source,
-        list(message.anchors),
-        message.review_by,
-    )
+def _heir(request: pb.RestoreMemoryRequest | pb.DecideReviewRequest) -> restoring.Heir | None:
+    return restoring.Heir(parse_id(request.retire_heir), request.heir_revision) if request.retire_heir else None
+
+
+def _request_id(typed: str) -> str:
+    require_at_most("request_id", len(typed), _MAX_REQUEST_ID_CHARS, "characters")
+    return typed.strip()
 
 
 def _listing(request: pb.ListMemoriesRequest, limits: Limits) -> Listing:
     require_at_most("limit", request.limit, limits.max_list_rows, "rows")
+    require_at_most("source", len(request.source), limits.max_note_chars, "characters")
     sort = require_one_of("sort", request.sort or SORTS[0], SORTS)
     return Listing(
         filter=read_filter(request.filter, limits),
@@ -57,6 +57,14 @@ def _listing(request: pb.ListMemoriesRequest, limits: Limits) -> Listing:
         after=decode_cursor(request.cursor, sort),
         group_by=request.group_by and require_one_of("group_by", request.group_by, GROUPINGS),
         only_named_scope=request.only_named_scope and bool(request.filter.scope.strip()),
+        descendants=request.descendants,
+        source=require_storable("source", request.source.strip()),
+        max_trust=request.max_trust and require_one_of("max_trust", request.max_trust, TRUST_LEVELS),
+        flagged=request.flagged,
+        overdue=request.overdue,
+        untouched=request.untouched,
+        reported=request.reported,
+        tally=decode_tally(request.cursor),
     )
 
 
@@ -66,8 +74,8 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
     intake: Intake
     written: asyncio.Event
 
-    async def _committed(self, change: Awaitable[Result]) -> Any:
-        """Wakes the relay. Any, because protobuf takes a row for a message but its stubs do not say so."""
+    async def _committed(self, change: Awaitable[Result]) -> Result:
+        """Wakes the relay."""
         result = await change
         self.written.set()
         return result
@@ -83,39 +91,50 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
             request.history,
             request.open_flags,
         )
-        return pb.GetMemoryResponse(**vars(found))
+        return to_message(pb.GetMemoryResponse, vars(found))
 
     async def ListMemories(self, request: pb.ListMemoriesRequest, context: Context) -> pb.ListMemoriesResponse:
         page = await finding.list_memories(self.db, proof_of(context), _listing(request, self.intake.limits))
-        return pb.ListMemoriesResponse(**vars(page))
+        return to_message(pb.ListMemoriesResponse, vars(page))
 
     async def Brief(self, request: pb.BriefRequest, context: Context) -> pb.BriefResponse:
         require_at_most("paths", len(request.paths), _MAX_BRIEF_PATHS, "items")
         require_at_most("paths", max(map(len, request.paths), default=0), 1000, "characters in one path")
         paths = clean_list("paths", request.paths)
         limit = min(max(request.limit, 1), self.intake.limits.max_list_rows)
-        results: Any
-        results, total = await finding.brief(self.db, proof_of(context), scope_path(request.scope), paths, limit)
-        return pb.BriefResponse(results=results, total=total)
+        asked = (self.db, proof_of(context), scope_path(request.scope), paths, limit)
+        if request.with_rules:
+            brief = await briefing.brief_with_rules(*asked, request.rule_chars, request.only_anchored)
+            return to_message(pb.BriefResponse, vars(brief))
+        results, total = await finding.brief(*asked)
+        return to_message(pb.BriefResponse, {"results": results, "total": total})
 
     async def CreateMemory(self, request: pb.CreateMemoryRequest, context: Context) -> pb.CreateMemoryResponse:
         proof, scope = proof_of(context), scope_path(request.scope)
-        content = await self.intake.content(_content(request.content))
+        content = await self.intake.content(Content.of(request.content))
+        asked = (request.request_review, _request_id(request.request_id))
         if request.supersedes:
-            original = parse_id(request.supersedes)
-            change = writing.supersede_memory(self.db, proof, scope, content, original, request.supersedes_revision)
+            original = (parse_id(request.supersedes), request.supersedes_revision)
+            change = writing.supersede_memory(self.db, proof, scope, content, *original, *asked)
         else:
-            change = writing.create_memory(self.db, proof, scope, content)
-        return pb.CreateMemoryResponse(**vars(await self._committed(change)))
+            change = writing.create_memory(self.db, proof, scope, content, *asked)
+        return to_message(pb.CreateMemoryResponse, (await self._committed(change)).fields)
 
     async def UpdateMemory(self, request: pb.UpdateMemoryRequest, context: Context) -> pb.UpdateMemoryResponse:
-        content = await self.intake.content(_content(request.content))
+        content = await self.intake.content(Content.of(request.content))
         outcome = await self._committed(
             writing.update_memory(
-                self.db, proof_of(context), parse_id(request.id), request.expected_revision, content, request.clear
+                self.db,
+                proof_of(context),
+                parse_id(request.id),
+                request.expected_revision,
+                content,
+                request.clear,
+                request.request_review,
+                _request_id(request.request_id),
             )
         )
-        return pb.UpdateMemoryResponse(memory=outcome.memory, review=outcome.review)
+        return to_message(pb.UpdateMemoryResponse, outcome.fields)
 
     async def RetireMemory(self, request: pb.RetireMemoryRequest, context: Context) -> pb.RetireMemoryResponse:
         outcome = await self._committed(
@@ -127,14 +146,15 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
                 self.intake.note("reason", request.reason),
                 request.superseded,
                 parse_id(request.superseded_by) if request.superseded_by else None,
+                request.by_import,
             )
         )
-        return pb.RetireMemoryResponse(memory=outcome.memory, review=outcome.review)
+        return to_message(pb.RetireMemoryResponse, outcome.fields)
 
     async def RequestApproval(self, request: pb.RequestApprovalRequest, context: Context) -> pb.RequestApprovalResponse:
         note = self.intake.note("note", request.note)
         change = reviewing.request_approval(self.db, proof_of(context), parse_id(request.id), request.revision, note)
-        return pb.RequestApprovalResponse(review=await self._committed(change))
+        return to_message(pb.RequestApprovalResponse, {"review": await self._committed(change)})
 
     async def PromoteMemory(self, request: pb.PromoteMemoryRequest, context: Context) -> pb.PromoteMemoryResponse:
         outcome = await self._committed(
@@ -142,14 +162,25 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
                 self.db, proof_of(context), parse_id(request.id), request.revision, scope_path(request.scope)
             )
         )
-        return pb.PromoteMemoryResponse(memory=outcome.memory, review=outcome.review)
+        return to_message(pb.PromoteMemoryResponse, outcome.fields)
 
     async def FlagMemory(self, request: pb.FlagMemoryRequest, context: Context) -> pb.FlagMemoryResponse:
         reason = self.intake.note("reason", request.reason)
         change = writing.flag_memory(
-            self.db, proof_of(context), parse_id(request.id), request.revision, request.kind, reason
+            self.db, proof_of(context), parse_id(request.id), request.revision, request.kind, reason, request.holds
         )
-        return pb.FlagMemoryResponse(memory=await self._committed(change))
+        return to_message(pb.FlagMemoryResponse, {"memory": await self._committed(change)})
+
+    async def RequestRestore(self, request: pb.RequestRestoreRequest, context: Context) -> pb.RequestRestoreResponse:
+        reason = self.intake.note("reason", request.reason)
+        change = restoring.request_restore(
+            self.db, proof_of(context), parse_id(request.id), request.expected_revision, reason
+        )
+        return to_message(pb.RequestRestoreResponse, (await self._committed(change)).fields)
+
+    async def WithdrawRequest(self, request: pb.WithdrawRequestRequest, context: Context) -> pb.WithdrawRequestResponse:
+        change = reviewing.withdraw_request(self.db, proof_of(context), parse_id(request.id, "review"))
+        return to_message(pb.WithdrawRequestResponse, {"review": await self._committed(change)})
 
     async def ListQueue(self, request: pb.ListQueueRequest, context: Context) -> pb.ListQueueResponse:
         asked = QueueFilter(
@@ -159,45 +190,61 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
             limit=min(max(request.limit, 1), self.intake.limits.max_list_rows),
             offset=max(request.offset, 0),
         )
-        return pb.ListQueueResponse(**await overseeing.list_queue(self.db, proof_of(context), asked))
+        return to_message(pb.ListQueueResponse, await overseeing.list_queue(self.db, proof_of(context), asked))
 
     async def GetReview(self, request: pb.GetReviewRequest, context: Context) -> pb.GetReviewResponse:
         page = await reviewing.get_review(self.db, proof_of(context), parse_id(request.id, "review"))
-        return pb.GetReviewResponse(**vars(page))
+        return to_message(pb.GetReviewResponse, vars(page))
 
     async def DecideReview(self, request: pb.DecideReviewRequest, context: Context) -> pb.DecideReviewResponse:
         reason = self.intake.note("reason", request.reason)
         change = reviewing.decide_review(
-            self.db, proof_of(context), parse_id(request.id, "review"), request.revision, request.approve, reason
+            self.db,
+            proof_of(context),
+            parse_id(request.id, "review"),
+            request.revision,
+            request.approve,
+            reason,
+            _heir(request),
         )
-        return pb.DecideReviewResponse(review=await self._committed(change))
+        return to_message(pb.DecideReviewResponse, {"review": await self._committed(change)})
 
     async def ApproveMemory(self, request: pb.ApproveMemoryRequest, context: Context) -> pb.ApproveMemoryResponse:
         change = reviewing.approve_memory(self.db, proof_of(context), parse_id(request.id), request.revision)
-        return pb.ApproveMemoryResponse(memory=await self._committed(change))
+        return to_message(pb.ApproveMemoryResponse, {"memory": await self._committed(change)})
 
     async def WithdrawApproval(
         self, request: pb.WithdrawApprovalRequest, context: Context
     ) -> pb.WithdrawApprovalResponse:
-        change = reviewing.withdraw_approval(self.db, proof_of(context), parse_id(request.id), request.revision)
-        return pb.WithdrawApprovalResponse(memory=await self._committed(change))
+        change = reviewing.withdraw_approval(
+            self.db, proof_of(context), parse_id(request.id), request.revision, request.then_served
+        )
+        return to_message(pb.WithdrawApprovalResponse, {"memory": await self._committed(change)})
 
     async def RestoreMemory(self, request: pb.RestoreMemoryRequest, context: Context) -> pb.RestoreMemoryResponse:
-        change = reviewing.restore_memory(self.db, proof_of(context), parse_id(request.id), request.expected_revision)
-        return pb.RestoreMemoryResponse(memory=await self._committed(change))
+        change = reviewing.restore_memory(
+            self.db, proof_of(context), parse_id(request.id), request.expected_revision, _heir(request)
+        )
+        return to_message(pb.RestoreMemoryResponse, {"memory": await self._committed(change)})
 
     async def ResolveFlags(self, request: pb.ResolveFlagsRequest, context: Context) -> pb.ResolveFlagsResponse:
         flag_ids = [parse_id(flag_id, "flag") for flag_id in request.flag_ids]
         change = reviewing.resolve_flags(self.db, proof_of(context), parse_id(request.id), flag_ids)
-        return pb.ResolveFlagsResponse(memory=await self._committed(change))
+        return to_message(pb.ResolveFlagsResponse, {"memory": await self._committed(change)})
+
+    async def PinMemory(self, request: pb.PinMemoryRequest, context: Context) -> pb.PinMemoryResponse:
+        change = reviewing.pin_memory(
+            self.db, proof_of(context), parse_id(request.id), request.revision, request.pinned
+        )
+        return to_message(pb.PinMemoryResponse, {"memory": await self._committed(change)})
 
     async def GetOverview(self, request: pb.GetOverviewRequest, context: Context) -> pb.GetOverviewResponse:
         overview = await overseeing.get_overview(self.db, proof_of(context), scope_path(request.scope))
-        return pb.GetOverviewResponse(**overview)
+        return to_message(pb.GetOverviewResponse, overview)
 
     async def ListViews(self, request: pb.ListViewsRequest, context: Context) -> pb.ListViewsResponse:
         rows = await views.list_views(self.db, proof_of(context), scope_path(request.kept_in))
-        return pb.ListViewsResponse(views=[pb.View(**row) for row in rows])
+        return to_message(pb.ListViewsResponse, {"views": rows})
 
     async def SaveView(self, request: pb.SaveViewRequest, context: Context) -> pb.SaveViewResponse:
         listing = _listing(request.listing, self.intake.limits)
@@ -225,4 +272,4 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
             limit=min(max(request.limit, 1), _MAX_AUDIT_ROWS),
         )
         rows, has_more = await overseeing.list_audit(self.db, proof_of(context), asked)
-        return pb.ListAuditResponse(entries=[pb.AuditEntry(**row) for row in rows], has_more=has_more)
+        return to_message(pb.ListAuditResponse, {"entries": rows, "has_more": has_more})

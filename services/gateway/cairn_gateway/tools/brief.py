@@ -1,21 +1,28 @@
-"""memory_brief."""
+"""memory_brief: standing rules, what else is approved, and how the caller's requests ended."""
 
 import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 
-from cairn_api.v1 import memory_pb2, types_pb2
-from cairn_common.errors import InvalidArgument
+from cairn_api.v1 import memory_pb2, search_pb2, types_pb2
+from cairn_common.briefs import RULE_FIELDS
+from cairn_common.errors import InvalidArgument, Unavailable
 from cairn_common.scopes import lineage, scope_path
 from cairn_gateway import replies
 from cairn_gateway.arguments import Parameter
 from cairn_gateway.guidance import ROUTING
-from cairn_gateway.replies import Json
-from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, Tool, array_of, object_of
+from cairn_gateway.replies import Json, Size, steady_size
+from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, Tool, object_of
 from cairn_gateway.visit import Visit
 
 _DEFAULT_CHARS = 6000
 _FEWEST_CHARS = 500
-_SMALLEST_HIT_CHARS = 300
+_SMALLEST_ENTRY_CHARS = 100
 _DESCRIPTION_CHARS = 300
+_LEAN_SNIPPET_CHARS = 40
+_FRAME_CHARS = 400  # the notice, and the keys around the lists
+_TASK_HITS = 10
+_NEWS_FIELDS = ("memory_id", "title", "action", "state", "reason", "decided_by", "decided_at")
 
 
 def _scope_json(scope: types_pb2.Scope) -> Json:
@@ -26,50 +33,131 @@ def _scope_json(scope: types_pb2.Scope) -> Json:
     return {"path": scope.path, "description": description, "role": scope.role}
 
 
+def _lean(rule: Json) -> Json:
+    """The body is whole, so the snippet only repeats it."""
+    kept = {
+        name: rule[name] for name in (*RULE_FIELDS, "latest_revision", "anchors", "flags", "pinned") if name in rule
+    }
+    snippet = rule["snippet"]
+    return kept | {"snippet": snippet if len(snippet) <= _LEAN_SNIPPET_CHARS else snippet[:_LEAN_SNIPPET_CHARS] + "…"}
+
+
+def _steady_total(hits: Sequence[Json], size: Size) -> int:
+    return sum(steady_size(hit, size) + 2 for hit in hits)
+
+
+def _passing_over_bulky(hits: Sequence[Json], room: int, size: Size) -> list[Json]:
+    kept = []
+    for hit in hits:
+        if (needed := steady_size(hit, size) + 2) <= room:
+            kept.append(hit)
+            room -= needed
+    return kept
+
+
+def _index_entry(hit: Json) -> Json:
+    return {"id": hit["id"], "title": hit["title"], "section": hit.get("section", ""), "trust": hit["trust"]}
+
+
+async def _for_task(visit: Visit, scope: str, task: str) -> tuple[list[Json], str]:
+    """Approved memories that match the task, and why there may be fewer than there should."""
+    if not task.strip():
+        return [], ""
+    approved = types_pb2.Filter(scope=scope, min_trust="approved")
+    limit, query = min(_TASK_HITS, visit.settings.max_hits), task[: visit.settings.max_query_chars]
+    with suppress(Unavailable):
+        request = search_pb2.SearchRequest(query=query, filter=approved, limit=limit)
+        found = await visit.call(visit.services.search.Search, request)
+        return list(map(replies.hit_json, found.results)), found.degraded
+    return [], "Search did not answer, so the task was not matched."
+
+
+def _knowledge(
+    found: memory_pb2.BriefResponse, matches: list[Json], room: int, size: Size
+) -> tuple[list[Json], list[Json]]:
+    """The results, which are the rules and then the leading others, and the index of all but the rules."""
+    rules = list(map(replies.hit_json, found.rules))
+    if _steady_total(rules, size) > room:
+        rules = list(map(_lean, rules))
+    ranked = list(map(replies.hit_json, found.results))
+    by_id: dict[str, Json] = {rule["id"]: rule for rule in rules}
+    for hit in (*ranked[: found.leading], *matches, *ranked[found.leading :]):
+        by_id.setdefault(hit["id"], hit)
+    others = list(by_id.values())[len(rules) :]
+    room -= _steady_total(rules, size)
+    entries = list(map(_index_entry, others))
+    shown = _passing_over_bulky(others, room - min(size(entries), room // 3), size)
+    return rules + shown, replies.fitting(entries, room - _steady_total(shown, size), size)
+
+
+def _surroundings(
+    visit: Visit, named: str, scopes: list[types_pb2.Scope], news: Sequence[types_pb2.Review], room: int, size: Size
+) -> Json:
+    """The news, the routing rule and the scopes, nearest first, in the room that is left."""
+    nearest = lineage(named)
+    scopes.sort(key=lambda scope: (not (scope.is_home or scope.path in nearest), scope.role == "reader"))
+    told = [{name: getattr(review, name) for name in _NEWS_FIELDS} for review in news]
+    reply: Json = {"news": replies.fitting(told, room * 2 // 3, size)}
+    if size(routed := reply | {"routing": ROUTING[visit.caller.kind]}) < room * 3 // 4:
+        reply = routed
+    return reply | {"scopes": replies.fitting(map(_scope_json, scopes), room - size(reply), size)}
+
+
 async def _brief(visit: Visit, arguments: Json) -> Json:
     asked_chars, named = arguments["max_chars"], scope_path(arguments["scope"].strip() or visit.default_scope)
     if 0 < asked_chars < _FEWEST_CHARS:
         raise InvalidArgument(f"`max_chars` must be at least {_FEWEST_CHARS}.", field="max_chars", limit=_FEWEST_CHARS)
-    room = min(asked_chars or _DEFAULT_CHARS, visit.settings.max_reply_chars)
-    size = replies.chars if asked_chars else replies.utf8_bytes
-    request = memory_pb2.BriefRequest(scope=named, paths=arguments["paths"], limit=room // _SMALLEST_HIT_CHARS)
-    found, scopes = await asyncio.gather(visit.call(visit.services.memory.Brief, request), visit.scopes())
-
-    reply = replies.with_notice({"scopes": [], "results": [], "omitted": found.total, "scopes_omitted": len(scopes)})
-    if size(routed := reply | {"routing": ROUTING[visit.caller.kind]}) < room * 2 // 3:
-        reply = routed
-    nearest = lineage(named)
-    scopes.sort(key=lambda scope: (not (scope.is_home or scope.path in nearest), scope.role == "reader"))
-    listed = list(map(_scope_json, scopes))
-    room -= size(reply)
-    reply["scopes"] = replies.fitting(listed, room // 2 if found.results else room, size)
-    room -= size(reply["scopes"])
-    for hit in map(replies.hit_json, found.results):  # a bulky one is passed over, and hides no others
-        if (needed := size(hit) + 2) <= room:
-            reply["results"].append(hit)
-            room -= needed
-    reply["scopes"] += replies.fitting(listed[len(reply["scopes"]) :], room, size)
-    return reply | {
-        "omitted": found.total - len(reply["results"]),
-        "scopes_omitted": len(listed) - len(reply["scopes"]),
+    most = min(asked_chars or visit.settings.max_reply_chars, visit.settings.max_reply_chars)
+    room, size = (most, replies.chars) if asked_chars else (min(_DEFAULT_CHARS, most), replies.utf8_bytes)
+    # A fixed share is set aside for scopes and news, whose size a token can change.
+    aside = min(room // 5, 2500)
+    knowledge_room = room - _FRAME_CHARS - aside
+    request = memory_pb2.BriefRequest(
+        scope=named,
+        paths=arguments["paths"],
+        limit=room // _SMALLEST_ENTRY_CHARS,
+        with_rules=True,
+        rule_chars=max(most - _FRAME_CHARS - aside // 2, 1) if asked_chars or most < replies.SMALL_REPLY_BYTES else 0,
+        only_anchored=arguments["only_anchored"],
+    )
+    found, scopes, (matches, degraded) = await asyncio.gather(
+        visit.call(visit.services.memory.Brief, request), visit.scopes(), _for_task(visit, named, arguments["task"])
+    )
+    results, index = _knowledge(found, matches, knowledge_room, size)
+    reply = replies.with_notice({"scopes": [], "results": [], "index": index, "news": [], "omitted": found.total})
+    reply |= {"scopes_omitted": len(scopes)} | ({"degraded": degraded} if degraded else {})
+    if found.rules_omitted:
+        reply["rules_omitted"] = found.rules_omitted
+    if not asked_chars:  # rules have a budget of their own
+        room = min(max(room, size(reply) + _steady_total(results, size) + min(aside, 900)), most)
+    reply["results"] = replies.squeezed(results, room - size(reply) - _SMALLEST_ENTRY_CHARS // 4, size)
+    reply |= _surroundings(visit, named, scopes, found.news, room - size(reply) - _SMALLEST_ENTRY_CHARS // 4, size)
+    counts = {
+        "rules_omitted": found.rules_omitted + len(found.rules) - sum("body" in hit for hit in reply["results"]),
+        "news_omitted": found.news_total - len(reply["news"]),
     }
+    return (
+        reply
+        | {name: count for name, count in counts.items() if count}
+        | {
+            "omitted": max(found.total - len(reply["results"]), 0),
+            "scopes_omitted": len(scopes) - len(reply["scopes"]),
+        }
+    )
 
 
 BRIEF = Tool(
     "memory_brief",
-    "Call this first in a task. It gives your scopes, with what belongs in each, and the approved knowledge "
-    "that matters most for the files you will work on. `omitted` counts what did not fit: search for that.",
+    "Call this first, unless you were given a brief. `results` starts with the team's standing rules, whole. "
+    "`index` lists what else is approved, and `news` how your requests ended. It also gives your scopes.",
     (
-        Parameter("scope", "string", "The project you work in. Spans its ancestors too."),
+        Parameter("scope", "string", "The project you work in."),
         Parameter("paths", "array", "Files or folders you will work on, from the repository's root."),
-        Parameter("max_chars", "integer", "The reply's size: 6000 by default."),
+        Parameter("task", "string", "What you will do."),
+        Parameter("max_chars", "integer", "The reply's size."),
+        Parameter("only_anchored", "boolean", "Only what is anchored to the paths.", is_listed=False),
     ),
-    object_of(
-        notice=STRING,
-        scopes=array_of(object_of(path=STRING, description=STRING, role=STRING)),
-        results=MEMORIES,
-        omitted=INTEGER,
-    ),
+    object_of(notice=STRING, scopes=MEMORIES, results=MEMORIES, omitted=INTEGER),
     _brief,
     "reads",
 )

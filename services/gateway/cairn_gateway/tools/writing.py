@@ -2,12 +2,14 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import search_pb2, types_pb2
+from cairn_common.content import CLEARABLE, FIELDS
 from cairn_common.errors import CairnError, InvalidArgument
 from cairn_common.scopes import PERSONAL
-from cairn_common.vocabulary import CLEARABLE_FIELDS, FLAG_KINDS, KINDS
+from cairn_common.vocabulary import FLAG_KINDS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Parameter
 from cairn_gateway.replies import Json
@@ -16,13 +18,15 @@ from cairn_gateway.visit import Visit
 
 _SIMILAR_TIMEOUT_S = 0.5
 _SIMILAR = 3
-_LABELS = (
-    Parameter("title", "string", "One line. Made from the body when absent."),
-    Parameter("kind", "string", "fact by default.", choices=KINDS),
-    Parameter("tags", "array", "Up to 20 short labels."),
-    Parameter("source", "string", "A link to the evidence: a pull request, a commit, a document."),
-    Parameter("anchors", "array", "Code that this is about: `path`, or `path::exact quote from that file`."),
-    Parameter("review_by", "string", "A date after which it should be checked again, such as 2027-06-30."),
+_CONTENT = tuple(
+    Parameter(name, "array" if field.is_list else "string", field.for_agents, choices=field.choices)
+    for name, field in FIELDS.items()
+    if name != "body"
+)
+_BODY = Parameter("body", "string", FIELDS["body"].for_agents)
+_ASKING = (
+    Parameter("request_review", "boolean", "Also ask a maintainer to review it."),
+    Parameter("request_id", "string", "Your own id for this write, to retry it safely."),
 )
 _EXPECTED = Parameter("expected_revision", "integer", "The memory's `latest_revision`.", required=True)
 _REVISION = Parameter("revision", "integer", "The exact revision that you mean.", required=True)
@@ -32,23 +36,37 @@ _AWAITS = {
     "retire": "This is only a request: the memory stays in force until a maintainer decides",
     "supersede": "This is only a request: the original stays in force until a maintainer decides",
     "promote": "This is only a request, which a maintainer of the parent scope decides",
+    "restore": "This is only a request: the memory stays ended until a maintainer decides",
 }
 
 
 def _content(arguments: Json) -> pb.Content:
-    return pb.Content(**{field.name: arguments.pop(field.name) for field in pb.Content.DESCRIPTOR.fields})
+    return pb.Content(**{name: arguments.pop(name) for name in FIELDS})
 
 
-def _reply(visit: Visit, memory: types_pb2.Memory | None, review: types_pb2.Review | None, **more: object) -> Json:
+def _reply(
+    visit: Visit, memory: types_pb2.Memory | None, review: types_pb2.Review | None, *remarks: str, **more: object
+) -> Json:
     reply: Json = dict(more)
     if review and review.id:
         reply["review"] = replies.review_json(review, visit.settings.portal_url)
         if review.state == "open":
-            reply["message"] = f"{_AWAITS[review.action]}. Give the user the review's url."
+            remarks = (f"{_AWAITS[review.action]}. Give the user the review's url.", *remarks)
+    if message := " ".join(filter(None, (*remarks, reply.get("message")))):
+        reply["message"] = message
     if not (memory and memory.id):
         return replies.with_notice(reply) if review and review.reason else reply
     reply = replies.with_notice({"memory": replies.memory_json(memory), **reply})
     return replies.with_body_page(reply, visit.settings.max_reply_chars)
+
+
+def _fate(other: types_pb2.Review) -> str:
+    """What an edit did to a request that is not its own."""
+    if other.is_waiting:
+        return f"The request to {other.action} this memory opens again once a maintainer has decided the edit."
+    if other.successor_id:
+        return f"The proposal that {other.successor_id} supersedes {other.memory_id} stays open."
+    return f"The request to {other.action} this memory stays open."
 
 
 async def _similar(visit: Visit, memory: types_pb2.Memory) -> Json:
@@ -79,18 +97,25 @@ async def _create(visit: Visit, arguments: Json) -> Json:
         similar, privacy = await asyncio.gather(_similar(visit, made.memory), _privacy(visit))
     else:
         similar, privacy = await _similar(visit, made.memory), {}
-    return _reply(visit, made.memory, made.review, created=made.created, **similar, **privacy)
+    return _reply(visit, made.memory, made.review, made.remark, created=made.created, **similar, **privacy)
 
 
 async def _update(visit: Visit, arguments: Json) -> Json:
     request = pb.UpdateMemoryRequest(content=_content(arguments), **arguments)
     changed = await visit.call(visit.services.memory.UpdateMemory, request)
-    return _reply(visit, changed.memory, changed.review)
+    others = [replies.review_json(other, visit.settings.portal_url) for other in changed.other_reviews]
+    more = {"other_reviews": others} if others else {}
+    return _reply(visit, changed.memory, changed.review, changed.remark, *map(_fate, changed.other_reviews), **more)
 
 
 async def _retire(visit: Visit, arguments: Json) -> Json:
     changed = await visit.call(visit.services.memory.RetireMemory, pb.RetireMemoryRequest(**arguments))
     return _reply(visit, changed.memory, changed.review)
+
+
+async def _restore(visit: Visit, arguments: Json) -> Json:
+    asked = await visit.call(visit.services.memory.RequestRestore, pb.RequestRestoreRequest(**arguments))
+    return _reply(visit, asked.memory, asked.review, asked.remark)
 
 
 async def _approve(visit: Visit, arguments: Json) -> Json:
@@ -112,14 +137,15 @@ TOOLS = (
     Tool(
         "memory_create",
         "Record a decision, convention, lesson or fact that will matter later: one point, with its reason and a "
-        "source. Never secrets or transcripts. {routing} It starts unapproved; memory_approve asks for review. "
+        "source. Never secrets or transcripts. {routing} It starts unapproved. "
         "Read `similar` in the reply, which may show a duplicate or a contradiction.",
         (
-            Parameter("body", "string", "The text, in Markdown. It must make sense on its own.", required=True),
+            replace(_BODY, required=True),
             Parameter("scope", "string", "Where it belongs: one of your scopes. Leave out for your default."),
-            *_LABELS,
+            *_CONTENT,
             Parameter("supersedes", "string", "The id of a memory that this one replaces."),
             Parameter("supersedes_revision", "integer", "That memory's `latest_revision`."),
+            *_ASKING,
         ),
         object_of(notice=STRING, memory=MEMORY, created=BOOLEAN, similar=MEMORIES, review=REVIEW, message=STRING),
         _create,
@@ -131,9 +157,10 @@ TOOLS = (
         (
             ID,
             _EXPECTED,
-            Parameter("body", "string", "The whole new text."),
-            *_LABELS,
-            Parameter("clear", "array", "Fields to empty.", choices=CLEARABLE_FIELDS),
+            _BODY,
+            *_CONTENT,
+            Parameter("clear", "array", "Fields to empty.", choices=CLEARABLE),
+            *_ASKING,
         ),
         _CHANGED,
         _update,
@@ -148,10 +175,18 @@ TOOLS = (
             Parameter("reason", "string", "Why it no longer holds."),
             Parameter("superseded", "boolean", "Mark it superseded instead of retired."),
             Parameter("superseded_by", "string", "The id of the memory, in the same scope, that replaces it."),
+            Parameter("by_import", "boolean", "Its file says so, or is gone.", is_listed=False),
         ),
         _CHANGED,
         _retire,
         "removes",
+    ),
+    Tool(
+        "memory_restore",
+        "Ask a maintainer to bring back a retired or superseded memory.",
+        (ID, _EXPECTED, Parameter("reason", "string", "Why it still holds.")),
+        _CHANGED,
+        _restore,
     ),
     Tool(
         "memory_approve",
@@ -178,6 +213,7 @@ TOOLS = (
             _REVISION,
             Parameter("reason", "string", "What is wrong, and how you know.", required=True),
             Parameter("kind", "string", "reader by default; anchor is for `cairn check`.", choices=FLAG_KINDS),
+            Parameter("holds", "boolean", "The anchors hold again, which clears their flags.", is_listed=False),
         ),
         object_of(notice=STRING, memory=MEMORY),
         _flag,

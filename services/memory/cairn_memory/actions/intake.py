@@ -43,6 +43,6 @@ class Intake:
         return view
 
 
-async def draft(content: Content, request_key: bytes) -> Draft:
+async def draft(content: Content, request_key: bytes, request_id: str = "") -> Draft:
     terms = await _sized(content, lambda: analyze_revision(content.title, content.body, content.tags, content.anchors))
-    return Draft(content, terms, request_key)
+    return Draft(content, terms, request_key, request_id)

@@ -1,13 +1,16 @@
 """Asking for a review, and a maintainer's decisions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
-from cairn_common.errors import Conflict, InvalidArgument, InvalidState
+from cairn_common.errors import Conflict, Forbidden, InvalidArgument, InvalidState
 from cairn_common.proofs import Proof
+from cairn_common.rows import MemoryRow, ReviewRow
 from cairn_common.scopes import PERSONAL
-from cairn_db.database import Database, Row, Transaction
+from cairn_db.database import Database, Row
+from cairn_memory.actions.asking import approval_review
+from cairn_memory.actions.restoring import Heir, find_heir, retire_heir
 from cairn_memory.actions.writing import Outcome, share_memory
 from cairn_memory.rules import lifecycle
 from cairn_memory.rules.lifecycle import State
@@ -16,35 +19,31 @@ from cairn_memory.store import memories, reading, reviews
 
 @dataclass(frozen=True)
 class ReviewPage:
-    review: Row
+    review: ReviewRow
     can_decide: bool
-    memory: Row | None
-    in_force: Row | None = None
-    successor: Row | None = None
+    memory: MemoryRow | None
+    in_force: MemoryRow | None = None
+    successor: MemoryRow | None = None
+    open_flags: list[Row] = field(default_factory=list)
+    heir: Row | None = None
 
 
-async def _approval_review(tx: Transaction, memory: State, revision: int, note: str) -> Row:
-    """The review whose approval approves this revision: the one that exists, or a new one."""
-    lifecycle.require_reviewable(memory, revision)
-    known = await reviews.reviews_of(tx, memory.id)
-    wanted = "approved" if revision == memory.approved_revision else "open"
-    for review in known:
-        is_own = (review["action"], review["revision"]) == ("approve", revision)
-        is_successor = (review["successor_id"], review["successor_revision"]) == (str(memory.id), revision)
-        if review["state"] == wanted and (is_own or is_successor):
-            return review
-    if revision == memory.approved_revision:
-        raise InvalidState(f"Revision {revision} is already approved.", status=memory.status)
-    if waiting := await reviews.open_review_of(tx, memory.id):
-        raise lifecycle.blocked_by_review(memory, waiting["action"])
-    return await reviews.open_review(tx, memory, "approve", revision, note)
-
-
-async def request_approval(db: Database, proof: Proof, memory_id: UUID, revision: int, note: str) -> Row:
+async def request_approval(db: Database, proof: Proof, memory_id: UUID, revision: int, note: str) -> ReviewRow:
     async with db.transaction(proof) as tx:
         memory = await memories.lock_memory(tx, memory_id)
         lifecycle.require_writer(memory)
-        return await _approval_review(tx, memory, revision, note)
+        return await approval_review(tx, memory, revision, note)
+
+
+async def withdraw_request(db: Database, proof: Proof, review_id: UUID) -> ReviewRow:
+    """Takes back the caller's own request. With an edit's request goes the edit, which stays in the history."""
+    async with db.transaction(proof) as tx:
+        review = await reviews.get_review(tx, review_id)
+        is_withdrawn = await reviews.withdraw_request(tx, review)
+        review = await reviews.get_review(tx, review_id)
+        if not is_withdrawn and (review["state"] == "open" or review["is_waiting"]):
+            raise Forbidden("Only a writer whose request this alone is can take it back.", needs="the request's author")
+        return review
 
 
 async def promote_memory(db: Database, proof: Proof, memory_id: UUID, revision: int, scope: str) -> Outcome:
@@ -70,21 +69,27 @@ async def get_review(db: Database, proof: Proof, review_id: UUID) -> ReviewPage:
     async with db.transaction(proof) as tx:
         review = await reviews.get_review(tx, review_id)
         can_decide = await reviews.can_decide(tx, review_id)
+        flags = await reviews.reviewed_flags(tx, review_id) if can_decide else []
         if review["action"] == "promote" and can_decide:
-            return ReviewPage(review, can_decide, await reviews.promotion_snapshot(tx, review_id))
+            return ReviewPage(review, can_decide, await reviews.promotion_snapshot(tx, review_id), open_flags=flags)
         memory_id = UUID(review["memory_id"])
         memory = await reading.get_memory(tx, memory_id, review["revision"])
         served = await reading.get_memory(tx, memory_id)
         successor = None
         if review["successor_id"]:
-            successor = await reading.get_memory(tx, UUID(review["successor_id"]), review["successor_revision"])
+            successor = await reading.get_memory(tx, UUID(review["successor_id"]), review["successor_revision"] or 0)
         in_force = served if served["revision"] != review["revision"] else None
-        return ReviewPage(review, can_decide, memory, in_force, successor)
+        heir = await find_heir(tx, served) if review["action"] == "restore" else None
+        return ReviewPage(review, can_decide, memory, in_force, successor, flags, heir)
 
 
-async def decide_review(db: Database, proof: Proof, review_id: UUID, revision: int, approve: bool, reason: str) -> Row:
+async def decide_review(
+    db: Database, proof: Proof, review_id: UUID, revision: int, approve: bool, reason: str, heir: Heir | None = None
+) -> ReviewRow:
     state = "approved" if approve else "rejected"
     async with db.transaction(proof) as tx:
+        if heir:
+            await memories.lock_scopes_of(tx, UUID((await reviews.get_review(tx, review_id))["memory_id"]), heir.id)
         review = await reviews.lock_review(tx, review_id)
         if not await reviews.can_decide(tx, review_id):
             raise lifecycle.needs_decider(review["deciding_scope"])
@@ -99,23 +104,28 @@ async def decide_review(db: Database, proof: Proof, review_id: UUID, revision: i
             raise InvalidState("The memory changed after this review opened, so nothing was decided.", status="void")
         if review["state"] != "open":
             raise InvalidState(f"{review['decided_by']} already {review['state']} this.", status=review["state"])
-        return await reviews.decide_review(tx, review, state, reason)
+        retired = heir if approve and review["action"] == "restore" else None
+        if retired:
+            await retire_heir(tx, UUID(review["memory_id"]), retired)
+        return await reviews.decide_review(tx, review, state, reason, retires_heir=retired is not None)
 
 
-async def approve_memory(db: Database, proof: Proof, memory_id: UUID, revision: int) -> Row:
+async def approve_memory(db: Database, proof: Proof, memory_id: UUID, revision: int) -> MemoryRow:
     """From the memory's own page. It leaves the same record as a review that an agent asked for."""
     async with db.transaction(proof) as tx:
         memory = await memories.lock_memory(tx, memory_id)
         lifecycle.require_decider(memory)
         if revision != memory.approved_revision:
-            review = await _approval_review(tx, memory, revision, "")
+            review = await approval_review(tx, memory, revision, "")
             if review["action"] != "approve":  # deciding it would supersede a memory that was not shown
                 raise lifecycle.blocked_by_review(memory, "supersede another by")
             await reviews.decide_review(tx, review, "approved")
         return await reading.get_memory(tx, memory_id)
 
 
-async def withdraw_approval(db: Database, proof: Proof, memory_id: UUID, revision: int) -> Row:
+async def withdraw_approval(
+    db: Database, proof: Proof, memory_id: UUID, revision: int, then_served: int = 0
+) -> MemoryRow:
     async with db.transaction(proof) as tx:
         memory = await memories.lock_memory(tx, memory_id)
         lifecycle.require_decider(memory)
@@ -124,8 +134,24 @@ async def withdraw_approval(db: Database, proof: Proof, memory_id: UUID, revisio
                 f"The approved revision is now {memory.approved_revision}, so nothing was withdrawn.",
                 current_revision=memory.latest_revision,
             )
+        if memory.approved_revision and then_served not in (0, memory.head_revision):
+            raise Conflict(
+                f"Readers would now get revision {memory.head_revision}, which you were not shown, "
+                "so nothing was withdrawn.",
+                current_revision=memory.latest_revision,
+            )
         if memory.approved_revision:
             await memories.withdraw_approval(tx, memory)
+        return await reading.get_memory(tx, memory_id)
+
+
+async def pin_memory(db: Database, proof: Proof, memory_id: UUID, revision: int, pinned: bool) -> MemoryRow:
+    async with db.transaction(proof) as tx:
+        memory = await memories.lock_memory(tx, memory_id)
+        lifecycle.require_decider(memory)
+        if memory.is_pinned != pinned:
+            lifecycle.require_pinnable(memory, revision)
+            await memories.pin_memory(tx, memory, pinned)
         return await reading.get_memory(tx, memory_id)
 
 
@@ -137,17 +163,22 @@ def _require_keeper(memory: State) -> None:
         lifecycle.require_decider(memory)
 
 
-async def restore_memory(db: Database, proof: Proof, memory_id: UUID, expected: int) -> Row:
+async def restore_memory(
+    db: Database, proof: Proof, memory_id: UUID, expected: int, heir: Heir | None = None
+) -> MemoryRow:
     async with db.transaction(proof) as tx:
-        memory = await memories.lock_memory(tx, memory_id)
+        await memories.lock_scopes_of(tx, memory_id, heir.id if heir else None)
+        memory = await memories.state(tx, memory_id)
         _require_keeper(memory)
         lifecycle.require_latest(memory, expected)
         if memory.status != "active":
+            if heir:
+                await retire_heir(tx, memory.id, heir)
             await memories.set_status(tx, memory, "active")
         return await reading.get_memory(tx, memory_id)
 
 
-async def resolve_flags(db: Database, proof: Proof, memory_id: UUID, flag_ids: Sequence[UUID]) -> Row:
+async def resolve_flags(db: Database, proof: Proof, memory_id: UUID, flag_ids: Sequence[UUID]) -> MemoryRow:
     async with db.transaction(proof) as tx:
         memory = await memories.lock_memory(tx, memory_id)
         _require_keeper(memory)

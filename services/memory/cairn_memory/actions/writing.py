@@ -1,66 +1,68 @@
 """Creating, editing, retiring, sharing and flagging."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
-from cairn_common.errors import Forbidden, InvalidArgument, InvalidState, require_one_of
+from cairn_common.errors import Forbidden, InvalidArgument, require_one_of
 from cairn_common.proofs import Proof
+from cairn_common.rows import MemoryRow, ReviewRow
 from cairn_common.scopes import PERSONAL
 from cairn_common.vocabulary import FLAG_KINDS
-from cairn_db.database import Database, Row, Transaction
+from cairn_db.database import Database, Transaction
+from cairn_memory.actions.asking import ask_along, end_or_ask, judges
 from cairn_memory.actions.intake import draft
 from cairn_memory.rules import lifecycle
 from cairn_memory.rules.content import Content, completed, digest, edited
 from cairn_memory.rules.lifecycle import State
+from cairn_memory.rules.retries import Request
 from cairn_memory.store import memories, reading, reviews
 
 
 @dataclass(frozen=True)
 class Outcome:
-    memory: Row | None = None
-    review: Row | None = None
+    memory: MemoryRow | None = None
+    review: ReviewRow | None = None
     created: bool = False
+    other_reviews: list[ReviewRow] = field(default_factory=list)
+    remark: str = ""  # where less was done than was asked
+
+    @property
+    def fields(self) -> dict[str, object]:
+        """Those that are set, for a response."""
+        return {name: value for name, value in vars(self).items() if value}
 
 
-async def _end(
-    tx: Transaction, memory: State, expected: int, status: str, reason: str, successor: State | None
-) -> Row | None:
-    """Retires or supersedes the memory, or opens the review that asks for it, which it returns."""
-    successor_id = successor.id if successor else None
-    if (memory.status, memory.superseded_by, memory.latest_revision) == (status, successor_id, expected):
-        return None  # a retry
-    lifecycle.require_status(memory, "active")
-    lifecycle.require_latest(memory, expected)
-    if successor and successor.status != "active":
-        raise InvalidState(f"The successor is {successor.status}; it must be active.", status=successor.status)
-    if not memory.ending_needs_review:
-        await memories.set_status(tx, memory, status, reason, superseded_by=successor_id)
-        return None
-    action = "retire" if status == "retired" else "supersede"
-    if waiting := await reviews.open_review_of(tx, memory.id):
-        if (waiting["action"], waiting["successor_id"]) == (action, successor_id and str(successor_id)):
-            return waiting
-        raise lifecycle.blocked_by_review(memory, waiting["action"])
-    return await reviews.open_review(tx, memory, action, memory.served_revision, reason, successor)
-
-
-async def create_memory(db: Database, proof: Proof, scope: str, content: Content) -> Outcome:
+async def create_memory(
+    db: Database, proof: Proof, scope: str, content: Content, request_review: bool = False, request_id: str = ""
+) -> Outcome:
     content = completed(content)
-    new = await draft(content, content.fingerprint)
-    memory, is_new = await memories.create_memory(db, proof, scope or PERSONAL, new)
-    return Outcome(memory, created=is_new)
+    new = await draft(content, content.fingerprint, request_id)
+    if not request_review:
+        memory, is_new = await memories.create_memory(db, proof, scope or PERSONAL, new)
+        return Outcome(memory, created=is_new)
+    async with db.transaction(proof) as tx:
+        memory, is_new = await memories.create_in(tx, await memories.lock_destination(tx, scope or PERSONAL), new)
+        review, remark = await ask_along(tx, await memories.state(tx, UUID(memory["id"])), memory["revision"])
+        return Outcome(memory, review, is_new, remark=remark)
 
 
 async def supersede_memory(
-    db: Database, proof: Proof, scope: str, content: Content, original_id: UUID, expected: int
+    db: Database,
+    proof: Proof,
+    scope: str,
+    content: Content,
+    original_id: UUID,
+    expected: int,
+    request_review: bool = False,
+    request_id: str = "",
 ) -> Outcome:
     if expected < 1:
         raise InvalidArgument(
             "`supersedes` needs `supersedes_revision`: that memory's latest_revision.", field="supersedes_revision"
         )
     content = completed(content)
-    new = await draft(content, content.fingerprint)
+    new = await draft(content, content.fingerprint, request_id)
     async with db.transaction(proof) as tx:
         named = await memories.lock_destination(tx, scope, original_id) if scope else None
         original = await memories.lock_memory(tx, original_id)
@@ -69,57 +71,69 @@ async def supersede_memory(
         lifecycle.require_writer(original)
         memory, is_new = await memories.create_in(tx, original, new)
         if UUID(memory["id"]) == original.id:
-            return Outcome(memory)
+            return Outcome(memory, remark="The original already says exactly this, so nothing was replaced.")
         successor = await memories.state(tx, UUID(memory["id"]))
-        review = await _end(tx, original, expected, "superseded", "", successor)
-        return Outcome(await reading.get_memory(tx, successor.id), review, created=is_new)
+        review, remark = await end_or_ask(tx, original, expected, "superseded", "", successor, by_import=False), ""
+        if request_review and not review:
+            review, remark = await ask_along(tx, successor, successor.served_revision)
+        return Outcome(await reading.get_memory(tx, successor.id), review, is_new, remark=remark)
 
 
-async def _reviews_after_edit(tx: Transaction, memory: State, revision: int, supersessions: list[Row]) -> Row | None:
-    """The edit voided every open review. Those that must go on start afresh, on the new text."""
-    review = None
-    for voided in supersessions:
-        original = await memories.state(tx, UUID(voided["memory_id"]))
-        successor = await memories.state(tx, memory.id)
-        review = await reviews.open_review(tx, original, "supersede", voided["revision"], voided["note"], successor)
-    if memory.approved_revision is not None:
-        review = await reviews.open_review(tx, memory, "approve", revision)
-    return review
+async def _earlier_result(tx: Transaction, memory: State, expected: int, request: Request) -> int | None:
+    """The revision that this very change already made."""
+    if request.request_id:
+        return await memories.requested_revision(tx, memory, request)
+    is_retry = expected < memory.latest_revision and await memories.is_retry(tx, memory, expected + 1, request.key)
+    return expected + 1 if is_retry else None
+
+
+async def _revise(
+    tx: Transaction, memory: State, expected: int, change: Content, clear: Sequence[str], request: Request
+) -> int:
+    lifecycle.require_status(memory, "active", "rejected")
+    lifecycle.require_latest(memory, expected)
+    base = await memories.content(tx, memory, memory.head_revision)
+    if (content := edited(base, change, clear)) == base:
+        return memory.head_revision
+    revision = await memories.add_revision(tx, memory, await draft(content, request.change, request.request_id))
+    if not memory.is_personal:
+        await reviews.carry_requests(tx, memory)
+    return revision
 
 
 async def update_memory(
-    db: Database, proof: Proof, memory_id: UUID, expected: int, change: Content, clear: Sequence[str]
+    db: Database,
+    proof: Proof,
+    memory_id: UUID,
+    expected: int,
+    change: Content,
+    clear: Sequence[str],
+    request_review: bool = False,
+    request_id: str = "",
 ) -> Outcome:
-    request_key = digest(change.fingerprint.hex(), sorted(clear))
+    request = Request(digest(change.fingerprint.hex(), sorted(clear)), request_id)
     async with db.transaction(proof) as tx:
         memory = await memories.lock_memory(tx, memory_id)
         lifecycle.require_writer(memory)
-        if expected < memory.latest_revision and await memories.is_retry(tx, memory, expected + 1, request_key):
-            revision = expected + 1
-        else:
-            lifecycle.require_status(memory, "active", "rejected")
-            lifecycle.require_latest(memory, expected)
-            base = await memories.content(tx, memory, memory.head_revision)
-            content = edited(base, change, clear)
-            if content != base:
-                known = await reviews.reviews_of(tx, memory.id) if memory.is_proposed else []
-                proposals = [r for r in known if r["state"] == "open" and r["successor_id"] == str(memory.id)]
-                revision = await memories.add_revision(tx, memory, await draft(content, request_key))
-                review = await _reviews_after_edit(tx, memory, revision, proposals)
-                return Outcome(await reading.get_memory(tx, memory.id, revision), review)
-            revision = memory.head_revision
-        review = next((r for r in await reviews.reviews_of(tx, memory.id) if _judges(r, memory.id, revision)), None)
-        return Outcome(await reading.get_memory(tx, memory.id, revision), review)
-
-
-def _judges(review: Row, memory_id: UUID, revision: int) -> bool:
-    if review["action"] == "approve":
-        return bool(review["revision"] == revision)
-    return (review["successor_id"], review["successor_revision"]) == (str(memory_id), revision)
+        revision = await _earlier_result(tx, memory, expected, request)
+        revision = revision or await _revise(tx, memory, expected, change, clear, request)
+        known = await reviews.reviews_of(tx, memory.id)
+        review, remark = next((review for review in known if judges(review, memory, revision)), None), ""
+        if request_review and not (review and review["state"] == "open"):
+            review, remark = await ask_along(tx, await memories.state(tx, memory.id), revision)
+        others = [other for other in known if other != review and (other["state"] == "open" or other["is_waiting"])]
+        return Outcome(await reading.get_memory(tx, memory.id, revision), review, other_reviews=others, remark=remark)
 
 
 async def retire_memory(
-    db: Database, proof: Proof, memory_id: UUID, expected: int, reason: str, superseded: bool, successor_id: UUID | None
+    db: Database,
+    proof: Proof,
+    memory_id: UUID,
+    expected: int,
+    reason: str,
+    superseded: bool,
+    successor_id: UUID | None,
+    by_import: bool = False,
 ) -> Outcome:
     async with db.transaction(proof) as tx:
         memory = await memories.lock_memory(tx, memory_id)
@@ -128,7 +142,7 @@ async def retire_memory(
         if successor and (successor.scope_id != memory.scope_id or successor.id == memory.id):
             raise InvalidArgument(f"`superseded_by` must be another memory in {memory.scope}.", field="superseded_by")
         status = "superseded" if superseded or successor else "retired"
-        review = await _end(tx, memory, expected, status, reason, successor)
+        review = await end_or_ask(tx, memory, expected, status, reason, successor, by_import)
         return Outcome(await reading.get_memory(tx, memory.id), review)
 
 
@@ -146,13 +160,18 @@ async def share_memory(tx: Transaction, memory: State, revision: int, destinatio
     content = await memories.content(tx, memory, revision)
     new = await draft(content, content.fingerprint)
     copy, _ = await memories.create_in(tx, destination, new)
-    await memories.set_status(tx, memory, "promoted", promoted_to=UUID(copy["id"]))
-    return Outcome(copy)
+    await memories.copy_flags(tx, memory, revision, copy_id := UUID(copy["id"]))
+    await memories.set_status(tx, memory, "promoted", promoted_to=copy_id)
+    return Outcome(await reading.get_memory(tx, copy_id))
 
 
-async def flag_memory(db: Database, proof: Proof, memory_id: UUID, revision: int, kind: str, reason: str) -> Row:
+async def flag_memory(
+    db: Database, proof: Proof, memory_id: UUID, revision: int, kind: str, reason: str, holds: bool = False
+) -> MemoryRow:
     kind = require_one_of("kind", kind or FLAG_KINDS[0], FLAG_KINDS)
-    if not reason:
+    if holds and kind != "anchor":
+        raise InvalidArgument("`holds` clears only flags of the kind anchor.", field="holds")
+    if not reason and not holds:
         raise InvalidArgument("`reason` is required: say what is wrong.", field="reason")
     async with db.transaction(proof) as tx:
         memory = await memories.lock_memory(tx, memory_id)
@@ -161,5 +180,8 @@ async def flag_memory(db: Database, proof: Proof, memory_id: UUID, revision: int
         lifecycle.require_status(memory, "active")
         if not 0 < revision <= memory.latest_revision:
             raise lifecycle.not_found("revision")
-        await memories.flag_memory(tx, memory, revision, kind, reason)
+        if holds:
+            await memories.clear_anchor_flags(tx, memory, revision)
+        else:
+            await memories.flag_memory(tx, memory, revision, kind, reason)
         return await reading.get_memory(tx, memory.id, revision)

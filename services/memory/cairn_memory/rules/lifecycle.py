@@ -30,6 +30,7 @@ class State(Destination):
     is_proposed: bool
     decides: bool
     read_only: bool
+    is_pinned: bool = False
 
     @property
     def is_personal(self) -> bool:
@@ -38,6 +39,11 @@ class State(Destination):
     @property
     def ending_needs_review(self) -> bool:
         return self.approved_revision is not None and not self.decides
+
+    def replacing_needs_review(self, successor: "State | None") -> bool:
+        """Even a maintainer's: approved text gives way only to approved text."""
+        is_unapproved = successor is not None and successor.approved_revision is None
+        return self.ending_needs_review or (self.approved_revision is not None and is_unapproved)
 
 
 def not_found(what: str = "memory") -> NotFound:
@@ -69,6 +75,8 @@ def require_status(memory: State, *allowed: str) -> None:
     if memory.status not in allowed:
         successor = memory.superseded_by or memory.promoted_to
         advice = f" Work on {successor} instead." if successor else ""
+        if memory.status == "rejected":
+            advice = " Edit it to propose it again."
         raise InvalidState(f"This memory is {memory.status}, which rules that out.{advice}", status=memory.status)
 
 
@@ -107,3 +115,14 @@ def blocked_by_review(memory: State, action: str) -> InvalidState:
     return InvalidState(
         f"A review to {action} this memory is open. A maintainer must decide it first.", status=memory.status
     )
+
+
+def require_pinnable(memory: State, revision: int) -> None:
+    require_status(memory, "active")
+    if memory.approved_revision is None:
+        raise InvalidState("Only an approved memory can be pinned.", status=memory.status)
+    if revision != memory.approved_revision:
+        raise Conflict(
+            f"The approved revision is now {memory.approved_revision}, so its pin was not changed.",
+            current_revision=memory.latest_revision,
+        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-QUEUE_TYPES = ("approve", "retire", "supersede", "promote", "flag", "overdue")
+QUEUE_TYPES = ("approve", "retire", "supersede", "promote", "restore", "flag", "overdue")
 UNTOUCHED_DAYS = 180
 
 

@@ -22,7 +22,8 @@ class View:
     def texts(self) -> dict[str, str]:
         """By field, for the secret scanner."""
         tags = "\n".join(self.listing.filter.tags)
-        return {"title": self.title, "query": self.query, "tags": tags, "author": self.listing.author}
+        typed = {"tags": tags, "author": self.listing.author, "source": self.listing.source}
+        return {"title": self.title, "query": self.query, **typed}
 
     @property
     def stored_listing(self) -> dict[str, Any]:

@@ -2,20 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import Template
 from typing import Any
 from uuid import UUID
 
 from cairn_common.analysis import DocumentTerms
+from cairn_common.content import FIELDS, Content
 from cairn_common.errors import Forbidden
 from cairn_common.proofs import Proof
+from cairn_common.rows import MemoryRow
 from cairn_common.scopes import unknown_scope
-from cairn_db.database import Database, Row, Transaction
+from cairn_db.database import Database, Row, Session, Transaction
 from cairn_db.literals import array_literal
 from cairn_db.queries import load_queries
-from cairn_memory.rules.content import Content
 from cairn_memory.rules.lifecycle import Destination, State, needs_decider, not_found, require_writer
+from cairn_memory.rules.retries import Request
 
-_SQL = load_queries(__file__, "memories.sql")
+_VALUES = {"words": "%({})s::text[]", "lines": "%({})s::text[]", "date": "nullif(%({})s, '')::date"}
+_SQL = {
+    name: Template(statement).substitute(
+        content_columns=", ".join(FIELDS),
+        content_values=", ".join(_VALUES.get(field.shape, "%({})s").format(name) for name, field in FIELDS.items()),
+    )
+    for name, statement in load_queries(__file__, "memories.sql").items()
+}
 _CREATING = ("create_unless_twin", "get_twin")
 
 
@@ -26,11 +36,17 @@ class Draft:
     content: Content
     terms: DocumentTerms
     request_key: bytes
+    request_id: str = ""
+
+    @property
+    def request(self) -> Request:
+        return Request(self.request_key, self.request_id)
 
     def columns(self) -> dict[str, Any]:
         return vars(self.content) | {
             "fingerprint": self.content.fingerprint,
-            "request_key": self.request_key,
+            "request_key": self.request.key,
+            **self.request.span,
             "terms": array_literal(self.terms.keys),
             "counts": array_literal(self.terms.counts),
             "length": self.terms.length,
@@ -44,7 +60,7 @@ async def lock_destination(tx: Transaction, path: str, with_scope_of: UUID | Non
     return Destination(**row)
 
 
-async def state(tx: Transaction, memory_id: UUID) -> State:
+async def state(tx: Session, memory_id: UUID) -> State:
     row = await tx.row(_SQL["state"], id=memory_id)
     if row is None:
         raise not_found()
@@ -60,7 +76,7 @@ async def content(tx: Transaction, memory: State, revision: int) -> Content:
     row = await tx.row(_SQL["content"], scope_id=memory.scope_id, id=memory.id, revision=revision)
     if row is None:
         raise not_found("revision")
-    return Content(**row)
+    return Content.of(row)
 
 
 async def is_retry(tx: Transaction, memory: State, revision: int, request_key: bytes) -> bool:
@@ -71,27 +87,37 @@ async def is_retry(tx: Transaction, memory: State, revision: int, request_key: b
     )
 
 
-def _stored(destination: Destination, inserted: list[Row], twins: list[Row]) -> tuple[Row, bool]:
+async def requested_revision(tx: Transaction, memory: State, request: Request) -> int | None:
+    """The revision that the caller already made under this request's id."""
+    row = await tx.row(_SQL["requested_revision"], scope_id=memory.scope_id, id=memory.id, **request.span)
+    if row:
+        request.require_same(row["request_key"])
+    return row["number"] if row else None
+
+
+def _stored(destination: Destination, draft: Draft, inserted: list[Row], twins: list[Row]) -> tuple[MemoryRow, bool]:
     if not inserted:
         require_writer(destination)
     if not twins:
         raise Forbidden("Your access changed during the call, and no longer allows it.")
+    if stored_key := twins[0]["request_key"]:
+        draft.request.require_same(stored_key)
     return twins[0]["memory"], bool(inserted)
 
 
-async def create_in(tx: Transaction, destination: Destination, draft: Draft) -> tuple[Row, bool]:
+async def create_in(tx: Transaction, destination: Destination, draft: Draft) -> tuple[MemoryRow, bool]:
     """The new memory or else its twin, and whether it is new."""
     params = draft.columns() | {"path": destination.scope, "number": 1}
-    return _stored(destination, *[await tx.rows(_SQL[name], **params) for name in _CREATING])
+    return _stored(destination, draft, *[await tx.rows(_SQL[name], **params) for name in _CREATING])
 
 
-async def create_memory(db: Database, proof: Proof, path: str, draft: Draft) -> tuple[Row, bool]:
+async def create_memory(db: Database, proof: Proof, path: str, draft: Draft) -> tuple[MemoryRow, bool]:
     """As `create_in`, with the lock and the commit in the same round trip, since most writes are this one."""
     params = draft.columns() | {"path": path, "number": 1, "memory_id": None}
     locked, *created = await db.at_once(proof, [_SQL[name] for name in ("lock_destination", *_CREATING)], params)
     if not locked:
         raise unknown_scope(path)
-    return _stored(Destination(**locked[0]), *created)
+    return _stored(Destination(**locked[0]), draft, *created)
 
 
 async def add_revision(tx: Transaction, memory: State, draft: Draft) -> int:
@@ -108,6 +134,7 @@ async def set_status(
     *,
     superseded_by: UUID | None = None,
     promoted_to: UUID | None = None,
+    by_import: bool = False,
 ) -> None:
     changed = await tx.rows(
         _SQL["set_status"],
@@ -116,6 +143,7 @@ async def set_status(
         reason=reason,
         superseded_by=superseded_by,
         promoted_to=promoted_to,
+        by_import=by_import,
     )
     if not changed:  # a policy refuses an update by matching no row
         raise needs_decider(memory.scope)
@@ -134,3 +162,26 @@ async def flag_memory(tx: Transaction, memory: State, revision: int, kind: str, 
 
 async def resolve_flags(tx: Transaction, memory: State, flag_ids: Sequence[UUID]) -> None:
     await tx.rows(_SQL["resolve_flags"], scope_id=memory.scope_id, id=memory.id, flag_ids=list(flag_ids))
+
+
+async def copy_flags(tx: Transaction, memory: State, revision: int, copy_id: UUID) -> None:
+    await tx.rows(_SQL["copy_flags"], scope_id=memory.scope_id, id=memory.id, revision=revision, copy_id=copy_id)
+
+
+async def clear_anchor_flags(tx: Transaction, memory: State, revision: int) -> None:
+    await tx.rows(_SQL["clear_anchor_flags"], id=memory.id, revision=revision)
+
+
+async def pin_memory(tx: Transaction, memory: State, pinned: bool) -> None:
+    if not await tx.value(_SQL["pin_memory"], id=memory.id, revision=memory.approved_revision, pinned=pinned):
+        raise needs_decider(memory.scope)
+
+
+async def heir_of(session: Session, memory_id: UUID) -> State | None:
+    """The active memory at the end of an ended one's chain of successors and copies."""
+    heir_id = await session.value(_SQL["heir"], id=memory_id)
+    return await state(session, heir_id) if heir_id else None
+
+
+async def lock_scopes_of(tx: Transaction, memory_id: UUID, other_id: UUID | None) -> None:
+    await tx.rows(_SQL["lock_scopes_of"], id=memory_id, other_id=other_id)

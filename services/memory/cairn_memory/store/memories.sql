@@ -9,31 +9,34 @@ SELECT FROM lock_scopes(%(id)s);
 -- A statement of its own after the lock, so that it sees what the last holder committed.
 SELECT id, scope_id, scope, status, latest_revision, head_revision, approved_revision, served_revision,
        superseded_by, promoted_to, is_proposed, role_in(scope_id)::text AS role, decides_in(scope_id) AS decides,
-       (caller()).read_only
+       (caller()).read_only, is_pinned
 FROM memories WHERE id = %(id)s;
 
 -- name: content
-SELECT title, body, kind, tags, source, anchors, coalesce(to_char(review_by, 'YYYY-MM-DD'), '') AS review_by
-FROM revisions WHERE (scope_id, memory_id, number) = (%(scope_id)s, %(id)s, %(revision)s);
+SELECT $content_columns FROM revisions WHERE (scope_id, memory_id, number) = (%(scope_id)s, %(id)s, %(revision)s);
 
 -- name: named
 (SELECT scope_named(%(path)s))
 
--- name: twin
--- An active memory with this content, or one that this caller made by this very request.
-SELECT id FROM memories WHERE scope_id = $named AND fingerprint = %(fingerprint)s AND status = 'active'
-UNION ALL
-SELECT memory_id FROM revisions r
-WHERE scope_id = $named AND number = 1 AND request_key = %(request_key)s
+-- name: requested
+FROM revisions WHERE request_key BETWEEN %(first_key)s::bytea AND %(last_key)s::bytea
   AND author_id = (SELECT principal_id FROM caller())
-  AND (SELECT status FROM memories WHERE id = r.memory_id) = 'active'
+
+-- name: twin
+-- The memory that this caller made under this request id, or else an active one that now says the same.
+SELECT memory_id AS id, request_key $requested AND scope_id = $named AND number = 1
+UNION ALL
+SELECT id, NULL FROM memories WHERE scope_id = $named AND fingerprint = %(fingerprint)s AND status = 'active'
 LIMIT 1
 
 -- name: get_twin
-SELECT card(m, r, now()) || jsonb_build_object('body', r.body) AS memory
-FROM (SELECT * FROM memories WHERE id = ($twin) OFFSET 0) m, LATERAL (
+SELECT shown(m, r, now()) || jsonb_build_object('body', r.body) AS memory, twin.request_key
+FROM ($twin) twin, LATERAL (SELECT * FROM memories WHERE id = twin.id OFFSET 0) m, LATERAL (
   SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.served_revision) OFFSET 0
 ) r;
+
+-- name: requested_revision
+SELECT number, request_key $requested AND (scope_id, memory_id) = (%(scope_id)s, %(id)s) AND number > 1;
 
 -- name: is_retry
 SELECT FROM revisions
@@ -41,11 +44,9 @@ WHERE (scope_id, memory_id, number) = (%(scope_id)s, %(id)s, %(revision)s) AND r
   AND author_id = (SELECT principal_id FROM caller());
 
 -- name: insert_revision
-INSERT INTO revisions (scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by,
-                       fingerprint, request_key, terms, term_counts, length)
-SELECT scope_id, id, %(number)s, %(title)s, %(body)s, %(kind)s, %(tags)s::text[], %(source)s,
-       %(anchors)s::text[], nullif(%(review_by)s, '')::date, %(fingerprint)s, %(request_key)s,
-       %(terms)s::bigint[], %(counts)s::smallint[], %(length)s
+INSERT INTO revisions (scope_id, memory_id, number, fingerprint, request_key, terms, term_counts, length, $content_columns)
+SELECT scope_id, id, %(number)s, %(fingerprint)s, %(request_key)s, %(terms)s::bigint[], %(counts)s::smallint[],
+       %(length)s, $content_values
 FROM target RETURNING memory_id
 
 -- name: create_unless_twin
@@ -60,7 +61,7 @@ WITH target AS (SELECT %(scope_id)s::bigint AS scope_id, %(id)s::uuid AS id) $in
 
 -- name: set_status
 UPDATE memories SET status = %(status)s, status_reason = %(reason)s, superseded_by = %(superseded_by)s,
-                    promoted_to = %(promoted_to)s
+                    promoted_to = %(promoted_to)s, ended_by = CASE WHEN %(by_import)s THEN 'import' ELSE '' END
 WHERE id = %(id)s RETURNING true;
 
 -- name: withdraw_approval
@@ -80,3 +81,29 @@ WHERE NOT EXISTS (
 UPDATE flags SET is_resolved = true
 WHERE scope_id = %(scope_id)s AND memory_id = %(id)s AND NOT is_resolved
   AND (cardinality(%(flag_ids)s::uuid[]) = 0 OR id = ANY (%(flag_ids)s::uuid[]));
+
+-- name: copy_flags
+INSERT INTO flags (scope_id, memory_id, revision, kind, reason)
+SELECT copy.scope_id, copy.id, copy.served_revision, f.kind, f.reason FROM flags f, memories copy
+WHERE (f.scope_id, f.memory_id, f.revision) = (%(scope_id)s, %(id)s, %(revision)s) AND NOT f.is_resolved
+  AND copy.id = %(copy_id)s;
+
+-- name: clear_anchor_flags
+SELECT FROM clear_anchor_flags(%(id)s, %(revision)s);
+
+-- name: pin_memory
+SELECT pin_memory(%(id)s, %(revision)s, %(pinned)s);
+
+-- name: heir
+-- UNION ends a chain that loops. One that leaves what the caller reads has no heir for them.
+WITH RECURSIVE chain (id, next, status) AS (
+  SELECT id, coalesce(superseded_by, promoted_to), status FROM memories WHERE id = %(id)s AND status <> 'active'
+  UNION
+  SELECT m.* FROM chain, LATERAL (
+    SELECT id, coalesce(superseded_by, promoted_to), status FROM memories WHERE id = chain.next OFFSET 0
+  ) m
+)
+SELECT id FROM chain WHERE status = 'active';
+
+-- name: lock_scopes_of
+SELECT FROM lock_scopes(%(id)s, (SELECT scope_id FROM memories WHERE id = %(other_id)s));

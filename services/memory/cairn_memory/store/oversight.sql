@@ -82,11 +82,17 @@ FROM active;
 
 -- name: list_audit
 SELECT id, utc(at) AS at, scope, json_build_object('name', actor, 'via', via, 'client', client) AS actor,
-       action, target, (SELECT json_object_agg(key, value) FROM jsonb_each_text(details)) AS details
+       action, target, (SELECT json_object_agg(key, value) FROM jsonb_each_text(details)) AS details,
+       CASE WHEN starts_with(action, 'memory.') THEN (SELECT title FROM memories WHERE id = target::uuid) END AS title
 FROM audit
 WHERE id < coalesce(%(before_id)s::bigint, 9223372036854775807)
   AND (%(scope)s = '' OR starts_with(scope || '/', %(scope)s || '/'))
   AND (%(action)s = '' OR starts_with(action || '.', %(action)s || '.'))
-  AND %(actor)s IN ('', actor) AND %(target)s IN ('', target)
+  AND %(actor)s IN ('', actor) AND (%(target)s IN ('', target) OR starts_with(action, 'memory.') AND (
+    length(%(target)s) >= 6 AND starts_with(target, %(target)s) OR target IN (
+      SELECT id::text FROM memories WHERE scope_id = ANY ((SELECT readable_scopes())::bigint[])
+        AND strpos(lower(title COLLATE pg_c_utf8), %(target)s) > 0
+    )
+  ))
   AND at >= coalesce(%(since)s::timestamptz, '-infinity') AND at < coalesce(%(before)s::timestamptz, 'infinity')
 ORDER BY id DESC LIMIT %(limit)s::int + 1;

@@ -1,4 +1,4 @@
-"""Reading memories, now or as of a past time. A memory's row has the fields of the message Memory."""
+"""Reading memories, now or as of a past time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,14 @@ from functools import cache
 from string import Template
 from uuid import UUID
 
+from cairn_common.rows import MemoryRow
+from cairn_common.vocabulary import TRUST_LEVELS
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.rules.lifecycle import not_found
-from cairn_memory.rules.listing import Listing, encode_cursor
+from cairn_memory.rules.listing import Listing, Tally, encode_cursor
+from cairn_memory.rules.oversight import UNTOUCHED_DAYS
+from cairn_memory.store import briefs
 
 _SQL = load_queries(__file__, "reading.sql")
 _NEWEST_FIRST = {"position_type": "timestamptz", "direction": "DESC", "after": "<"}
@@ -26,7 +30,7 @@ _GROUPINGS = {"": "NULL::text[]", "tag": "m.tags"} | {
 
 @dataclass(frozen=True)
 class Page:
-    results: list[Row]
+    results: list[MemoryRow]
     cursors: list[str]
     has_more: bool
     total: int
@@ -43,10 +47,11 @@ def _about_one(name: str, is_past: bool) -> str:
 
 
 @cache
-def _list_query(is_past: bool, sort: str, group_by: str) -> str:
-    return Template(_SQL["list_memories"]).substitute(
+def _list_query(name: str, is_past: bool, sort: str, group_by: str) -> str:
+    return Template(_SQL[name]).substitute(
         _SORTS[sort],
         grouping=_GROUPINGS[group_by],
+        group_key="tag_key(value)" if group_by == "tag" else "value",
         memories=_SQL["all_as_of" if is_past else "all_now"],
         row=_one_memory(is_past, "page.id"),
     )
@@ -59,13 +64,13 @@ async def get_with_role(session: Session, memory_id: UUID, revision: int = 0, as
     return row
 
 
-async def get_memory(session: Session, memory_id: UUID, revision: int = 0) -> Row:
+async def get_memory(session: Session, memory_id: UUID, revision: int = 0) -> MemoryRow:
     """The served revision, unless another is named."""
-    memory: Row = (await get_with_role(session, memory_id, revision))["memory"]
+    memory: MemoryRow = (await get_with_role(session, memory_id, revision))["memory"]
     return memory
 
 
-async def history(session: Session, memory_id: UUID, as_of: datetime | None) -> list[Row]:
+async def history(session: Session, memory_id: UUID, as_of: datetime | None) -> list[MemoryRow]:
     rows = await session.rows(_about_one("history", bool(as_of)), id=memory_id, as_of=as_of)
     return [row["memory"] for row in rows]
 
@@ -75,29 +80,39 @@ async def events(session: Session, memory_id: UUID, as_of: datetime | None) -> l
 
 
 async def list_memories(session: Session, listing: Listing) -> Page:
+    """For `descendants`, the session must not be narrowed to the named scope."""
     after_position, after_id = listing.after or (None, None)
-    (row,) = await session.rows(
-        _list_query(bool(listing.as_of), listing.sort, listing.group_by),
+    params = {
         **vars(listing.filter),
-        status=listing.status,
-        author=listing.author,
-        since=listing.since,
-        as_of=listing.as_of,
-        only_named_scope=listing.only_named_scope,
-        after_position=after_position,
-        after_id=after_id,
-        limit=listing.limit + 1,
-    )
-    shown = row["page"][: listing.limit]
+        **listing.later_filters,
+        **{name: getattr(listing, name) for name in ("status", "author", "since", "as_of", "only_named_scope")},
+        "max_trust": listing.max_trust or TRUST_LEVELS[-1],
+        "subtree": listing.filter.scope if listing.descendants else "",
+        "untouched_days": UNTOUCHED_DAYS,
+        "question": listing.question,
+        "after_position": after_position,
+        "after_id": after_id,
+        "limit": listing.limit + 1,
+    }
+    shape, rows = (bool(listing.as_of), listing.sort, listing.group_by), []
+    is_indexed = listing.sort != "title" and not (listing.as_of or listing.group_by or listing.untouched)
+    if listing.tally and is_indexed:
+        rows = await session.rows(_list_query("continue_list", *shape), **params, **vars(listing.tally))
+    (row,) = rows or await session.rows(_list_query("list_memories", *shape), **params)
+    shown, tally = row["page"][: listing.limit], Tally(row["total"], row["stamp"]) if is_indexed else None
     return Page(
         results=[memory for _, memory in shown],
-        cursors=[encode_cursor(listing.sort, position, memory["id"]) for position, memory in shown],
+        cursors=[encode_cursor(listing.sort, position, memory["id"], tally) for position, memory in shown],
         has_more=len(row["page"]) > listing.limit,
         total=row["total"],
         groups=row["groups"],
     )
 
 
-async def brief(session: Session, paths: Sequence[str], terms: Sequence[int], limit: int) -> tuple[list[Row], int]:
-    rows = await session.rows(_SQL["brief"], paths=list(paths), terms=list(terms), limit=limit)
-    return [row["memory"] for row in rows], rows[0]["total"] if rows else 0
+async def brief(
+    session: Session, paths: Sequence[str], terms: Sequence[int], limit: int
+) -> tuple[list[MemoryRow], int]:
+    """Approved memories by their openings alone, as format 1's gateway asks for them."""
+    candidates, total = await briefs.candidates(session, paths, terms, limit)
+    ordered = sorted(candidates, key=lambda candidate: not candidate.bears_on(paths))[:limit]
+    return await briefs.get_approved(session, ordered, []), total

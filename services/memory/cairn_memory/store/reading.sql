@@ -12,7 +12,7 @@ LATERAL (SELECT state FROM events
  ORDER BY seq DESC LIMIT 1) e, jsonb_populate_record(NULL::memories, e.state) m
 
 -- name: get_memory
-SELECT card(m, r, coalesce(%(as_of)s::timestamptz, now()))
+SELECT shown(m, r, coalesce(%(as_of)s::timestamptz, now()))
        || jsonb_build_object('body', r.body, 'status_reason', m.status_reason) AS memory,
        role_in(m.scope_id)::text AS role
 FROM $memories, LATERAL (
@@ -21,13 +21,20 @@ FROM $memories, LATERAL (
 WHERE r.number <= m.latest_revision;
 
 -- name: history
-SELECT card(m, r, coalesce(%(as_of)s::timestamptz, now()))
+SELECT shown(m, r, coalesce(%(as_of)s::timestamptz, now()))
        || jsonb_build_object('snippet', opening(r.body, 200), 'updated_at', utc(r.created_at)) AS memory
 FROM $memories, LATERAL ($revision_of AND number <= m.latest_revision ORDER BY number DESC LIMIT 500) r
 ORDER BY r.number;
 
 -- name: events
-SELECT type, revision, actor, utc(at) AS at FROM (
+SELECT type, revision, actor, utc(at) AS at, CASE
+  WHEN type IN ('retired', 'superseded', 'rejected') THEN state ->> 'status_reason'
+  WHEN type IN ('edit_rejected', 'review_rejected') THEN (
+    SELECT reason FROM reviews v
+    WHERE (v.scope_id, v.memory_id, v.state) = (e.scope_id, e.memory_id, 'rejected') AND v.decided_at <= e.at
+    ORDER BY v.decided_at DESC LIMIT 1
+  ) END AS reason
+FROM (
   SELECT * FROM events
   WHERE scope_id = (SELECT scope_id FROM memories WHERE id = %(id)s) AND memory_id = %(id)s
     AND at <= coalesce(%(as_of)s::timestamptz, 'infinity')
@@ -35,8 +42,42 @@ SELECT type, revision, actor, utc(at) AS at FROM (
 ) e ORDER BY seq;
 
 -- name: listed_scopes
-(SELECT CASE WHEN %(only_named_scope)s THEN ARRAY[nullif(current_setting('cairn.within'), '')::bigint]
-             ELSE readable_scopes() END)::bigint[]
+-- With descendants the session is not narrowed, so the subtree is chosen here.
+(SELECT CASE
+   WHEN %(subtree)s <> '' THEN ARRAY(
+     SELECT s.id FROM scopes named, scopes s
+     WHERE named.id = (SELECT scope_named(%(subtree)s)) AND s.id = ANY ((SELECT readable_scopes())::bigint[])
+       AND (named.id = ANY (s.lineage)
+            OR NOT %(only_named_scope)s AND (s.id = ANY (named.lineage) OR s.id = (SELECT home_id FROM caller())))
+   )
+   WHEN %(only_named_scope)s THEN ARRAY[nullif(current_setting('cairn.within'), '')::bigint]
+   ELSE readable_scopes() END)::bigint[]
+
+-- name: stamp
+(SELECT left(md5(concat(%(question)s::text, (now() AT TIME ZONE 'UTC')::date,
+                        string_agg(scope_id || ':' || last_event, ' ' ORDER BY scope_id))), 12)
+ FROM scope_counters WHERE scope_id = ANY ($listed_scopes))
+
+-- name: is_overdue
+coalesce(m.review_by < (coalesce(%(as_of)s::timestamptz, now()) AT TIME ZONE 'UTC')::date, false)
+
+-- name: passes
+%(status)s IN ('any', m.status) AND m.trust BETWEEN %(min_trust)s::text::trust AND %(max_trust)s::text::trust
+AND (cardinality(%(tags)s::text[]) = 0 OR has_tags(m.tags, %(tags)s::text[]))
+AND (cardinality(%(kinds)s::text[]) = 0 OR m.kind = ANY (%(kinds)s::text[])) AND %(author)s IN ('', m.author)
+AND m.updated_at >= coalesce(%(since)s::timestamptz, '-infinity')
+AND (NOT %(flagged)s OR m.flags <> '{}' OR $is_overdue) AND (NOT %(overdue)s OR $is_overdue)
+AND (NOT %(reported)s OR m.flags <> '{}')
+AND (NOT %(untouched)s OR m.updated_at < now() - make_interval(days => %(untouched_days)s))
+AND (%(source)s = '' OR (SELECT starts_with(source, %(source)s) FROM ($revision_of AND number = m.served_revision) r))
+
+-- name: rows_of_page
+(SELECT coalesce(jsonb_agg(jsonb_build_array(position, listed.memory) ORDER BY position $direction, page.id $direction), '[]')
+ FROM page, LATERAL (
+   SELECT shown(m, r, coalesce(%(as_of)s::timestamptz, now()))
+          || jsonb_build_object('snippet', opening(r.body, 200)) AS memory
+   FROM $row, LATERAL ($revision_of AND number = m.served_revision OFFSET 0) r OFFSET 0
+ ) listed)
 
 -- name: all_now
 (SELECT * FROM memories WHERE scope_id = ANY ($listed_scopes)) m
@@ -49,50 +90,27 @@ SELECT type, revision, actor, utc(at) AS at FROM (
 -- name: list_memories
 -- One statement, so the page, the total and the groups agree. It cuts the page before it joins.
 WITH matching AS MATERIALIZED (
-  SELECT m.id, $position AS position, $grouping AS grouped FROM $memories
-  WHERE %(status)s IN ('any', m.status) AND m.trust >= %(min_trust)s::text::trust AND m.tags @> %(tags)s::text[]
-    AND (cardinality(%(kinds)s::text[]) = 0 OR m.kind = ANY (%(kinds)s::text[])) AND %(author)s IN ('', m.author)
-    AND m.updated_at >= coalesce(%(since)s::timestamptz, '-infinity')
+  SELECT m.id, $position AS position, $grouping AS grouped FROM $memories WHERE $passes
 ), page AS (
   SELECT id, position FROM matching
   WHERE %(after_id)s::uuid IS NULL OR (position, id) $after (%(after_position)s::text::$position_type, %(after_id)s::uuid)
   ORDER BY position $direction, id $direction LIMIT %(limit)s
 )
-SELECT (SELECT count(*) FROM matching) AS total,
-       (SELECT coalesce(jsonb_object_agg(value, count), '{}')
-        FROM (SELECT value, count(*) FROM matching, unnest(grouped) value GROUP BY value) g) AS groups,
-       (SELECT coalesce(jsonb_agg(jsonb_build_array(position, shown.memory) ORDER BY position $direction, page.id $direction), '[]')
-        FROM page, LATERAL (
-          SELECT card(m, r, coalesce(%(as_of)s::timestamptz, now()))
-                 || jsonb_build_object('snippet', opening(r.body, 200)) AS memory
-          FROM $row, LATERAL ($revision_of AND number = m.served_revision OFFSET 0) r OFFSET 0
-        ) shown) AS page;
+SELECT (SELECT count(*) FROM matching) AS total, $stamp AS stamp, $rows_of_page AS page,
+       (SELECT coalesce(jsonb_object_agg(label, count), '{}') FROM (
+          SELECT mode() WITHIN GROUP (ORDER BY value) AS label, count(DISTINCT id)
+          FROM matching, unnest(grouped) value GROUP BY $group_key
+        ) g) AS groups;
 
--- name: brief
--- What is anchored to the paths in hand leads, then what mentions them, then rules before background,
--- the nearer scope, and the newer.
-WITH approved AS MATERIALIZED (
-  SELECT m.id, m.kind, m.scope, m.updated_at, fit.*
-  FROM memories m LEFT JOIN LATERAL (
-    SELECT EXISTS (
-             SELECT FROM unnest(r.anchors) anchor, rtrim(split_part(anchor, '::', 1), '/') anchored,
-                         unnest(%(paths)s::text[]) path
-             WHERE starts_with(path || '/', anchored || '/') OR starts_with(anchored, path || '/')
-                OR right(path, length(anchored) + 1) = '/' || anchored
-           ) AS is_anchored,
-           (SELECT count(*) FROM unnest(%(terms)s::bigint[]) term WHERE term = ANY (r.terms)) AS mentions
-    FROM ($revision_of AND number = m.served_revision AND cardinality(%(paths)s::text[]) > 0 OFFSET 0) r
-  ) fit ON true
-  WHERE m.scope_id = ANY ((SELECT readable_scopes())::bigint[]) AND m.status = 'active' AND m.trust = 'approved'
-), best AS (
-  SELECT id, row_number() OVER (
-    ORDER BY is_anchored DESC, mentions DESC,
-             array_position(ARRAY['convention', 'decision', 'lesson', 'fact', 'context'], kind),
-             cardinality(string_to_array(scope, '/')) DESC, updated_at DESC
-  ) AS place FROM approved ORDER BY place LIMIT %(limit)s
+-- name: continue_list
+-- A later page, read from an index. It returns no row once the cursor's total may be out of date.
+WITH page AS (
+  SELECT found.* FROM unnest($listed_scopes) s (id), LATERAL (
+    SELECT m.id, $position AS position FROM memories m
+    WHERE m.scope_id = s.id AND m.served_revision > 0 AND $passes
+      AND ($position, m.id) < (%(after_position)s::text::timestamptz, %(after_id)s::uuid)
+    ORDER BY $position DESC, m.id DESC LIMIT %(limit)s
+  ) found ORDER BY position DESC, found.id DESC LIMIT %(limit)s
 )
-SELECT card(m, r, now()) || jsonb_build_object('snippet', opening(r.body, 400)) AS memory,
-       (SELECT count(*) FROM approved) AS total
-FROM best, LATERAL (SELECT * FROM memories WHERE id = best.id OFFSET 0) m,
-     LATERAL ($revision_of AND number = m.served_revision OFFSET 0) r
-ORDER BY place;
+SELECT %(total)s::bigint AS total, %(stamp)s::text AS stamp, $rows_of_page AS page, '{}'::jsonb AS groups
+WHERE $stamp = %(stamp)s;

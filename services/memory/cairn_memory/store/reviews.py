@@ -1,7 +1,10 @@
-"""Reviews. A row has the fields of the message Review."""
+"""Reviews."""
 
+from typing import cast
 from uuid import UUID
 
+from cairn_common.content import FIELDS
+from cairn_common.rows import MemoryRow, ReviewRow
 from cairn_db.database import Row, Session, Transaction
 from cairn_db.queries import load_queries
 from cairn_memory.rules.lifecycle import State, needs_decider, not_found
@@ -9,25 +12,31 @@ from cairn_memory.rules.lifecycle import State, needs_decider, not_found
 _SQL = load_queries(__file__, "reviews.sql")
 
 
-async def get_review(session: Session, review_id: UUID) -> Row:
+async def get_review(session: Session, review_id: UUID) -> ReviewRow:
     row = await session.row(_SQL["get_review"], id=review_id)
     if row is None:
         raise not_found("review")
-    return row
+    return cast(ReviewRow, row)
 
 
-async def reviews_of(session: Session, memory_id: UUID) -> list[Row]:
-    return await session.rows(_SQL["reviews_of"], memory_id=memory_id)
+async def reviews_of(session: Session, memory_id: UUID) -> list[ReviewRow]:
+    return cast(list[ReviewRow], await session.rows(_SQL["reviews_of"], memory_id=memory_id))
 
 
-async def open_review_of(session: Session, memory_id: UUID) -> Row | None:
+async def open_review_of(session: Session, memory_id: UUID) -> ReviewRow | None:
     rows = await reviews_of(session, memory_id)
     return next((row for row in rows if row["state"] == "open" and row["memory_id"] == str(memory_id)), None)
 
 
 async def open_review(
-    tx: Transaction, memory: State, action: str, revision: int, note: str = "", successor: State | None = None
-) -> Row:
+    tx: Transaction,
+    memory: State,
+    action: str,
+    revision: int,
+    note: str = "",
+    successor: State | None = None,
+    by_import: bool = False,
+) -> ReviewRow:
     review_id = await tx.value(
         _SQL["open_review"],
         scope_id=memory.scope_id,
@@ -37,11 +46,22 @@ async def open_review(
         note=note,
         successor_id=successor and successor.id,
         successor_revision=successor and successor.served_revision,
+        by_import=by_import,
     )
     return await get_review(tx, review_id)
 
 
-async def lock_review(tx: Transaction, review_id: UUID) -> Row:
+async def carry_requests(tx: Transaction, memory: State) -> None:
+    """Opens now the reviews that the commit would open for the requests that a change disturbed."""
+    await tx.rows(_SQL["carry_requests"], id=memory.id)
+
+
+async def withdraw_request(tx: Transaction, review: ReviewRow) -> bool:
+    """False where it is not the caller's alone."""
+    return bool(await tx.value(_SQL["withdraw_request"], id=UUID(review["id"])))
+
+
+async def lock_review(tx: Transaction, review_id: UUID) -> ReviewRow:
     await tx.rows(_SQL["lock_review"], id=review_id)
     return await get_review(tx, review_id)
 
@@ -50,13 +70,21 @@ async def can_decide(session: Session, review_id: UUID) -> bool:
     return bool(await session.value(_SQL["can_decide"], id=review_id))
 
 
-async def decide_review(tx: Transaction, review: Row, state: str, reason: str = "") -> Row:
+async def decide_review(
+    tx: Transaction, review: ReviewRow, state: str, reason: str = "", retires_heir: bool = False
+) -> ReviewRow:
     review_id = UUID(review["id"])
-    if not await tx.rows(_SQL["decide_review"], id=review_id, state=state, reason=reason):
+    if not await tx.rows(_SQL["decide_review"], id=review_id, state=state, reason=reason, retires_heir=retires_heir):
         raise needs_decider(review["deciding_scope"])
     return await get_review(tx, review_id)
 
 
-async def promotion_snapshot(session: Session, review_id: UUID) -> Row | None:
-    snapshot: Row | None = await session.value(_SQL["promotion_snapshot"], id=review_id)
-    return snapshot
+async def promotion_snapshot(session: Session, review_id: UUID) -> MemoryRow | None:
+    (row,) = await session.rows(_SQL["promotion_snapshot"], id=review_id)
+    if row["snapshot"] is None:
+        return None
+    return cast(MemoryRow, row["snapshot"] | {name: row["content"][name] for name in FIELDS})
+
+
+async def reviewed_flags(session: Session, review_id: UUID) -> list[Row]:
+    return await session.rows(_SQL["reviewed_flags"], id=review_id)

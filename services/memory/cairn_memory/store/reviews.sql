@@ -2,7 +2,7 @@
 -- The maintainer who decides a promotion may not read its scope, and gets the title from the snapshot.
 SELECT v.id::text, v.action, v.revision, v.state, v.memory_id::text, v.scope, v.deciding_scope, v.note,
        v.requested_by, utc(v.created_at) AS created_at, v.successor_id::text, v.successor_revision, v.reason,
-       v.decided_by, utc(v.decided_at) AS decided_at, coalesce(
+       v.decided_by, utc(v.decided_at) AS decided_at, v.moved_to::text, v.is_owed AS is_waiting, coalesce(
          (SELECT title FROM revisions WHERE (scope_id, memory_id, number) = (v.scope_id, v.memory_id, v.revision)),
          promotion_snapshot(v.id) ->> 'title'
        ) AS title
@@ -14,13 +14,16 @@ $review FROM reviews v WHERE id = %(id)s;
 -- Of the memory, and those that would make it a successor. Open ones first, then the newest.
 $review FROM memories m, LATERAL (
   SELECT * FROM reviews WHERE scope_id = m.scope_id AND (memory_id = m.id OR successor_id = m.id)
-  ORDER BY state = 'open' DESC, created_at DESC LIMIT 50
+  ORDER BY state = 'open' DESC, is_owed DESC, created_at DESC LIMIT 50
 ) v
-WHERE m.id = %(memory_id)s ORDER BY v.state = 'open' DESC, v.created_at DESC;
+WHERE m.id = %(memory_id)s
+ORDER BY v.state = 'open' DESC, v.state = 'open' AND v.action = 'approve' DESC, v.state = 'void' AND v.moved_to IS NOT NULL,
+         v.created_at DESC;
 
 -- name: open_review
-INSERT INTO reviews (scope_id, memory_id, revision, action, note, successor_id, successor_revision)
-VALUES (%(scope_id)s, %(memory_id)s, %(revision)s, %(action)s, %(note)s, %(successor_id)s, %(successor_revision)s)
+INSERT INTO reviews (scope_id, memory_id, revision, action, note, successor_id, successor_revision, by_import)
+VALUES (%(scope_id)s, %(memory_id)s, %(revision)s, %(action)s, %(note)s, %(successor_id)s, %(successor_revision)s,
+        %(by_import)s)
 RETURNING id;
 
 -- name: lock_review
@@ -30,7 +33,18 @@ SELECT FROM lock_review(%(id)s);
 SELECT decides_in(deciding_scope_id) FROM reviews WHERE id = %(id)s;
 
 -- name: decide_review
-UPDATE reviews SET state = %(state)s, reason = %(reason)s WHERE id = %(id)s RETURNING true;
+UPDATE reviews SET state = %(state)s, reason = %(reason)s,
+                   retires_heir = CASE action WHEN 'restore' THEN %(retires_heir)s::boolean END
+WHERE id = %(id)s RETURNING true;
 
 -- name: promotion_snapshot
-SELECT promotion_snapshot(%(id)s);
+SELECT promotion_snapshot(%(id)s) AS snapshot, reviewed_content(%(id)s) AS content;
+
+-- name: reviewed_flags
+SELECT id::text, revision, kind, reason, flagged_by, utc(created_at) AS created_at FROM reviewed_flags(%(id)s);
+
+-- name: carry_requests
+SELECT FROM carry_requests(%(id)s);
+
+-- name: withdraw_request
+SELECT withdraw_request(%(id)s);

@@ -14,8 +14,12 @@ _SQL = load_queries(__file__, "views.sql")
 
 
 def _columns(kept_in: Destination, view: View) -> dict[str, Any]:
-    listing = json.dumps(view.stored_listing)
-    return vars(view) | {"scope_id": kept_in.scope_id, "shown": view.listing.filter.scope, "listing": listing}
+    return vars(view) | {
+        "scope_id": kept_in.scope_id,
+        "shown": view.listing.filter.scope,
+        "listing": json.dumps(view.stored_listing),
+        "later_filters": json.dumps({name: value for name, value in view.listing.later_filters.items() if value}),
+    }
 
 
 async def list_views(session: Session, kept_in: str) -> list[Row]:

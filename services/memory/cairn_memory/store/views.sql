@@ -4,7 +4,7 @@ SELECT v.id::text, kept.path AS kept_in, v.title, v.is_pinned, v.created_by, is_
        may_change_view(v.scope_id, v.creator_id) AS can_change,
        CASE WHEN NOT is_out_of_reach THEN v.query END AS query,
        CASE WHEN NOT is_out_of_reach
-            THEN jsonb_set(v.listing, '{filter,scope}', to_jsonb(coalesce(shown.path, ''))) END AS listing
+            THEN jsonb_set(v.listing || v.later_filters, '{filter,scope}', to_jsonb(coalesce(shown.path, ''))) END AS listing
 FROM saved_views v JOIN scopes kept ON kept.id = v.scope_id LEFT JOIN scopes shown ON shown.id = v.shown_scope_id,
      LATERAL (SELECT v.shown_scope_id IS NOT NULL AND shown.id IS NULL) reach (is_out_of_reach)
 WHERE %(kept_in)s IN ('', kept.path)
@@ -16,14 +16,15 @@ CASE WHEN %(shown)s <> '' THEN scope_named(%(shown)s) END
 -- name: find_view
 SELECT id FROM saved_views
 WHERE (scope_id, title, query, listing) = (%(scope_id)s, %(title)s, %(query)s, %(listing)s::text::jsonb)
-  AND shown_scope_id IS NOT DISTINCT FROM $shown_scope;
+  AND later_filters = %(later_filters)s::text::jsonb AND shown_scope_id IS NOT DISTINCT FROM $shown_scope;
 
 -- name: count_views
 SELECT count(*) FROM saved_views WHERE scope_id = %(scope_id)s;
 
 -- name: save_view
-INSERT INTO saved_views (scope_id, shown_scope_id, title, query, listing, is_pinned)
-VALUES (%(scope_id)s, $shown_scope, %(title)s, %(query)s, %(listing)s::text::jsonb, %(is_pinned)s) RETURNING id;
+INSERT INTO saved_views (scope_id, shown_scope_id, title, query, listing, later_filters, is_pinned)
+VALUES (%(scope_id)s, $shown_scope, %(title)s, %(query)s, %(listing)s::text::jsonb,
+        %(later_filters)s::text::jsonb, %(is_pinned)s) RETURNING id;
 
 -- name: is_visible
 SELECT true FROM saved_views WHERE id = %(id)s;

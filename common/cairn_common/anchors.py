@@ -1,0 +1,70 @@
+"""Which paths an anchor is about: `src/db`, `src/**/*.py`, `src/db.py:42` or `src/db.py::exact quote`."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+# As editors, compilers and git hosts write a place in a file.
+_PLACE = re.compile(r"(?::(\d{1,9})(?:[-:]\d{1,9})?|#L(\d{1,9})(?:C\d+)?(?:-L?\d{1,9}(?:C\d+)?)?)$")
+_GLOB_MARK = re.compile(r"[*?\[{]")
+# A glob becomes a regular expression, in which each further wildcard multiplies the cost of a miss.
+MAX_WILDCARDS = 4
+_MAX_ALTERNATIVES = 64
+
+
+def tidy_path(path: str) -> str:
+    return "/".join(part for part in path.strip().replace("\\", "/").split("/") if part not in ("", "."))
+
+
+@dataclass(frozen=True)
+class Anchor:
+    literal: str  # all that stands before the quote, which may itself be a file's name
+    path: str  # the same without a line number: a file, a folder or a glob
+    line: int  # 0 for none
+    quote: str
+
+    @property
+    def is_glob(self) -> bool:
+        """Whether it could be one. `app/[id]/page.tsx` could, so it is tried literally first."""
+        return bool(_GLOB_MARK.search(self.path))
+
+    def names(self, path: str) -> bool:
+        """Whether it is literally this tidy path, or a folder that holds it."""
+        return any(f"{path}/".startswith(f"{own}/") for own in (self.literal, self.path))
+
+    def glob_matches(self, path: str) -> bool:
+        """A glob with no slash matches a name at any depth, and one that matches a folder covers its files."""
+        return self.is_glob and any(pattern.match(path) for pattern in _compiled(self.path))
+
+    def covers(self, path: str) -> bool:
+        return self.names(path) or self.glob_matches(path)
+
+    def bears_on(self, path: str) -> bool:
+        """For a path in hand, which may also be a folder above the anchor, or start above the repository's root."""
+        return self.covers(path) or self.path.startswith(f"{path}/") or path.endswith(f"/{self.path}")
+
+
+@lru_cache(maxsize=4096)
+def _compiled(pattern: str) -> list[re.Pattern[str]]:
+    """Empty for a glob past the limits, which then matches only literally."""
+    from wcmatch import _wcparse, glob  # slow to import, and most anchors are plain paths
+
+    # Brackets far more often name a route's parameter than a set of letters, unless a wildcard stands beside them.
+    if not re.search(r"[*?{]", pattern) or len(re.findall(r"\*+", pattern)) > MAX_WILDCARDS:
+        return []
+    anywhere = pattern if "/" in pattern else f"**/{pattern}"
+    readings = dict.fromkeys([anywhere.replace("[", r"\[").replace("]", r"\]"), anywhere])
+    wanted = [reading + below for reading in readings for below in ("", "/**")]
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
+    try:
+        return [re.compile(text) for text in glob.translate(wanted, flags=flags, limit=4 * _MAX_ALTERNATIVES)[0]]
+    except (_wcparse.PatternLimitException, re.error):
+        return []
+
+
+@lru_cache(maxsize=4096)
+def parse_anchor(anchor: str) -> Anchor:
+    place, _, quote = anchor.partition("::")
+    literal = tidy_path(place)
+    line = _PLACE.search(literal)
+    return Anchor(literal, literal[: line.start()] if line else literal, int(line[1] or line[2]) if line else 0, quote)

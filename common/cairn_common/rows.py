@@ -1,0 +1,97 @@
+"""Memories and reviews as the database shows them, and how rows become messages."""
+
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict, TypeVar
+
+from google.protobuf.message import Message
+
+SomeMessage = TypeVar("SomeMessage", bound=Message)
+
+
+class AuthorRow(TypedDict):
+    name: str
+    via: str
+    client: str
+
+
+class FlagCountRow(TypedDict):
+    kind: str
+    count: int
+
+
+class MemoryRow(TypedDict):
+    """The fields of the message Memory, from the SQL function `shown`."""
+
+    id: str
+    revision: int
+    latest_revision: int
+    scope: str
+    kind: str
+    title: str
+    tags: list[str]
+    source: str
+    anchors: list[str]
+    status: str
+    trust: str
+    author: AuthorRow
+    created_at: str
+    updated_at: str
+    proposed: bool
+    flags: list[FlagCountRow]
+    body: NotRequired[str]
+    snippet: NotRequired[str]
+    review_by: NotRequired[str]
+    approved_by: NotRequired[str]
+    approved_at: NotRequired[str]
+    approved_via: NotRequired[str]
+    pending_revision: NotRequired[int]
+    supersedes: NotRequired[str]
+    supersedes_all: NotRequired[list[str]]
+    supersedes_omitted: NotRequired[int]
+    superseded_by: NotRequired[str]
+    promoted_to: NotRequired[str]
+    status_reason: NotRequired[str]
+    ended_by: NotRequired[str]
+    pinned: NotRequired[bool]
+
+
+class ReviewRow(TypedDict):
+    """The fields of the message Review."""
+
+    id: str
+    action: str
+    revision: int
+    state: str
+    memory_id: str
+    scope: str
+    deciding_scope: str
+    title: str | None
+    note: str
+    requested_by: AuthorRow
+    created_at: str
+    successor_id: str | None
+    successor_revision: int | None
+    reason: str
+    decided_by: str | None
+    decided_at: str | None
+    moved_to: str | None
+    is_waiting: bool
+
+
+def _known(descriptor: Any, value: Any) -> Any:
+    if descriptor is None or descriptor.GetOptions().map_entry:
+        return value
+    if isinstance(value, list):
+        return [_known(descriptor, item) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    fields = descriptor.fields_by_name
+    return {name: _known(fields[name].message_type, item) for name, item in value.items() if name in fields}
+
+
+def to_message(kind: type[SomeMessage], fields: Mapping[str, Any]) -> SomeMessage:
+    """Passes over keys that it does not know: in an upgrade, this release serves on the next one's schema."""
+    try:
+        return kind(**fields)
+    except ValueError:
+        return kind(**_known(kind.DESCRIPTOR, fields))

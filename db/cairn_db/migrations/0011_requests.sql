@@ -1,0 +1,514 @@
+-- Nothing waits unseen: a request outlives the review that a change voids, and ends only with word to its author.
+
+ALTER TABLE memories
+  ADD ended_by text NOT NULL DEFAULT '',  -- import, writer or maintainer; empty where format 1 ended it
+  ADD supersedes_count int NOT NULL DEFAULT 0;  -- `supersedes` holds the first 20
+ALTER TABLE reviews
+  ADD is_owed boolean NOT NULL DEFAULT false,  -- its request must still move to another review, or end with a reason
+  ADD moved_to uuid,
+  ADD askers text[] NOT NULL DEFAULT '{}',  -- the authors of earlier requests that this one took over
+  ADD by_import boolean NOT NULL DEFAULT false,
+  ADD retires_heir boolean,  -- the maintainer's choice, where a restored memory has a successor in force
+  DROP CONSTRAINT reviews_action_check,
+  ADD CONSTRAINT reviews_action_check CHECK (action IN ('approve', 'retire', 'supersede', 'promote', 'restore')) NOT VALID;
+ALTER TABLE saved_views ADD later_filters jsonb NOT NULL DEFAULT '{}';  -- format 1 cannot decode them in `listing`
+
+GRANT UPDATE (ended_by) ON memories TO cairn_memory;
+GRANT INSERT (by_import), UPDATE (retires_heir) ON reviews TO cairn_memory;
+GRANT INSERT (later_filters) ON saved_views TO cairn_memory;
+
+-- What services show of a revision. Format 1's fail on a key that they do not know, so their `card` never gains one.
+CREATE FUNCTION shown(m memories, r revisions, moment timestamptz) RETURNS jsonb LANGUAGE sql STABLE
+RETURN card(m, r, moment) || jsonb_strip_nulls(jsonb_build_object(
+  'supersedes_all', CASE WHEN cardinality(m.supersedes) > 20 THEN m.supersedes[:20] END,
+  'supersedes_omitted', nullif(greatest(m.supersedes_count, cardinality(m.supersedes), 20) - 20, 0),
+  'ended_by', nullif(m.ended_by, '')
+));
+
+-- Tags are kept as written, and compared without their case, their compatibility forms or a leading #.
+CREATE FUNCTION tag_key(tag text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN lower(regexp_replace(normalize(tag, NFKC), '^#+(?=.)', '') COLLATE pg_c_utf8) COLLATE "C";
+
+CREATE FUNCTION has_tags(held text[], wanted text[]) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE SET search_path FROM CURRENT AS $$
+BEGIN
+  RETURN held @> wanted OR cardinality(held) > 0 AND
+    ARRAY(SELECT tag_key(tag) FROM unnest(held) tag) @> ARRAY(SELECT tag_key(tag) FROM unnest(wanted) tag);
+END $$;
+
+GRANT EXECUTE ON FUNCTION shown TO cairn_memory, cairn_search, cairn_mirror;
+GRANT EXECUTE ON FUNCTION tag_key, has_tags TO cairn_memory, cairn_search;
+
+CREATE OR REPLACE FUNCTION record_event(m memories, type text, revision int, at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+  me caller := caller();
+  next_seq bigint;
+BEGIN
+  UPDATE scope_counters SET last_event = last_event + 1 WHERE scope_id = m.scope_id
+  RETURNING last_event INTO next_seq;
+  INSERT INTO events VALUES (
+    m.scope_id, next_seq, m.id, m.key, type, revision, stamp(me), at,
+    CASE WHEN type <> 'purged' THEN to_jsonb(m) END
+  );
+  INSERT INTO outbox (scope_id, seq) VALUES (m.scope_id, next_seq);
+  PERFORM record_audit(me, m.scope_id, 'memory.' || type, m.id::text, jsonb_build_object(
+    'revision', revision,
+    'approved_via', CASE WHEN type = 'approved' THEN m.approvals -> revision::text ->> 'approved_via' END,
+    'batch', CASE WHEN type = 'approved' THEN nullif(current_setting('cairn.batch', true), '') END
+  ));
+END $$;
+
+-- Ends every change: derives all that follows from a memory's pointers, and records the event.
+CREATE OR REPLACE FUNCTION settle(settled uuid, type text, changed_revision int) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+  m memories;
+  moment timestamptz := clock_timestamp();
+BEGIN
+  SELECT * INTO m FROM memories WHERE id = settled;
+  IF type <> 'created' THEN
+    -- Any writer can add to this list, so it is bounded, and what a maintainer had approved leads.
+    SELECT coalesce((array_agg(id ORDER BY place, key))[:20], '{}'), count(*), coalesce(bool_or(place = 2), false)
+    INTO m.supersedes, m.supersedes_count, m.is_proposed FROM (
+      SELECT id, CASE trust WHEN 'approved' THEN 1 ELSE 3 END, key FROM memories
+      WHERE scope_id = m.scope_id AND superseded_by = m.id
+      UNION ALL
+      SELECT memory_id, 2, NULL FROM reviews WHERE scope_id = m.scope_id AND successor_id = m.id AND state = 'open'
+    ) earlier (id, place, key);
+    SELECT coalesce(jsonb_object_agg(revision, kinds), '{}') INTO m.flags FROM (
+      SELECT revision, jsonb_agg(jsonb_build_object('kind', kind, 'count', count) ORDER BY kind) kinds FROM (
+        SELECT revision, kind, count(*) FROM flags
+        WHERE scope_id = m.scope_id AND memory_id = m.id AND NOT is_resolved GROUP BY revision, kind
+      ) by_kind GROUP BY revision
+    ) by_revision;
+    IF m.status = 'active' THEN
+      m.ended_by := '';
+    ELSIF type = m.status AND m.ended_by <> 'import' THEN
+      m.ended_by := CASE WHEN type = 'promoted' AND m.scope <> 'personal' OR decides_in(m.scope_id)
+                         THEN 'maintainer' ELSE 'writer' END;
+    END IF;
+  END IF;
+  UPDATE memories SET
+    served_revision = r.number, kind = r.kind, title = r.title, tags = r.tags, author = r.author,
+    review_by = r.review_by, fingerprint = r.fingerprint,
+    trust = CASE WHEN m.approved_revision IS NOT NULL THEN 'approved'
+                 WHEN r.source <> '' THEN 'cited' ELSE 'unverified' END::trust,
+    supersedes = m.supersedes, supersedes_count = m.supersedes_count, is_proposed = m.is_proposed, flags = m.flags,
+    ended_by = m.ended_by,
+    created_at = CASE WHEN type = 'created' THEN moment ELSE m.created_at END,
+    updated_at = CASE WHEN type IN ('review_requested', 'review_rejected', 'request_withdrawn', 'flagged', 'flag_resolved')
+                      THEN m.updated_at ELSE moment END
+  FROM revisions r
+  WHERE id = m.id
+    AND (r.scope_id, r.memory_id, r.number) = (m.scope_id, m.id, coalesce(m.approved_revision, m.head_revision))
+  RETURNING memories.* INTO m;
+  PERFORM record_event(m, type, changed_revision, moment);
+END $$;
+
+-- Depth 0 is a service's own statement; the definers settle for themselves.
+CREATE OR REPLACE TRIGGER settle AFTER UPDATE OF status, status_reason, superseded_by, promoted_to, ended_by ON memories
+  FOR EACH ROW WHEN (pg_trigger_depth() = 0 AND (
+    (OLD.status, OLD.status_reason, OLD.superseded_by, OLD.promoted_to, OLD.ended_by)
+    IS DISTINCT FROM (NEW.status, NEW.status_reason, NEW.superseded_by, NEW.promoted_to, NEW.ended_by)
+  )) EXECUTE FUNCTION change_status();
+
+-- Opening and closing reviews
+
+CREATE OR REPLACE FUNCTION stamp_review() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  IF TG_OP = 'UPDATE' THEN
+    NEW.decided_by := stamp(caller()) ->> 'name';
+    NEW.decided_at := clock_timestamp();
+    NEW.is_owed := NEW.state = 'void';
+  ELSE
+    NEW.requested_by := coalesce(NEW.requested_by, stamp(caller()));  -- only a definer can name another
+    SELECT own.path, deciding.id, deciding.path INTO NEW.scope, NEW.deciding_scope_id, NEW.deciding_scope
+    FROM scopes own
+    JOIN scopes deciding ON deciding.id = CASE NEW.action WHEN 'promote' THEN own.parent_id ELSE own.id END
+    WHERE own.id = NEW.scope_id;
+  END IF;
+  RETURN NEW;
+END $$;
+CREATE OR REPLACE TRIGGER stamp BEFORE INSERT ON reviews FOR EACH ROW EXECUTE FUNCTION stamp_review();
+CREATE TRIGGER stamp_closing BEFORE UPDATE ON reviews
+  FOR EACH ROW WHEN (OLD.state = 'open' AND NEW.state <> 'open') EXECUTE FUNCTION stamp_review();
+
+CREATE OR REPLACE FUNCTION open_review() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE m memories;
+BEGIN
+  PERFORM lock_any_scopes(ARRAY[NEW.scope_id]);
+  SELECT * INTO m FROM memories WHERE id = NEW.memory_id;
+  PERFORM require(m.scope <> 'personal' AND CASE NEW.action
+    WHEN 'restore' THEN m.status IN ('retired', 'superseded') ELSE m.status = 'active'
+  END, 'only an active shared memory is reviewed, or an ended one restored');
+  PERFORM require(CASE NEW.action
+    WHEN 'approve' THEN NEW.revision = m.head_revision AND NEW.revision IS DISTINCT FROM m.approved_revision
+    WHEN 'promote' THEN NEW.revision = m.head_revision AND NEW.revision = m.approved_revision
+    ELSE NEW.revision = m.served_revision
+  END, 'a review names the revision that its action is about');
+  PERFORM settle(m.id, 'review_requested', NEW.revision);
+  IF NEW.successor_id IS NOT NULL THEN
+    PERFORM require(status = 'active' AND served_revision = NEW.successor_revision, 'a successor is in force')
+    FROM memories WHERE id = NEW.successor_id;
+    PERFORM settle(NEW.successor_id, 'proposed', NEW.successor_revision);
+  END IF;
+  RETURN NULL;
+END $$;
+CREATE OR REPLACE TRIGGER settle AFTER INSERT ON reviews
+  FOR EACH ROW WHEN (NEW.state = 'open') EXECUTE FUNCTION open_review();
+
+-- A change to either side of a review voids it. `carry_requests` then sees to its request.
+CREATE OR REPLACE FUNCTION void_reviews(in_scope bigint, changed uuid) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE successors uuid[];
+BEGIN
+  UPDATE reviews SET state = 'void' WHERE scope_id = in_scope AND successor_id = changed AND state = 'open';
+  WITH voided AS (
+    UPDATE reviews SET state = 'void' WHERE scope_id = in_scope AND memory_id = changed AND state = 'open'
+    RETURNING successor_id
+  ) SELECT array_agg(successor_id) INTO successors FROM voided WHERE successor_id IS NOT NULL;
+  PERFORM settle(successor, 'unlinked', NULL) FROM unnest(successors) successor;
+END $$;
+
+-- Carrying requests on
+
+-- Returns the open review that now holds the request, or null while another review is in its way.
+CREATE FUNCTION reopen(owed reviews, subject uuid, wanted text, of_revision int, successor memories) RETURNS uuid
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE holder reviews;
+BEGIN
+  SELECT * INTO holder FROM reviews
+  WHERE scope_id = owed.scope_id AND memory_id = subject AND state = 'open'
+    AND (successor_id IS NULL) = (successor.id IS NULL);
+  IF NOT FOUND THEN
+    INSERT INTO reviews (scope_id, memory_id, revision, action, note, successor_id, successor_revision,
+                         requested_by, askers, by_import)
+    VALUES (owed.scope_id, subject, of_revision, wanted, owed.note, successor.id, successor.served_revision,
+            owed.requested_by, owed.askers, owed.by_import) RETURNING * INTO holder;
+  ELSIF holder.action = wanted AND holder.successor_id IS NOT DISTINCT FROM successor.id THEN
+    UPDATE reviews SET
+      askers = ARRAY(SELECT DISTINCT unnest(askers || owed.askers || (owed.requested_by ->> 'name'))),
+      note = CASE WHEN note = '' AND requested_by -> 'name' = owed.requested_by -> 'name' THEN owed.note ELSE note END
+    WHERE id = holder.id;
+  ELSE
+    RETURN NULL;
+  END IF;
+  RETURN holder.id;
+END $$;
+
+-- The request moves to a new review, waits for its turn, or ends with a reason that its author is told.
+CREATE FUNCTION carry_request(owed reviews) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+  m memories := (SELECT memories FROM memories WHERE id = owed.memory_id);
+  successor memories := (SELECT memories FROM memories WHERE id = owed.successor_id);
+  ending text;
+  moved uuid;
+BEGIN
+  ending := CASE
+    WHEN owed.action = 'restore' THEN CASE WHEN m.status = 'active' THEN 'The memory was restored.' END
+    WHEN m.status <> 'active' THEN format('The memory was %s.', m.status)
+    WHEN successor.status <> 'active' THEN format('The successor was %s.', successor.status)
+    WHEN owed.action = 'approve' AND m.head_revision = m.approved_revision THEN 'Another decision approved the text.'
+    WHEN owed.action = 'promote' AND m.approved_revision IS NULL THEN 'The approval was withdrawn.'
+  END;
+  IF ending IS NULL THEN
+    moved := reopen(owed, m.id, owed.action,
+                    CASE owed.action WHEN 'approve' THEN m.head_revision ELSE m.served_revision END, successor);
+  ELSIF successor.status = 'active' AND successor.approved_revision IS NULL AND NOT successor.is_proposed THEN
+    moved := reopen(owed, successor.id, 'approve', successor.head_revision, NULL);
+    ending := ending || ' Its successor is reviewed alone.';
+  END IF;
+  UPDATE reviews SET moved_to = moved, is_owed = ending IS NULL AND moved IS NULL, reason = CASE
+    WHEN state <> 'void' THEN reason WHEN ending IS NOT NULL THEN ending WHEN moved IS NOT NULL THEN ''
+    ELSE 'It waits for another review of this memory, and then opens again by itself.' END
+  WHERE id = owed.id;
+EXCEPTION WHEN unique_violation THEN
+  NULL;  -- only until this migration has replaced `reviews_one_open`; the request is still owed
+END $$;
+
+CREATE FUNCTION carry_any_requests(changed uuid) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+  m memories := (SELECT memories FROM memories WHERE id = changed);
+  owed reviews;
+BEGIN
+  IF m.status = 'active' AND m.head_revision > m.approved_revision THEN  -- an edit asks for its review by itself
+    INSERT INTO reviews (scope_id, memory_id, revision, action, requested_by)
+    SELECT scope_id, memory_id, number, 'approve', jsonb_build_object('name', author, 'via', via, 'client', client)
+    FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.head_revision) AND NOT EXISTS (
+      SELECT FROM reviews WHERE scope_id = m.scope_id AND memory_id = m.id AND state = 'open' AND successor_id IS NULL
+    );
+  END IF;
+  FOR owed IN
+    SELECT * FROM reviews WHERE scope_id = m.scope_id AND is_owed AND (memory_id = m.id OR successor_id = m.id)
+    ORDER BY action <> 'approve', created_at
+  LOOP
+    PERFORM carry_request(owed);
+  END LOOP;
+END $$;
+
+-- For a service that wants the new reviews in its reply.
+CREATE FUNCTION carry_requests(changed uuid) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  PERFORM lock_scopes(changed);
+  PERFORM carry_any_requests(id) FROM memories WHERE id = changed AND role_in(scope_id) >= 'writer';
+END $$;
+GRANT EXECUTE ON FUNCTION carry_requests TO cairn_memory;
+
+-- It runs at the commit, when the change is whole, so the rule holds for format 1's services too.
+CREATE FUNCTION carry_after_event() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  PERFORM carry_any_requests(NEW.memory_id);
+  RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER carry AFTER INSERT ON events DEFERRABLE INITIALLY DEFERRED FOR EACH ROW
+  WHEN (NEW.type IN ('revised', 'approved', 'approval_withdrawn', 'edit_rejected', 'review_rejected', 'rejected',
+                     'retired', 'superseded', 'promoted', 'restored', 'edit_withdrawn', 'request_withdrawn'))
+  EXECUTE FUNCTION carry_after_event();
+
+CREATE OR REPLACE FUNCTION add_revision() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  PERFORM lock_any_scopes(ARRAY[NEW.scope_id]);
+  IF NEW.number > 1 THEN  -- fixing a rejected successor proposes the replacement again
+    UPDATE reviews v SET is_owed = true FROM memories m
+    WHERE m.id = NEW.memory_id AND m.status = 'rejected' AND v.scope_id = m.scope_id AND v.state = 'rejected'
+      AND v.successor_id = m.id AND v.successor_revision = m.head_revision;
+  END IF;
+  UPDATE memories SET latest_revision = NEW.number, head_revision = NEW.number, status = 'active', status_reason = ''
+  WHERE id = NEW.memory_id AND latest_revision = NEW.number - 1 AND status IN ('active', 'rejected');
+  PERFORM require(FOUND, 'a revision follows the newest one of an active or rejected memory');
+  IF NEW.number > 1 THEN
+    PERFORM void_reviews(NEW.scope_id, NEW.memory_id);
+  END IF;
+  PERFORM settle(NEW.memory_id, CASE NEW.number WHEN 1 THEN 'created' ELSE 'revised' END, NEW.number);
+  RETURN NULL;
+END $$;
+
+-- Only a request that is the caller's alone. Taking back an edit's request takes back the edit.
+CREATE FUNCTION withdraw_request(review_id uuid) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+  me text := (caller()).name;
+  v reviews;
+BEGIN
+  PERFORM lock_scopes(memory_id) FROM reviews WHERE id = review_id;
+  SELECT * INTO v FROM reviews
+  WHERE id = review_id AND (state = 'open' OR is_owed) AND role_in(scope_id) >= 'writer'
+    AND requested_by ->> 'name' = me AND askers <@ ARRAY[me];
+  IF NOT FOUND THEN
+    RETURN false;
+  END IF;
+  UPDATE reviews SET state = 'void' WHERE id = v.id AND state = 'open';
+  UPDATE reviews SET is_owed = false, reason = 'Its author took it back.' WHERE id = v.id;
+  UPDATE memories SET head_revision = approved_revision
+  WHERE id = v.memory_id AND v.action = 'approve' AND head_revision > approved_revision;
+  PERFORM settle(v.memory_id, CASE WHEN FOUND THEN 'edit_withdrawn' ELSE 'request_withdrawn' END, v.revision);
+  IF v.successor_id IS NOT NULL THEN
+    PERFORM settle(v.successor_id, 'unlinked', NULL);
+  END IF;
+  RETURN true;
+END $$;
+GRANT EXECUTE ON FUNCTION withdraw_request TO cairn_memory;
+
+-- Decisions
+
+-- An approval among many vouches for less than one alone, so it says so.
+CREATE OR REPLACE FUNCTION approve_revision(approved uuid, revision int) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE approval jsonb := approval_of(revision);
+BEGIN
+  IF current_setting('cairn.batch', true) <> '' THEN
+    approval := jsonb_set(approval, ARRAY[revision::text, 'approved_via'],
+                          to_jsonb((approval -> revision::text ->> 'approved_via') || ', in a batch'));
+  END IF;
+  UPDATE memories SET approved_revision = revision, approvals = approvals || approval
+  WHERE id = approved AND head_revision = revision AND approved_revision IS DISTINCT FROM revision;
+  IF FOUND THEN
+    -- Whatever else was waiting on an older text of this memory no longer describes it.
+    UPDATE reviews SET state = 'void'
+    WHERE scope_id = (SELECT scope_id FROM memories WHERE id = approved) AND state = 'open'
+      AND ((successor_id = approved AND successor_revision <> approve_revision.revision)
+           OR (memory_id = approved AND action = 'approve'));
+    PERFORM settle(approved, 'approved', revision);
+  END IF;
+END $$;
+
+-- Copies the one revision, with its author and its open flags. The history stays behind.
+CREATE OR REPLACE FUNCTION promote(review reviews) RETURNS uuid LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+  copy revisions;
+BEGIN
+  SELECT * INTO copy FROM revisions
+  WHERE (scope_id, memory_id, number) = (review.scope_id, review.memory_id, review.revision);
+  INSERT INTO memories (scope_id, approved_revision, approvals) VALUES (review.deciding_scope_id, 1, approval_of(1))
+  RETURNING scope_id, id, 1, created_at INTO copy.scope_id, copy.memory_id, copy.number, copy.created_at;
+  copy.request_key := copy.fingerprint;  -- a request's id names a retry only where it was sent
+  INSERT INTO revisions SELECT copy.*;
+  PERFORM settle(copy.memory_id, 'approved', 1);
+  INSERT INTO flags (scope_id, memory_id, revision, kind, reason, flagged_by, created_at)
+  SELECT copy.scope_id, copy.memory_id, 1, kind, reason, flagged_by, created_at FROM flags
+  WHERE (scope_id, memory_id, revision) = (review.scope_id, review.memory_id, review.revision) AND NOT is_resolved;
+  RETURN copy.memory_id;
+END $$;
+CREATE OR REPLACE TRIGGER stamp BEFORE INSERT ON flags
+  FOR EACH ROW WHEN (NEW.flagged_by IS NULL) EXECUTE FUNCTION stamp_flag();
+
+-- For a definer, as `change_status` is for a service.
+CREATE FUNCTION restore_memory(m memories) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+  UPDATE memories SET status = 'active', status_reason = '', superseded_by = NULL WHERE id = m.id;
+  PERFORM void_reviews(m.scope_id, m.id);
+  PERFORM settle(m.id, 'restored', m.served_revision);
+  IF m.superseded_by IS NOT NULL THEN
+    PERFORM settle(m.superseded_by, 'unlinked', NULL);
+  END IF;
+END $$;
+
+-- Notes that it replaced without a review come back, and the record is that of a rejected replacement.
+CREATE OR REPLACE FUNCTION reject_memory(rejected uuid, reason text) RETURNS boolean
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+  m memories;
+  replaced memories;
+BEGIN
+  UPDATE memories SET status = 'rejected', status_reason = reason
+  WHERE id = rejected AND approved_revision IS NULL RETURNING * INTO m;
+  IF m.id IS NULL THEN
+    RETURN false;
+  END IF;
+  PERFORM void_reviews(m.scope_id, m.id);
+  PERFORM settle(m.id, 'rejected', m.head_revision);
+  FOR replaced IN
+    SELECT * FROM memories
+    WHERE scope_id = m.scope_id AND superseded_by = m.id AND approved_revision IS NULL AND ended_by <> 'import'
+  LOOP
+    PERFORM restore_memory(replaced);
+    INSERT INTO reviews (scope_id, memory_id, revision, action, state, successor_id, successor_revision, reason,
+                         requested_by, created_at, decided_by, decided_at)
+    SELECT m.scope_id, replaced.id, replaced.served_revision, 'supersede', 'rejected', m.id, number, reason,
+           jsonb_build_object('name', author, 'via', via, 'client', client), m.created_at, (caller()).name,
+           clock_timestamp()
+    FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.head_revision);
+  END LOOP;
+  RETURN true;
+END $$;
+
+CREATE OR REPLACE FUNCTION decide_review() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+  outcome text := CASE NEW.action WHEN 'retire' THEN 'retired' WHEN 'supersede' THEN 'superseded' ELSE 'promoted' END;
+  copy_id uuid;
+BEGIN
+  PERFORM lock_any_scopes(ARRAY[NEW.scope_id, NEW.deciding_scope_id]);
+  IF NEW.state = 'approved' AND NEW.action = 'approve' THEN
+    PERFORM approve_revision(NEW.memory_id, NEW.revision);
+  ELSIF NEW.state = 'approved' AND NEW.action = 'restore' THEN
+    -- Format 1's portal shows this review as a supersession, and its service leaves the column null.
+    PERFORM require(NEW.retires_heir IS NOT NULL, 'a restoration is approved by a service that knows it');
+    PERFORM restore_memory(memories) FROM memories WHERE id = NEW.memory_id;
+  ELSIF NEW.state = 'approved' THEN
+    IF NEW.action = 'promote' THEN
+      copy_id := promote(NEW);
+    END IF;
+    UPDATE memories SET status = outcome, status_reason = NEW.note, superseded_by = NEW.successor_id,
+                        promoted_to = copy_id, ended_by = CASE WHEN NEW.by_import THEN 'import' ELSE '' END
+    WHERE id = NEW.memory_id;
+    PERFORM void_reviews(NEW.scope_id, NEW.memory_id);
+    PERFORM settle(NEW.memory_id, outcome, NEW.revision);
+    IF NEW.successor_id IS NOT NULL THEN
+      PERFORM approve_revision(NEW.successor_id, NEW.successor_revision);
+      PERFORM settle(NEW.successor_id, 'linked', NULL);
+    END IF;
+  ELSIF NEW.action = 'approve' THEN
+    IF NOT reject_memory(NEW.memory_id, NEW.reason) THEN
+      UPDATE memories SET head_revision = approved_revision WHERE id = NEW.memory_id;
+      PERFORM settle(NEW.memory_id, 'edit_rejected', NEW.revision);
+    END IF;
+  ELSE
+    PERFORM settle(NEW.memory_id, 'review_rejected', NEW.revision);
+    IF NEW.successor_id IS NOT NULL AND NOT reject_memory(NEW.successor_id, NEW.reason) THEN
+      PERFORM settle(NEW.successor_id, 'unlinked', NULL);
+    END IF;
+  END IF;
+  RETURN NULL;
+END $$;
+CREATE OR REPLACE TRIGGER decide AFTER UPDATE ON reviews
+  FOR EACH ROW WHEN (OLD.state = 'open' AND NEW.state IN ('approved', 'rejected')) EXECUTE FUNCTION decide_review();
+
+-- The one revision that a promotion offers, for the target's maintainer, who may not read its scope.
+CREATE OR REPLACE FUNCTION promotion_snapshot(review_id uuid) RETURNS jsonb
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  RETURN (
+    SELECT card(m, r, now()) - '{pending_revision,supersedes,supersedes_all,superseded_by,status}'::text[]
+           || jsonb_build_object('body', r.body, 'latest_revision', r.number, 'updated_at', utc(r.created_at))
+    FROM reviews v JOIN memories m ON m.id = v.memory_id
+    JOIN revisions r ON (r.scope_id, r.memory_id, r.number) = (v.scope_id, v.memory_id, v.revision)
+    WHERE v.id = review_id AND v.action = 'promote' AND v.state <> 'void' AND decides_in(v.deciding_scope_id)
+  );
+END $$;
+
+-- Content fields that came after format 1 are in here, and not in the snapshot, which format 1 decodes.
+CREATE FUNCTION reviewed_content(review_id uuid) RETURNS jsonb
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  RETURN (
+    SELECT to_jsonb(r) FROM reviews v
+    JOIN revisions r ON (r.scope_id, r.memory_id, r.number) = (v.scope_id, v.memory_id, v.revision)
+    WHERE v.id = review_id AND v.state <> 'void' AND decides_in(v.deciding_scope_id)
+  );
+END $$;
+
+-- The open flags on the texts that a review is about, for whoever decides it.
+CREATE FUNCTION reviewed_flags(review_id uuid) RETURNS SETOF flags
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  RETURN QUERY
+  SELECT f.* FROM reviews v JOIN flags f ON f.scope_id = v.scope_id AND f.memory_id IN (v.memory_id, v.successor_id)
+  WHERE v.id = review_id AND v.state = 'open' AND decides_in(v.deciding_scope_id) AND NOT f.is_resolved
+    AND (v.action <> 'promote' OR f.revision = v.revision)
+  ORDER BY f.created_at LIMIT 100;
+END $$;
+GRANT EXECUTE ON FUNCTION reviewed_content, reviewed_flags TO cairn_memory;
+
+-- An anchor's flag is a machine's claim, so its raiser or any writer may take it back once the anchor holds.
+CREATE FUNCTION clear_anchor_flags(checked uuid, of_revision int) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  PERFORM lock_scopes(checked);
+  UPDATE flags f SET is_resolved = true FROM memories m
+  WHERE m.id = checked AND role_in(m.scope_id) IS NOT NULL AND NOT (caller()).read_only
+    AND (role_in(m.scope_id) >= 'writer' OR f.flagged_by ->> 'name' = (caller()).name)
+    AND (f.scope_id, f.memory_id, f.revision, f.kind) = (m.scope_id, m.id, of_revision, 'anchor') AND NOT f.is_resolved;
+END $$;
+GRANT EXECUTE ON FUNCTION clear_anchor_flags TO cairn_memory;
+
+-- step: index
+-- A proposed replacement has a place of its own, so that an edit of the original loses neither request.
+CREATE UNIQUE INDEX CONCURRENTLY reviews_one_open_each ON reviews (scope_id, memory_id, (successor_id IS NULL))
+  WHERE state = 'open';
+
+-- step: once
+DROP INDEX reviews_one_open;
+ALTER INDEX reviews_one_open_each RENAME TO reviews_one_open;
+
+-- step: once
+ALTER TABLE reviews VALIDATE CONSTRAINT reviews_action_check;
+
+-- step: index
+CREATE INDEX CONCURRENTLY memories_by_change ON memories (scope_id, updated_at, id) WHERE served_revision > 0;
+
+-- step: index
+CREATE INDEX CONCURRENTLY memories_by_creation ON memories (scope_id, created_at, id) WHERE served_revision > 0;
+
+-- step: backfill memories.key
+-- Format 1 could leave an edit pending with no review.
+WITH stranded AS MATERIALIZED (
+  SELECT id, scope_id FROM memories WHERE key BETWEEN $1 AND $2 AND status = 'active' AND head_revision > approved_revision
+), locked AS MATERIALIZED (SELECT lock_any_scopes(ARRAY(SELECT scope_id FROM stranded)))
+SELECT carry_any_requests(id) FROM locked, stranded;
