@@ -3,10 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import grpc
 
-from cairn_api.v1 import identity_pb2_grpc, memory_pb2_grpc, oauth_pb2_grpc, search_pb2_grpc
+from cairn_api.v1 import identity_pb2_grpc, imports_pb2_grpc, memory_pb2_grpc, oauth_pb2_grpc, search_pb2_grpc
 from cairn_common.rpc import channel
 from cairn_common.settings import Peers
 
@@ -18,6 +19,10 @@ class Services:
     memory: "memory_pb2_grpc.MemoryServiceAsyncStub"
     search: "search_pb2_grpc.SearchServiceAsyncStub"
     channels: tuple[grpc.aio.Channel, ...]
+
+    @cached_property
+    def imports(self) -> "imports_pb2_grpc.ImportServiceAsyncStub":
+        return imports_pb2_grpc.ImportServiceStub(self.channels[1])  # the memory service's
 
 
 @asynccontextmanager

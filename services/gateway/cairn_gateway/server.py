@@ -14,7 +14,7 @@ from cairn_common.rpc import report_bug
 from cairn_gateway import guidance, replies, resources
 from cairn_gateway.arguments import input_schema, read_arguments
 from cairn_gateway.door import VISIT
-from cairn_gateway.tools import brief, reading, teams, writing
+from cairn_gateway.tools import brief, importing, reading, teams, writing
 from cairn_gateway.tools.tool import Tool
 from cairn_gateway.visit import Visit
 
@@ -22,7 +22,8 @@ Result = TypeVar("Result")
 Context = ServerRequestContext[Any]
 
 TOOLS = {
-    tool.name: tool for tool in (reading.SEARCH, reading.GET, reading.LIST, brief.BRIEF, *writing.TOOLS, *teams.TOOLS)
+    tool.name: tool
+    for tool in (reading.SEARCH, reading.GET, reading.LIST, brief.BRIEF, *writing.TOOLS, *teams.TOOLS, *importing.TOOLS)
 }
 
 

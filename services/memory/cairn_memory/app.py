@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 import grpc
 
+from cairn_api.v1.imports_pb2_grpc import add_ImportServiceServicer_to_server
 from cairn_api.v1.memory_pb2_grpc import add_MemoryServiceServicer_to_server
 from cairn_api.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
 from cairn_common.broker_settings import BrokerSettings
@@ -16,6 +17,7 @@ from cairn_common.tasks import in_background
 from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_memory.actions.intake import Intake
+from cairn_memory.import_rpc import ImportService
 from cairn_memory.relay import relay
 from cairn_memory.rpc import MemoryService
 from cairn_memory.status import StatusService
@@ -27,6 +29,7 @@ class Settings(DatabaseSettings, CacheSettings, Limits, BrokerSettings):
 
 def _add_servicers(service: MemoryService, server: grpc.aio.Server) -> None:
     add_MemoryServiceServicer_to_server(service, server)
+    add_ImportServiceServicer_to_server(ImportService(service.db, service.intake, service.written), server)
     add_StatusServiceServicer_to_server(StatusService(service.db), server)
 
 
