@@ -45,6 +45,7 @@ def read(path: Path, fields: Json) -> Record:
         status_reason=text("status_reason") or ("" if is_kept else f"It was {status} where it came from."),
         is_private=text("scope") == "personal",
         exported_id=text("id"),
+        exported_scope=text("scope"),
         exported_revision=int(revision),
         exported_successor=text("superseded_by"),
     )

@@ -34,6 +34,7 @@ class Record:
 
     warnings: list[str] = field(default_factory=list)  # how the text differs from the file's, for a reviewer
     included: list[Path] = field(default_factory=list)  # other files whose text is in the body
+    exported_scope: str = ""
 
     @property
     def content(self) -> Json:
