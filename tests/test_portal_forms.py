@@ -150,3 +150,28 @@ async def test_sharing_preselects_no_audience(team):
 async def test_a_message_names_a_field_without_showing_tags(team):
     page = await team.maintainer.get(f"/memories/{(await team.note('A rule.'))['id']}", as_of="soon")
     assert (page.status_code, "<code>as_of</code>" in page.text, "&lt;code" in page.text) == (400, True, False)
+
+
+@pytest.mark.parametrize("go_on", ["", "yes"])
+async def test_a_rejection_is_confirmed_as_what_it_was(team, go_on):
+    await team.org.grant("mai", "", "maintainer")
+    edited, retired, promoted = [(await team.approved(f"Rule {number}."))["id"] for number in range(3)]
+    asked = {
+        "revision just now. It was not approved": await team.writer.update(id=edited, expected_revision=1, body="New."),
+        "retirement just now. The memory was not retired": await team.writer.retire(id=retired, expected_revision=1),
+        "promotion just now. The memory stayed where it was": await team.writer.promote(id=promoted, revision=1),
+    }
+    await team.writer.ask_review(await team.note("The next one."))
+    for said, reply in asked.items():
+        page = await team.maintainer.decide(reply["review"], "reject", go_on=go_on)
+        assert f"mai rejected this {said}" in words(page).replace("now .", "now.")
+
+
+async def test_saving_a_known_view_as_pinned_pins_it_and_deleting_twice_is_harmless(team):
+    view = {"kept_in": team.scope, "title": "Decisions", "kinds": "decision"}
+    assert "card tile" not in (await team.maintainer.post("/dashboard/views", **view)).text
+    page = await team.maintainer.post("/dashboard/views", **view, pinned="yes")
+    assert page.text.count("card tile") == 1
+    delete, form = re.search('formaction="(.*?)"', page.text)[1], form_at(page, "/pin")
+    assert words(await team.maintainer.post(delete, **form)).startswith("Deleted.")
+    assert "deleted already" in words(await team.maintainer.post(delete, **form))

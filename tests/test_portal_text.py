@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn_portal.text.diffs import word_diff
-from cairn_portal.text.markdown import concealed, is_web_link, rendered
-from cairn_portal.text.revealing import revealed
+from cairn_portal.text.markdown import concealed, is_web_link, plain, rendered
+from cairn_portal.text.revealing import count_hidden, revealed
 from cairn_portal.text.spreadsheet import csv_lines
 
 texts = st.text("ab <&\n.缓é", max_size=40)
@@ -77,6 +77,43 @@ def test_what_markdown_would_hide_is_noticed():
     found = concealed("See [this][1] <!-- a -->\n\n[1]: https://example.com/real")
     assert (found.links, found.has_html, found.has_definitions) == (["https://example.com/real"], True, True)
     assert not concealed("`<b>` and a < b").has_html
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[a] " * 10_000 + "\n\n[a]: https://example.com/" + "x" * 39_000,
+        "[a] " * 10_000 + '\n\n[a]: https://example.com/ "' + "x" * 39_000 + '"',
+        "|a" * 2000 + "\n" + "|-" * 2000 + "\n" + "|b\n" * 2000,
+        ("|a" * 100 + "\n" + "|-" * 100 + "\n" + "|b\n" * 100 + "\n") * 20,
+    ],
+    ids=["target", "title", "table", "tables"],
+)
+def test_markdown_that_would_swell_is_shown_as_written(text):
+    assert rendered(text) is None
+    assert concealed(text).is_inspected != text.startswith("|")
+
+
+def test_dense_but_ordinary_markdown_is_rendered():
+    assert (
+        rendered("| a | b |\n|---|---|\n" + "| 1 | [x] |\n" * 2000 + "\n[x]: https://example.com").count("<a") == 2000
+    )
+
+
+def test_many_different_hidden_characters_are_all_counted():
+    assert count_hidden("".join(f"{chr(0xF0000 + 2 * number)}a" for number in range(30_000))) == 30_000
+
+
+@pytest.mark.parametrize(
+    ("snippet", "shown"),
+    [
+        ("## Pool\n\n- Use **ten**, see [the chart](https://example.com).", "Pool Use ten, see the chart."),
+        ("| Name | Size |\n|---|:-:|\n| `a|b` | 10 |", "Name · Size · a|b · 10"),
+        ("```sh\nmake snake_case_name\n```\n2 * 3 > 5 and **cut o…", "make snake_case_name 2 * 3 > 5 and **cut o…"),
+    ],
+)
+def test_a_snippet_reads_without_its_markup(snippet, shown):
+    assert plain(snippet) == shown
 
 
 def test_no_cell_is_a_formula():

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from cairn_common import vocabulary
 from cairn_portal.forms import Fields, url
-from cairn_portal.text.markdown import is_web_link
+from cairn_portal.text.markdown import is_web_link, plain
 from cairn_portal.text.revealing import revealed
 
 _DEFAULTS: dict[str, Any] = {
@@ -51,7 +51,9 @@ _templates = Environment(
     undefined=StrictUndefined,
     auto_reload=False,
 )
-_templates.filters.update(with_code=_with_code, counted=_counted, minute=_minute, ago=_ago, revealed=revealed)
+_templates.filters.update(
+    with_code=_with_code, counted=_counted, minute=_minute, ago=_ago, revealed=revealed, plain=plain
+)
 _templates.tests.update(web_link=is_web_link)
 _templates.globals.update(url=url, words=vocabulary, new_form_id=secrets.token_urlsafe)
 

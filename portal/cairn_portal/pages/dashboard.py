@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 
 from cairn_api.v1 import memory_pb2 as pb
-from cairn_common.errors import CairnError, InvalidDestination
+from cairn_common.errors import CairnError, InvalidDestination, NotFound
 from cairn_common.scopes import PERSONAL, scope_path
 from cairn_portal.browsing import QUESTION_FIELDS, Answer, answer, as_listing, question_of
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
@@ -79,6 +79,13 @@ async def offer_to_save(visit: Visitor, asked: Asked) -> Response:
     return await _save_page(visit, Fields(asked.only(*QUESTION_FIELDS), kept_in=PERSONAL, pinned="yes"))
 
 
+async def _ensure_pinned(visit: Visit, view_id: str, kept_in: str) -> None:
+    """Saving a view that is there already leaves it as it is."""
+    kept = await visit.call(visit.services.memory.ListViews, pb.ListViewsRequest(kept_in=kept_in or PERSONAL))
+    if not any(view.is_pinned for view in kept.views if view.id == view_id):
+        await visit.call(visit.services.memory.PinView, pb.PinViewRequest(id=view_id, is_pinned=True))
+
+
 @router.post("/dashboard/views")
 async def save_view(visit: Visitor, form: Posted) -> Response:
     try:
@@ -89,7 +96,9 @@ async def save_view(visit: Visitor, form: Posted) -> Response:
             listing=as_listing(form),
             is_pinned=bool(form["pinned"]),
         )
-        await visit.call(visit.services.memory.SaveView, request)
+        saved = await visit.call(visit.services.memory.SaveView, request)
+        if request.is_pinned:
+            await _ensure_pinned(visit, saved.id, request.kept_in)
     except REFUSALS as refusal:
         is_about_shown = refusal.details.get("destination") == form["scope"] != form["kept_in"]
         return await _save_page(visit, form, blaming(refusal, "scope" if is_about_shown else "kept_in"))
@@ -99,10 +108,15 @@ async def save_view(visit: Visitor, form: Posted) -> Response:
 @router.post("/dashboard/views/{view_id}/pin")
 async def pin_view(visit: Visitor, view_id: str, form: Posted) -> Response:
     await visit.call(visit.services.memory.PinView, pb.PinViewRequest(id=view_id, is_pinned=bool(form["pinned"])))
-    return see("/dashboard", scope=form["scope"])
+    return see("/dashboard", scope=form["scope"], done="pinned" if form["pinned"] else "unpinned")
 
 
 @router.post("/dashboard/views/{view_id}/delete")
 async def delete_view(visit: Visitor, view_id: str, form: Posted) -> Response:
-    await visit.call(visit.services.memory.DeleteView, pb.DeleteViewRequest(id=view_id))
+    try:
+        await visit.call(visit.services.memory.DeleteView, pb.DeleteViewRequest(id=view_id))
+    except NotFound:
+        if not form["form_id"]:
+            raise
+        return see("/dashboard", scope=form["scope"], done="gone")
     return see("/dashboard", scope=form["scope"], done="deleted")

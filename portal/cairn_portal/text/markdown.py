@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
 from markupsafe import Markup
 
 # Longer texts are shown as they are, since hostile Markdown is slow to parse.
@@ -17,6 +19,11 @@ _TAGS = {"a", "blockquote", "br", "code", "em", "hr", "li", "ol", "p", "pre", "s
 _TAGS |= {"h2", "h3", "h4", "h5", "h6", "table", "tbody", "td", "th", "thead", "tr"}
 _SCHEMES = {"http", "https", "mailto"}
 _MAX_LINKS = 50
+_SLACK, _TOKENS_PER_CHAR, _LINK_CHARS_PER_CHAR = 2000, 1, 10
+
+_MARKUP = re.compile(r"[\[*_`|#>~\\]|^ *[-+=]", re.MULTILINE)
+_RULES_AND_FENCES = re.compile(r"^ *(?:(?:```|~~~)[\w+-]*|[-=|: ]{3,})$", re.MULTILINE)
+_LINE_MARKS = re.compile(r"^ *(?:(?:#{1,6}|>|[-*+]) +)+")
 
 _reader = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 _inspector = MarkdownIt("commonmark").enable("table")
@@ -29,15 +36,66 @@ _cleaner = nh3.Cleaner(
 )
 
 
+class _OutOfProportion(Exception):
+    pass
+
+
+class _BoundedTokens(list[Token]):
+    """A table fills its short rows up to its header's width, so a small text can ask for millions of cells."""
+
+    def __init__(self, most: int) -> None:
+        super().__init__()
+        self._most = most
+
+    def append(self, token: Token) -> None:
+        if len(self) >= self._most:
+            raise _OutOfProportion
+        super().append(token)
+
+
+def _bound_tokens(state: StateCore) -> None:
+    state.tokens = _BoundedTokens(_SLACK + _TOKENS_PER_CHAR * len(state.src))
+
+
+for _parser in (_reader, _inspector):
+    _parser.core.ruler.before("block", "bound_tokens", _bound_tokens)
+
+
+def _parsed(parser: MarkdownIt, text: str, found: dict[str, Any] | None = None) -> list[Token] | None:
+    if len(text) <= MAX_PARSED_CHARS:
+        with suppress(_OutOfProportion):
+            return parser.parse(text, found)
+    return None
+
+
+def _with_children(blocks: list[Token]) -> list[Token]:
+    return [token for block in blocks for token in (block, *(block.children or ()))]
+
+
 def rendered(text: str) -> Markup | None:
-    """HTML stays text and an image becomes a link. None where the text is too long."""
-    if len(text) > MAX_PARSED_CHARS:
+    """HTML stays text and an image becomes a link. None where the page would be out of proportion to the text."""
+    if (tokens := _parsed(_reader, text)) is None:
         return None
-    tokens = _reader.parse(text)
+    # One link definition is written out again at each use.
+    link_chars = sum(len(str(value)) for token in _with_children(tokens) for value in token.attrs.values())
+    if link_chars > _SLACK + _LINK_CHARS_PER_CHAR * len(text):
+        return None
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"  # the page has its own h1
     return Markup(_cleaner.clean(_reader.renderer.render(tokens, _reader.options, {})))
+
+
+def plain(snippet: str) -> str:
+    """A snippet's words without their markup. It may start or end inside a table, a list or a code block."""
+    if not _MARKUP.search(snippet):
+        return snippet
+    lines = []
+    for line in _RULES_AND_FENCES.sub("", snippet).splitlines():
+        tokens = _reader.parseInline(_LINE_MARKS.sub("", line))[0].children or ()
+        words = "".join(token.content.replace("|", "·") if token.type == "text" else token.content for token in tokens)
+        lines.append(words.strip(" ·"))
+    return " · ".join(filter(None, lines)) if "|" in snippet else " ".join(filter(None, lines))
 
 
 @dataclass(frozen=True)
@@ -47,13 +105,14 @@ class Concealed:
     links: list[str]
     has_html: bool = False
     has_definitions: bool = False
+    is_inspected: bool = True
 
 
 def concealed(text: str) -> Concealed:
-    if len(text) > MAX_PARSED_CHARS:
-        return Concealed([])
     found: dict[str, Any] = {}
-    tokens = [token for block in _inspector.parse(text, found) for token in (block, *(block.children or ()))]
+    if (blocks := _parsed(_inspector, text, found)) is None:
+        return Concealed([], is_inspected=False)
+    tokens = _with_children(blocks)
     links = [str(token.attrs[name]) for token in tokens for name in ("href", "src") if name in token.attrs]
     return Concealed(
         links=list(dict.fromkeys(links))[:_MAX_LINKS],

@@ -27,18 +27,19 @@ def _is_tag(character: str) -> bool:
     return 0x20 <= ord(character) - _TAG_OFFSET < 0x7F
 
 
-def _is_ordinary(run: re.Match[str]) -> bool:
+def _is_ordinary(text: str, start: int, end: int) -> bool:
     """Half of a Windows line end, or the one selector that colours a symbol."""
-    text, start = run.string, run.start()
-    if run[0] == _EMOJI_STYLE:
+    if text[start:end] == _EMOJI_STYLE:
         return start > 0 and unicodedata.category(text[start - 1]) == "So"
-    return run[0] == "\r" and text.startswith("\n", run.end())
+    return text[start:end] == "\r" and text.startswith("\n", end)
 
 
-def _hidden_runs(text: str) -> list[re.Match[str]]:
-    if not (hidden := "".join(sorted(filter(_is_hidden, set(text))))):
+def _hidden_runs(text: str) -> list[tuple[int, int]]:
+    if not (hidden := dict.fromkeys(map(ord, filter(_is_hidden, set(text))), 0)):
         return []
-    return [run for run in re.finditer(f"[{re.escape(hidden)}]+", text) if not _is_ordinary(run)]
+    # Through a mask, since a pattern tries a class of many characters one by one. NUL is itself hidden.
+    runs = (run.span() for run in re.finditer("\0+", text.translate(hidden)))
+    return [run for run in runs if not _is_ordinary(text, *run)]
 
 
 def _spelled(run: str) -> str:
@@ -53,15 +54,15 @@ def _spelled(run: str) -> str:
 
 
 def count_hidden(text: str) -> int:
-    return sum(len(run[0]) for run in _hidden_runs(text))
+    return sum(end - start for start, end in _hidden_runs(text))
 
 
 def revealed(text: str) -> Markup:
     """Escaped, with a label in place of each run of invisible or direction-changing characters."""
     parts, done = [], 0
-    for run in _hidden_runs(text):
-        name = unicodedata.name(run[0][0], "invisible character").lower()
-        label = Markup('<mark class="character" title="{}">{}</mark>').format(name, _spelled(run[0]))
-        parts += [escape(text[done : run.start()]), label]
-        done = run.end()
+    for start, end in _hidden_runs(text):
+        name = unicodedata.name(text[start], "invisible character").lower()
+        label = Markup('<mark class="character" title="{}">{}</mark>').format(name, _spelled(text[start:end]))
+        parts += [escape(text[done:start]), label]
+        done = end
     return Markup().join([*parts, text[done:]])
