@@ -14,6 +14,7 @@ from cairn_common.errors import SetupError
 from cairn_identity.actions import principals
 from cairn_identity.oidc import rules
 from cairn_identity.settings import OidcSettings
+from tests.support.browsers import press
 from tests.support.instance import running_instance
 from tests.support.oauth import OAuthClient
 from tests.support.oidc_provider import CLIENT, running_provider
@@ -297,3 +298,24 @@ def test_a_bad_setting_is_named(monkeypatch, name, value):
         monkeypatch.setenv(f"CAIRN_OIDC_{setting}", text)
     with pytest.raises(SetupError, match=f"CAIRN_OIDC_{name}"):
         load_settings(OidcSettings)
+
+
+async def test_a_person_signs_in_through_the_provider_in_a_browser_and_approves(acme, provider, chromium):
+    provider.account("noor", email="noor@acme.example", email_verified=True, groups=["staff", "leads"])
+    writer = await acme.user("asker", "web")
+    memory = await writer.write("Deploys stop at noon on Fridays.", "acme/web")
+    review = await writer.ask_review(memory)
+    async with await chromium.new_context() as browser:
+        page = await browser.new_page()
+        await page.goto(review["url"])
+        await page.get_by_role("link", name="Sign in with Acme ID").click()
+        await page.get_by_label("Account").fill("noor")
+        await page.get_by_role("button", name="Continue").click()
+        await page.wait_for_url(review["url"])
+        await press(page, "Approve")
+        approved = await writer.read(memory)
+        assert (approved["approved_by"], approved["approved_via"]) == ("noor", "oidc")
+        await press(page, "Sign out")
+        assert (await page.goto(review["url"])).status == 401
+    signed_in = await acme.instance.sql("SELECT actor FROM audit WHERE action = 'browser.issued' AND target = 'noor'")
+    assert signed_in == [{"actor": "noor"}]

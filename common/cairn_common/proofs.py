@@ -3,6 +3,7 @@
 The channel is part of the hash, so a cookie sent as a bearer token, or the reverse, proves nothing.
 """
 
+import hmac
 import secrets
 from hashlib import sha256
 from typing import NewType
@@ -13,6 +14,13 @@ Proof = NewType("Proof", str)
 def new_secret(kind: str) -> str:
     """`kind` is three letters. The shape lets scanners, Cairn's own included, know the secret."""
     return f"cairn_{kind}_{secrets.token_hex(24)}"
+
+
+def repeatable_secret(kind: str, key: str, request_id: str, *terms: object) -> str:
+    """The same secret for the same request, with nothing stored. `key` is a secret that the asker already holds."""
+    if not request_id:
+        return new_secret(kind)
+    return f"cairn_{kind}_{hmac.digest(key.encode(), repr((kind, request_id, terms)).encode(), 'sha256')[:24].hex()}"
 
 
 def token_proof(token: str) -> Proof:

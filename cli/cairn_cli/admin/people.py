@@ -121,8 +121,10 @@ def grant(
     """Give a role on a scope, replacing any that they have there."""
     from cairn_identity.actions import grants
 
-    as_operator(context, lambda db: grants.give_grant(db, None, path, name, role, cascade))
+    warning = as_operator(context, lambda db: grants.give_grant(db, None, path, name, role, cascade))
     _done(f"{name} is now a {role} of {path}{' and all under it' if cascade else ''}.")
+    if warning:
+        _done(f"Warning: {warning}")
 
 
 @commands.command()
@@ -157,11 +159,17 @@ def create_token(
 
 
 @token.command("list")
-def list_tokens(context: Context, org: Org = "", name: Name = "", as_json: JsonOption = False) -> None:
-    """List the live tokens, connected clients and browser sign-ins."""
+def list_tokens(
+    context: Context,
+    org: Org = "",
+    name: Name = "",
+    as_json: JsonOption = False,
+    include_ended: Annotated[bool, Option("--all", help="Revoked and expired ones too.")] = False,
+) -> None:
+    """List the live tokens, connected clients and browser sign-ins, with their last use."""
     from cairn_identity.actions import credentials
 
-    rows = as_operator(context, lambda db: credentials.list_credentials(db, None, name, org))
+    rows = as_operator(context, lambda db: credentials.list_credentials(db, None, name, org, include_ended))
     print_rows([{column: value for column, value in row.items() if column != "is_current"} for row in rows], as_json)
 
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_common.errors import CairnError, Forbidden, InvalidArgument, NotFound
 from cairn_portal.forms import REFUSALS, Fields, Posted, see
+from cairn_portal.managing import require_own_doing
 from cairn_portal.pages.errors import status_of
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.visit import Visit, Visitor
@@ -30,14 +31,19 @@ async def people(visit: Visitor) -> Response:
     return await _people_page(visit, Fields())
 
 
+def _invited_page(visit: Visit, name: str, secret: str, is_again: bool = False) -> Response:
+    link = f"{visit.settings.portal_url}/sign-in/{secret}"
+    return visit.page("invited.html", name=name, link=link, is_again=is_again)
+
+
 @router.post("/people")
 async def invite(visit: Visitor, form: Posted) -> Response:
-    request = pb.InviteUserRequest(name=form["name"], email=form["email"])
+    request = pb.InviteUserRequest(name=form["name"], email=form["email"], request_id=form.sending_key)
     try:
         secret = (await visit.call(visit.services.identity.InviteUser, request)).link_secret
     except REFUSALS as refusal:
         return await _people_page(visit, form, refusal)
-    return visit.page("invited.html", name=form["name"], link=f"{visit.settings.portal_url}/sign-in/{secret}")
+    return _invited_page(visit, form["name"], secret)
 
 
 async def _person_page(visit: Visit, name: str, form: Fields, error: CairnError | None = None) -> Response:
@@ -62,12 +68,24 @@ async def person(visit: Visitor, name: str) -> Response:
     return await _person_page(visit, name, Fields())
 
 
+@router.post("/people/{name}/invite")
+async def reinvite(visit: Visitor, name: str, form: Posted) -> Response:
+    request = pb.ReinviteUserRequest(name=name, request_id=form.sending_key)
+    try:
+        secret = (await visit.call(visit.services.identity.ReinviteUser, request)).link_secret
+    except REFUSALS as refusal:
+        return await _person_page(visit, name, form, refusal)
+    return _invited_page(visit, name, secret, is_again=True)
+
+
 @router.post("/people/{name}/disable")
 async def disable(visit: Visitor, name: str, form: Posted) -> Response:
     try:
         if form["confirmation"].strip() != name:
             raise InvalidArgument("Nobody was disabled: type the name exactly.", field="confirmation")
-        await visit.call(visit.services.identity.DisablePrincipal, pb.DisablePrincipalRequest(name=name))
+        before = await visit.call(visit.services.identity.DisablePrincipal, pb.DisablePrincipalRequest(name=name))
+        if before.was_disabled:
+            await require_own_doing(visit, f"{before.kind}.disabled", name, "disabled them")
     except REFUSALS as refusal:
         return await _person_page(visit, name, form, refusal)
     return see("/people", done="disabled")

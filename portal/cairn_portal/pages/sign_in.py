@@ -10,8 +10,17 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from cairn_api.v1 import identity_pb2, oauth_pb2
 from cairn_common.errors import CairnError, Unauthenticated
 from cairn_common.rpc import call
+from cairn_portal.forms import Posted
 from cairn_portal.rendering import render
 from cairn_portal.settings import Settings
+from cairn_portal.sign_in_cookie import (
+    forget_sign_in,
+    is_live,
+    keep_sign_in,
+    own_cookie_name,
+    set_cookie,
+    sign_in_cookie,
+)
 from cairn_portal.visit import Visitor
 
 router = APIRouter()
@@ -23,24 +32,20 @@ _MAX_COOKIE_CHARS = 4000
 _OWN_PAGE = re.compile(r"/(?![/\\]|oidc/|sign-in/)[!-~]*")
 
 
-def _set_cookie(response: Response, settings: Settings, suffix: str, value: str, max_age_s: int) -> None:
-    response.set_cookie(settings.cookie_name + suffix, value, max_age_s, secure=settings.is_https, httponly=True)
-
-
 def _remember(response: Response, settings: Settings, page: str) -> None:
     if _OWN_PAGE.fullmatch(page) and len(encoded := quote(page, safe="")) < _MAX_COOKIE_CHARS:
-        _set_cookie(response, settings, _RETURN, encoded, _SIGN_IN_PATIENCE_S)
+        set_cookie(response, settings, own_cookie_name(settings) + _RETURN, encoded, _SIGN_IN_PATIENCE_S)
 
 
-def _signed_in_redirect(request: Request, cookie: str, max_age_s: int) -> Response:
+async def signed_in_redirect(request: Request, cookie: str, max_age_s: int) -> Response:
     """To the page that was first asked for."""
     settings: Settings = request.app.state.settings
-    page = unquote(request.cookies.get(settings.cookie_name + _RETURN, ""))
+    page = unquote(request.cookies.get(own_cookie_name(settings) + _RETURN, ""))
     response = RedirectResponse(page if _OWN_PAGE.fullmatch(page) else "/", 303)
-    _set_cookie(response, settings, "", cookie, max_age_s)
-    for suffix in (_RETURN, _ATTEMPT):
-        if settings.cookie_name + suffix in request.cookies:
-            _set_cookie(response, settings, suffix, "", 0)
+    await keep_sign_in(request, response, cookie, max_age_s)
+    for name in (own_cookie_name(settings) + _RETURN, settings.cookie_name + _ATTEMPT):
+        if name in request.cookies:
+            set_cookie(response, settings, name, "", 0)
     return response
 
 
@@ -53,29 +58,34 @@ async def signed_out_page(request: Request, error: Unauthenticated) -> HTMLRespo
     if request.method == "GET" and not is_failed_sign_in:
         page = f"{request.url.path}?{request.url.query}".removesuffix("?")
     problem = error.message if is_failed_sign_in else ""
-    response = render("signed_out.html", 401, problem=problem, provider=provider, page=page)
+    is_signed_in = is_failed_sign_in and await is_live(request, sign_in_cookie(request))
+    response = render("signed_out.html", 401, problem=problem, provider=provider, page=page, is_signed_in=is_signed_in)
     _remember(response, request.app.state.settings, page)
     return response
 
 
 @router.get("/sign-in/{secret}")
-async def offer_sign_in(secret: str) -> Response:
+async def offer_sign_in(request: Request, secret: str) -> Response:
     """Uses nothing up, because chat programs and mail scanners open links."""
-    return render("sign_in.html", secret=secret)
+    asked = identity_pb2.GetLinkHolderRequest(link_secret=secret)
+    holder = await call(request.app.state.services.identity.GetLinkHolder, asked)
+    return render("sign_in.html", secret=secret, holder=holder)
 
 
 @router.post("/sign-in/{secret}")
-async def sign_in(request: Request, secret: str) -> Response:
-    reply = await call(request.app.state.services.identity.SignIn, identity_pb2.SignInRequest(link_secret=secret))
-    return _signed_in_redirect(request, reply.cookie, reply.max_age_s)
+async def sign_in(request: Request, secret: str, form: Posted) -> Response:
+    presented = identity_pb2.SignInRequest(link_secret=secret, request_id=form.sending_key)
+    reply = await call(request.app.state.services.identity.SignIn, presented)
+    return await signed_in_redirect(request, reply.cookie, reply.max_age_s)
 
 
 @router.get("/oidc/start")
 async def start_provider_sign_in(request: Request, page: str = "") -> Response:
     reply = await call(request.app.state.services.oauth.StartProviderSignIn, oauth_pb2.StartProviderSignInRequest())
     response = RedirectResponse(reply.url, 303)
-    _set_cookie(response, request.app.state.settings, _ATTEMPT, reply.attempt, _SIGN_IN_PATIENCE_S)
-    _remember(response, request.app.state.settings, page)
+    settings: Settings = request.app.state.settings
+    set_cookie(response, settings, settings.cookie_name + _ATTEMPT, reply.attempt, _SIGN_IN_PATIENCE_S)
+    _remember(response, settings, page)
     return response
 
 
@@ -84,12 +94,12 @@ async def finish_provider_sign_in(request: Request) -> Response:
     attempt = request.cookies.get(request.app.state.settings.cookie_name + _ATTEMPT, "")
     answer = oauth_pb2.FinishProviderSignInRequest(attempt=attempt, query=request.url.query)
     reply = await call(request.app.state.services.oauth.FinishProviderSignIn, answer)
-    return _signed_in_redirect(request, reply.cookie, reply.max_age_s)
+    return await signed_in_redirect(request, reply.cookie, reply.max_age_s)
 
 
 @router.post("/sign-out")
-async def sign_out(visit: Visitor) -> Response:
+async def sign_out(request: Request, visit: Visitor) -> Response:
     await visit.call(visit.services.identity.SignOut, identity_pb2.SignOutRequest())
     response = RedirectResponse("/", 303)
-    response.delete_cookie(visit.settings.cookie_name, secure=visit.settings.is_https, httponly=True)
+    forget_sign_in(request, response)
     return response

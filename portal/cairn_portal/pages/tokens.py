@@ -4,7 +4,8 @@ from fastapi import APIRouter, Response
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_common.errors import CairnError, Forbidden, NotFound
-from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
+from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see, submit
+from cairn_portal.managing import require_own_doing
 from cairn_portal.pages.errors import status_of
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.visit import Visit, Visitor
@@ -14,14 +15,16 @@ router = APIRouter()
 
 async def _tokens_page(visit: Visit, agent: str, form: Fields, error: CairnError | None = None) -> Response:
     try:
-        held = await visit.call(visit.services.identity.ListCredentials, pb.ListCredentialsRequest(name=agent))
+        held = await visit.call(
+            visit.services.identity.ListCredentials, pb.ListCredentialsRequest(name=agent, include_ended=True)
+        )
     except Forbidden:
         raise NotFound("No such agent.") from None
     return visit.page(
         "tokens.html",
         status_of(error),
         agent=agent,
-        credentials=held.credentials,
+        tokens=[credential for credential in held.credentials if credential.channel == "token"],
         scopes=[scope.path for scope in await list_scopes(visit, include_managed=True) if not scope.is_home],
         form=form,
         error=error,
@@ -42,6 +45,7 @@ async def create(visit: Visitor, form: Posted) -> Response:
         held_to=form["held_to"],
         coordinator=bool(form["coordinator"]),
         expires=form["expires"],
+        request_id=form.sending_key,
     )
     try:
         token = (await visit.call(visit.services.identity.CreateToken, request)).token
@@ -52,5 +56,11 @@ async def create(visit: Visitor, form: Posted) -> Response:
 
 @router.post("/tokens/{credential_id}/revoke")
 async def revoke(visit: Visitor, credential_id: str, form: Posted) -> Response:
-    await visit.call(visit.services.identity.RevokeCredential, pb.RevokeCredentialRequest(id=credential_id))
-    return see("/tokens", agent=form["agent"], done="revoked")
+    async def change() -> Response:
+        ended = await visit.call(visit.services.identity.RevokeCredential, pb.RevokeCredentialRequest(id=credential_id))
+        if ended.was_revoked:
+            holder = form["agent"] or visit.caller.name
+            await require_own_doing(visit, "token.revoked", holder, "revoked it", credential=credential_id)
+        return see("/tokens", agent=form["agent"], done="revoked")
+
+    return await submit(change, lambda error: _tokens_page(visit, form["agent"], Fields(), error))

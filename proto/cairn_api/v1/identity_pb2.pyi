@@ -74,11 +74,14 @@ class Principal(_message.Message):
     EMAIL_FIELD_NUMBER: _builtins.int
     TEAM_FIELD_NUMBER: _builtins.int
     IS_DISABLED_FIELD_NUMBER: _builtins.int
+    IS_NEW_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     kind: _builtins.str
     email: _builtins.str
     team: _builtins.str
     is_disabled: _builtins.bool
+    is_new: _builtins.bool
+    """a user who has never had a sign-in or a token"""
     def __init__(
         self,
         *,
@@ -87,10 +90,11 @@ class Principal(_message.Message):
         email: _builtins.str = ...,
         team: _builtins.str = ...,
         is_disabled: _builtins.bool = ...,
+        is_new: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "is_disabled", b"is_disabled", "kind", b"kind", "name", b"name", "team", b"team"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "is_disabled", b"is_disabled", "is_new", b"is_new", "kind", b"kind", "name", b"name", "team", b"team"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -106,12 +110,15 @@ class Grant(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     CASCADES_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     name: _builtins.str
     kind: _builtins.str
     role: _builtins.str
     cascades: _builtins.bool
     origin: _builtins.str
+    warning: _builtins.str
+    """from ListAccess: who else gets in through this grant"""
     def __init__(
         self,
         *,
@@ -121,10 +128,11 @@ class Grant(_message.Message):
         role: _builtins.str = ...,
         cascades: _builtins.bool = ...,
         origin: _builtins.str = ...,
+        warning: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cascades", b"cascades", "kind", b"kind", "name", b"name", "origin", b"origin", "role", b"role", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cascades", b"cascades", "kind", b"kind", "name", b"name", "origin", b"origin", "role", b"role", "scope", b"scope", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -147,6 +155,9 @@ class Credential(_message.Message):
     SIGNED_IN_BY_FIELD_NUMBER: _builtins.int
     REDIRECT_HOST_FIELD_NUMBER: _builtins.int
     IS_CURRENT_FIELD_NUMBER: _builtins.int
+    LAST_USED_AT_FIELD_NUMBER: _builtins.int
+    REVOKED_AT_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     org: _builtins.str
     name: _builtins.str
@@ -162,6 +173,11 @@ class Credential(_message.Message):
     redirect_host: _builtins.str
     is_current: _builtins.bool
     """the one that makes this call"""
+    last_used_at: _builtins.str
+    """to the minute; empty where no use is recorded"""
+    revoked_at: _builtins.str
+    state: _builtins.str
+    """live, revoked or expired"""
     def __init__(
         self,
         *,
@@ -178,10 +194,13 @@ class Credential(_message.Message):
         signed_in_by: _builtins.str = ...,
         redirect_host: _builtins.str = ...,
         is_current: _builtins.bool = ...,
+        last_used_at: _builtins.str = ...,
+        revoked_at: _builtins.str = ...,
+        state: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "client", b"client", "coordinator", b"coordinator", "created_at", b"created_at", "expires_at", b"expires_at", "held_to", b"held_to", "id", b"id", "is_current", b"is_current", "name", b"name", "org", b"org", "read_only", b"read_only", "redirect_host", b"redirect_host", "signed_in_by", b"signed_in_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "client", b"client", "coordinator", b"coordinator", "created_at", b"created_at", "expires_at", b"expires_at", "held_to", b"held_to", "id", b"id", "is_current", b"is_current", "last_used_at", b"last_used_at", "name", b"name", "org", b"org", "read_only", b"read_only", "redirect_host", b"redirect_host", "revoked_at", b"revoked_at", "signed_in_by", b"signed_in_by", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -223,7 +242,7 @@ class AuthenticateResponse(_message.Message):
 Global___AuthenticateResponse: _TypeAlias = AuthenticateResponse  # noqa: Y015
 
 @_typing.final
-class SignInRequest(_message.Message):
+class GetLinkHolderRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     LINK_SECRET_FIELD_NUMBER: _builtins.int
@@ -236,6 +255,50 @@ class SignInRequest(_message.Message):
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["link_secret", b"link_secret"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLinkHolderRequest: _TypeAlias = GetLinkHolderRequest  # noqa: Y015
+
+@_typing.final
+class GetLinkHolderResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ORG_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    org: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        org: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "org", b"org"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLinkHolderResponse: _TypeAlias = GetLinkHolderResponse  # noqa: Y015
+
+@_typing.final
+class SignInRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINK_SECRET_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    link_secret: _builtins.str
+    request_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        link_secret: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["link_secret", b"link_secret", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -489,17 +552,20 @@ class InviteUserRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     EMAIL_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     email: _builtins.str
+    request_id: _builtins.str
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         email: _builtins.str = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -523,6 +589,47 @@ class InviteUserResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___InviteUserResponse: _TypeAlias = InviteUserResponse  # noqa: Y015
+
+@_typing.final
+class ReinviteUserRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    request_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReinviteUserRequest: _TypeAlias = ReinviteUserRequest  # noqa: Y015
+
+@_typing.final
+class ReinviteUserResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINK_SECRET_FIELD_NUMBER: _builtins.int
+    link_secret: _builtins.str
+    def __init__(
+        self,
+        *,
+        link_secret: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["link_secret", b"link_secret"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReinviteUserResponse: _TypeAlias = ReinviteUserResponse  # noqa: Y015
 
 @_typing.final
 class CreateAgentRequest(_message.Message):
@@ -584,12 +691,20 @@ Global___DisablePrincipalRequest: _TypeAlias = DisablePrincipalRequest  # noqa: 
 class DisablePrincipalResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    WAS_DISABLED_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    was_disabled: _builtins.bool
+    """before this call"""
+    kind: _builtins.str
     def __init__(
         self,
+        *,
+        was_disabled: _builtins.bool = ...,
+        kind: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "was_disabled", b"was_disabled"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -643,6 +758,47 @@ class ListGrantsResponse(_message.Message):
 Global___ListGrantsResponse: _TypeAlias = ListGrantsResponse  # noqa: Y015
 
 @_typing.final
+class ListAccessRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    def __init__(
+        self,
+        *,
+        path: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["path", b"path"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAccessRequest: _TypeAlias = ListAccessRequest  # noqa: Y015
+
+@_typing.final
+class ListAccessResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GRANTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def grants(self) -> _containers.RepeatedCompositeFieldContainer[Global___Grant]:
+        """one on a sub-scope that the caller does not manage has only a name and a kind"""
+
+    def __init__(
+        self,
+        *,
+        grants: _abc.Iterable[Global___Grant] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grants", b"grants"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAccessResponse: _TypeAlias = ListAccessResponse  # noqa: Y015
+
+@_typing.final
 class GiveGrantRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -651,11 +807,17 @@ class GiveGrantRequest(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     CASCADES_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    KEEP_CASCADE_FIELD_NUMBER: _builtins.int
+    EXPECTED_ROLE_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     name: _builtins.str
     role: _builtins.str
     cascades: _builtins.bool
     kind: _builtins.str
+    keep_cascade: _builtins.bool
+    """if the grant that this replaces has it"""
+    expected_role: _builtins.str
+    """where set, the grant that this replaces must have it"""
     def __init__(
         self,
         *,
@@ -664,10 +826,12 @@ class GiveGrantRequest(_message.Message):
         role: _builtins.str = ...,
         cascades: _builtins.bool = ...,
         kind: _builtins.str = ...,
+        keep_cascade: _builtins.bool = ...,
+        expected_role: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cascades", b"cascades", "kind", b"kind", "name", b"name", "path", b"path", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cascades", b"cascades", "expected_role", b"expected_role", "keep_cascade", b"keep_cascade", "kind", b"kind", "name", b"name", "path", b"path", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -677,12 +841,16 @@ Global___GiveGrantRequest: _TypeAlias = GiveGrantRequest  # noqa: Y015
 class GiveGrantResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    WARNING_FIELD_NUMBER: _builtins.int
+    warning: _builtins.str
     def __init__(
         self,
+        *,
+        warning: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -737,16 +905,19 @@ class ListCredentialsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
+    INCLUDE_ENDED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """an agent of a managed team; empty for the caller"""
+    include_ended: _builtins.bool
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
+        include_ended: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["include_ended", b"include_ended", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -782,6 +953,7 @@ class CreateTokenRequest(_message.Message):
     HELD_TO_FIELD_NUMBER: _builtins.int
     COORDINATOR_FIELD_NUMBER: _builtins.int
     EXPIRES_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """an agent of a managed team; empty for the caller"""
     client: _builtins.str
@@ -790,6 +962,7 @@ class CreateTokenRequest(_message.Message):
     coordinator: _builtins.bool
     expires: _builtins.str
     """such as 90d"""
+    request_id: _builtins.str
     def __init__(
         self,
         *,
@@ -799,10 +972,11 @@ class CreateTokenRequest(_message.Message):
         held_to: _builtins.str = ...,
         coordinator: _builtins.bool = ...,
         expires: _builtins.str = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["client", b"client", "coordinator", b"coordinator", "expires", b"expires", "held_to", b"held_to", "name", b"name", "read_only", b"read_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["client", b"client", "coordinator", b"coordinator", "expires", b"expires", "held_to", b"held_to", "name", b"name", "read_only", b"read_only", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -850,12 +1024,17 @@ Global___RevokeCredentialRequest: _TypeAlias = RevokeCredentialRequest  # noqa: 
 class RevokeCredentialResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    WAS_REVOKED_FIELD_NUMBER: _builtins.int
+    was_revoked: _builtins.bool
+    """before this call"""
     def __init__(
         self,
+        *,
+        was_revoked: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["was_revoked", b"was_revoked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class IdentityServiceStub:
-    """Every call but SignIn carries the caller's proof in the metadata key cairn-proof.
+    """A caller's proof goes in the metadata key cairn-proof. docs/security.md says who may make which call.
+    A request_id is random. A request that is sent again with it gets the same secret, and makes no second one.
     """
 
     def __init__(self, channel):
@@ -39,6 +40,11 @@ class IdentityServiceStub:
                 '/cairn_api.v1.IdentityService/Authenticate',
                 request_serializer=cairn__api_dot_v1_dot_identity__pb2.AuthenticateRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_identity__pb2.AuthenticateResponse.FromString,
+                _registered_method=True)
+        self.GetLinkHolder = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/GetLinkHolder',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.GetLinkHolderRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.GetLinkHolderResponse.FromString,
                 _registered_method=True)
         self.SignIn = channel.unary_unary(
                 '/cairn_api.v1.IdentityService/SignIn',
@@ -80,6 +86,11 @@ class IdentityServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_identity__pb2.InviteUserRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_identity__pb2.InviteUserResponse.FromString,
                 _registered_method=True)
+        self.ReinviteUser = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/ReinviteUser',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.ReinviteUserRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.ReinviteUserResponse.FromString,
+                _registered_method=True)
         self.CreateAgent = channel.unary_unary(
                 '/cairn_api.v1.IdentityService/CreateAgent',
                 request_serializer=cairn__api_dot_v1_dot_identity__pb2.CreateAgentRequest.SerializeToString,
@@ -94,6 +105,11 @@ class IdentityServiceStub:
                 '/cairn_api.v1.IdentityService/ListGrants',
                 request_serializer=cairn__api_dot_v1_dot_identity__pb2.ListGrantsRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListGrantsResponse.FromString,
+                _registered_method=True)
+        self.ListAccess = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/ListAccess',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.ListAccessRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListAccessResponse.FromString,
                 _registered_method=True)
         self.GiveGrant = channel.unary_unary(
                 '/cairn_api.v1.IdentityService/GiveGrant',
@@ -123,10 +139,17 @@ class IdentityServiceStub:
 
 
 class IdentityServiceServicer:
-    """Every call but SignIn carries the caller's proof in the metadata key cairn-proof.
+    """A caller's proof goes in the metadata key cairn-proof. docs/security.md says who may make which call.
+    A request_id is random. A request that is sent again with it gets the same secret, and makes no second one.
     """
 
     def Authenticate(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLinkHolder(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -180,6 +203,12 @@ class IdentityServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReinviteUser(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CreateAgent(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -193,6 +222,12 @@ class IdentityServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListGrants(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAccess(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -236,6 +271,11 @@ def add_IdentityServiceServicer_to_server(servicer, server):
                     request_deserializer=cairn__api_dot_v1_dot_identity__pb2.AuthenticateRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_identity__pb2.AuthenticateResponse.SerializeToString,
             ),
+            'GetLinkHolder': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLinkHolder,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.GetLinkHolderRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.GetLinkHolderResponse.SerializeToString,
+            ),
             'SignIn': grpc.unary_unary_rpc_method_handler(
                     servicer.SignIn,
                     request_deserializer=cairn__api_dot_v1_dot_identity__pb2.SignInRequest.FromString,
@@ -276,6 +316,11 @@ def add_IdentityServiceServicer_to_server(servicer, server):
                     request_deserializer=cairn__api_dot_v1_dot_identity__pb2.InviteUserRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_identity__pb2.InviteUserResponse.SerializeToString,
             ),
+            'ReinviteUser': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReinviteUser,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.ReinviteUserRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.ReinviteUserResponse.SerializeToString,
+            ),
             'CreateAgent': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateAgent,
                     request_deserializer=cairn__api_dot_v1_dot_identity__pb2.CreateAgentRequest.FromString,
@@ -290,6 +335,11 @@ def add_IdentityServiceServicer_to_server(servicer, server):
                     servicer.ListGrants,
                     request_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListGrantsRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_identity__pb2.ListGrantsResponse.SerializeToString,
+            ),
+            'ListAccess': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAccess,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListAccessRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.ListAccessResponse.SerializeToString,
             ),
             'GiveGrant': grpc.unary_unary_rpc_method_handler(
                     servicer.GiveGrant,
@@ -325,7 +375,8 @@ def add_IdentityServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class IdentityService:
-    """Every call but SignIn carries the caller's proof in the metadata key cairn-proof.
+    """A caller's proof goes in the metadata key cairn-proof. docs/security.md says who may make which call.
+    A request_id is random. A request that is sent again with it gets the same secret, and makes no second one.
     """
 
     @staticmethod
@@ -345,6 +396,33 @@ class IdentityService:
             '/cairn_api.v1.IdentityService/Authenticate',
             cairn__api_dot_v1_dot_identity__pb2.AuthenticateRequest.SerializeToString,
             cairn__api_dot_v1_dot_identity__pb2.AuthenticateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLinkHolder(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/GetLinkHolder',
+            cairn__api_dot_v1_dot_identity__pb2.GetLinkHolderRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.GetLinkHolderResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -572,6 +650,33 @@ class IdentityService:
             _registered_method=True)
 
     @staticmethod
+    def ReinviteUser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/ReinviteUser',
+            cairn__api_dot_v1_dot_identity__pb2.ReinviteUserRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.ReinviteUserResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def CreateAgent(request,
             target,
             options=(),
@@ -642,6 +747,33 @@ class IdentityService:
             '/cairn_api.v1.IdentityService/ListGrants',
             cairn__api_dot_v1_dot_identity__pb2.ListGrantsRequest.SerializeToString,
             cairn__api_dot_v1_dot_identity__pb2.ListGrantsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAccess(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/ListAccess',
+            cairn__api_dot_v1_dot_identity__pb2.ListAccessRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.ListAccessResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,13 +27,16 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class IdentityServiceStub:
-    """Every call but SignIn carries the caller's proof in the metadata key cairn-proof."""
+    """A caller's proof goes in the metadata key cairn-proof. docs/security.md says who may make which call.
+    A request_id is random. A request that is sent again with it gets the same secret, and makes no second one.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> IdentityServiceAsyncStub: ...
     Authenticate: _grpc.UnaryUnaryMultiCallable[_identity_pb2.AuthenticateRequest, _identity_pb2.AuthenticateResponse]
+    GetLinkHolder: _grpc.UnaryUnaryMultiCallable[_identity_pb2.GetLinkHolderRequest, _identity_pb2.GetLinkHolderResponse]
     SignIn: _grpc.UnaryUnaryMultiCallable[_identity_pb2.SignInRequest, _identity_pb2.SignInResponse]
     SignOut: _grpc.UnaryUnaryMultiCallable[_identity_pb2.SignOutRequest, _identity_pb2.SignOutResponse]
     ListScopes: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListScopesRequest, _identity_pb2.ListScopesResponse]
@@ -42,9 +45,11 @@ class IdentityServiceStub:
     DeleteScope: _grpc.UnaryUnaryMultiCallable[_identity_pb2.DeleteScopeRequest, _identity_pb2.DeleteScopeResponse]
     ListPrincipals: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListPrincipalsRequest, _identity_pb2.ListPrincipalsResponse]
     InviteUser: _grpc.UnaryUnaryMultiCallable[_identity_pb2.InviteUserRequest, _identity_pb2.InviteUserResponse]
+    ReinviteUser: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ReinviteUserRequest, _identity_pb2.ReinviteUserResponse]
     CreateAgent: _grpc.UnaryUnaryMultiCallable[_identity_pb2.CreateAgentRequest, _identity_pb2.CreateAgentResponse]
     DisablePrincipal: _grpc.UnaryUnaryMultiCallable[_identity_pb2.DisablePrincipalRequest, _identity_pb2.DisablePrincipalResponse]
     ListGrants: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListGrantsRequest, _identity_pb2.ListGrantsResponse]
+    ListAccess: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListAccessRequest, _identity_pb2.ListAccessResponse]
     GiveGrant: _grpc.UnaryUnaryMultiCallable[_identity_pb2.GiveGrantRequest, _identity_pb2.GiveGrantResponse]
     RevokeGrant: _grpc.UnaryUnaryMultiCallable[_identity_pb2.RevokeGrantRequest, _identity_pb2.RevokeGrantResponse]
     ListCredentials: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListCredentialsRequest, _identity_pb2.ListCredentialsResponse]
@@ -53,10 +58,13 @@ class IdentityServiceStub:
 
 @_typing.type_check_only
 class IdentityServiceAsyncStub(IdentityServiceStub):
-    """Every call but SignIn carries the caller's proof in the metadata key cairn-proof."""
+    """A caller's proof goes in the metadata key cairn-proof. docs/security.md says who may make which call.
+    A request_id is random. A request that is sent again with it gets the same secret, and makes no second one.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Authenticate: _aio.UnaryUnaryMultiCallable[_identity_pb2.AuthenticateRequest, _identity_pb2.AuthenticateResponse]  # type: ignore[assignment]
+    GetLinkHolder: _aio.UnaryUnaryMultiCallable[_identity_pb2.GetLinkHolderRequest, _identity_pb2.GetLinkHolderResponse]  # type: ignore[assignment]
     SignIn: _aio.UnaryUnaryMultiCallable[_identity_pb2.SignInRequest, _identity_pb2.SignInResponse]  # type: ignore[assignment]
     SignOut: _aio.UnaryUnaryMultiCallable[_identity_pb2.SignOutRequest, _identity_pb2.SignOutResponse]  # type: ignore[assignment]
     ListScopes: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListScopesRequest, _identity_pb2.ListScopesResponse]  # type: ignore[assignment]
@@ -65,9 +73,11 @@ class IdentityServiceAsyncStub(IdentityServiceStub):
     DeleteScope: _aio.UnaryUnaryMultiCallable[_identity_pb2.DeleteScopeRequest, _identity_pb2.DeleteScopeResponse]  # type: ignore[assignment]
     ListPrincipals: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListPrincipalsRequest, _identity_pb2.ListPrincipalsResponse]  # type: ignore[assignment]
     InviteUser: _aio.UnaryUnaryMultiCallable[_identity_pb2.InviteUserRequest, _identity_pb2.InviteUserResponse]  # type: ignore[assignment]
+    ReinviteUser: _aio.UnaryUnaryMultiCallable[_identity_pb2.ReinviteUserRequest, _identity_pb2.ReinviteUserResponse]  # type: ignore[assignment]
     CreateAgent: _aio.UnaryUnaryMultiCallable[_identity_pb2.CreateAgentRequest, _identity_pb2.CreateAgentResponse]  # type: ignore[assignment]
     DisablePrincipal: _aio.UnaryUnaryMultiCallable[_identity_pb2.DisablePrincipalRequest, _identity_pb2.DisablePrincipalResponse]  # type: ignore[assignment]
     ListGrants: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListGrantsRequest, _identity_pb2.ListGrantsResponse]  # type: ignore[assignment]
+    ListAccess: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListAccessRequest, _identity_pb2.ListAccessResponse]  # type: ignore[assignment]
     GiveGrant: _aio.UnaryUnaryMultiCallable[_identity_pb2.GiveGrantRequest, _identity_pb2.GiveGrantResponse]  # type: ignore[assignment]
     RevokeGrant: _aio.UnaryUnaryMultiCallable[_identity_pb2.RevokeGrantRequest, _identity_pb2.RevokeGrantResponse]  # type: ignore[assignment]
     ListCredentials: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListCredentialsRequest, _identity_pb2.ListCredentialsResponse]  # type: ignore[assignment]
@@ -75,7 +85,9 @@ class IdentityServiceAsyncStub(IdentityServiceStub):
     RevokeCredential: _aio.UnaryUnaryMultiCallable[_identity_pb2.RevokeCredentialRequest, _identity_pb2.RevokeCredentialResponse]  # type: ignore[assignment]
 
 class IdentityServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Every call but SignIn carries the caller's proof in the metadata key cairn-proof."""
+    """A caller's proof goes in the metadata key cairn-proof. docs/security.md says who may make which call.
+    A request_id is random. A request that is sent again with it gets the same secret, and makes no second one.
+    """
 
     @_abc_1.abstractmethod
     def Authenticate(
@@ -83,6 +95,13 @@ class IdentityServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _identity_pb2.AuthenticateRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_identity_pb2.AuthenticateResponse, _abc.Awaitable[_identity_pb2.AuthenticateResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetLinkHolder(
+        self,
+        request: _identity_pb2.GetLinkHolderRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.GetLinkHolderResponse, _abc.Awaitable[_identity_pb2.GetLinkHolderResponse]]: ...
 
     @_abc_1.abstractmethod
     def SignIn(
@@ -141,6 +160,13 @@ class IdentityServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_identity_pb2.InviteUserResponse, _abc.Awaitable[_identity_pb2.InviteUserResponse]]: ...
 
     @_abc_1.abstractmethod
+    def ReinviteUser(
+        self,
+        request: _identity_pb2.ReinviteUserRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.ReinviteUserResponse, _abc.Awaitable[_identity_pb2.ReinviteUserResponse]]: ...
+
+    @_abc_1.abstractmethod
     def CreateAgent(
         self,
         request: _identity_pb2.CreateAgentRequest,
@@ -160,6 +186,13 @@ class IdentityServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _identity_pb2.ListGrantsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_identity_pb2.ListGrantsResponse, _abc.Awaitable[_identity_pb2.ListGrantsResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListAccess(
+        self,
+        request: _identity_pb2.ListAccessRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.ListAccessResponse, _abc.Awaitable[_identity_pb2.ListAccessResponse]]: ...
 
     @_abc_1.abstractmethod
     def GiveGrant(

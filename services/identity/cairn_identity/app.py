@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 import grpc
 
@@ -11,6 +12,7 @@ from cairn_api.v1.oauth_pb2_grpc import add_OAuthServiceServicer_to_server
 from cairn_common.rpc import serving
 from cairn_common.secret_scan import SecretScanner
 from cairn_db.database import open_database
+from cairn_identity.callers import Gate
 from cairn_identity.oauth.actions import Authorizer
 from cairn_identity.oauth.documents import DocumentFetcher
 from cairn_identity.oauth_rpc import OAuthService
@@ -21,7 +23,7 @@ from cairn_identity.settings import Settings, trusted_authorities
 __all__ = ["Settings", "running"]
 
 
-def _add_both(services: tuple[IdentityService, OAuthService], server: grpc.aio.Server) -> None:
+def _add_both(services: tuple[Any, Any], server: grpc.aio.Server) -> None:
     add_IdentityServiceServicer_to_server(services[0], server)
     add_OAuthServiceServicer_to_server(services[1], server)
 
@@ -33,5 +35,6 @@ async def running(settings: Settings) -> AsyncIterator[str]:
     async with open_database(settings, "identity") as db:
         scanner = await asyncio.to_thread(SecretScanner, settings.cache_dir)
         oauth = OAuthService(db, settings, Authorizer(db, settings, scanner, documents), provider)
-        async with serving(settings.listen, _add_both, (IdentityService(db, settings, scanner), oauth)) as address:
+        gates = Gate(IdentityService(db, settings, scanner), db), Gate(oauth, db)
+        async with serving(settings.listen, _add_both, gates) as address:
             yield address

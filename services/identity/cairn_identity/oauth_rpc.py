@@ -9,6 +9,7 @@ from cairn_common.errors import NotFound
 from cairn_common.proofs import new_secret
 from cairn_common.rpc import Context, proof_of
 from cairn_db.database import Database
+from cairn_identity.callers import Callers, open_to
 from cairn_identity.oauth.actions import Authorizer
 from cairn_identity.oauth.protocol import Reply
 from cairn_identity.oauth.rules import server_metadata
@@ -34,34 +35,42 @@ class OAuthService(oauth_pb2_grpc.OAuthServiceServicer):
             raise NotFound("This Cairn has no sign-in provider. Ask the operator for a sign-in link.")
         return self.provider
 
+    @open_to(Callers.ANYONE)
     async def GetServerMetadata(
         self, request: pb.GetServerMetadataRequest, context: Context
     ) -> pb.GetServerMetadataResponse:
         return pb.GetServerMetadataResponse(reply=_encoded(Reply(200, server_metadata(self.settings))))
 
+    @open_to(Callers.ANYONE)
     async def RegisterClient(self, request: pb.RegisterClientRequest, context: Context) -> pb.RegisterClientResponse:
         return pb.RegisterClientResponse(reply=_encoded(await self.authorizer.register_client(request.sent.body)))
 
+    @open_to(Callers.ANYONE)
     async def IssueTokens(self, request: pb.IssueTokensRequest, context: Context) -> pb.IssueTokensResponse:
         reply = await self.authorizer.issue_tokens(request.sent.body, request.sent.authorization)
         return pb.IssueTokensResponse(reply=_encoded(reply))
 
+    @open_to(Callers.ANYONE)
     async def RevokeTokens(self, request: pb.RevokeTokensRequest, context: Context) -> pb.RevokeTokensResponse:
         reply = await self.authorizer.revoke_tokens(request.sent.body, request.sent.authorization)
         return pb.RevokeTokensResponse(reply=_encoded(reply))
 
+    @open_to(Callers.BROWSERS)
     async def AskConsent(self, request: pb.AskConsentRequest, context: Context) -> pb.AskConsentResponse:
         return pb.AskConsentResponse(**asdict(await self.authorizer.ask_consent(proof_of(context), request.query)))
 
+    @open_to(Callers.BROWSERS)
     async def DecideConsent(self, request: pb.DecideConsentRequest, context: Context) -> pb.DecideConsentResponse:
         url = await self.authorizer.decide_consent(
             proof_of(context), request.query, request.allow, request.read_only, request.held_to
         )
         return pb.DecideConsentResponse(redirect_url=url)
 
+    @open_to(Callers.ANYONE)
     async def GetProvider(self, request: pb.GetProviderRequest, context: Context) -> pb.GetProviderResponse:
         return pb.GetProviderResponse(name=self.settings.oidc_name if self.provider else "")
 
+    @open_to(Callers.ANYONE)
     async def StartProviderSignIn(
         self, request: pb.StartProviderSignInRequest, context: Context
     ) -> pb.StartProviderSignInResponse:
@@ -69,6 +78,7 @@ class OAuthService(oauth_pb2_grpc.OAuthServiceServicer):
         url = await self._require_provider().authorization_url(attempt)
         return pb.StartProviderSignInResponse(url=url, attempt=attempt)
 
+    @open_to(Callers.ANYONE)
     async def FinishProviderSignIn(
         self, request: pb.FinishProviderSignInRequest, context: Context
     ) -> pb.FinishProviderSignInResponse:

@@ -2,7 +2,24 @@
 SELECT me.principal_id, (SELECT path FROM scopes WHERE id = me.org_id) AS org, me.name, me.kind, me.channel,
        me.read_only, me.coordinator, coalesce((SELECT path FROM scopes WHERE id = me.home_id), '') AS home,
        administered_org() IS NOT NULL AS is_admin
-FROM caller() me WHERE me.principal_id IS NOT NULL;
+FROM caller() me WHERE me.principal_id IS NOT NULL
+
+-- name: authenticate
+SELECT *, EXISTS (
+  SELECT FROM credentials
+  WHERE id = (SELECT credential_id FROM caller()) AND coalesce(last_used_at < now() - interval '50 seconds', true)
+) AS is_use_unrecorded
+FROM ($caller) me;
+
+-- name: record_use
+-- Waits for nobody: a row that is locked is being revoked, refreshed or recorded.
+WITH used AS (
+  UPDATE credentials SET last_used_at = now() WHERE id = (
+    SELECT id FROM credentials WHERE id = (SELECT credential_id FROM caller()) FOR NO KEY UPDATE SKIP LOCKED
+  ) RETURNING connection_id
+)
+UPDATE connections SET last_used_at = now()
+WHERE id = (SELECT id FROM connections WHERE id = (SELECT connection_id FROM used) FOR NO KEY UPDATE SKIP LOCKED);
 
 -- name: lock_org
 -- Orders all management in an organization, so two admins cannot remove each other at once.
@@ -45,15 +62,25 @@ WHERE id = %(id)s AND (description <> %(description)s OR (%(confirmed)s AND NOT 
 -- name: delete_scope
 SELECT FROM delete_scope(%(id)s);
 
+-- name: holds_others_scopes
+SELECT EXISTS (
+  SELECT FROM scopes
+  WHERE owner_id IS NULL AND path > %(path)s || '/' AND path < %(path)s || '0'
+    AND id NOT IN (SELECT scope_id FROM access() WHERE role = 'maintainer')
+);
+
+-- name: is_new
+p.kind = 'user' AND NOT EXISTS (SELECT FROM credentials WHERE principal_id = p.id)
+
 -- name: find_principal
-SELECT p.id, p.org_id, p.name, p.kind, p.disabled_at IS NOT NULL AS is_disabled,
+SELECT p.id, p.org_id, p.name, p.kind, p.disabled_at IS NOT NULL AS is_disabled, $is_new AS is_new,
        coalesce((SELECT path FROM scopes WHERE id = p.home_id AND owner_id IS NULL), '') AS team
 FROM scopes org JOIN principals p ON p.org_id = org.id
 WHERE org.path = %(org)s AND org.owner_id IS NULL AND p.name = %(name)s;
 
 -- name: list_principals
 SELECT p.name, p.kind, p.email, p.disabled_at IS NOT NULL AS is_disabled,
-       coalesce((SELECT path FROM scopes WHERE id = p.home_id AND owner_id IS NULL), '') AS team
+       coalesce((SELECT path FROM scopes WHERE id = p.home_id AND owner_id IS NULL), '') AS team, $is_new AS is_new
 FROM scopes org JOIN principals p ON p.org_id = org.id
 WHERE org.path = %(org)s AND org.owner_id IS NULL ORDER BY p.name;
 
@@ -79,7 +106,12 @@ UPDATE principals SET disabled_at = now() WHERE id = %(id)s AND disabled_at IS N
 -- name: admin_origins
 SELECT DISTINCT g.origin FROM grants g JOIN principals p ON p.id = g.principal_id
 WHERE g.scope_id = %(org_id)s AND g.role = 'maintainer' AND g.expires_at > now()
-  AND p.kind = 'user' AND p.disabled_at IS NULL;
+  AND p.kind = 'user' AND p.disabled_at IS NULL
+  AND EXISTS (SELECT FROM credentials WHERE principal_id = p.id AND (channel = 'browser' OR NOT p.was_invited));
+
+-- name: direct_grant
+SELECT role::text, cascades FROM grants
+WHERE principal_id = %(principal_id)s AND scope_id = %(scope_id)s AND origin = 'direct';
 
 -- name: granted_role
 SELECT max(role)::text FROM grants WHERE principal_id = %(principal_id)s AND scope_id = %(scope_id)s AND expires_at > now();
@@ -108,6 +140,19 @@ WHERE p.disabled_at IS NULL AND g.expires_at > now() AND %(name)s IN ('', p.name
   ))
 ORDER BY string_to_array(s.path, '/'), p.name;
 
+-- name: list_other_readers
+-- Those who read a scope through a sub-scope that the caller does not manage, and whose name is not theirs to know.
+SELECT DISTINCT p.name, p.kind
+FROM scopes s JOIN grants g ON g.scope_id = s.id JOIN principals p ON p.id = g.principal_id
+WHERE s.owner_id IS NULL AND s.path > %(path)s || '/' AND s.path < %(path)s || '0'
+  AND p.disabled_at IS NULL AND g.expires_at > now()
+  AND (SELECT administered_org()) IS NULL AND s.id NOT IN (SELECT scope_id FROM access() WHERE role = 'maintainer')
+ORDER BY p.name;
+
+-- name: is_just_issued
+-- Null where it never was.
+SELECT revoked_at IS NULL AND created_at > now() - %(window)s FROM credentials WHERE proof_hash = %(proof_hash)s;
+
 -- name: issue_credential
 INSERT INTO credentials (
   principal_id, proof_hash, channel, client, signed_in_by, read_only, held_to, coordinator, expires_at
@@ -121,25 +166,31 @@ INSERT INTO credentials (
 SELECT c.id::text, org.path AS org, p.name, c.channel, c.client, c.read_only, c.coordinator,
        coalesce((SELECT path FROM scopes WHERE id = c.held_to), '') AS held_to,
        utc(c.created_at) AS created_at, utc(c.expires_at) AS expires_at, c.signed_in_by, c.redirect_host,
-       coalesce(c.id = (SELECT credential_id FROM caller()), false) AS is_current
+       coalesce(c.id = (SELECT credential_id FROM caller()), false) AS is_current,
+       coalesce(utc(c.last_used_at), '') AS last_used_at, coalesce(utc(c.revoked_at), '') AS revoked_at,
+       CASE WHEN c.revoked_at < c.expires_at THEN 'revoked' WHEN c.expires_at <= now() THEN 'expired'
+            WHEN p.disabled_at IS NOT NULL THEN 'revoked' ELSE 'live' END AS state
 FROM scopes org JOIN principals p ON p.org_id = org.id, LATERAL (
-  SELECT id, channel, client, read_only, coordinator, held_to, created_at, expires_at, signed_in_by, '' AS redirect_host
-  FROM credentials WHERE principal_id = p.id AND revoked_at IS NULL AND connection_id IS NULL
+  SELECT id, channel, client, read_only, coordinator, held_to, created_at, expires_at, signed_in_by, '' AS redirect_host,
+         last_used_at, revoked_at
+  FROM credentials WHERE principal_id = p.id AND connection_id IS NULL
   UNION ALL
-  SELECT id, 'oauth', client, read_only, false, held_to, created_at, expires_at, signed_in_by, redirect_host
+  SELECT id, 'oauth', client, read_only, false, held_to, created_at, expires_at, signed_in_by, redirect_host,
+         last_used_at, NULL
   FROM connections WHERE principal_id = p.id
 ) c
-WHERE c.expires_at > now() AND p.disabled_at IS NULL AND %(org)s IN ('', org.path) AND %(name)s IN ('', p.name)
+WHERE (%(include_ended)s OR (c.revoked_at IS NULL AND c.expires_at > now() AND p.disabled_at IS NULL))
+  AND %(org)s IN ('', org.path) AND %(name)s IN ('', p.name)
 ORDER BY c.created_at;
 
 -- name: find_credential
 -- An OAuth token stands for its whole connection, or the client would only refresh it.
-SELECT c.id, org.path AS org, p.name
+SELECT c.id, org.path AS org, p.name, c.revoked_at IS NOT NULL AS is_revoked
 FROM (
-  SELECT coalesce(connection_id, id) AS id, principal_id FROM credentials
+  SELECT coalesce(connection_id, id) AS id, principal_id, revoked_at FROM credentials
   WHERE id = %(id)s::uuid OR proof_hash = %(proof_hash)s
   UNION ALL
-  SELECT id, principal_id FROM connections
+  SELECT id, principal_id, NULL FROM connections
   WHERE id IN (%(id)s::uuid, (SELECT connection_id FROM refresh_tokens WHERE secret_hash = %(secret_hash)s))
 ) c JOIN principals p ON p.id = c.principal_id JOIN scopes org ON org.id = p.org_id;
 
@@ -153,6 +204,14 @@ UPDATE credentials SET revoked_at = now() WHERE id = (SELECT credential_id FROM 
 -- name: create_link
 WITH expired AS (DELETE FROM sign_in_links WHERE expires_at < now())
 INSERT INTO sign_in_links VALUES (%(secret_hash)s, %(principal_id)s, now() + %(lifetime)s);
+
+-- name: end_links
+DELETE FROM sign_in_links WHERE principal_id = %(id)s;
+
+-- name: link_holder
+SELECT p.name, org.path AS org
+FROM sign_in_links l JOIN principals p ON p.id = l.principal_id JOIN scopes org ON org.id = p.org_id
+WHERE l.secret_hash = %(secret_hash)s AND l.expires_at > now() AND p.disabled_at IS NULL;
 
 -- name: use_link
 DELETE FROM sign_in_links l USING principals p

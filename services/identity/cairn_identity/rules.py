@@ -10,6 +10,7 @@ from cairn_common.scopes import MAX_DEPTH, PERSONAL, scope_path, unknown_scope
 BROWSER_LIFETIME = timedelta(days=14)
 LINK_LIFETIME = timedelta(hours=1)
 INVITATION_LIFETIME = timedelta(days=7)
+REPEAT_WINDOW = timedelta(minutes=1)  # in which a form that is sent twice gets the same secret again
 DEFAULT_TOKEN_LIFETIME = "90d"
 MAX_CLIENT_CHARS = 64
 
@@ -53,6 +54,7 @@ class Principal:
     kind: str
     team: str
     is_disabled: bool
+    is_new: bool = False  # a user who has never had a sign-in or a token
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,16 @@ def require_may_create(caller: Caller | None, existing: list[Scope], path: str) 
         known = [scope for scope in existing if scope.role or scope.is_managed]
         require_managed(caller, known[-1] if known else None, path)
         require_managed(caller, existing[-1], path)
+
+
+def sharing_warning(agent: str, team: str, path: str, cascades: bool) -> str:
+    """Whoever manages a team makes its agents' tokens. `team` is empty where the caller may not know it."""
+    if team and f"{team}/".startswith(f"{path}/") and not cascades:
+        return ""  # they read their team and its ancestors anyway
+    return (
+        f"{agent} is an agent of {team or 'another team'}. That team's maintainers can make tokens for it, "
+        f"so they can read {path}{' and all below it' if cascades else ''} too."
+    )
 
 
 def require_may_touch(caller: Caller | None, *roles: str | None) -> None:

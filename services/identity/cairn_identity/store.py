@@ -7,7 +7,7 @@ from cairn_common.errors import InvalidArgument, NotFound
 from cairn_common.proofs import Proof, stored_hash, token_proof
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
-from cairn_identity.rules import Caller, Principal, Scope
+from cairn_identity.rules import REPEAT_WINDOW, Caller, Principal, Scope
 
 _SQL = load_queries(__file__)
 _PERSONAL_DESCRIPTION = "Your own notes and preferences. Nobody else reads them."
@@ -16,6 +16,18 @@ _PERSONAL_DESCRIPTION = "Your own notes and preferences. Nobody else reads them.
 async def caller(session: Session) -> Caller | None:
     row = await session.row(_SQL["caller"])
     return Caller(**row) if row else None
+
+
+async def authenticate(session: Session) -> tuple[Caller | None, bool]:
+    """The caller, and whether it is time to record their credential's use again."""
+    if not (row := await session.row(_SQL["authenticate"])):
+        return None, False
+    is_use_unrecorded = row.pop("is_use_unrecorded")
+    return Caller(**row), is_use_unrecorded
+
+
+async def record_use(session: Session) -> None:
+    await session.rows(_SQL["record_use"])
 
 
 async def lock_org(tx: Session, org: str) -> None:
@@ -48,6 +60,10 @@ async def describe_scope(tx: Session, scope: Scope, description: str, confirmed:
 
 async def delete_scope(tx: Session, scope: Scope) -> None:
     await tx.rows(_SQL["delete_scope"], id=scope.id)
+
+
+async def holds_others_scopes(tx: Session, scope: Scope) -> bool:
+    return bool(await tx.value(_SQL["holds_others_scopes"], path=scope.path))
 
 
 async def get_principal(session: Session, org: str, name: str) -> Principal:
@@ -100,6 +116,12 @@ async def granted_role(tx: Session, principal_id: int, scope_id: int) -> str | N
     return role
 
 
+async def direct_grant(tx: Session, principal_id: int, scope_id: int) -> tuple[str, bool]:
+    """Its role, which is empty where there is none, and whether it cascades."""
+    row = await tx.row(_SQL["direct_grant"], principal_id=principal_id, scope_id=scope_id)
+    return (row["role"], row["cascades"]) if row else ("", False)
+
+
 async def give_grant(tx: Session, principal_id: int, scope_id: int, role: str, cascades: bool) -> None:
     await tx.rows(_SQL["give_grant"], principal_id=principal_id, scope_id=scope_id, role=role, cascades=cascades)
 
@@ -110,6 +132,16 @@ async def revoke_grant(tx: Session, principal_id: int, scope_id: int) -> bool:
 
 async def list_grants(session: Session, scope: Scope | None, name: str) -> list[Row]:
     return await session.rows(_SQL["list_grants"], scope_id=scope and scope.id, name=name)
+
+
+async def list_other_readers(session: Session, scope: Scope) -> list[Row]:
+    return await session.rows(_SQL["list_other_readers"], path=scope.path)
+
+
+async def is_just_issued(tx: Session, proof: Proof) -> bool | None:
+    """None where it never was."""
+    is_recent: bool | None = await tx.value(_SQL["is_just_issued"], proof_hash=stored_hash(proof), window=REPEAT_WINDOW)
+    return is_recent
 
 
 async def issue_credential(
@@ -140,8 +172,8 @@ async def issue_credential(
     return issued
 
 
-async def list_credentials(session: Session, org: str, name: str) -> list[Row]:
-    return await session.rows(_SQL["list_credentials"], org=org, name=name)
+async def list_credentials(session: Session, org: str, name: str, include_ended: bool = False) -> list[Row]:
+    return await session.rows(_SQL["list_credentials"], org=org, name=name, include_ended=include_ended)
 
 
 async def find_credential(session: Session, credential_id: UUID | None, token: str) -> Row | None:
@@ -163,6 +195,14 @@ async def sign_out(session: Session) -> None:
 
 async def create_link(tx: Session, principal_id: int, secret: str, lifetime: timedelta) -> None:
     await tx.rows(_SQL["create_link"], secret_hash=stored_hash(secret), principal_id=principal_id, lifetime=lifetime)
+
+
+async def end_links(tx: Session, principal_id: int) -> None:
+    await tx.rows(_SQL["end_links"], id=principal_id)
+
+
+async def link_holder(session: Session, secret: str) -> Row | None:
+    return await session.row(_SQL["link_holder"], secret_hash=stored_hash(secret))
 
 
 async def use_link(tx: Session, secret: str) -> int | None:

@@ -11,10 +11,11 @@ from cairn_common.errors import (
     InvalidState,
     NotFound,
     Unauthenticated,
+    Unavailable,
     no_live_credential,
     require_at_most,
 )
-from cairn_common.proofs import Proof, cookie_proof, new_secret, token_proof
+from cairn_common.proofs import Proof, cookie_proof, new_secret, repeatable_secret, token_proof
 from cairn_common.scopes import scope_path, unknown_scope
 from cairn_common.secret_scan import SecretScanner
 from cairn_common.texts import require_storable
@@ -32,9 +33,13 @@ def checked_client_name(typed: str, scanner: SecretScanner) -> str:
 
 
 async def authenticate(db: Database, proof: Proof) -> rules.Caller:
-    if caller := await store.caller(db.session(proof)):
-        return caller
-    raise no_live_credential()
+    caller, is_use_unrecorded = await store.authenticate(db.session(proof))
+    if caller is None:
+        raise no_live_credential()
+    if is_use_unrecorded:
+        with suppress(Unavailable):  # a full disk must not stop reads
+            await store.record_use(db.session(proof))
+    return caller
 
 
 async def _holder(m: Management, name: str) -> rules.Principal:
@@ -63,14 +68,20 @@ async def held_scope_id(m: Management, typed_path: str) -> int | None:
     return scope.id
 
 
-async def create_token(db: Database, proof: Proof | None, name: str, terms: rules.TokenTerms, org: str = "") -> str:
+async def create_token(
+    db: Database, proof: Proof | None, name: str, terms: rules.TokenTerms, org: str = "", request_id: str = ""
+) -> str:
     lifetime = parse_duration("expires", terms.expires or rules.DEFAULT_TOKEN_LIFETIME)
     if terms.read_only and terms.coordinator:
         raise InvalidArgument("A coordinator's token cannot be read-only.", field="coordinator")
     async with managing(db, proof, org) as m:
         principal = await _holder(m, name)
         _require_enabled(principal)
-        token = new_secret("pat")
+        token = repeatable_secret("pat", proof, request_id, principal.id, terms) if proof else new_secret("pat")
+        if (is_recent := await store.is_just_issued(m.tx, token_proof(token))) is not None:
+            if is_recent:
+                return token
+            raise InvalidState("This form has made its token already, which cannot be shown again.", status="issued")
         await store.issue_credential(
             m.tx,
             principal.id,
@@ -85,14 +96,17 @@ async def create_token(db: Database, proof: Proof | None, name: str, terms: rule
         return token
 
 
-async def list_credentials(db: Database, proof: Proof | None, name: str = "", org: str = "") -> list[Row]:
-    """Live ones only. For the operator, a blank name or organization means all."""
+async def list_credentials(
+    db: Database, proof: Proof | None, name: str = "", org: str = "", include_ended: bool = False
+) -> list[Row]:
+    """For the operator, a blank name or organization means all."""
     async with managing(db, proof, org) as m:
         holder = (await _holder(m, name)).name if m.caller or name else ""
-        return await store.list_credentials(m.tx, m.org, holder)
+        return await store.list_credentials(m.tx, m.org, holder, include_ended)
 
 
-async def revoke_credential(db: Database, proof: Proof | None, id_or_token: str) -> None:
+async def revoke_credential(db: Database, proof: Proof | None, id_or_token: str) -> bool:
+    """Returns False where it was revoked already."""
     unknown = NotFound("No such token. Give its id from the list of tokens, or the token itself.")
     credential_id = None
     with suppress(ValueError):
@@ -108,6 +122,7 @@ async def revoke_credential(db: Database, proof: Proof | None, id_or_token: str)
             except CairnError:
                 raise unknown from None
         await store.revoke_credential(m.tx, found["id"])
+        return not found["is_revoked"]
 
 
 async def create_sign_in_link(db: Database, org: str, name: str) -> str:
@@ -122,21 +137,36 @@ async def create_sign_in_link(db: Database, org: str, name: str) -> str:
         return secret
 
 
-async def start_browser_sign_in(tx: Session, principal_id: int, signed_in_by: str, lifetime: timedelta) -> str:
+async def start_browser_sign_in(
+    tx: Session, principal_id: int, signed_in_by: str, lifetime: timedelta, cookie: str = ""
+) -> str:
     """Returns the cookie. Call it only on a sign-in that this service has verified itself."""
-    cookie = new_secret("web")
+    cookie = cookie or new_secret("web")
     await store.issue_credential(
         tx, principal_id, cookie_proof(cookie), lifetime, channel="browser", signed_in_by=signed_in_by
     )
     return cookie
 
 
-async def sign_in(db: Database, link_secret: str) -> str:
+def _dead_link() -> Unauthenticated:
+    return Unauthenticated("This sign-in link was already used, or has expired. Ask for a new one.")
+
+
+async def link_holder(db: Database, link_secret: str) -> Row:
+    if holder := await store.link_holder(db.session(None), link_secret):
+        return holder
+    raise _dead_link()
+
+
+async def sign_in(db: Database, link_secret: str, request_id: str = "") -> str:
+    """A browser drops the answer to the first of two clicks, so the second gets the same cookie."""
+    cookie = repeatable_secret("web", link_secret, request_id)
     async with db.transaction(None) as tx:
-        principal_id = await store.use_link(tx, link_secret)
-        if principal_id is None:
-            raise Unauthenticated("This sign-in link was already used, or has expired. Ask for a new one.")
-        return await start_browser_sign_in(tx, principal_id, "link", rules.BROWSER_LIFETIME)
+        if principal_id := await store.use_link(tx, link_secret):
+            return await start_browser_sign_in(tx, principal_id, "link", rules.BROWSER_LIFETIME, cookie)
+        if await store.is_just_issued(tx, cookie_proof(cookie)):
+            return cookie
+    raise _dead_link()
 
 
 async def sign_out(db: Database, proof: Proof) -> None:

@@ -1,17 +1,33 @@
 """Membership."""
 
-from cairn_common.errors import InvalidState, require_one_of
+from cairn_common.errors import Conflict, InvalidState, require_one_of
 from cairn_common.proofs import Proof
 from cairn_common.vocabulary import ROLES
 from cairn_db.database import Database, Row
 from cairn_identity import rules, store
-from cairn_identity.actions.managing import managing
+from cairn_identity.actions.managing import Management, managing
+
+
+async def _sharing_warning(m: Management, principal: rules.Principal, path: str, cascades: bool) -> str:
+    if not principal.team or not (team := await store.find_scope(m.tx, principal.team)):
+        return ""
+    is_visible = m.caller is None or team.role or team.is_managed
+    return rules.sharing_warning(principal.name, team.path if is_visible else "", path, cascades)
 
 
 async def give_grant(
-    db: Database, proof: Proof | None, path: str, name: str, role: str, cascades: bool, kind: str = ""
-) -> None:
-    """Replaces the principal's grant on that scope, if they have one."""
+    db: Database,
+    proof: Proof | None,
+    path: str,
+    name: str,
+    role: str,
+    cascades: bool,
+    kind: str = "",
+    *,
+    keep_cascade: bool = False,
+    expected_role: str = "",
+) -> str:
+    """Replaces the principal's grant on that scope, if they have one. Returns any warning for whoever gave it."""
     role = require_one_of("role", role.strip().lower(), ROLES)
     async with managing(db, proof, path) as m:
         rules.require_browser(m.caller, or_coordinator=True)
@@ -20,8 +36,13 @@ async def give_grant(
         rules.require_may_touch(m.caller, role, before)
         if principal.is_disabled:
             raise InvalidState(f"{principal.name} is disabled.", status="disabled")
+        held_role, held_cascades = await store.direct_grant(m.tx, principal.id, scope.id)
+        if expected_role not in ("", held_role):
+            raise Conflict(f"{principal.name}'s grant changed after you opened this page, so nothing was done.")
+        cascades = cascades or (keep_cascade and held_cascades)
         async with m.keeping_an_admin(scope.org_id):
             await store.give_grant(m.tx, principal.id, scope.id, role, cascades)
+        return await _sharing_warning(m, principal, scope.path, cascades)
 
 
 async def revoke_grant(db: Database, proof: Proof | None, path: str, name: str, kind: str = "") -> bool:
@@ -44,3 +65,20 @@ async def list_grants(db: Database, proof: Proof, path: str, name: str, kind: st
         rules.require_browser(m.caller, or_coordinator=True)
         scope = await m.managed_scope(path) if path else None
         return await store.list_grants(m.tx, scope, name and (await m.member(name, kind)).name)
+
+
+async def list_access(db: Database, proof: Proof, path: str) -> list[Row]:
+    """Everyone who reads a scope: a row for each grant, with no scope where the caller does not manage it."""
+    async with managing(db, proof) as m:
+        rules.require_browser(m.caller)
+        scope = await m.managed_scope(path)
+        grants = await store.list_grants(m.tx, scope, "")
+        named = {grant["name"] for grant in grants}
+        grants += [reader for reader in await store.list_other_readers(m.tx, scope) if reader["name"] not in named]
+        for grant in grants:
+            if grant["kind"] == "agent" and grant.get("scope"):
+                agent = await m.principal(grant["name"])
+                if agent.team != grant["scope"] or grant["cascades"]:
+                    cascades = grant["cascades"] and grant["scope"] == scope.path
+                    grant["warning"] = await _sharing_warning(m, agent, scope.path, cascades)
+        return sorted(grants, key=lambda grant: grant["name"])

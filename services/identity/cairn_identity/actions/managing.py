@@ -9,6 +9,7 @@ from cairn_common.proofs import Proof
 from cairn_common.scopes import scope_path
 from cairn_db.database import Database, Transaction
 from cairn_identity import rules, store
+from cairn_identity.callers import refuse_absent_caller
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class Management:
 
     @asynccontextmanager
     async def keeping_an_admin(self, org_id: int) -> AsyncIterator[None]:
-        """An admin by a provider's group cannot replace the last direct one, since that grant runs out.
+        """Only one who has signed in counts, since an invitation runs out. So does a grant by a provider's group,
+        which therefore cannot replace the last direct one.
 
         The operator is exempt, since they can always name a new one.
         """
@@ -45,12 +47,16 @@ class Management:
         yield
         after = await store.admin_origins(self.tx, org_id) if before else set()
         if (before and not after) or "direct" in before - after:
-            raise InvalidState(f"That would leave {self.org} with no admin of its own. Make another admin first.")
+            raise InvalidState(
+                f"That would leave {self.org} with no admin of its own who can sign in. "
+                "Make another admin first, and wait until they have signed in."
+            )
 
 
 @asynccontextmanager
 async def managing(db: Database, proof: Proof | None, operators_path: str = "") -> AsyncIterator[Management]:
     """A caller works in their own organization; the operator in that of `operators_path`."""
+    refuse_absent_caller(proof)
     async with db.transaction(proof) as tx:
         before = await store.caller(tx)
         org = before.org if before else scope_path(operators_path).partition("/")[0]

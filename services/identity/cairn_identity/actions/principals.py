@@ -1,7 +1,7 @@
 """Users and team-owned agents."""
 
-from cairn_common.errors import Forbidden, InvalidArgument
-from cairn_common.proofs import Proof, new_secret
+from cairn_common.errors import Forbidden, InvalidArgument, InvalidState
+from cairn_common.proofs import Proof, repeatable_secret
 from cairn_db.database import Database, Row
 from cairn_identity import rules, store
 from cairn_identity.actions.managing import Management, managing
@@ -20,13 +20,36 @@ async def create_user(db: Database, org: str, name: str, email: str = "") -> Non
         await _add_user(m, org, name, email)
 
 
-async def invite_user(db: Database, proof: Proof, name: str, email: str) -> str:
+async def _invite(m: Management, user_id: int, secret: str) -> None:
+    await store.mark_invited(m.tx, user_id)
+    await store.end_links(m.tx, user_id)
+    await store.create_link(m.tx, user_id, secret, rules.INVITATION_LIFETIME)
+
+
+async def invite_user(db: Database, proof: Proof, name: str, email: str, request_id: str = "") -> str:
     """Returns the secret of a sign-in link. Only for a new user, so no admin can become someone else."""
+    secret = repeatable_secret("lnk", proof, request_id, name, email)
     async with managing(db, proof) as m:
-        secret = new_secret("lnk")
-        user_id = await _add_user(m, m.org, name, email)
-        await store.mark_invited(m.tx, user_id)
-        await store.create_link(m.tx, user_id, secret, rules.INVITATION_LIFETIME)
+        if not await store.link_holder(m.tx, secret):
+            await _invite(m, await _add_user(m, m.org, name, email), secret)
+        return secret
+
+
+async def reinvite_user(db: Database, proof: Proof, name: str, request_id: str = "") -> str:
+    """Ends their earlier links. Someone who has had a token may have personal notes, so they are not new either."""
+    secret = repeatable_secret("lnk", proof, request_id, name)
+    async with managing(db, proof) as m:
+        rules.require_admin(m.caller)
+        user = await m.member(name, "user")
+        if user.is_disabled:
+            raise InvalidState(f"{user.name} is disabled.", status="disabled")
+        if not user.is_new:
+            raise InvalidState(
+                f"{user.name} has signed in or has had a token, so only the operator can make them a link.",
+                status="in_use",
+            )
+        if not await store.link_holder(m.tx, secret):
+            await _invite(m, user.id, secret)
         return secret
 
 
@@ -38,8 +61,8 @@ async def create_agent(db: Database, proof: Proof | None, team_path: str, name: 
         await store.give_grant(m.tx, agent_id, team.id, "writer", cascades=False)
 
 
-async def disable_principal(db: Database, proof: Proof | None, name: str, org: str = "") -> None:
-    """Ends all of their credentials. What they wrote and approved stays."""
+async def disable_principal(db: Database, proof: Proof | None, name: str, org: str = "") -> rules.Principal:
+    """Ends all of their credentials. What they wrote and approved stays. Returns them as they were."""
     async with managing(db, proof, org) as m:
         rules.require_browser(m.caller)
         principal = await m.principal(name)
@@ -49,6 +72,7 @@ async def disable_principal(db: Database, proof: Proof | None, name: str, org: s
             rules.require_admin(m.caller)
         async with m.keeping_an_admin(principal.org_id):
             await store.disable_principal(m.tx, principal)
+        return principal
 
 
 async def list_principals(db: Database, proof: Proof | None, org: str = "") -> list[Row]:

@@ -9,6 +9,7 @@ from cairn_common.texts import require_storable
 from cairn_db.database import Database, Row
 from cairn_identity import rules, store
 from cairn_identity.actions.managing import managing
+from cairn_identity.callers import refuse_absent_caller
 
 
 def checked_description(typed: str, limits: Limits, scanner: SecretScanner) -> str:
@@ -19,6 +20,7 @@ def checked_description(typed: str, limits: Limits, scanner: SecretScanner) -> s
 
 
 async def list_scopes(db: Database, proof: Proof | None, include_managed: bool = False) -> list[Row]:
+    refuse_absent_caller(proof)
     if proof is None:
         return await store.list_all_scopes(db.session(None))
     return await store.list_scopes(db.session(proof), include_managed)
@@ -57,4 +59,9 @@ async def delete_scope(db: Database, proof: Proof | None, path: str) -> None:
         scope = await m.managed_scope(path)
         if m.caller and scope.id == scope.org_id:
             raise Forbidden("Only the operator can delete an organization.", needs="operator")
+        if m.caller and not m.caller.is_admin and await store.holds_others_scopes(m.tx, scope):
+            raise Forbidden(
+                f"{scope.path} holds sub-scopes that you do not maintain, so nothing was deleted. Ask an admin.",
+                needs="admin",
+            )
         await store.delete_scope(m.tx, scope)

@@ -7,7 +7,6 @@ from cairn_common.errors import Forbidden, Unavailable
 from cairn_db.database import Database, Session
 from cairn_identity import store as identity_store
 from cairn_identity.actions.credentials import start_browser_sign_in
-from cairn_identity.actions.managing import managing
 from cairn_identity.oidc import rules, store
 from cairn_identity.rules import BROWSER_LIFETIME
 from cairn_identity.settings import OidcSettings
@@ -48,21 +47,24 @@ async def _first_sign_in(tx: Session, org_id: int, person: rules.Person, setting
 
 async def sign_in(db: Database, settings: OidcSettings, person: rules.Person) -> str:
     """Returns the cookie."""
-    async with managing(db, None, settings.oidc_org) as m:
-        if not (org := await identity_store.find_scope(m.tx, m.org)):
-            raise Unavailable(f"The organization {m.org} does not exist yet. Ask the operator to create it.")
-        user = await store.linked_user(m.tx, org.id, person)
+    async with db.transaction(None) as tx:
+        await identity_store.lock_org(tx, settings.oidc_org)
+        if not (org := await identity_store.find_scope(tx, settings.oidc_org)):
+            raise Unavailable(
+                f"The organization {settings.oidc_org} does not exist yet. Ask the operator to create it."
+            )
+        user = await store.linked_user(tx, org.id, person)
         if user and user["is_disabled"]:
             raise _disabled()
         if rules.has_required_group(person, settings):
-            user_id = user["id"] if user else await _first_sign_in(m.tx, org.id, person, settings)
-            await store.vouch(m.tx, org.id, user_id, person, settings.oidc_lifetime)
+            user_id = user["id"] if user else await _first_sign_in(tx, org.id, person, settings)
+            await store.vouch(tx, org.id, user_id, person, settings.oidc_lifetime)
             grants = rules.mapped_grants(person, settings)
-            for path in await store.replace_mapped_grants(m.tx, user_id, grants, settings.oidc_lifetime):
+            for path in await store.replace_mapped_grants(tx, user_id, grants, settings.oidc_lifetime):
                 log.warning("CAIRN_OIDC_GROUP_GRANTS names %s, which does not exist", path)
-            return await start_browser_sign_in(m.tx, user_id, "oidc", browser_lifetime(settings))
+            return await start_browser_sign_in(tx, user_id, "oidc", browser_lifetime(settings))
         if user:
-            await store.replace_mapped_grants(m.tx, user["id"], [], timedelta())
-            await store.end_provider_sign_ins(m.tx, user["id"])
+            await store.replace_mapped_grants(tx, user["id"], [], timedelta())
+            await store.end_provider_sign_ins(tx, user["id"])
     # After the commit, so that the removals hold.
     raise Forbidden("You are in none of the provider's groups that may use Cairn. Ask an admin.")

@@ -1,0 +1,72 @@
+"""Who may make each call. One that does not say is refused."""
+
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from cairn_common.errors import Forbidden, no_live_credential
+from cairn_common.proofs import Proof
+from cairn_common.rpc import Context, proof_of
+from cairn_db.database import Database
+from cairn_identity import rules, store
+
+Method = TypeVar("Method", bound=Callable[..., Awaitable[Any]])
+
+_is_serving_a_call = ContextVar("is_serving_a_call", default=False)
+
+
+class Callers(Enum):
+    """Each admits fewer than the one before. Which scopes and people a caller may touch is up to the action."""
+
+    ANYONE = auto()
+    CREDENTIALS = auto()
+    COORDINATORS = auto()  # and browsers
+    BROWSERS = auto()
+    ADMINS = auto()  # in a browser
+
+
+def open_to(callers: Callers) -> Callable[[Method], Method]:
+    def declare(method: Method) -> Method:
+        vars(method)["callers"] = callers
+        return method
+
+    return declare
+
+
+def refuse_absent_caller(proof: Proof | None) -> None:
+    """No proof means the operator to a program that holds the database, and nobody over the wire."""
+    if proof is None and _is_serving_a_call.get():
+        raise no_live_credential()
+
+
+class Gate:
+    """Stands in for a servicer, and passes on only the calls that its methods declare."""
+
+    def __init__(self, servicer: object, db: Database) -> None:
+        self._servicer = servicer
+        self._db = db
+
+    async def _admit(self, callers: Callers | None, context: Context) -> None:
+        if callers is None:
+            raise Forbidden("This call is open to nobody.")
+        if callers is Callers.ANYONE:
+            return
+        proof = proof_of(context)
+        if callers is Callers.CREDENTIALS:
+            return  # PostgreSQL refuses a dead one at the first statement, which spares every request a trip
+        if not (caller := await store.caller(self._db.session(proof))):
+            raise no_live_credential()
+        rules.require_browser(caller, or_coordinator=callers is Callers.COORDINATORS)
+        if callers is Callers.ADMINS:
+            rules.require_admin(caller)
+
+    def __getattr__(self, name: str) -> Callable[[Any, Context], Awaitable[Any]]:
+        method = getattr(self._servicer, name)
+
+        async def admitted(request: Any, context: Context) -> Any:
+            _is_serving_a_call.set(True)  # each call has a task of its own
+            await self._admit(getattr(method, "callers", None), context)
+            return await method(request, context)
+
+        return admitted
