@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Context, Option
 
 from cairn_cli.admin.access import as_operator, print_rows
+from cairn_cli.admin.scrubbing import scrub_files
 from cairn_cli.options import JsonOption
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ def delete_scope(
         typer.confirm(f"Delete {path} and every memory in and under it?", abort=True)
     as_operator(context, lambda db: scopes.delete_scope(db, None, path))
     _done(f"Deleted {path}.")
+    scrub_files(context)
 
 
 @user.command("create")
