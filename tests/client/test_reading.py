@@ -166,13 +166,13 @@ def test_instruction_files_are_split_by_section_and_anchored_to_what_they_govern
     agents = "# AGENTS.md\n\nBe brief.\n\n## Tests\n\n```sh\n## no heading\n```\n\n### Slow\n\nMark them.\n\n## Empty\n\n## Tests\n\nAgain."
     files = {
         ".git/HEAD": "",
-        "CLAUDE.md": "@AGENTS.md\n",
+        "CLAUDE.md": "@api/AGENTS.md\n",
         "api/AGENTS.md": agents,
         ".cursor/rules/web.mdc": "---\ndescription: Web: style\nglobs: *.ts,api/**/*.ts\n---\nNo default exports.",
         "node_modules/x/AGENTS.md": "Not ours.",
     }
     rule, intro, tests, again = read(tmp_path, files).records
-    assert (rule.title, rule.kind, rule.anchors) == ("Web: style", "convention", ["api"])
+    assert (rule.title, rule.kind, rule.anchors) == ("Web: style", "convention", ["*.ts", "api/**/*.ts"])
     assert (intro.title, tests.title, again.part, tests.anchors) == ("Be brief.", "Tests", "tests-1", ["api"])
     assert "## no heading" in tests.body and tests.body.endswith("Mark them.")
 

@@ -1,56 +1,64 @@
 """What a decision record says of itself: its status, and what it supersedes or is superseded by.
 
-Only statements about the record count: its front matter, its head, its status and links sections, and
-sentences that begin "This decision". Elsewhere "superseded" is as likely to be about a library, or an example.
+A statement is read clause by clause. A clause counts only if it begins with a word of `status_words`, and goes on in
+one of the few ways listed here. Anything else ends nothing, and if it looks as though it might, it is a doubt.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from cairn_cli.client.importing.front_matter import FrontMatter
 from cairn_cli.client.importing.markdown import LINK, Section, plain
+from cairn_cli.client.importing.statements import Statement, statements
+from cairn_cli.client.importing.status_words import ANY_WORD, BY, ENDING_WORD, MEANINGS, Meaning
 
 
 def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.IGNORECASE)
 
 
-_SUPERSEDED = r"(?:super[sc]ee?ded|(?:replaced|obsoleted)(?=\s+by))"
-_SUPERSEDES = r"(?:super[sc]ee?d(?:es|ing)|replaces|obsoletes)"
-_RETIRED = r"(?:rejected|deprecated|withdrawn|abandoned|obsolete|retired|declined|cancell?ed|revoked|reverted)"
-_PROPOSED = r"(?:proposed|draft|(?:in |under )?review|rfc)"
+# While a line is read, each link stands in it as one character of a private-use plane: its title may hold any word.
+_FIRST_MASK = 0x100000
+_MASK = "[\U00100000-\U0010fffd]"
+_LINKED = re.compile(rf"{LINK.pattern}|\[\[[^][]++\]\]|\[[^][]++\]\[[^][]*+\]")
 
-_LABEL = rf"(?:(?:adr |decision |current )?status|state|tags|{_SUPERSEDED}[ _-]by|{_SUPERSEDES})"
-_FIELD = _pattern(rf"\W*({_LABEL})\s*(?:[:|]|\s[-–—]\s|$)[\s:|]*(.*)")
-_LINKS_HEADING = _pattern(r"\W*(?:links?|related.*|references|more information|see also|notes?|metadata)\W*")
-_RELATION = _pattern(rf"\b(?:(?P<old>{_SUPERSEDED})|{_SUPERSEDES})\b")
-_OPENS_WITH_RELATION = _pattern(
-    rf"\W*(?:(?:note|update|warning|important)\W+)?(?:{_SUPERSEDED}\b(?! (?!by|on|in |as |since)[a-z])|{_SUPERSEDES}\b)"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*+\.?"
+_DATE = (
+    r"(?:\d{4}-\d\d(?:-\d\d)?|\d\d?[/.]\d\d?[/.]\d{2,4}"
+    rf"|(?:\d\d?(?:st|nd|rd|th)? )?{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}|(?:19|20)\d\d)\b"
 )
-_HELPING_WORDS = _pattern(r"\b(?:is|are|was|were|has|have|been|now|since|later|also|hereby|\w+ly)\b")
-_RECORD_AS_SUBJECT = _pattern(
-    r"(?:^|[^\w\s]|\d|\b(?:and|but|then|this|it|adr|decision|record|document|rfc|proposal|status|note|\w+ed))\s*$"
+_WHEN = _pattern(rf"[ ,]*+(?:[-–—:] )?\(?(?:(?:on|in|since|as of|le|el|am|em) )?{_DATE}\)?")
+_LEAD = _pattern(rf"(?:[^\w\U00100000-\U0010fffd]|{_DATE}|(?:and|then|now|but|later|since|fully|status)\b)*+")
+_SENTENCE_END = re.compile(r"(?<!\bNo)[.;!](?: |$)|。")
+_NEXT_CLAUSE = _pattern(
+    rf"(?:[,(&→|]|->|=>| [-–—]| and| then| but)(?: ?(?:and|then|now|later|since)\b)*+ ?(?={ANY_WORD.pattern})"
 )
-_PART_OF_OTHER = _pattern(r"\W*(?:only\b|the (?!decision|adr|earlier|previous).*\b(?:of|in|from)\b)|[^,]*?[\d)]['’]s\b")
-_ABOUT_ITSELF = _pattern(
-    rf"\bthis (?:(?:adr|decision(?: record)?|record|document|rfc) |(?={_SUPERSEDES} (?:\[|adr)))"
-    rf"(?:(?:is|was|has|been|now|since|fully|also|hereby) )*(?={_SUPERSEDED}|{_SUPERSEDES}|{_RETIRED}\b)"
+_RECORD = (
+    rf"(?:{_MASK}|\[?(?:[a-z]+-){{0,3}}(?:m?adr|decision|record|rfc|dr)s?[ _#-]*+(?:[a-z]+-)*\d[\w-]*+\]?"
+    r"|https?://\S++|[\w./-]+\.(?:mdx?|rst|adoc|html)\b|#?\d{1,8}(?:-[a-z][\w-]*+)?(?![\w-]|\.\d))"
+)
+_WHOLE_RECORD = _pattern(
+    rf"[ :\"“]*+(?:the (?:(?:earlier|previous|original|old|new) )?(?:decision (?:in|of) )?)?(?P<record>{_RECORD})"
+    r"(?P<rest>.*)"
+)
+# What may follow the name of a record that is meant whole: its title, a remark in brackets, an explanation.
+_AFTER_RECORD = re.compile(r"[\W\d]*+$| ?[(:,\"“]|\.? [-–—A-Z]| (?:which|because|entirely|completely|in full)\b")
+_EXPLANATION = _pattern(r" ?[(:,]| [-–—] | (?:because|due to|in favou?r of|see|after|following|as|since|by)\b")
+_POINTER = _pattern(rf"\W*?(?:see|by|in favou?r of)\b:? ?(?P<records>{_RECORD}.*)|\W*?(?P<link>{_MASK})\W*$")
+_NOTHING = _pattern(
+    r"\W*+(?:(?:n/?a|none|no|not|nothing|null|nil|false|tbd|tba)\b.*|(?:adr\W*)?(?:x+|n{3,}|y{3,}|0+)\b.*)?"
 )
 _IN_PART = _pattern(
-    r"\b(?:part(?:ly|ial|ially|s)?|portions?|sections?|points?|clauses?|items?|some|aspects?|mostly|largely)\b|§"
+    r"\b(?:part(?:ly|ial|ially)|in part|mostly|largely|except|parcialmente|partiellement|teilweise|частично"
+    r"|(?:still|remains?|stays?) (?:appl|valid|stand|hold|in |accepted|active|binding))"
 )
-_NOT_YET = _pattern(r"\b(?:not|never|will|would|may|might|could|should|if|until|unless|to be)\b[\w ]*$")
-_NOTHING = _pattern(
-    r"\W*(?:by\b)?\W*(?:(?:n/?a|none|no|not|nothing|null|nil|false|tbd|tba)\b.*|(?:adr\W*)?(?:x+|n{3,})\W*)?"
+_LIMIT = _pattern(
+    r"\b(?:only|parts?|portions?|sections?|points?|clauses?|items?|aspects?|rules?|for|regarding"
+    r"|if|when|once|until|unless|pending|planned|proposed|draft|will|not yet)\b|§|\?"
 )
-_ENDED = _pattern(
-    rf"(?:^|[,;.&>→(]|\b(?:and|then|now|but|later)\b)[\W\d]*{_RETIRED}\b(?!\s+(?:option|alternative|the\b))"
-)
-_ANY_STATUS = _pattern(rf"\b(?:accepted|{_SUPERSEDED}|{_RETIRED}|{_PROPOSED})\b")
-_MARKED_TITLE = _pattern(rf"[\[(]\s*((?:{_SUPERSEDED}|{_RETIRED})(?:\s+by[^])]*)?)\s*[])]")
-_POINTER = _pattern(r"\W*(?:see|by)\b|\W*\[")  # on the line after a bare "Superseded"
-_MAX_LINE_CHARS = 2000
+_ENDINGS = ("retired", "superseded")
+_MAX_DOUBTS = 3
 
 
 @dataclass
@@ -61,122 +69,198 @@ class Standing:
     supersedes: list[str] = field(default_factory=list)
     superseded_by: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # what was not understood, and so changed nothing
+    is_decided: bool = True  # as opposed to proposed, or of a status that is not understood
 
 
-def _lines(prose: str) -> list[str]:
-    """Without emphasis, struck text and unticked boxes. A wrapped sentence is one line again."""
-    prose = re.sub(r"(?i)\b(by:?|super[sc]edes:?)[ \t]*\n+[ \t>*-]*(?=\[|adr\W*\d|\d+\b)", r"\1 ", prose)
-    prose = re.sub(r"(?<=[a-z,])\n[ >]*(?=[a-z])(?![\w -]{1,20}:)", " ", prose)
-    prose = re.sub(r"(?m) [·•] |(?<=[^|\s]) \| (?=[\w* ]{1,24}:.*[^|\s]$)", "\n", prose)  # several fields on a line
-    prose = re.sub(r"~~.*?~~|\*\*|__|`|</?(?:b|strong|em)>|(?<![\w/])[*_](?=\w)|(?<=[\w:])[*_](?!\w)", "", prose)
-    lines = (" ".join(line[:_MAX_LINE_CHARS].split()) for line in prose.split("\n"))
-    return [re.sub(r"(?i)^\W*\[x\]\s*", "", line) for line in lines if line and not re.match(r"\W*\[ \]", line)]
+@dataclass
+class _Claim:
+    meaning: Meaning
+    statement: Statement
+    day: str = ""
+    records: list[str] = field(default_factory=list)
+    is_bare: bool = True  # nothing follows the word but a date or a record's name
 
 
-def _cells(row: str) -> list[str]:
-    return [cell.strip() for cell in row.removeprefix("|").removesuffix("|").split("|")]
+def _quoted(statement: Statement) -> str:
+    text = plain(statement.text).strip("-*> ")
+    return f"“{text[:120]}…”" if len(text) > 120 else f"“{text}”"
 
 
-def _fields(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """From `Label: value`, a table's row or column, or a label above its value. Other lines have no label."""
-    taken = -1
-    for index, line in enumerate(lines):
-        if index <= taken:
+def _is_list_of_choices(line: str) -> bool:
+    """A template's "Proposed | Accepted | Rejected". A history has dates or arrows."""
+    words = {word.lower() for word in ANY_WORD.findall(line) if MEANINGS.get(word.lower()) != "supersedes"}
+    if len(words) < 2 or re.search(rf"{_DATE}|→|->|\bthen\b|\blater\b", line, re.IGNORECASE):
+        return False
+    return bool(re.search(r"(?i)(?: ?[|/] ?|,? or )" + ANY_WORD.pattern.partition(")")[2], line)) or (
+        len(words) > 2 and line.count(",") > 1
+    )
+
+
+def _records_in(words: str) -> tuple[list[str], bool]:
+    """The records that are named whole, and whether that is all that the words name."""
+    if re.search(r"(?i)(?:in part|partly|partially)\W*$", words) and not words.endswith(")"):
+        return [], False
+    if title := re.fullmatch(r'[ :]*["“]([^"”]+)["”]\W*', words):
+        return [title[1]], True
+    records: list[str] = []
+    words = re.split(r"(?i)(?:,|,? and) (?:amends|clarifies|complements|extends|refines|updates) ", words)[0]
+    for item in re.split(rf"(?i)(?:,? and|,| &|;| \+) (?![^(]*+\))(?=the |{_RECORD})", words):
+        if not (found := _WHOLE_RECORD.match(item)):
+            return records, False
+        rest = _WHEN.sub("", found["rest"])
+        remark = re.split(r":| [-–—] |, (?:which|because)", re.sub(r"\S+\.\w{2,4}\b", "", rest))[0]
+        is_title = bool(re.match(r"\.? [A-Z\"“]", remark))
+        limiting = " ".join(re.findall(r"\([^()]*", remark)) if is_title else remark
+        if not _AFTER_RECORD.match(rest) or _LIMIT.search(limiting) or _IN_PART.search(rest):
+            return records, False
+        records.append(found["record"] + "".join(re.findall(r"^ \(\S+\)", rest)))
+    return records, True
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.claims: list[_Claim] = []
+        self.doubts: list[Statement] = []
+        self._links: list[str] = []
+
+    def _masked(self, link: re.Match[str]) -> str:
+        self._links.append(link[0])
+        return chr(_FIRST_MASK + len(self._links) - 1)
+
+    def _unmasked(self, text: str) -> str:
+        return re.sub(_MASK, lambda mask: self._links[ord(mask[0]) - _FIRST_MASK], text)
+
+    def _relation(self, claim: _Claim, words: str) -> bool:
+        """`words` follow "supersedes" or "superseded by"."""
+        if _NOTHING.fullmatch(words) and not re.search(_MASK, words):
+            return True
+        records, is_all = _records_in(words)
+        if not (records or re.search(_RECORD, words, re.IGNORECASE) or _LIMIT.search(words) or _IN_PART.search(words)):
+            records, is_all, claim.is_bare = [words.strip(' :"“”')], True, False  # a title, or no record at all
+        if is_all or (records and claim.meaning == "supersedes"):
+            claim.records = [self._unmasked(record) for record in records]
+            self.claims.append(claim)
+        return is_all
+
+    def _ending(self, claim: _Claim, word: str, tail: str) -> bool:
+        if by := re.match(rf"(?i)[ :,(–—-]*+(?:{BY})\b", tail):
+            if claim.meaning == "superseded":
+                return self._relation(claim, tail[by.end() :])
+            claim.is_bare = bool(_WHOLE_RECORD.match(tail[by.end() :]))
+        elif word in ("replaced", "obsoleted", "ersetzt") and re.search(r"\w", tail):
+            return False  # "replaced the cache", and in German also "replaces"
+        elif tail.startswith(":") and _NOTHING.fullmatch(tail):
+            return True  # a form's field that says no
+        elif pointer := _POINTER.match(tail):
+            records, is_all = _records_in((pointer["records"] or pointer["link"]).rstrip(")"))
+            claim.records, claim.is_bare = [self._unmasked(record) for record in records], is_all
+        elif re.search(r"[\w?]", tail):
+            if not _EXPLANATION.match(tail) or _LIMIT.match(tail.lstrip(" (:,-–—")):
+                return False
+            claim.is_bare = False
+        if claim.meaning == "superseded" and _LIMIT.search(tail):
+            return False
+        self.claims.append(claim)
+        return True
+
+    def _clause(self, clause: str, statement: Statement) -> bool:
+        """Whether it was understood."""
+        lead = _LEAD.match(clause)
+        if not (lead and (word := ANY_WORD.match(clause[lead.end() :])) and word[0].lower() in MEANINGS):
+            return False
+        day = re.search(r"\d{4}-\d\d-\d\d|\b(?:19|20)\d\d\b(?<!-....)", clause)
+        claim = _Claim(MEANINGS[word[0].lower()], statement, day[0] if day else "")
+        tail = clause[lead.end() + word.end() :]
+        if claim.meaning == "supersedes":
+            return self._relation(claim, tail)
+        if claim.meaning in _ENDINGS:
+            when = _WHEN.match(tail)
+            is_to_come = claim.day > datetime.now(UTC).date().isoformat()
+            return not is_to_come and self._ending(claim, word[0].lower(), tail[when.end() :] if when else tail)
+        self.claims.append(claim)
+        return not ENDING_WORD.search(tail)
+
+    def _sentence(self, sentence: str, statement: Statement) -> bool:
+        if other := re.fullmatch(
+            rf"(?i)\W*?({_RECORD}) (?:is|was|has been) (?:now )?super[sc]eded by this(?: \w+)?\W*", sentence
+        ):
+            return self._clause(f"supersedes {other[1]}", statement)
+        last = self.claims[-1] if self.claims else None
+        if last and last.meaning == "superseded" and not last.records and (pointer := _POINTER.match(sentence)):
+            last.records = list(map(self._unmasked, _records_in(pointer["records"] or pointer["link"])[0]))
+            return True
+        # After a clause that is not understood, the rest of its sentence may have another subject.
+        return all(self._clause(clause, statement) for clause in _NEXT_CLAUSE.split(sentence) if clause.strip(" )"))
+
+    def read(self, statement: Statement) -> None:
+        line = _LINKED.sub(self._masked, re.sub(_MASK, "", statement.text))
+        if _is_list_of_choices(line):
+            return
+        before, is_doubted = len(self.claims), False
+        for sentence in filter(None, _SENTENCE_END.split(line)[:10]):
+            if not self._sentence(sentence, statement):
+                named = {MEANINGS.get(word.lower()) for word in ANY_WORD.findall(sentence)}
+                is_doubted |= bool(named & {"retired", "superseded", "supersedes"})
+        if _IN_PART.search(line) and any(claim.meaning in _ENDINGS for claim in self.claims[before:]):
+            self.claims[before:] = [claim for claim in self.claims[before:] if claim.meaning not in _ENDINGS]
+            is_doubted = True
+        if is_doubted:
+            self.doubts.append(statement)
+
+
+def _holds(ending: _Claim, claims: list[_Claim]) -> bool:
+    """Whether nothing else that the record says puts this ending in doubt."""
+    place = next(number for number, claim in enumerate(claims) if claim is ending)
+    is_status = ending.statement.place == "status"
+    names_successor = ending.meaning == "superseded" and ending.is_bare and bool(ending.records)
+    for number, other in enumerate(claims):
+        if other.meaning not in ("accepted", "reinstated"):
             continue
-        below = lines[index + 1 : index + 3]
-        is_header = len(below) == 2 and "|" in line and re.fullmatch(r"[-|: ]+", below[0])
-        if is_header and not _ANY_STATUS.search(line) and any(map(_FIELD.fullmatch, _cells(line))):
-            columns = zip(_cells(line), _cells(below[1]), strict=False)
-            yield from ((found[1], value) for name, value in columns if (found := _FIELD.fullmatch(name)))
-            taken = index + 2
-        elif not (found := _FIELD.fullmatch(line)):
-            yield "", line
-        elif not found[2] and found[1].lower().endswith("status") and below and not re.search(r"\||\w:", below[0]):
-            yield found[1], below[0]
-            taken = index + 1
-        else:
-            yield found[1], found[2].strip(" |")
-
-
-def _statements(front: FrontMatter, parts: list[Section], title: str) -> Iterator[tuple[str, str]]:
-    """Each is a label and its text. The label `status` also takes sentences about supersession."""
-    for key in ("status", "superseded_by", "supersededby", "superceded_by", "replaced_by", "supersedes", "replaces"):
-        for line in _lines(front.text(key)):
-            yield key.replace("edby", "ed_by").replace("_", " "), line
-    if marked := _MARKED_TITLE.search(title):
-        yield "status", marked[1]
-    first_heading = next((part for part in parts if part.level), None)
-    has_status = bool(front.text("status"))
-    for place, part in enumerate(parts):
-        lines = _lines(part.prose)
-        if (heading := _FIELD.fullmatch(part.heading.lstrip("0123456789"))) and part.level:
-            label = heading[1].lower()
-            if label.endswith("status") and has_status and place > 3:
-                continue  # of some option or task, further down
-            if label != "state":
-                has_status |= label.endswith("status")
-                yield label, heading[2]
-                yield from ((own or label, text) for own, text in _fields(lines))
-                continue
-        is_head = not part.level or part is first_heading or part.heading.lower() == "metadata"
-        for label, text in _fields(lines):
-            if label and (is_head or (_LINKS_HEADING.fullmatch(part.heading) and _RELATION.match(label))):
-                has_status |= label.lower().endswith("status")
-                yield label, text
-            elif found := _ABOUT_ITSELF.search(text):
-                if not _NOT_YET.search(text[: found.start()]):
-                    yield "status", text[found.end() :]
-            elif (is_head or _LINKS_HEADING.fullmatch(part.heading)) and _OPENS_WITH_RELATION.match(text):
-                yield "status", text
-
-
-def _relations(line: str) -> Iterator[tuple[bool, str]]:
-    """Whether this record is the old one, and the words that name the other. Partial ones are left out."""
-    masked = LINK.sub(lambda link: "_" * len(link[0]), line)  # a linked title may hold any word
-    found = list(_RELATION.finditer(masked))
-    for relation, following in zip(found, [*found[1:], None], strict=False):
-        end = following.start() if following else len(line)
-        if stop := re.search(r"[;·|]|(?<=[^\d\s])\.\s|(?<=[\d_])(?::| [—–] )", masked[relation.end() : end]):
-            end = relation.end() + stop.start()
-        lead = re.split(r"[.;,]\s", masked[: relation.start()])[-1]
-        other = line[relation.end() : end]
-        if _IN_PART.search(lead + masked[relation.start() : end]) or _NOT_YET.search(lead):
-            continue
-        if relation["old"] and re.fullmatch(r"(?i) by this (?:one|adr|decision|record|document)\W*", other):
-            yield False, line[relation.start() - len(lead) : relation.start()]
-        elif not _RECORD_AS_SUBJECT.search(_HELPING_WORDS.sub("", lead)):
-            continue  # "the cache was replaced by"
-        elif not relation["old"] and _PART_OF_OTHER.match(other):
-            continue
-        elif not _NOTHING.fullmatch(other) or (relation["old"] and not re.search(r"(?i)\bby\b", other)):
-            yield bool(relation["old"]), re.sub(r"(?i)^\W*by\b", "", other).strip(" :")
+        if other.day and ending.day and other.day != ending.day:
+            if other.day > ending.day:
+                return False
+        elif other.meaning == "reinstated" or (number > place and is_status and not names_successor):
+            return False
+        if is_status and not ending.is_bare:
+            return False  # after "Accepted", a line such as "Rejected: the other way" is about something else
+    # A legend, with one choice on each line
+    choices = {claim.statement.text for claim in claims if claim.meaning in _ENDINGS and not claim.day}
+    is_legend = len(choices) > 1 and any(claim.meaning in ("accepted", "proposed") for claim in claims)
+    return names_successor or not is_legend or not is_status
 
 
 def standing(front: FrontMatter, parts: list[Section], title: str) -> Standing:
-    result = Standing()
-    for label, text in _statements(front, parts, title):
-        label = re.sub("[_-]", " ", label.lower())
-        if label == "tags":
-            result.tags += [tag for tag in re.split(r"[,\s]+", text) if re.fullmatch(r"\w[\w./+#-]{0,63}", tag)]
-            continue
-        if _RELATION.match(label):
-            text = f"{label} {text}"
-        else:
-            words = LINK.sub("", text)
-            if not text or (len(set(_ANY_STATUS.findall(words.lower()))) > 2 and re.search(r"[|/]|\bor\b", words)):
-                continue  # the template's list of choices
-            if not result.stated:
-                result.is_proposed = bool(re.match(rf"\W*{_PROPOSED}\b", words, re.IGNORECASE))
-            elif re.match(r"[\W\d]*(?:accepted|approved)\b", words, re.IGNORECASE):
-                result.is_proposed = False
-            result.stated = result.stated or plain(text)
-            if result.status == "active" and _ENDED.search(words) and not _IN_PART.search(words):
-                result.status, result.stated = "retired", plain(text)
-        if result.status == "superseded" and not result.superseded_by and _POINTER.match(text):
-            result.superseded_by.append(text)
-        for is_old, other in _relations(text):
-            if is_old:
-                result.status, result.stated = "superseded", plain(text)
-            if other:
-                (result.superseded_by if is_old else result.supersedes).append(other)
+    result, reader, entries = Standing(), _Reader(), _Reader()
+    own: Statement | None = None
+    for statement in statements(front, parts, title):
+        if statement.place == "tags":
+            result.tags += re.findall(r"(?<![^,\s])#?(\w[\w./+#-]{0,63})(?![^,\s])", statement.text)
+        elif re.search(r"\w", statement.text):
+            (entries if statement.place == "entry" else reader).read(statement)
+            own = own or (statement if statement.place == "status" else None)
+    claims = reader.claims
+    stated = [claim for claim in claims if claim.meaning != "supersedes"]
+    endings = [claim for claim in stated if claim.meaning in _ENDINGS]
+    held = [claim for claim in endings if _holds(claim, claims)]
+    if first := (stated[0].statement if stated else own):
+        result.stated = plain(first.text)
+    if held:
+        last = next((claim for claim in held if claim.meaning == "superseded"), held[0])
+        result.status, result.stated = last.meaning, plain(last.statement.text)
+        successors = (name for claim in held if claim.meaning == "superseded" for name in claim.records)
+        result.superseded_by = list(dict.fromkeys(successors))
+    meanings = {claim.meaning for claim in stated}
+    is_accepted = bool(meanings & {"accepted", "reinstated"})
+    result.is_proposed = "proposed" in meanings and not is_accepted and not held
+    result.is_decided = result.status == "superseded" or (not held and (is_accepted or not result.stated))
+    result.supersedes = [name for claim in claims if claim.meaning == "supersedes" for name in claim.records]
+
+    doubted = reader.doubts + ([] if held else [claim.statement for claim in endings])
+    if own and not stated:
+        doubted.insert(0, own)
+    for statement in list(dict.fromkeys(doubted))[:_MAX_DOUBTS] if not held else []:
+        result.doubts.append(f"{_quoted(statement)} is not a plain status of the whole record, so it ends nothing.")
+    if not held and not stated and any(claim.meaning in _ENDINGS for claim in entries.claims):
+        result.doubts.append("It gives statuses to its entries or options, and none to the whole, so it stays active.")
     return result

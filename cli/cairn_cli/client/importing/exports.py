@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from cairn_cli.client.files import BadFile
-from cairn_cli.client.importing.record import Record
+from cairn_cli.client.importing.record import OTHER_FIELDS, Record
 from cairn_cli.client.output import Json
+from cairn_common.content import FIELDS
 from cairn_common.documents import FORMAT_KEY
 from cairn_common.vocabulary import STATUSES
 
@@ -44,6 +45,7 @@ def read(path: Path, fields: Json) -> Record:
         status=status if is_kept else "retired",
         status_reason=text("status_reason") or ("" if is_kept else f"It was {status} where it came from."),
         is_private=text("scope") == "personal",
+        more={name: texts(name) if FIELDS[name].is_list else text(name) for name in OTHER_FIELDS},
         exported_id=text("id"),
         exported_scope=text("scope"),
         exported_revision=int(revision),

@@ -1,7 +1,9 @@
 """JSONL: Cairn's export, or the knowledge graph of the reference MCP memory server."""
 
 import json
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from cairn_cli.client.files import BadFile
@@ -46,15 +48,31 @@ class _Graph:
             kind = self._types.get(name, "")
             lines = [f"{name} ({kind})" if kind else name, "", *(f"- {fact}" for fact in dict.fromkeys(facts))]
             tags = [kind[:64].strip()] if kind else []
-            records.append(Record(self._path, name, "\n".join(lines).strip(), "fact", part=name, tags=tags))
+            records.append(
+                Record(self._path, " ".join(name.split()), "\n".join(lines).strip(), "fact", part=name, tags=tags)
+            )
         return records
+
+
+def _rows(path: Path, text: str) -> Iterator[tuple[str, str]]:
+    """Each with its place. The reference server's graph is also met as one JSON array, or as its `read_graph` reply."""
+    if not re.match(r'\s*+(?:\[|\{\s*+\n|\{\s*+"(?:entities|relations)")', text):
+        return ((f"Line {number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+    try:
+        whole = json.loads(text)
+    except (ValueError, RecursionError) as failure:
+        where = f" at line {failure.lineno}" if isinstance(failure, json.JSONDecodeError) else ""
+        raise BadFile(path, f"It starts as one JSON document and not as JSON Lines, but breaks{where}.") from None
+    if isinstance(whole, dict):
+        lists = {"entity": whole.get("entities"), "relation": whole.get("relations")}
+        typed = [(kind, row) for kind, rows in lists.items() if isinstance(rows, list) for row in rows]
+        whole = [{"type": kind} | row if isinstance(row, dict) else row for kind, row in typed] or [whole]
+    return ((f"Item {number}", json.dumps(row)) for number, row in enumerate(whole, 1))
 
 
 def read(path: Path, text: str, reading: Reading) -> None:
     graph, bad_lines = _Graph(path), 0
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
+    for place, line in _rows(path, text):
         try:
             if not isinstance(row := json.loads(line), dict):
                 raise BadFile(path, "It is not a JSON object.")
@@ -64,8 +82,8 @@ def read(path: Path, text: str, reading: Reading) -> None:
                 graph.add(row)
         except (BadFile, ValueError, RecursionError) as failure:
             cause = failure.cause if isinstance(failure, BadFile) else "It is not one whole JSON object."
-            reading.failed.append(Remark(path, f"Line {number}: {cause}"))
+            reading.failed.append(Remark(path, f"{place}: {cause}"))
             if (bad_lines := bad_lines + 1) == _MAX_BAD_LINES:
-                reading.failed.append(Remark(path, f"Too many bad lines, so it was not read past line {number}."))
+                reading.failed.append(Remark(path, f"Too many bad lines, so it was not read past {place.lower()}."))
                 break
     reading.records += graph.records()

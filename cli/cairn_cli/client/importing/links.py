@@ -9,9 +9,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from cairn_cli.client.importing.markdown import LINK
+from cairn_cli.client.importing.page import stem_of
 from cairn_cli.client.importing.record import Record
 
-_FILE_NAME = re.compile(r"[^\s()<>\[\]\"',]+\.(?:md|markdown|mdx)\b", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[^\s()<>\[\]\"',]{1,300}\.(?:md|markdown|mdx|rst|adoc|html)\b", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}|\w+://\S+")
 _NUMBER = re.compile(r"(?:\b(?:adr|decision|record|rfc)[\s_#-]*|^\W*|(?:,|&|\band)\s*#?)(\d{1,8})\b(?!\.\d)", re.I)
 _LABELLED_NUMBER = re.compile(r"\D{0,40}\d+")
@@ -23,7 +24,7 @@ def _folded(text: str) -> str:
 
 def _own_name(path: Path) -> str:
     """A record that has a folder to itself goes by the folder's name."""
-    return path.parent.name if path.stem.lower() in ("readme", "index") else path.stem
+    return path.parent.name if stem_of(path).lower() in ("readme", "index") else stem_of(path)
 
 
 class Links:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cairn_cli.client.output import Json
+from cairn_common.content import FIELDS
 
-CONTENT_FIELDS = ("title", "body", "kind", "tags", "anchors", "review_by")
+CONTENT_FIELDS = tuple(name for name in FIELDS if name != "source")  # a source says where, and not what
 
 
 @dataclass(eq=False)
@@ -32,13 +33,18 @@ class Record:
     exported_revision: int = 0
     exported_successor: str = ""
 
+    more: Json = field(default_factory=dict)  # the values of OTHER_FIELDS
     warnings: list[str] = field(default_factory=list)  # how the text differs from the file's, for a reviewer
     included: list[Path] = field(default_factory=list)  # other files whose text is in the body
     exported_scope: str = ""
 
     @property
     def content(self) -> Json:
-        return {name: getattr(self, name) for name in CONTENT_FIELDS}
+        return {name: getattr(self, name) for name in CONTENT_FIELDS if name not in OTHER_FIELDS} | self.more
+
+
+# Content that no reader treats specially. It is taken from front matter or an export as it stands.
+OTHER_FIELDS = tuple(name for name in FIELDS if name not in Record.__annotations__)
 
 
 @dataclass(frozen=True)
