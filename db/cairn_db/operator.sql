@@ -4,11 +4,7 @@ SELECT (SELECT count(*) FROM memories) AS memories,
        (SELECT count(*) FROM reviews WHERE state = 'open') AS open_reviews,
        (SELECT model_name(spec) FROM models WHERE is_active) AS model,
        coalesce((
-         SELECT greatest((NOT model.is_active)::int, (
-           SELECT count(*) FROM memories m
-           WHERE NOT EXISTS (SELECT FROM vectors WHERE memory_key = m.key AND model_id = model.id)
-             AND NOT EXISTS (SELECT FROM dead_letters WHERE memory_id = m.id AND consumer = embedding_consumer(model.id))
-         )) FROM models model ORDER BY id DESC LIMIT 1
+         SELECT greatest((NOT is_active)::int, embedding_backlog(id, NULL)) FROM models ORDER BY id DESC LIMIT 1
        ), 0) AS embedding_backlog,
        (SELECT coalesce(sum(backlog), 0)::bigint FROM mirror_lags) AS mirror_backlog,
        (SELECT count(*) FROM mirrors WHERE removed_at IS NULL AND error <> '') AS mirrors_failing,
@@ -18,19 +14,11 @@ SELECT (SELECT count(*) FROM memories) AS memories,
        (SELECT coalesce(jsonb_object_agg(service, reason), '{}') FROM workers_off()) AS workers_off;
 
 -- name: list_dead_letters
-SELECT d.memory_id::text, s.path AS scope, d.consumer, utc(d.at) AS at, d.error
-FROM dead_letters d JOIN scopes s ON s.id = d.scope_id ORDER BY d.id;
+SELECT e.memory_id::text, s.path AS scope, d.consumer, utc(d.at) AS at, d.error, d.seq AS event, e.type
+FROM dead_letters d JOIN scopes s ON s.id = d.scope_id JOIN events e USING (scope_id, seq) ORDER BY d.id;
 
 -- name: replay_dead_letters
-WITH replayed AS (DELETE FROM dead_letters RETURNING consumer, scope_id, seq), rewound AS (
-  UPDATE cursors k SET seq = least(k.seq, first.seq - 1)
-  FROM (SELECT consumer, scope_id, min(seq) AS seq FROM replayed GROUP BY consumer, scope_id) first
-  WHERE (k.consumer, k.scope_id) = (first.consumer, first.scope_id)
-), announced AS (
-  INSERT INTO outbox (scope_id, seq)
-  SELECT scope_id, last_event FROM scope_counters WHERE scope_id IN (SELECT scope_id FROM replayed)
-)
-SELECT count(*) FROM replayed;
+SELECT replay_dead_letters();
 
 -- name: promotion_copies
 SELECT id::text, scope FROM memories

@@ -3,13 +3,16 @@
 -- Version 1 refuses a key that it does not know, so org_status() stays as it is. This one's readers pass over them.
 CREATE FUNCTION full_org_status() RETURNS jsonb
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
-DECLARE status jsonb := org_status();
+DECLARE
+  status jsonb := org_status();
+  shared bigint[] := ARRAY(SELECT id FROM scopes WHERE org_id = (SELECT administered_org()) AND owner_id IS NULL);
 BEGIN
   IF status IS NULL THEN
     RETURN NULL;
   END IF;
   RETURN status || jsonb_build_object(
     'model', coalesce((SELECT model_name(spec) FROM models WHERE is_active), ''),
+    'embedding_backlog', coalesce((SELECT embedding_backlog(id, shared) FROM models ORDER BY id DESC LIMIT 1), 0),
     'workers_off', (SELECT coalesce(jsonb_agg(w), '[]') FROM workers_off() w)
   );
 END $$;
