@@ -2,7 +2,7 @@
 
 import typer
 
-from cairn_cli.admin import backup, mirrors, operations, people
+from cairn_cli.admin import backup, mirrors, operations, people, retention
 from cairn_cli.local.folder import DataFolder
 from cairn_cli.options import DataOption
 
@@ -10,6 +10,7 @@ admin = typer.Typer(no_args_is_help=True)
 admin.add_typer(operations.commands)
 admin.add_typer(people.commands)
 admin.add_typer(backup.commands)
+admin.add_typer(retention.commands)
 admin.add_typer(mirrors.commands, name="mirror")
 
 

@@ -10,7 +10,10 @@ ORG = "local"
 ADMIN = "admin"
 
 # The audit log outlives the organization, so one that was deleted on purpose stays deleted.
-_WAS_SET_UP = "SELECT FROM audit WHERE scope = %(org)s AND action = 'grant.given' LIMIT 1"
+_WAS_SET_UP = """
+SELECT FROM audit WHERE scope = %(org)s AND action = 'grant.given'
+UNION ALL SELECT FROM retention WHERE has_trimmed_audit LIMIT 1
+"""
 
 
 async def admin_link_secret(db: Database) -> str | None:
