@@ -129,3 +129,12 @@ async def test_purge_leaves_only_the_fact(cairn, team):
         assert await cairn.sql(f"SELECT FROM {row['tablename']} t WHERE t::text ~ 'xylophone'") == []
     assert (await team.reader.list(as_of=memory["updated_at"]))["total"] == 0
     assert await cairn.sql("SELECT FROM audit WHERE action = 'memory.purged' AND target = %(id)s", id=memory["id"])
+
+
+async def test_a_folder_that_is_moved_while_it_runs_stops_cleanly(tmp_path):
+    data, moved = tmp_path / "data", tmp_path / "moved"
+    async with cairn_up(data, embedder="none", comparer="none") as (process, _):
+        data.rename(moved)
+        assert await asyncio.wait_for(stop(process), 120) == 0
+    assert "was moved" in (tmp_path / "up.log").read_text() and not data.exists()
+    assert postgres_is_stopped(moved) and not (moved / "postgres" / "postmaster.pid").exists()

@@ -10,6 +10,7 @@ import pwd
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -74,6 +75,7 @@ class Postgres:
         self._log = folder.path / "postgres.log"
         self._pid_file = folder.postgres / "postmaster.pid"
         self._child: subprocess.Popen[bytes] | None = None
+        self._ready: tuple[int, str] | None = None
         self.url = ""
 
     def _failure(self) -> SetupError:
@@ -118,14 +120,16 @@ class Postgres:
             elif self._child.poll() is not None:
                 raise self._failure()
             if ready := self._when_ready():
+                self._ready = ready
                 self.url = make_conninfo(host=ready[1], port=5432, user="cairn", dbname="postgres")
                 return self._child is not None
             time.sleep(_POLL_S)
         raise self._failure()
 
-    def stop(self) -> None:
-        with self._folder.open_lock("postgres") as alive:
-            ready = self._when_ready()
+    def stop(self, held_lock: IO[str] | None = None) -> None:
+        """`held_lock` is postgres.lock as it was opened earlier, which still leads there if the folder has moved."""
+        with held_lock or self._folder.open_lock("postgres") as alive:
+            ready = self._when_ready() or self._ready
             if not try_lock(alive) and (pid := self._child.pid if self._child else ready and ready[0]):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGINT)  # a fast, clean shutdown
@@ -138,24 +142,27 @@ class Postgres:
 
 
 @contextmanager
-def _turn(folder: DataFolder) -> Iterator[None]:
+def _turn(start_lock: IO[str]) -> Iterator[None]:
     """One process at a time starts or stops the server."""
-    with folder.open_lock("start") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    fcntl.flock(start_lock, fcntl.LOCK_EX)
+    try:
         yield
+    finally:
+        fcntl.flock(start_lock, fcntl.LOCK_UN)
 
 
 @contextmanager
 def owned_postgres(folder: DataFolder) -> Iterator[str]:
     """Yields its URL, and stops it afterwards, even if it was found running."""
     server = Postgres(folder)
-    try:
-        with _turn(folder):
-            server.start()
-        yield server.url
-    finally:
-        with _turn(folder):
-            server.stop()
+    with folder.open_lock("start") as start_lock, folder.open_lock("postgres") as alive:
+        try:
+            with _turn(start_lock):
+                server.start()
+            yield server.url
+        finally:
+            with _turn(start_lock):
+                server.stop(alive)
 
 
 @contextmanager
@@ -175,6 +182,11 @@ def stopping_if_lost(folder: DataFolder) -> Iterator[None]:
         yield
     finally:
         is_over.set()
+    if not folder.postgres.exists():
+        print(
+            f"{folder.path} was moved or deleted while Cairn ran: next time, name its place with --data.",
+            file=sys.stderr,
+        )
     if is_lost.is_set():
         raise SetupError(f"PostgreSQL stopped; check for a full disk, and see {folder.path / 'postgres.log'}.")
 
@@ -183,7 +195,7 @@ def stopping_if_lost(folder: DataFolder) -> Iterator[None]:
 def borrowed_postgres(folder: DataFolder) -> Iterator[str]:
     """Yields its URL, and leaves it as it was found."""
     server = Postgres(folder)
-    with _turn(folder):
+    with folder.open_lock("start") as start_lock, _turn(start_lock):
         if server.start():
             try:
                 yield server.url
