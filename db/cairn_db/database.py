@@ -1,6 +1,7 @@
 """The one way to reach PostgreSQL: every statement runs under the caller's proof."""
 
 import logging
+import select
 import sys
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
@@ -95,6 +96,12 @@ def _statement_span() -> AbstractContextManager[object]:
     return tracing.span(f"SQL {frame.f_code.co_name}", "client")
 
 
+def _has_unread_input(connection: Connection) -> bool:
+    poller = select.poll()
+    poller.register(connection.fileno(), select.POLLIN)
+    return bool(poller.poll(0))
+
+
 class Session:
     """Runs statements with named parameters."""
 
@@ -158,12 +165,21 @@ class Database:
             await connection.execute(enter + _END_IF_ABANDONED if proof and this.service else enter, params)
             yield Transaction(connection)
 
+    async def _live_connection(self) -> Connection:
+        """A server says nothing to an idle connection but goodbye, so telling a dead one costs no round trip."""
+        while _has_unread_input(connection := await self._pool.getconn()):
+            try:
+                await connection.close()
+            finally:
+                await self._pool.putconn(connection)
+        return connection
+
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
         with translated_errors():
             asked_at = time.monotonic()
             try:
-                connection = await self._pool.getconn()
+                connection = await self._live_connection()
             finally:
                 metrics.POOL_WAIT_SECONDS.observe(time.monotonic() - asked_at, self._pool.name)
             try:

@@ -36,6 +36,11 @@ async def migrate(url: str, report: Callable[[str], None] = lambda _: None, pati
         session, patience = Transaction(connection), Patience(connection, report, patience_s)
         await _wait_for_turn(session, report)
         pending = await patience.transact(partial(_change_schema, connection))
+        if database := await session.value(_SQL["database_open_to_temp"]):
+            report(
+                "Every login may make temporary tables, which weakens the database's guards: "
+                f"have its owner run `REVOKE TEMP ON DATABASE {database} FROM PUBLIC`."
+            )
         for step in await unfinished_steps(connection):
             if step.service and not await session.value(_SQL["has_role"], role=f"cairn_{step.service}"):
                 report(
@@ -80,6 +85,8 @@ async def _change_schema(connection: Connection) -> list[Migration]:
             f"Cannot set up the database ({failure.diag.message_primary}): the first migration needs a "
             "superuser and pgvector on the server, and later ones a member of cairn_owner."
         ) from None
+    except psycopg.errors.RaiseException as failure:
+        raise SetupError(f"Cannot set up the database: {failure.diag.message_primary}.") from None
     pending = pending_migrations(await applied_migrations(connection))
     await connection.execute(_SQL["create_ledger"])
     for migration in pending:

@@ -11,9 +11,13 @@ SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = %(role)s);
 -- Functions keep this search_path. It ends with pg_temp, which would otherwise come first.
 -- A server's own limits are meant for calls, and would end an index build.
 SET ROLE cairn_owner;
-SET search_path = cairn, public, pg_temp;
+SELECT set_config('search_path', format('cairn, %s, pg_temp', extnamespace::regnamespace), false)
+FROM pg_extension WHERE extname = 'vector';
 SET statement_timeout = 0;
 SET transaction_timeout = 0;
+
+-- name: database_open_to_temp
+SELECT quote_ident(current_database()) WHERE has_database_privilege('public', current_database(), 'TEMP');
 
 -- name: create_ledger
 CREATE TABLE IF NOT EXISTS migrations (

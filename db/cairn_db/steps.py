@@ -57,9 +57,15 @@ async def _fill_batch(connection: Connection, step: Step) -> bool:
     return True
 
 
+async def _admit(connection: Connection, role: str) -> None:
+    await connection.execute(sql.SQL(_SQL["admit"]).format(role=sql.Identifier(role)))
+    if schema := await Transaction(connection).value(_SQL["closed_vector_schema"], role=role):
+        await connection.execute(sql.SQL("GRANT USAGE ON SCHEMA {} TO {}").format(*map(sql.Identifier, (schema, role))))
+
+
 async def _finish(connection: Connection, step: Step) -> None:
     if step.service:
-        await connection.execute(sql.SQL(_SQL["admit"]).format(role=sql.Identifier(f"cairn_{step.service}")))
+        await _admit(connection, f"cairn_{step.service}")
     if step.kind in ("once", "role"):
         await connection.execute(step.sql)
     await Transaction(connection).rows(_SQL["finish"], migration=step.migration, number=step.number)

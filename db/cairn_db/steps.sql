@@ -18,5 +18,9 @@ GRANT EXECUTE ON FUNCTION enter, utc TO {role};
 DROP POLICY IF EXISTS {role} ON migration_steps;
 CREATE POLICY {role} ON migration_steps FOR SELECT TO {role} USING (true);
 
+-- name: closed_vector_schema
+SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
+WHERE extname = 'vector' AND NOT has_schema_privilege(%(role)s::name, n.oid, 'USAGE');
+
 -- name: finish
 UPDATE migration_steps SET done_at = now() WHERE migration = %(migration)s AND number = %(number)s;

@@ -19,9 +19,10 @@ spec:
     parameters:
       shared_buffers: 1GB
       max_connections: "300"
-      # These two keep memory text out of the log.
+      # An error's detail can quote a memory, and the operator's csvlog keeps it whatever the verbosity. So errors
+      # and warnings stay out of the log; Cairn's services log each one's SQLSTATE.
+      log_min_messages: log
       log_min_error_statement: panic
-      log_error_verbosity: terse
   bootstrap:
     initdb:
       database: cairn

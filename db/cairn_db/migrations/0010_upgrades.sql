@@ -33,6 +33,13 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
   ) workers WHERE reason IS NOT NULL ORDER BY service
 $$;
 
+-- A managed server keeps pgvector in a schema of its own, which the migration's search_path names.
+DO $$
+BEGIN
+  EXECUTE replace(pg_get_functiondef('enter'::regproc), '''cairn, public, pg_temp''',
+                  quote_literal(current_setting('search_path')));
+END $$;
+
 -- A constant default rewrites no row. The first release's services name no analyzer, and theirs is 1.
 DO $$
 BEGIN
