@@ -4,14 +4,21 @@
 ALTER TABLE scope_counters ADD extra_passages bigint NOT NULL DEFAULT 0;  -- past each memory's first
 ALTER TABLE vectors ADD passage smallint;  -- null where the chunks were cut from the whole text
 
+-- A trail can be longer than an index entry.
+CREATE FUNCTION section_key(section text) RETURNS bigint LANGUAGE sql IMMUTABLE
+RETURN hashtextextended(section COLLATE "C", 0);
+
 CREATE TABLE passages (
   memory_key bigint NOT NULL REFERENCES memories (key) ON DELETE CASCADE,
   scope_id bigint NOT NULL,
   number smallint NOT NULL,  -- from 0
   section text NOT NULL,
+  section_key bigint GENERATED ALWAYS AS (section_key(section)) STORED,
+  section_chars int NOT NULL,  -- of all its passages
   text text NOT NULL,
   PRIMARY KEY (memory_key, number)
 );
+CREATE INDEX ON passages (memory_key, section_key);
 
 -- A row for a term and a memory, not for each passage, which would take three times as many.
 CREATE TABLE passage_postings (
@@ -120,8 +127,9 @@ BEGIN
   UPDATE uncut SET has_passages = true WHERE memory_key = m.key AND NOT has_passages;
   IF FOUND THEN
     PERFORM drop_passages(m.scope_id, m.key);
-    INSERT INTO passages
-    SELECT m.key, m.scope_id, place - 1, section, text FROM unnest(sections, texts) WITH ORDINALITY p (section, text, place);
+    INSERT INTO passages (memory_key, scope_id, number, section, section_chars, text)
+    SELECT m.key, m.scope_id, place - 1, section, sum(length(text)) OVER (PARTITION BY section), text
+    FROM unnest(sections, texts) WITH ORDINALITY p (section, text, place);
     INSERT INTO passage_postings SELECT term, m.scope_id, m.key, packed FROM unnest(terms, places) t (term, packed);
     UPDATE scope_counters SET extra_passages = extra_passages + cardinality(texts) - 1
     WHERE scope_id = m.scope_id AND cardinality(texts) > 0;

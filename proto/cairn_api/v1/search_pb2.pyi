@@ -28,10 +28,12 @@ class SearchRequest(_message.Message):
     INCLUDE_INACTIVE_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     include_inactive: _builtins.bool
     limit: _builtins.int
     mode: _builtins.str
+    offset: _builtins.int
     @_builtins.property
     def filter(self) -> _types_pb2.Filter: ...
     def __init__(
@@ -42,10 +44,11 @@ class SearchRequest(_message.Message):
         include_inactive: _builtins.bool = ...,
         limit: _builtins.int = ...,
         mode: _builtins.str = ...,
+        offset: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "include_inactive", b"include_inactive", "limit", b"limit", "mode", b"mode", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "include_inactive", b"include_inactive", "limit", b"limit", "mode", b"mode", "offset", b"offset", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -58,10 +61,15 @@ class SearchResponse(_message.Message):
     RESULTS_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
     DEGRADED_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    HAS_MORE_FIELD_NUMBER: _builtins.int
     mode: _builtins.str
     """as run"""
     degraded: _builtins.str
     """why it fell short of the mode asked for"""
+    match: _builtins.str
+    """strong, weak or none"""
+    has_more: _builtins.bool
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Memory]: ...
     def __init__(
@@ -70,14 +78,138 @@ class SearchResponse(_message.Message):
         results: _abc.Iterable[_types_pb2.Memory] | None = ...,
         mode: _builtins.str = ...,
         degraded: _builtins.str = ...,
+        match: _builtins.str = ...,
+        has_more: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "mode", b"mode", "results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "has_more", b"has_more", "match", b"match", "mode", b"mode", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
+
+@_typing.final
+class RecallRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TASK_FIELD_NUMBER: _builtins.int
+    PATHS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    MAX_CHARS_FIELD_NUMBER: _builtins.int
+    UNASKED_FIELD_NUMBER: _builtins.int
+    task: _builtins.str
+    max_chars: _builtins.int
+    """what the caller has room for"""
+    unasked: _builtins.bool
+    """the filter's trust is then a bar for other people's text alone, approved by default"""
+    @_builtins.property
+    def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def filter(self) -> _types_pb2.Filter: ...
+    @_builtins.property
+    def seen(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """passages' keys, or memories' ids"""
+
+    def __init__(
+        self,
+        *,
+        task: _builtins.str = ...,
+        paths: _abc.Iterable[_builtins.str] | None = ...,
+        filter: _types_pb2.Filter | None = ...,
+        seen: _abc.Iterable[_builtins.str] | None = ...,
+        max_chars: _builtins.int = ...,
+        unasked: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "max_chars", b"max_chars", "paths", b"paths", "seen", b"seen", "task", b"task", "unasked", b"unasked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecallRequest: _TypeAlias = RecallRequest  # noqa: Y015
+
+@_typing.final
+class Passage(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    MEMORY_FIELD_NUMBER: _builtins.int
+    SECTION_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    ANCHORED_FIELD_NUMBER: _builtins.int
+    IS_RULE_FIELD_NUMBER: _builtins.int
+    IS_PART_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    memory: _builtins.int
+    """its place in the response's memories"""
+    section: _builtins.str
+    text: _builtins.str
+    anchored: _builtins.bool
+    """to one of the paths"""
+    is_rule: _builtins.bool
+    """an approved convention, anchored so"""
+    is_part: _builtins.bool
+    """of its memory"""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        memory: _builtins.int = ...,
+        section: _builtins.str = ...,
+        text: _builtins.str = ...,
+        anchored: _builtins.bool = ...,
+        is_rule: _builtins.bool = ...,
+        is_part: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchored", b"anchored", "is_part", b"is_part", "is_rule", b"is_rule", "key", b"key", "memory", b"memory", "section", b"section", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Passage: _TypeAlias = Passage  # noqa: Y015
+
+@_typing.final
+class RecallResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEMORIES_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    DEGRADED_FIELD_NUMBER: _builtins.int
+    WITHHELD_FIELD_NUMBER: _builtins.int
+    RULES_OMITTED_FIELD_NUMBER: _builtins.int
+    match: _builtins.str
+    degraded: _builtins.str
+    withheld: _builtins.int
+    """memories that match strongly or are anchored, but lie under an unasked recall's bar"""
+    rules_omitted: _builtins.int
+    """past the most that one response holds"""
+    @_builtins.property
+    def memories(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Memory]: ...
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Passage]:
+        """in reading order, rules first, and more than fit"""
+
+    def __init__(
+        self,
+        *,
+        memories: _abc.Iterable[_types_pb2.Memory] | None = ...,
+        passages: _abc.Iterable[Global___Passage] | None = ...,
+        match: _builtins.str = ...,
+        degraded: _builtins.str = ...,
+        withheld: _builtins.int = ...,
+        rules_omitted: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "match", b"match", "memories", b"memories", "passages", b"passages", "rules_omitted", b"rules_omitted", "withheld", b"withheld"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecallResponse: _TypeAlias = RecallResponse  # noqa: Y015
 
 @_typing.final
 class FindSimilarRequest(_message.Message):

@@ -40,6 +40,11 @@ class SearchServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_search__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.Recall = channel.unary_unary(
+                '/cairn_api.v1.SearchService/Recall',
+                request_serializer=cairn__api_dot_v1_dot_search__pb2.RecallRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_search__pb2.RecallResponse.FromString,
+                _registered_method=True)
         self.FindSimilar = channel.unary_unary(
                 '/cairn_api.v1.SearchService/FindSimilar',
                 request_serializer=cairn__api_dot_v1_dot_search__pb2.FindSimilarRequest.SerializeToString,
@@ -52,6 +57,12 @@ class SearchServiceServicer:
     """
 
     def Search(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Recall(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -70,6 +81,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.Search,
                     request_deserializer=cairn__api_dot_v1_dot_search__pb2.SearchRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_search__pb2.SearchResponse.SerializeToString,
+            ),
+            'Recall': grpc.unary_unary_rpc_method_handler(
+                    servicer.Recall,
+                    request_deserializer=cairn__api_dot_v1_dot_search__pb2.RecallRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_search__pb2.RecallResponse.SerializeToString,
             ),
             'FindSimilar': grpc.unary_unary_rpc_method_handler(
                     servicer.FindSimilar,
@@ -105,6 +121,33 @@ class SearchService:
             '/cairn_api.v1.SearchService/Search',
             cairn__api_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
             cairn__api_dot_v1_dot_search__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Recall(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.SearchService/Recall',
+            cairn__api_dot_v1_dot_search__pb2.RecallRequest.SerializeToString,
+            cairn__api_dot_v1_dot_search__pb2.RecallResponse.FromString,
             options,
             channel_credentials,
             insecure,

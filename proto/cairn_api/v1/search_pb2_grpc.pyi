@@ -34,6 +34,7 @@ class SearchServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> SearchServiceAsyncStub: ...
     Search: _grpc.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]
+    Recall: _grpc.UnaryUnaryMultiCallable[_search_pb2.RecallRequest, _search_pb2.RecallResponse]
     FindSimilar: _grpc.UnaryUnaryMultiCallable[_search_pb2.FindSimilarRequest, _search_pb2.FindSimilarResponse]
 
 @_typing.type_check_only
@@ -42,6 +43,7 @@ class SearchServiceAsyncStub(SearchServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Search: _aio.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]  # type: ignore[assignment]
+    Recall: _aio.UnaryUnaryMultiCallable[_search_pb2.RecallRequest, _search_pb2.RecallResponse]  # type: ignore[assignment]
     FindSimilar: _aio.UnaryUnaryMultiCallable[_search_pb2.FindSimilarRequest, _search_pb2.FindSimilarResponse]  # type: ignore[assignment]
 
 class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -53,6 +55,13 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.SearchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.SearchResponse, _abc.Awaitable[_search_pb2.SearchResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def Recall(
+        self,
+        request: _search_pb2.RecallRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.RecallResponse, _abc.Awaitable[_search_pb2.RecallResponse]]: ...
 
     @_abc_1.abstractmethod
     def FindSimilar(

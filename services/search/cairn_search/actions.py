@@ -6,22 +6,26 @@ from dataclasses import dataclass
 from cairn_common.analysis import analyze_query, analyze_revision, needles
 from cairn_common.errors import Unavailable
 from cairn_common.filters import Filter
+from cairn_common.passages import Passage
 from cairn_common.proofs import Proof
 from cairn_common.titles import own_title
 from cairn_common.vocabulary import TRUST_LEVELS
 from cairn_db.database import Database, Row, Session
 from cairn_search import store
 from cairn_search.embedder import Embedder
-from cairn_search.rules import ranking
+from cairn_search.finding import Finder, cut_now, query_vector, terms_of, words_of
+from cairn_search.rules import ranking, recalling
 from cairn_search.rules.snippets import Snippets
+from cairn_search.rules.strength import verdict
 from cairn_search.rules.words import WordScores
+
+MOST_HITS = 500  # that paging reaches
 
 _SNIPPET_BYTES = 320  # ten hits then fit in 8 KB
 _PASSAGE_BYTES = 1200
 _PROBED_CHARS = 1000
 _COMPARED_CHARS = 20_000
 _PROBES = 32
-_MAX_QUERY_TOKENS = 128
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Search:
     include_inactive: bool
     limit: int
     mode: str
+    offset: int = 0
 
 
 @dataclass(frozen=True)
@@ -38,52 +43,77 @@ class Answer:
     results: list[Row]
     mode: str
     degraded: str
-
-
-def _passage(hit: store.Hit, snippets: Snippets) -> str:
-    return f"{own_title(hit.memory['title'], hit.body)}\n{snippets.of(hit.body, _PASSAGE_BYTES)}".strip()
-
-
-async def _query_vector(embedder: Embedder, asked: Search) -> tuple[ranking.QueryVector | None, list[str]]:
-    try:
-        return None if asked.mode == "text" else await embedder.embed_query(asked.query), []
-    except Unavailable as absence:
-        return None, [f"Matched by words alone: {absence.message.rstrip('.')}."]
+    match: str = "none"
+    has_more: bool = False
 
 
 async def _score_words(session: Session, asked: Search) -> WordScores:
-    query = analyze_query(asked.query)[:_MAX_QUERY_TOKENS]
-    terms = list({term.key for token in query for term in token})
-    return WordScores(query, await store.read_postings(session, terms, asked.filter, asked.include_inactive))
+    query = words_of(asked.query)
+    return WordScores(query, await store.read_postings(session, terms_of(query), asked.filter, asked.include_inactive))
+
+
+async def _ranked(finder: Finder, words: WordScores, mode: str, asked: Search) -> list[ranking.Ranked]:
+    """A later page adds to the first candidates' order and never changes it, so pages do not overlap."""
+    await finder.add(words.best(ranking.CANDIDATES))
+    ranked = ranking.rank(mode, finder.candidates, words, finder.vector)
+    if ranking.is_crowded(ranked) and await finder.add_approved(words):
+        ranked = ranking.rank(mode, finder.candidates, words, finder.vector)
+    ranked = ranking.keeping_approved(ranked)
+    if ranking.CANDIDATES <= len(ranked) <= asked.offset + asked.limit:
+        await finder.add(words.best(MOST_HITS), count=MOST_HITS)
+        placed = {hit.key for hit in ranked}
+        ranked += [hit for hit in ranking.rank(mode, finder.candidates, words, finder.vector) if hit.key not in placed]
+    return ranked[:MOST_HITS]
+
+
+async def _shown(
+    finder: Finder, words: WordScores, ranked: list[ranking.Ranked], asked: Search, snippets: Snippets
+) -> dict[int, tuple[Row, Passage]]:
+    """Each memory that is still there, with its best passage."""
+    keys, best = {hit.key for hit in ranked}, []
+    if not keys:
+        return {}
+    if words.passages:
+        wanted = [candidate for candidate in finder.candidates if candidate.key in keys]
+        best = recalling.best_passages(wanted, words.passages, finder.vector)
+    hits = await store.get_hits(finder.session, keys, asked.filter, asked.include_inactive, best)
+    return {
+        key: (hit.memory, Passage(*stored[:2]) if stored else snippets.likeliest(await cut_now(hit.body)))
+        for key, hit in hits.items()
+        for stored in [next(iter(hit.passages.values()), None)]
+    }
+
+
+def _for_reranker(memory: Row, passage: Passage, snippets: Snippets) -> str:
+    headings = passage.headings(own_title(memory["title"], passage.text))
+    return f"{headings}\n{snippets.of(passage.text, _PASSAGE_BYTES)}".strip()
 
 
 async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) -> Answer:
-    session = db.session(proof, asked.filter.scope)
-    (vector, shortfalls), words = await asyncio.gather(_query_vector(embedder, asked), _score_words(session, asked))
-    mode = asked.mode if vector else "text"
-    by_words = words.best(ranking.CANDIDATES)
-    candidates, has_unembedded = await store.find_candidates(
-        session, by_words, vector, asked.filter, words.has_unwanted
-    )
-    if has_unembedded:
-        shortfalls.append("Some memories have no vector yet, and were matched by words alone.")
-    ranked = ranking.rank(mode, candidates, words, vector)
-    if not ranked:
-        return Answer([], mode, " ".join(shortfalls))
+    session, text = db.session(proof, asked.filter.scope), "" if asked.mode == "text" else asked.query
+    (vector, shortfalls), words = await asyncio.gather(query_vector(embedder, text), _score_words(session, asked))
+    finder, mode = Finder(session, asked.filter, words.postings, vector, shortfalls), asked.mode if vector else "text"
+    ranked, end = await _ranked(finder, words, mode, asked), asked.offset + asked.limit
+    match = verdict(max((hit.strength for hit in ranked[: ranking.RERANKED]), default=None))
 
-    ranked = ranked[: max(asked.limit, ranking.RERANKED) if mode == "precise" else asked.limit]
-    hits = await store.get_hits(session, [hit.key for hit in ranked], asked.filter, asked.include_inactive)
-    ranked, snippets = [hit for hit in ranked if hit.key in hits], Snippets(needles(asked.query))
-    if mode == "precise" and ranked:
-        passages = [_passage(hits[hit.key], snippets) for hit in ranked[: ranking.RERANKED]]
+    snippets, head = Snippets(needles(asked.query)), ranked[: ranking.RERANKED]
+    is_reranked = mode == "precise" and asked.offset < len(head)
+    needed = ranked[: max(end, len(head))] if is_reranked else ranked[asked.offset : end]
+    shown = await _shown(finder, words, needed, asked, snippets)
+    if is_reranked and (head := [hit for hit in head if hit.key in shown]):
+        passages = [_for_reranker(*shown[hit.key], snippets) for hit in head]
         try:
-            ranked = ranking.rerank(ranked, passages, await embedder.rerank(asked.query, passages))
+            head = ranking.rerank(head, passages, await embedder.rerank(asked.query, passages))
+            ranked[: ranking.RERANKED] = ranking.keeping_approved(head)
         except Unavailable as absence:
             mode = "hybrid"
             shortfalls.append(f"Not reranked: {absence.message.rstrip('.')}.")
-    shown = [hits[hit.key] for hit in ranked[: asked.limit]]
-    results = [hit.memory | {"snippet": snippets.of(hit.body, _SNIPPET_BYTES)} for hit in shown]
-    return Answer(results, mode, " ".join(shortfalls))
+    page = [shown[hit.key] for hit in ranked[asked.offset : end] if hit.key in shown]
+    results = [
+        memory | {"section": passage.section, "snippet": snippets.of(passage.text, _SNIPPET_BYTES)}
+        for memory, passage in page
+    ]
+    return Answer(results, mode, " ".join(shortfalls), match, len(ranked) > end)
 
 
 async def find_similar_words(

@@ -19,7 +19,9 @@ class Embedder:
 
     async def embed_query(self, text: str) -> QueryVector:
         reply = await call(self.stub.EmbedQuery, pb.EmbedQueryRequest(text=text), timeout_s=self.query_timeout_s)
-        return QueryVector(reply.model_id, np.frombuffer(reply.vector, "<f4"), reply.floor, reply.background)
+        return QueryVector(
+            reply.model_id, np.frombuffer(reply.vector, "<f4"), reply.floor, reply.background, reply.model
+        )
 
     async def rerank(self, query: str, passages: list[str]) -> list[float]:
         request = pb.RerankRequest(query=query, passages=passages)

@@ -8,11 +8,15 @@ ANY ((SELECT readable_scopes())::bigint[])
 FROM memories WHERE scope_id = $reach AND status <> 'active'
 
 -- name: passes_filter
-trust >= %(min_trust)s::text::trust AND m.tags @> %(tags)s::text[]
+(trust >= %(min_trust)s::text::trust OR %(or_own)s AND m.author = (SELECT name FROM caller()))
+AND (cardinality(%(tags)s::text[]) = 0 OR has_tags(m.tags, %(tags)s::text[]))
 AND (cardinality(%(kinds)s::text[]) = 0 OR m.kind = ANY (%(kinds)s::text[]))
 
 -- name: filtered
 FROM memories m WHERE scope_id = $reach AND $passes_filter
+
+-- name: read_wanted
+SELECT coalesce(string_agg(int8send(key), ''), '') $filtered
 
 -- name: read_postings
 -- Packed as rules/words.py reads them. numpy scores a posting several times faster than GROUP BY does.
@@ -23,33 +27,85 @@ SELECT coalesce(sum(documents), 0)::bigint AS documents, coalesce(sum(total_leng
                  ), '') FROM postings p WHERE p.term = q.term)
          FROM unnest(%(terms)s::bigint[]) WITH ORDINALITY q (term, place) ORDER BY place
        ) AS postings,
+       coalesce(sum(extra_passages), 0)::bigint AS extra_passages,
+       CASE WHEN sum(extra_passages) > 0 THEN (
+         SELECT ARRAY[string_agg(int8send(memory_key) || int2send(place::int2) || int4send(length(places)), ''),
+                      string_agg(places, '')]
+         FROM unnest(%(terms)s::bigint[]) WITH ORDINALITY q (term, place),
+              LATERAL (SELECT memory_key, places FROM passage_postings p WHERE p.term = q.term OFFSET 0) p
+       ) END AS in_passages,
        CASE WHEN NOT %(include_inactive)s THEN (SELECT string_agg(int8send(key), '') $inactive) END AS unwanted,
-       CASE WHEN %(narrows)s THEN (SELECT coalesce(string_agg(int8send(key), ''), '') $filtered) END AS wanted
-FROM scope_counters;
+       CASE WHEN %(narrows)s THEN ($read_wanted) END AS wanted
+FROM scope_counters
+
+-- name: read_for_paths
+-- With the postings: the anchors in reach, approved ones first, and the passages that changed together with the
+-- paths. A path that changes with everything says less, and a neighbour in its folder says a little.
+WITH nearby AS (
+  SELECT memory_key, section_key, path, weight FROM hints WHERE folder = ANY (%(folders)s::text[]) LIMIT %(hints)s
+), sections AS (
+  SELECT memory_key, section_key, sum(worth) AS together FROM (
+    SELECT memory_key, section_key, CASE WHEN path = ANY (%(paths)s::text[]) THEN 1 ELSE %(neighbour_worth)s::float8 END
+           * weight / sqrt(count(*) OVER (PARTITION BY path)) AS worth
+    FROM nearby
+  ) weighed GROUP BY memory_key, section_key ORDER BY together DESC LIMIT 100
+)
+SELECT *, (
+  SELECT coalesce(json_agg(json_build_array(memory_key << 16 | coalesce(number, 0), together)), '[]')
+  FROM sections s LEFT JOIN LATERAL (
+    SELECT number FROM passages WHERE (memory_key, section_key) = (s.memory_key, s.section_key) OFFSET 0
+  ) p ON true
+  WHERE number IS NOT NULL OR NOT EXISTS (SELECT FROM passages WHERE memory_key = s.memory_key OFFSET 0)
+) AS changed_with, (
+  SELECT coalesce(json_agg(json_build_array(key, is_rule, anchors)), '[]') FROM (
+    SELECT m.key, m.trust = 'approved' AND m.kind = 'convention' AS is_rule, r.anchors
+    FROM revisions r, LATERAL (SELECT * FROM memories WHERE id = r.memory_id OFFSET 0) m
+    WHERE r.scope_id = $reach AND r.anchors <> '{}' AND r.number = m.served_revision AND m.status = 'active'
+    ORDER BY is_rule DESC, m.trust DESC, m.key DESC LIMIT %(anchored)s
+  ) a
+) AS anchored
+FROM ($read_postings) words;
+
+-- name: wanted_vectors
+FROM vectors WHERE model_id = %(model_id)s::int
+  AND (NOT %(has_unwanted)s OR memory_key NOT IN (SELECT key $inactive))
+  AND (NOT %(narrows)s OR memory_key IN (SELECT key $filtered))
+
+-- name: sketch_distance
+sketch <~> (SELECT binary_quantize(%(vector)s::halfvec))
 
 -- name: find_candidates
--- Those found by their words, and the nearest by cosine, each with the cosine of its best chunk.
--- Each list of keys is built once, as a hash, and only if it is needed.
-WITH by_sketch AS (
-  SELECT memory_key FROM vectors
-  WHERE model_id = %(model_id)s::int
-    AND (NOT %(has_unwanted)s OR memory_key NOT IN (SELECT key $inactive))
-    AND (NOT %(narrows)s OR memory_key IN (SELECT key $filtered))
-  ORDER BY sketch <~> (SELECT binary_quantize(%(vector)s::halfvec)) LIMIT %(rescored)s
+-- Those found by their words, and the nearest by cosine, each with the cosine of its best chunk and of each passage.
+-- Each list of keys is built once, as a hash, and only if it is needed. Where a few long memories own the nearest
+-- chunks, a second, slower scan gives each memory one place.
+WITH by_sketch AS MATERIALIZED (
+  SELECT memory_key $wanted_vectors ORDER BY $sketch_distance LIMIT %(rescored)s
+), one_each AS (
+  SELECT memory_key $wanted_vectors
+    AND (SELECT count(*) = %(rescored)s AND count(DISTINCT memory_key) < %(candidates)s FROM by_sketch)
+  GROUP BY memory_key ORDER BY min($sketch_distance) LIMIT %(candidates)s
 ), measured AS MATERIALIZED (
-  SELECT key, bool_or(by_words) AS by_words, (
-    SELECT -min(embedding <#> %(vector)s::halfvec) FROM vectors WHERE memory_key = key AND model_id = %(model_id)s::int
-  ) AS cosine
-  FROM (SELECT unnest(%(by_words)s::bigint[]), true UNION ALL SELECT memory_key, false FROM by_sketch) found (key, by_words)
-  GROUP BY key
+  SELECT * FROM (
+    SELECT key, bool_or(by_words) AS by_words FROM (
+      SELECT unnest(%(by_words)s::bigint[]), true
+      UNION ALL SELECT memory_key, false FROM by_sketch
+      UNION ALL SELECT memory_key, false FROM one_each
+    ) found (key, by_words) GROUP BY key
+  ) found, LATERAL (
+    SELECT max(cosine) AS cosine, string_agg(int2send(passage) || float4send(cosine::real), '') AS chunks FROM (
+      SELECT passage, -(embedding <#> %(vector)s::halfvec) AS cosine FROM vectors
+      WHERE memory_key = key AND model_id = %(model_id)s::int OFFSET 0
+    ) each_chunk
+  ) rescored
 ), chosen AS (
-  SELECT key, cosine FROM measured WHERE by_words
+  SELECT key, cosine, chunks FROM measured WHERE by_words
   UNION
-  (SELECT key, cosine FROM measured WHERE cosine IS NOT NULL ORDER BY cosine DESC LIMIT %(candidates)s)
+  (SELECT key, cosine, chunks FROM measured WHERE cosine IS NOT NULL ORDER BY cosine DESC, key DESC LIMIT %(candidates)s)
 )
 SELECT %(model_id)s::int IS NOT NULL AND has_unembedded(%(model_id)s::int) AS has_unembedded,
        coalesce(json_agg(json_build_array(
-         m.key, cosine, m.trust = 'approved', m.status = 'active', cardinality(string_to_array(m.scope, '/'))
+         m.key, cosine::real, m.trust = 'approved', m.status = 'active', cardinality(string_to_array(m.scope, '/')),
+         encode(chunks, 'hex')
        )), '[]') AS candidates
 FROM chosen, LATERAL (SELECT key, trust, status, scope FROM memories WHERE key = chosen.key OFFSET 0) m;
 
@@ -59,8 +115,15 @@ LATERAL (SELECT * FROM memories WHERE key = wanted.key OFFSET 0) m, LATERAL (
 ) r
 
 -- name: get_hits
--- The filters again, because a memory may have changed since it was ranked.
-SELECT m.key, card(m, r, now()) AS memory, r.body FROM unnest(%(keys)s::bigint[]) wanted (key), $served
+-- Each with the passages asked for, or else its body. The filters again, because a memory may have changed
+-- since it was ranked.
+SELECT m.key, shown(m, r, now()) AS memory, parts.passages, CASE WHEN parts.passages IS NULL THEN r.body END AS body
+FROM unnest(%(keys)s::bigint[]) wanted (key), $served, LATERAL (
+  SELECT json_agg(json_build_array(p.number, section, text, section_chars)) AS passages
+  FROM unnest(%(passages)s::bigint[]) asked, LATERAL (
+    SELECT * FROM passages WHERE memory_key = m.key AND number = (asked & 65535)::int2 OFFSET 0
+  ) p WHERE asked >> 16 = m.key
+) parts
 WHERE (%(include_inactive)s OR m.status = 'active') AND $passes_filter;
 
 -- name: find_similar
@@ -72,7 +135,7 @@ WITH sampled AS MATERIALIZED (
   SELECT key FROM sampled, unnest(keys) key GROUP BY key
   ORDER BY sum(1 / cardinality(keys)::float8) DESC, key DESC LIMIT 8
 )
-SELECT card(m, r, now()) || jsonb_build_object('snippet', opening(r.body, 160)) AS memory
+SELECT shown(m, r, now()) || jsonb_build_object('snippet', opening(r.body, 160)) AS memory
 FROM wanted, $served, LATERAL (
   SELECT 2 * count(*) / (cardinality(r.terms) + cardinality(%(terms)s::bigint[]))::float8 AS overlap
   FROM unnest(r.terms) term WHERE term IN (SELECT unnest(%(terms)s::bigint[])) IS TRUE

@@ -7,16 +7,19 @@ from cairn_api.v1 import search_pb2 as pb
 from cairn_api.v1 import search_pb2_grpc
 from cairn_common.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_common.filters import read_filter
+from cairn_common.rows import to_message
 from cairn_common.rpc import Context, proof_of
 from cairn_common.scopes import scope_path
 from cairn_common.settings import Limits
 from cairn_common.texts import UNSTORABLE
-from cairn_common.vocabulary import SEARCH_MODES
+from cairn_common.vocabulary import SEARCH_MODES, TRUST_LEVELS
 from cairn_db.database import Database
-from cairn_search import actions
+from cairn_search import actions, recall
 from cairn_search.embedder import Embedder
+from cairn_search.rules.paths import read_paths
 
 _DEFAULT_HITS = 10
+_MOST_SEEN = 1000
 
 
 @dataclass
@@ -29,9 +32,13 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
         require_at_most("limit", asked, self.limits.max_hits, "hits")
         return max(asked, 0) or min(_DEFAULT_HITS, self.limits.max_hits)
 
+    def _text(self, field: str, text: str) -> str:
+        require_at_most(field, len(text), self.limits.max_query_chars, "characters")
+        return UNSTORABLE.sub(" ", text).strip()
+
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
-        require_at_most("query", len(request.query), self.limits.max_query_chars, "characters")
-        if not (query := UNSTORABLE.sub(" ", request.query).strip()):
+        require_at_most("offset", request.offset, actions.MOST_HITS, "hits")
+        if not (query := self._text("query", request.query)):
             raise InvalidArgument("`query` is blank. To browse without one, use memory_list.", field="query")
         asked = actions.Search(
             query,
@@ -39,8 +46,24 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
             request.include_inactive,
             self._limit(request.limit),
             require_one_of("mode", request.mode or SEARCH_MODES[0], SEARCH_MODES),
+            max(request.offset, 0),
         )
-        return pb.SearchResponse(**vars(await actions.search(self.db, self.embedder, proof_of(context), asked)))
+        return to_message(
+            pb.SearchResponse, vars(await actions.search(self.db, self.embedder, proof_of(context), asked))
+        )
+
+    async def Recall(self, request: pb.RecallRequest, context: Context) -> pb.RecallResponse:
+        require_at_most("seen", len(request.seen), _MOST_SEEN, "items")
+        task, paths = self._text("task", request.task), read_paths(request.paths)
+        if not (task or paths):
+            raise InvalidArgument("`task` is blank. Say what you are about to do.", field="task")
+        if request.unasked and not request.filter.min_trust:
+            request.filter.min_trust = TRUST_LEVELS[-1]
+        wanted = read_filter(request.filter, self.limits)
+        asked = recall.Recall(task, paths, wanted, frozenset(request.seen), request.max_chars, request.unasked)
+        return to_message(
+            pb.RecallResponse, vars(await recall.recall(self.db, self.embedder, proof_of(context), asked))
+        )
 
     async def FindSimilar(self, request: pb.FindSimilarRequest, context: Context) -> pb.FindSimilarResponse:
         asked = (scope_path(request.scope), request.title, request.body, request.except_id, self._limit(request.limit))
@@ -49,4 +72,4 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
             results = await actions.find_similar_meaning(self.db, self.embedder, proof_of(context), *asked)
         else:
             results = await actions.find_similar_words(self.db, proof_of(context), *asked)
-        return pb.FindSimilarResponse(results=results)
+        return to_message(pb.FindSimilarResponse, {"results": results})

@@ -1,71 +1,152 @@
 """Runs search's statements on the session that it is given."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from posixpath import dirname
+from typing import NamedTuple
 
 import numpy as np
 
 from cairn_common.filters import Filter
+from cairn_common.passage_terms import COUNT_BITS, LENGTH_BITS
 from cairn_db.database import Row, Session
 from cairn_db.literals import HalfVector, array_literal
 from cairn_db.queries import load_queries
 from cairn_search.rules import ranking, words
 
 _SQL = load_queries(__file__)
+_PASSAGE_POSTING = np.dtype([("memory", ">i8"), ("term", ">i2"), ("bytes", ">i4")])
+_MOST_HINTS = 20_000
+_MOST_ANCHORED = 2000
+_NEIGHBOUR_WORTH = 0.1
+
+
+class OrOwn(Filter):
+    """Lets the caller's own text through, whatever its trust."""
+
+
+class StoredPassage(NamedTuple):
+    section: str
+    text: str
+    section_chars: int
 
 
 @dataclass(frozen=True)
 class Hit:
     memory: Row
-    body: str
+    body: str  # empty where it has the passages that were asked for
+    passages: Mapping[int, StoredPassage] = field(default_factory=dict)  # by their keys
+
+
+class Anchored(NamedTuple):
+    key: int
+    is_rule: bool
+    anchors: list[str]
+
+
+class ForPaths(NamedTuple):
+    postings: words.Postings
+    changed_with: dict[int, float]
+    anchored: list[Anchored]
 
 
 def _numbers(packed: bytes) -> words.Keys:
     return np.frombuffer(packed, ">i8").astype(np.int64)
 
 
-async def read_postings(
-    session: Session, terms: Sequence[int], wanted: Filter, include_inactive: bool
-) -> words.Postings:
-    (row,) = await session.rows(
-        _SQL["read_postings"],
-        **vars(wanted),
-        narrows=wanted.narrows,
-        include_inactive=include_inactive,
-        terms=array_literal(terms),
+def _filtering(wanted: Filter) -> Row:
+    return vars(wanted) | {"narrows": wanted.narrows, "or_own": isinstance(wanted, OrOwn)}
+
+
+def _in_passages(postings: bytes | None, packed: bytes | None) -> words.Occurrences:
+    rows, places = (
+        np.frombuffer(postings or b"", _PASSAGE_POSTING),
+        np.frombuffer(packed or b"", ">u4").astype(np.int64),
     )
+    term, memory = (np.repeat(rows[column].astype(np.int64), rows["bytes"] // 4) for column in ("term", "memory"))
+    key = memory << words.NUMBER_BITS | places >> LENGTH_BITS + COUNT_BITS
+    return words.Occurrences(term - 1, key, (places >> COUNT_BITS) % 2**LENGTH_BITS, places % 2**COUNT_BITS)
+
+
+def _postings(row: Row, terms: Sequence[int]) -> words.Postings:
     return words.Postings(
         documents=row["documents"],
         total_length=row["total_length"],
         by_term=dict(zip(terms, map(_numbers, row["postings"]), strict=True)),
         unwanted=_numbers(row["unwanted"] or b""),
         wanted=None if row["wanted"] is None else _numbers(row["wanted"]),
+        extra_passages=row["extra_passages"],
+        in_passages=row["in_passages"] and _in_passages(*row["in_passages"]),
     )
 
 
+async def read_postings(
+    session: Session, terms: Sequence[int], wanted: Filter, include_inactive: bool
+) -> words.Postings:
+    (row,) = await session.rows(
+        _SQL["read_postings"], **_filtering(wanted), include_inactive=include_inactive, terms=array_literal(terms)
+    )
+    return _postings(row, terms)
+
+
+async def read_wanted(session: Session, wanted: Filter) -> words.Keys:
+    return _numbers(await session.value(_SQL["read_wanted"], **_filtering(wanted)))
+
+
+async def read_for_paths(session: Session, terms: Sequence[int], wanted: Filter, paths: list[str]) -> ForPaths:
+    (row,) = await session.rows(
+        _SQL["read_for_paths"],
+        **_filtering(wanted),
+        include_inactive=False,
+        terms=array_literal(terms),
+        paths=paths,
+        folders=list({*paths, *map(dirname, paths)}),
+        neighbour_worth=_NEIGHBOUR_WORTH,
+        hints=_MOST_HINTS,
+        anchored=_MOST_ANCHORED,
+    )
+    return ForPaths(_postings(row, terms), dict(row["changed_with"]), list(map(Anchored._make, row["anchored"])))
+
+
 async def find_candidates(
-    session: Session, by_words: Iterable[int], vector: ranking.QueryVector | None, wanted: Filter, has_unwanted: bool
+    session: Session,
+    by_words: Iterable[int],
+    vector: ranking.QueryVector | None,
+    wanted: Filter,
+    has_unwanted: bool,
+    count: int = ranking.CANDIDATES,
 ) -> tuple[list[ranking.Candidate], bool]:
     """Also returns whether some memory in reach has no vector yet."""
     (row,) = await session.rows(
         _SQL["find_candidates"],
-        **vars(wanted),
-        narrows=wanted.narrows,
+        **_filtering(wanted),
         has_unwanted=has_unwanted,
         by_words=array_literal(by_words),
         model_id=vector and vector.model_id,
         vector=vector and HalfVector(vector.values),
-        candidates=ranking.CANDIDATES,
-        rescored=ranking.RESCORED_CHUNKS,
+        candidates=count,
+        rescored=ranking.RESCORED_CHUNKS * count // ranking.CANDIDATES,
     )
     return list(map(ranking.Candidate._make, row["candidates"])), row["has_unembedded"]
 
 
-async def get_hits(session: Session, keys: Iterable[int], wanted: Filter, include_inactive: bool) -> dict[int, Hit]:
+def _hit(row: Row) -> Hit:
+    first = row["key"] << words.NUMBER_BITS
+    passages = {first | number: StoredPassage(*rest) for number, *rest in row["passages"] or ()}
+    return Hit(row["memory"], row["body"] or "", passages)
+
+
+async def get_hits(
+    session: Session, keys: Iterable[int], wanted: Filter, include_inactive: bool, passages: Iterable[int] = ()
+) -> dict[int, Hit]:
     rows = await session.rows(
-        _SQL["get_hits"], **vars(wanted), include_inactive=include_inactive, keys=array_literal(keys)
+        _SQL["get_hits"],
+        **_filtering(wanted),
+        include_inactive=include_inactive,
+        keys=array_literal(keys),
+        passages=array_literal(passages),
     )
-    return {row["key"]: Hit(row["memory"], row["body"]) for row in rows}
+    return {row["key"]: _hit(row) for row in rows}
 
 
 async def find_similar(

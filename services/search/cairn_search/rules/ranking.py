@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cairn_search.rules.strength import STRONG, Tuning, strengths, tuning_of
 from cairn_search.rules.words import Match, Scores, WordScores
 
 CANDIDATES = 50  # from each of the two lists
 RESCORED_CHUNKS = 200
 RERANKED = 20
 
-_TEXT_WEIGHT = 0.45
 _TEXT_WEIGHT_PER_COVERAGE = 1.2
 _RRF_K = 60
 _SMALLEST_SAMPLE = 30
@@ -30,6 +30,10 @@ _PASSAGE_CHARS = (300, 800)
 _RERANKER_WEIGHTS = (0.75, 0.35)
 _RERANKER_SPREAD = 3  # of its logits, roughly
 _LEADS = 100.0
+_PASSAGE_SHARE = 0.5  # of a long memory's score by words
+_KEPT_PLACES = (2, 5, 8)
+_CROWD = 40
+_FIRST_PAGE = 10
 
 
 class Candidate(NamedTuple):
@@ -38,6 +42,7 @@ class Candidate(NamedTuple):
     is_approved: bool
     is_active: bool
     depth: int  # of its scope
+    chunks: str | None = None  # those of its stored passages, in hexadecimal: 16 bits of number, then a float32 cosine
 
 
 @dataclass(frozen=True)
@@ -46,19 +51,43 @@ class QueryVector:
     values: NDArray[np.float32]
     floor: float
     background: float
+    model: str = ""
 
 
 class Ranked(NamedTuple):
     key: int
     relevance: float
     standing: float  # what is added whatever measures relevance: identifiers, trust, nearness
+    strength: float = 0.0
+    is_approved: bool = False
 
 
-def _standardized(scores: Scores, unrelated: float) -> Scores:
+def tuning_for(vector: QueryVector | None) -> Tuning:
+    return tuning_of(vector.model if vector else "")
+
+
+def nearness(cosine: Scores, vector: QueryVector | None) -> Scores:
+    """From 0 for an unrelated text to 1, whatever the model."""
+    return (cosine - vector.background) / (1 - vector.background) if vector else cosine
+
+
+def text_weight(coverage: Scores, vector: QueryVector | None) -> float:
+    """Where no text holds much of the query, it is a paraphrase, and a shared word is mostly chance."""
+    return min(tuning_for(vector).text_weight, _TEXT_WEIGHT_PER_COVERAGE * float(coverage.max()))
+
+
+def standing_of(candidates: Sequence[Candidate]) -> Scores:
+    """Small bonuses, which settle near ties."""
+    _, _, approved, active, depths, _ = zip(*candidates, strict=True)
+    bonus: Scores = _APPROVED_BONUS * np.array(approved) + _NEARER_BONUS * np.minimum(depths, 4)
+    return bonus - _INACTIVE_PENALTY * ~np.array(active)
+
+
+def standardized(scores: Scores, among: Scores, unrelated: float) -> Scores:
     """Among a few notes, a hair's difference would become a whole deviation; unrelated ones pad them."""
-    sample = np.append(scores, [unrelated] * max(0, _SMALLEST_SAMPLE - len(scores)))
-    standardized: Scores = (scores - sample.mean()) / max(float(sample.std()), 1e-6)
-    return standardized
+    sample = np.append(among, [unrelated] * max(0, _SMALLEST_SAMPLE - len(among)))
+    deviations: Scores = (scores - sample.mean()) / max(float(sample.std()), 1e-6)
+    return deviations
 
 
 def _reciprocal_ranks(scores: Scores, is_listed: NDArray[np.bool_]) -> Scores:
@@ -66,7 +95,7 @@ def _reciprocal_ranks(scores: Scores, is_listed: NDArray[np.bool_]) -> Scores:
     return np.where(is_listed & (ranks <= CANDIDATES), 1 / (_RRF_K + ranks), 0)
 
 
-def _above_floor(cosine: Scores, match: Match, documents: int, vector: QueryVector | None) -> NDArray[np.bool_]:
+def above_floor(cosine: Scores, match: Match, documents: int, vector: QueryVector | None) -> NDArray[np.bool_]:
     """The best of many unrelated notes looks related by chance, so the best hit must clear a higher bar,
     which grows with their number. Once one does, the others need only the model's floor."""
     is_exact = (match.coverage > 0.999) | (match.identifier_share >= _LEXICAL_FLOOR)
@@ -85,36 +114,54 @@ def rank(mode: str, candidates: Sequence[Candidate], words: WordScores, vector: 
     """Best first, without the candidates below the floor. `vector` is None in text mode."""
     if not candidates:
         return []
-    keys, cosines, approved, active, depths = zip(*candidates, strict=True)
+    keys, cosines, approved, *_ = zip(*candidates, strict=True)
     cosine = np.array(cosines, dtype=np.float64)  # None becomes NaN
     is_embedded = ~np.isnan(cosine)
-    match = words.of(np.array(keys))
+    match = closest = words.of(np.array(keys))
+    if in_passage := words.of_best_passages(np.array(keys)):
+        # A long memory holds most queries somewhere, so it also matters what one passage of it holds.
+        closest = in_passage
+        blended = _PASSAGE_SHARE * np.array(closest[:2]) + (1 - _PASSAGE_SHARE) * np.array(match[:2])
+        match = Match(blended[0], blended[1], match.identifier_share)
     bm25, share = match.bm25, match.identifier_share
 
-    by_text = _standardized(bm25, 0)
+    by_text = standardized(bm25, bm25, 0)
     by_meaning = by_text.copy()  # a note with no vector yet is judged by its words alone
     if vector and is_embedded.any():
-        by_meaning[is_embedded] = _standardized(cosine[is_embedded], vector.background)
+        by_meaning[is_embedded] = standardized(cosine[is_embedded], cosine[is_embedded], vector.background)
     if mode == "vector":
         relevance, share = by_meaning, np.zeros(len(keys))
     else:
-        # Where no note holds much of the query, it is a paraphrase, and a shared word is mostly chance.
-        weight = min(_TEXT_WEIGHT, _TEXT_WEIGHT_PER_COVERAGE * match.coverage.max())
+        weight = text_weight(match.coverage, vector)
         relevance = weight * by_text + (1 - weight) * by_meaning
     if mode == "rrf":
         fused = _reciprocal_ranks(bm25, bm25 > 0) + _reciprocal_ranks(np.nan_to_num(cosine, nan=-1), is_embedded)
         relevance = fused * _RRF_K**2 / 5  # a place near the top is then worth a fifth, like a bonus
 
-    standing = (
-        _LEADS * (share > 0.999)
-        + _IDENTIFIER_BONUS * share * (mode != "rrf")
-        + _APPROVED_BONUS * np.array(approved)
-        + _NEARER_BONUS * np.minimum(depths, 4)
-        - _INACTIVE_PENALTY * ~np.array(active)
-    )
-    passes = _above_floor(cosine, match, words.documents, vector)
+    standing = _LEADS * (share > 0.999) + _IDENTIFIER_BONUS * share * (mode != "rrf") + standing_of(candidates)
+    strength = strengths(words.query, closest, nearness(cosine, vector), tuning_for(vector))
+    passes = above_floor(cosine, match, words.documents, vector)
     order = np.lexsort((-np.array(keys), -(relevance + standing)))  # the newer wins a tie
-    return [Ranked(keys[at], float(relevance[at]), float(standing[at])) for at in order if passes[at]]
+    hits = list(map(Ranked, keys, relevance.tolist(), standing.tolist(), strength.tolist(), approved))
+    return [hits[at] for at in order[passes[order]].tolist()]
+
+
+def is_crowded(ranked: Sequence[Ranked]) -> bool:
+    """Whether unapproved matches fill the candidates so well that a good approved one may lie beyond them."""
+    if len(ranked) < _CROWD:
+        return False
+    rivals = ranked[_FIRST_PAGE].relevance - _APPROVED_BONUS
+    return sum(not hit.is_approved and (hit.strength >= STRONG or hit.relevance >= rivals) for hit in ranked) >= _CROWD
+
+
+def keeping_approved(ranked: Sequence[Ranked]) -> list[Ranked]:
+    """However much is written unapproved, the best strong matches that are approved stay on the first page."""
+    order = list(ranked)
+    approved = (hit for hit in ranked if hit.is_approved and hit.strength >= STRONG)
+    for place, hit in zip(_KEPT_PLACES, approved, strict=False):
+        if (at := order.index(hit)) > place and not all(ahead.is_approved for ahead in order[place:at]):
+            order.insert(place, order.pop(at))
+    return order
 
 
 def rerank(ranked: Sequence[Ranked], passages: Sequence[str], scores: Sequence[float]) -> list[Ranked]:
@@ -124,7 +171,7 @@ def rerank(ranked: Sequence[Ranked], passages: Sequence[str], scores: Sequence[f
     """
     weight = float(np.interp(np.median([len(passage) for passage in passages]), _PASSAGE_CHARS, _RERANKER_WEIGHTS))
     head = [
-        Ranked(hit.key, (1 - weight) * hit.relevance + weight * score / _RERANKER_SPREAD, hit.standing)
+        hit._replace(relevance=(1 - weight) * hit.relevance + weight * score / _RERANKER_SPREAD)
         for hit, score in zip(ranked, scores, strict=False)
     ]
     return sorted(head, key=lambda hit: -(hit.relevance + hit.standing)) + list(ranked[len(head) :])

@@ -1,15 +1,20 @@
 """The part of a body that shows why it matched."""
 
+import math
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import islice
 
 from cairn_common.analysis import fold
 from cairn_common.normal_forms import normalized
+from cairn_common.passages import Passage
 
 _MAX_NEEDLES = 16
 _MAX_PLACES = 30
 _SHORT_NEEDLE = 3
+_HEADING_WORTH = 2
+_ROW = re.compile(r"^(?: *(?:\||[-*+] |\d+[.)] )|[^\n|]* \| )", re.MULTILINE)  # of a table or a list
 
 
 class _OneForOne(dict[int, str]):
@@ -24,6 +29,10 @@ class _OneForOne(dict[int, str]):
 _FOLDED = _OneForOne()
 
 
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() else text.translate(_FOLDED)
+
+
 class Snippets:
     def __init__(self, needles: Sequence[str]) -> None:
         longest = sorted(needles, key=len, reverse=True)[:_MAX_NEEDLES]
@@ -36,9 +45,24 @@ class Snippets:
         is_short_word = len(needle) <= _SHORT_NEEDLE and needle.isascii()
         return re.compile(rf"{literal}(?<![a-z0-9]{literal})" if is_short_word else literal)
 
-    def _densest(self, text: str, width: int) -> tuple[int, int]:
-        """The span, at most `width` long, that holds the most of the query. Rare and long words count more."""
-        folded = text.lower() if text.isascii() else text.translate(_FOLDED)
+    def likeliest(self, passages: Sequence[Passage]) -> Passage:
+        """For a memory whose passages are not indexed yet: the one with the most of the query's rarer words."""
+        if len(passages) == 1:
+            return passages[0]
+        texts = [(_folded(passage.section), _folded(passage.text)) for passage in passages]
+        scores = [0.0] * len(passages)
+        for _, pattern in self._needles:
+            held = [
+                _HEADING_WORTH if pattern.search(section) else bool(pattern.search(text)) for section, text in texts
+            ]
+            rarity = math.log(1 + len(held) / (1 + sum(map(bool, held))))
+            scores = [score + rarity * worth for score, worth in zip(scores, held, strict=True)]
+        return passages[scores.index(max(scores))]
+
+    def _densest(self, text: str, width: int, rows: Sequence[int]) -> tuple[int, int]:
+        """The span, at most `width` long and within one row, that holds the most of the query.
+        Rare and long words count more."""
+        folded = _folded(text)
         places, worth = [], {}
         for needle, pattern in self._needles:
             starts = [match.start() for match in islice(pattern.finditer(folded), _MAX_PLACES)]
@@ -49,7 +73,8 @@ class Snippets:
         for start, needle in places:
             score += 0 if inside[needle] else worth[needle]
             inside[needle] += 1
-            while places[first][0] < min(start, start + len(needle) - width):
+            earliest = max(rows[bisect_right(rows, start) - 1], min(start, start + len(needle) - width))
+            while places[first][0] < earliest:
                 left = places[first][1]
                 inside[left] -= 1
                 score -= 0 if inside[left] else worth[left]
@@ -64,10 +89,13 @@ class Snippets:
         if size <= max_bytes:
             return text
         width = max_bytes * len(text) // size
-        first, last = self._densest(text, width * 4 // 5)
+        rows = [0, *(row.start() for row in _ROW.finditer(text))]
+        first, last = self._densest(text, width * 4 // 5, rows)
+        row = rows[bisect_right(rows, first) - 1]
+        is_in_row = last - row <= width * 4 // 5  # then it is shown from its start, and no other row before it
         start = 0 if last <= width else min(first - (width - (last - first)) // 3, len(text) - width)
-        end = start + width
-        if start and (space := text.find(" ", start, first)) >= 0:
+        end = (start := row if is_in_row else start) + width
+        if start and not is_in_row and (space := text.find(" ", start, first)) >= 0:
             start = space + 1
         if end < len(text) and (space := text.rfind(" ", max(last, end - 30), end)) >= 0:
             end = space

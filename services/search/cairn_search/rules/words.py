@@ -1,7 +1,8 @@
-"""BM25, and how much of a query each memory holds."""
+"""BM25, and how much of a query each memory or passage holds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,26 @@ from cairn_common.analysis import Term
 
 Keys = NDArray[np.int64]
 Scores = NDArray[np.float64]
+Query = Sequence[tuple[Term, ...]]
+
+NUMBER_BITS = 16  # a passage's key is its memory's, then its number
 
 _K1 = 0.5  # low: holding more of the query counts for more than repeating one word
+_PASSAGE_K1 = 1.2  # a heading counts by being repeated
 _B = 0.75
 _SMOOTHING_DOCUMENTS = 30
+
+
+class Occurrences(NamedTuple):
+    """An entry for each term in each text."""
+
+    term: Keys  # its place among the terms that were read
+    key: Keys
+    length: Keys
+    times: Keys
+
+    def where(self, is_kept: NDArray[np.bool_]) -> "Occurrences":
+        return self if is_kept.all() else Occurrences(*(column[is_kept] for column in self))
 
 
 @dataclass(frozen=True)
@@ -26,11 +43,37 @@ class Postings:
     by_term: dict[int, Keys]  # each number is a memory's key, then 17 bits of length, then 9 of count
     unwanted: Keys
     wanted: Keys | None  # None where no filter narrows the search
+    extra_passages: int = 0
+    in_passages: Occurrences | None = None  # None where no memory has several
+
+    def allows(self, keys: Keys) -> NDArray[np.bool_]:
+        is_current = ~np.isin(keys, self.unwanted)
+        return is_current if self.wanted is None else is_current & np.isin(keys, self.wanted)
+
+    def _without_unwanted(self, found: Occurrences, shift: int = 0) -> Occurrences:
+        """They leave the statistics too, or retired notes would change what is found."""
+        return found.where(~np.isin(found.key >> shift, self.unwanted)) if self.unwanted.size else found
+
+    @cached_property
+    def by_memory(self) -> Occurrences:
+        term = np.repeat(np.arange(len(self.by_term)), [len(found) for found in self.by_term.values()])
+        packed = np.concatenate([np.empty(0, np.int64), *self.by_term.values()])
+        return self._without_unwanted(Occurrences(term, packed >> 26, packed >> 9 & 131071, packed & 511))
+
+    @cached_property
+    def by_passage(self) -> Occurrences:
+        """What a memory holds in no stored passage counts for its first: a tag, or all of a short note."""
+        whole = self.by_memory._replace(key=self.by_memory.key << NUMBER_BITS)
+        if self.in_passages is None:
+            return whole
+        parts, terms = self._without_unwanted(self.in_passages, NUMBER_BITS), len(self.by_term)
+        is_placed = np.isin(self.by_memory.key * terms + whole.term, (parts.key >> NUMBER_BITS) * terms + parts.term)
+        return Occurrences(*map(np.concatenate, zip(whole.where(~is_placed), parts, strict=True)))
 
 
 class Match(NamedTuple):
     bm25: Scores
-    coverage: Scores  # the share of the query that a memory holds, with rare words weighing more
+    coverage: Scores  # the share of the query that a text holds, with rare words weighing more
     identifier_share: Scores  # the part of that which is whole identifiers
 
 
@@ -38,62 +81,111 @@ def _idf(documents: int, frequencies: Keys) -> Scores:
     return np.log1p((np.maximum(documents - frequencies, 0) + 0.5) / (frequencies + 0.5))
 
 
-class WordScores:
-    def __init__(self, query: Sequence[tuple[Term, ...]], postings: Postings) -> None:
-        self._query = query
-        self._postings = postings
-        self._frequencies = np.array([len(found) for found in postings.by_term.values()], np.int64)
-        self._term_of = np.repeat(np.arange(len(self._frequencies)), self._frequencies)
-        packed = np.concatenate([np.empty(0, np.int64), *postings.by_term.values()])
-        count, length = packed & 511, packed >> 9 & 131071
-        per_length = _K1 * _B * postings.documents / max(postings.total_length, 1)
-        saturated = count * (_K1 + 1) / (count + _K1 * (1 - _B) + per_length * length)
-        self._keys, self._memory_of = np.unique(packed >> 26, return_inverse=True)
-        self._bm25 = np.bincount(
-            self._memory_of, _idf(postings.documents, self._frequencies)[self._term_of] * saturated
-        )
+def best_of_each(keys: Keys, scores: Scores) -> Keys:
+    """The place of each memory's best passage, in the memories' order. The earlier passage wins a tie."""
+    order = np.lexsort((keys, -scores, keys >> NUMBER_BITS))
+    firsts: Keys = order[np.diff(keys[order] >> NUMBER_BITS, prepend=-1) > 0]
+    return firsts
 
-    @property
-    def documents(self) -> int:
-        return self._postings.documents
 
-    @property
-    def has_unwanted(self) -> bool:
-        return bool(self._postings.unwanted.size)
+class _TermScores:
+    def __init__(self, query: Query, postings: Postings, found: Occurrences, extra_texts: int, k1: float) -> None:
+        self.query = query
+        self.postings = postings
+        self.documents = max(postings.documents + extra_texts - postings.unwanted.size, 0)
+        self._row_of = {term: row for row, term in enumerate(postings.by_term)}
+        is_asked = np.zeros(len(self._row_of), bool)
+        is_asked[[self._row_of[term.key] for token in query for term in token]] = True
+        self._term_of, keys, length, count = found if is_asked.all() else found.where(is_asked[found.term])
+        self._frequencies = np.bincount(self._term_of, minlength=len(is_asked))
+        per_length = k1 * _B * (postings.documents + extra_texts) / max(postings.total_length, 1)
+        saturated = count * (k1 + 1) / (count + k1 * (1 - _B) + per_length * length)
+        self.keys, self._text_of = np.unique(keys, return_inverse=True)
+        self.bm25 = np.bincount(self._text_of, _idf(self.documents, self._frequencies)[self._term_of] * saturated)
 
-    def best(self, count: int) -> list[int]:
-        """Filters apply before the cut. The newer wins a tie."""
-        keys, scores = self._keys, self._bm25
-        if self.has_unwanted or self._postings.wanted is not None:
-            allowed = ~np.isin(keys, self._postings.unwanted)
-            if self._postings.wanted is not None:
-                allowed &= np.isin(keys, self._postings.wanted)
+    def _best(self, keys: Keys, scores: Scores, count: int, among: Keys | None) -> list[int]:
+        """Filters apply before the cut, or else `among` does. The newer wins a tie."""
+        if (wanted := self.postings.wanted if among is None else among) is not None:
+            allowed = np.isin(keys, wanted)
             keys, scores = keys[allowed], scores[allowed]
         if len(keys) > count:
             is_near_top = scores >= np.partition(scores, -count)[-count]
             keys, scores = keys[is_near_top], scores[is_near_top]
         return list(keys[np.argsort(scores, kind="stable")[-count:]].tolist())
 
+    def bm25_of(self, keys: Keys) -> Scores:
+        return looked_up(keys, self.keys, self.bm25, 0)
+
     def of(self, keys: Keys) -> Match:
-        if not self._keys.size:
+        if not self.keys.size:
             return Match(*np.zeros((3, len(keys))))
-        places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        is_matched = self._keys[places] == keys
-        column_of = np.full(len(self._keys), -1)
+        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        is_matched = self.keys[places] == keys
+        column_of = np.full(len(self.keys), -1)
         column_of[places[is_matched]] = np.flatnonzero(is_matched)
-        columns = column_of[self._memory_of]
+        columns = column_of[self._text_of]
         holds = np.zeros((len(self._frequencies), len(keys)))
         holds[self._term_of[columns >= 0], columns[columns >= 0]] = 1
 
         # As if among more notes, or in a small scope one absent word would outweigh all the others.
-        idf = _idf(self._postings.documents + _SMOOTHING_DOCUMENTS, np.maximum(self._frequencies, 1))
-        row_of = {term: row for row, term in enumerate(self._postings.by_term)}
-        parts, wholes = np.zeros((2, len(self._query), len(idf)))
-        for token, terms in enumerate(self._query):
-            rows = [row_of[term.key] for term in terms]
+        idf = _idf(self.documents + _SMOOTHING_DOCUMENTS, np.maximum(self._frequencies, 1))
+        parts, wholes = np.zeros((2, len(self.query), len(idf)))
+        for token, terms in enumerate(self.query):
+            rows = [self._row_of[term.key] for term in terms]
             parts[token, rows] = idf[rows]
             wholes[token, rows[0]] = terms[0].is_identifier
         exact = wholes @ holds
         held = np.maximum(exact, parts @ holds / parts.sum(axis=1, keepdims=True))
         weights = parts.max(axis=1) / parts.max(axis=1).sum()
-        return Match(np.where(is_matched, self._bm25[places], 0), weights @ held, weights @ exact)
+        return Match(np.where(is_matched, self.bm25[places], 0), weights @ held, weights @ exact)
+
+
+def looked_up(wanted: Keys, keys: Keys, values: Scores, absent: float) -> Scores:
+    """`keys` must be in order."""
+    if not keys.size:
+        return np.full(len(wanted), absent, np.float64)
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[places] == wanted, values[places], absent)
+
+
+class PassageScores(_TermScores):
+    def __init__(self, query: Query, postings: Postings, k1: float = _PASSAGE_K1) -> None:
+        super().__init__(query, postings, postings.by_passage, postings.extra_passages, k1)
+
+    @cached_property
+    def leaders(self) -> tuple[Keys, Keys]:
+        """The memories that match, in order, and the place of each one's best passage."""
+        places = best_of_each(self.keys, self.bm25)
+        return self.keys[places] >> NUMBER_BITS, places
+
+    def best(self, count: int, among: Keys | None = None) -> list[int]:
+        """The memories with the best passages."""
+        memories, places = self.leaders
+        return self._best(memories, self.bm25[places], count, among)
+
+
+class WordScores(_TermScores):
+    """Of whole memories."""
+
+    def __init__(self, query: Query, postings: Postings) -> None:
+        super().__init__(query, postings, postings.by_memory, 0, _K1)
+        self.passages = None if postings.in_passages is None else PassageScores(query, postings, _K1)
+
+    @property
+    def has_unwanted(self) -> bool:
+        return bool(self.postings.unwanted.size)
+
+    def best(self, count: int, among: Keys | None = None) -> list[int]:
+        scores = self.bm25
+        if self.passages:
+            memories, places = self.passages.leaders
+            scores = scores + looked_up(self.keys, memories, self.passages.bm25[places], 0)
+        return self._best(self.keys, scores, count, among)
+
+    def of_best_passages(self, keys: Keys) -> Match | None:
+        """None where every memory is one passage."""
+        if not self.passages or not self.passages.keys.size:
+            return None
+        memories, places = self.passages.leaders
+        at = np.searchsorted(memories, keys).clip(max=len(memories) - 1)
+        return self.passages.of(np.where(memories[at] == keys, self.passages.keys[places[at]], keys << NUMBER_BITS))

@@ -1,0 +1,137 @@
+"""memory_recall."""
+
+import json
+from collections.abc import Sequence
+
+from cairn_api.v1 import search_pb2 as pb
+from cairn_common.errors import InvalidArgument
+from cairn_common.vocabulary import TRUST_LEVELS
+from cairn_gateway import replies
+from cairn_gateway.arguments import Parameter
+from cairn_gateway.replies import Json, Size
+from cairn_gateway.tools.searching import NO_MATCH, WEAK_MATCH, popped_filter
+from cairn_gateway.tools.tool import MEMORIES, STRING, Tool, object_of
+from cairn_gateway.visit import Visit
+
+_DEFAULT_CHARS = 4000
+_FEWEST_CHARS = 500
+_BULKY_LABELS_CHARS = 800
+_LISTED_SHARE = 0.08  # of the room, kept for the runners-up, and for flags
+_MOST_LISTED = 6
+_LEADING = 3
+_LABELS = ("id", "revision", "title", "scope", "trust", "author", "source")
+_WARNINGS = ("flags", "pending_revision", "proposed", "conflicts_with", "confirmed")
+_ONLY_ANCHORED = "These are anchored to the paths. On the task itself, the team has written nothing close."
+_RULES_CUT = "Not every rule for these paths fits whole. Read those in `more` with memory_get, or raise max_chars."
+
+
+def _chars(value: object) -> int:
+    """As the reply's text has it, with a comma after it."""
+    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":"))) + 1
+
+
+def _bytes(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()) + 1
+
+
+def _passage_json(passage: pb.Passage, memory: Json) -> Json:
+    labels = {name: memory[name] for name in (*_LABELS, *_WARNINGS) if name in memory}
+    marks = {"anchored": True} if passage.anchored else {}
+    shown = {"section": passage.section, "text": passage.text}
+    return {"key": passage.key} | replies.slimmed(labels, _BULKY_LABELS_CHARS) | marks | shown
+
+
+def _entry_json(passage: Json) -> Json:
+    return {name: passage[name] for name in ("id", "title", "section", "trust")}
+
+
+def _packed(passages: Sequence[Json], rules: int, room: int, size: Size) -> list[int]:
+    """The places of those that fit. The leading rules get room first, then the best approved passage, so that
+    no bulk of other text can take theirs."""
+    others = range(rules, len(passages))
+    favoured = [at for at in others[:_LEADING] if passages[at]["trust"] == "approved"][:1]
+    kept, left, reserved = [], room, int(room * _LISTED_SHARE)
+    for at in dict.fromkeys([*range(rules), *favoured, *others]):
+        if (needed := replies.steady_size(passages[at], size)) <= left - (reserved if kept else 0):
+            kept.append(at)
+            left -= needed
+    while sum(size(passages[at]) for at in kept) > room:  # flags on all of them can outgrow what was reserved
+        kept.pop()
+    return sorted(kept)
+
+
+def _runners_up(left: Sequence[Json], shown: Sequence[Json], room: int, size: Size) -> list[Json]:
+    known, listed = {(passage["id"], passage["section"]) for passage in shown}, list[Json]()
+    for entry in map(_entry_json, left):
+        if (entry["id"], entry["section"]) not in known and size(entry) <= room:
+            known.add((entry["id"], entry["section"]))
+            listed.append(entry)
+            room -= size(entry)
+    return listed
+
+
+def _message(found: pb.RecallResponse) -> str:
+    if found.match != "weak":
+        return NO_MATCH if found.match == "none" else ""
+    return _ONLY_ANCHORED if found.passages and all(passage.anchored for passage in found.passages) else WEAK_MATCH
+
+
+def _fitted(found: pb.RecallResponse, reply: Json, room: int, size: Size) -> Json:
+    memories = list(map(replies.memory_json, found.memories))
+    passages = [_passage_json(passage, memories[passage.memory]) for passage in found.passages]
+    rules = sum(passage.is_rule for passage in found.passages)
+
+    def room_beside(fields: Json) -> int:
+        return room - size(reply | fields)
+
+    told: Json = {"message": message} if (message := _message(found)) else {}
+    kept = _packed(passages, rules, room_beside(told), size)
+    cut = [at for at in range(rules) if at not in kept or found.passages[at].is_part]
+    if cut or found.rules_omitted:
+        told = {"message": _RULES_CUT, "rules_omitted": found.rules_omitted + rules}
+        kept = _packed(passages, rules, room_beside(told), size)
+        cut = [at for at in range(rules) if at not in kept or found.passages[at].is_part]
+        told["rules_omitted"] = found.rules_omitted + len(cut)
+    if room_beside(told) < 0:
+        told.pop("message", None)
+    told["passages"] = [passages[at] for at in kept]
+    others = [passage for at, passage in enumerate(passages[rules:], rules) if at not in kept]
+    left = [passages[at] | {"section": ""} for at in cut] + others
+    told["more"] = _runners_up(left, told["passages"], room_beside(told), size)[: len(cut) + _MOST_LISTED]
+    return reply | told
+
+
+async def _recall(visit: Visit, arguments: Json) -> Json:
+    if 0 < (asked_chars := arguments.pop("max_chars")) < _FEWEST_CHARS:
+        raise InvalidArgument(f"`max_chars` must be at least {_FEWEST_CHARS}.", field="max_chars", limit=_FEWEST_CHARS)
+    room = min(asked_chars or _DEFAULT_CHARS, visit.settings.max_reply_chars)
+    request = pb.RecallRequest(filter=popped_filter(visit, arguments), max_chars=room, **arguments)
+    found = await visit.call(visit.services.search.Recall, request)
+    reply = replies.with_notice({"match": found.match, "passages": [], "more": []})
+    if found.degraded:
+        reply["degraded"] = found.degraded
+    if request.unasked:
+        reply["withheld"] = found.withheld
+    fitted = _fitted(found, reply, room, _chars)
+    if not asked_chars and _bytes(fitted) > replies.SMALL_REPLY_BYTES:
+        return _fitted(found, reply, replies.SMALL_REPLY_BYTES // 2, _bytes)
+    return fitted
+
+
+RECALL = Tool(
+    "memory_recall",
+    "Call this before a task. It gives the passages of the team's rules and docs to read first, and lists `more`. "
+    "Unless `match` is strong, the team may not have written it down.",
+    (
+        Parameter("task", "string", "What you are about to do.", required=True),
+        Parameter("paths", "array", "Files it touches, from the repository's root."),
+        Parameter("scope", "string", "As in memory_search."),
+        Parameter("min_trust", "string", "Lowest trust.", choices=TRUST_LEVELS),
+        Parameter("max_chars", "integer", "4000 by default."),
+        Parameter("seen", "array", "The `key` of each passage you hold."),
+        Parameter("unasked", "boolean", "For hooks: of other people's text, only what is approved.", is_listed=False),
+    ),
+    object_of(notice=STRING, match=STRING, passages=MEMORIES, more=MEMORIES),
+    _recall,
+    "reads",
+)

@@ -1,0 +1,69 @@
+"""What searching and recalling share: the query, and the candidates for it."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from cairn_common.analysis import analyze_query
+from cairn_common.errors import Unavailable
+from cairn_common.filters import Filter
+from cairn_common.passages import WHOLE_CHARS, Passage, split
+from cairn_common.vocabulary import TRUST_LEVELS
+from cairn_db.database import Session
+from cairn_search import store
+from cairn_search.embedder import Embedder
+from cairn_search.rules.ranking import CANDIDATES, Candidate, QueryVector
+from cairn_search.rules.words import PassageScores, Postings, Query, WordScores
+
+_MAX_QUERY_TOKENS = 128
+_APPROVED_CANDIDATES = 10
+_UNEMBEDDED = "Some memories have no vector yet, and were matched by words alone."
+
+
+def words_of(text: str) -> Query:
+    return analyze_query(text)[:_MAX_QUERY_TOKENS]
+
+
+def terms_of(query: Query) -> list[int]:
+    return list({term.key for token in query for term in token})
+
+
+async def query_vector(embedder: Embedder, text: str) -> tuple[QueryVector | None, list[str]]:
+    """None for no text, or with the reason that the model is away."""
+    try:
+        return await embedder.embed_query(text) if text else None, []
+    except Unavailable as absence:
+        return None, [f"Matched by words alone: {absence.message.rstrip('.')}."]
+
+
+async def cut_now(body: str) -> list[Passage]:
+    """For a memory with no stored passages: a short one, or one that the embedder has yet to reach."""
+    return split(body) if len(body) <= 4 * WHOLE_CHARS else await asyncio.to_thread(split, body)
+
+
+@dataclass
+class Finder:
+    session: Session
+    wanted: Filter
+    postings: Postings
+    vector: QueryVector | None
+    shortfalls: list[str]
+    candidates: list[Candidate] = field(default_factory=list)
+
+    async def add(self, by_words: Iterable[int], wanted: Filter | None = None, count: int = CANDIDATES) -> bool:
+        """Adds these memories and the nearest by meaning, and returns whether any was new."""
+        found, has_unembedded = await store.find_candidates(
+            self.session, by_words, self.vector, wanted or self.wanted, bool(self.postings.unwanted.size), count
+        )
+        if has_unembedded and _UNEMBEDDED not in self.shortfalls:
+            self.shortfalls.append(_UNEMBEDDED)
+        known = {candidate.key for candidate in self.candidates}
+        self.candidates += [candidate for candidate in found if candidate.key not in known]
+        return len(self.candidates) > len(known)
+
+    async def add_approved(self, words: WordScores | PassageScores) -> bool:
+        approved = Filter(**vars(self.wanted) | {"min_trust": TRUST_LEVELS[-1]})
+        among = await store.read_wanted(self.session, approved)
+        return bool(among.size) and await self.add(
+            words.best(_APPROVED_CANDIDATES, among), approved, _APPROVED_CANDIDATES
+        )
