@@ -8,12 +8,14 @@ from cairn_cli import serve, up
 from cairn_cli.admin.commands import admin
 from cairn_cli.client.agent_commands import agent_commands
 from cairn_cli.client.commands import client
+from cairn_cli.client.memory_commands import memory_commands
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(up.up)
 app.command()(serve.serve)
 app.add_typer(client)
 app.add_typer(agent_commands)
+app.add_typer(memory_commands)
 app.add_typer(admin, name="admin")
 
 

@@ -16,8 +16,10 @@ async def test_the_brief_ranks_by_paths_keeps_its_budget_and_says_what_it_left_o
     await team.note("Never approved.")
     text = (await work.run("brief", "src/cache/lock.py", "--scope", team.scope, "--max-chars", 2000)).out
     assert text.startswith(NOTICE) and len(text) <= 2000
+    assert "# Standing rules" in text and "2 standing rules did not fit" in text and "Never approved" not in text
+    text = (await work.run("brief", "src/cache/lock.py", "--scope", team.scope)).out
+    assert "Cache" in text and "did not fit" not in text
     assert f"- {team.scope} (writer)" in text and "Never invent a scope" in text
-    assert "text):\n- Cache\n" in text and "Left out: 3 approved memories" in text and "Never approved" not in text
 
 
 async def test_a_hook_prints_its_clients_format_and_loads_no_service_code(work, team, monkeypatch):

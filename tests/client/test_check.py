@@ -55,3 +55,71 @@ async def test_check_follows_renames_and_flags_the_named_scopes_stale_notes_once
     assert (await work.json("check", "--flag", status=1))["flagged"] == []
     assert (await team.writer.read(retries))["flags"] == [{"kind": "anchor", "count": 1}]
     assert "--scope" in (await work.run("check", status=2)).err
+
+
+@pytest.mark.parametrize(
+    ("anchor", "state"),
+    [
+        ("app/[id]/page.tsx", "ok"),
+        ("app/[di]/page.tsx", "stale"),
+        ("app/[id]/*.tsx::Page", "ok"),
+        ("**/*.{py,tsx}::Page", "ok"),
+        ("**/*.py::Page", "stale"),
+        ("*.go", "stale"),
+        ("src/a.py:1", "ok"),
+        ("src/a.py:1:5::LIMIT", "ok"),
+        ("src/a.py#L1-L9", "ok"),
+        ("src/b.py:1", "stale"),
+        ("notes:12::odd", "ok"),
+    ],
+)
+def test_an_anchor_is_tried_literally_then_as_a_place_or_a_glob(tmp_path, anchor, state):
+    files = {"app/[id]/page.tsx": "Page", "app/d/page.tsx": "", "src/a.py": "LIMIT", "notes:12": "odd", "notes": ""}
+    write_files(tmp_path, files)
+    assert WorkingTree(tmp_path).judge(anchor).state == state
+
+
+async def test_a_change_is_shown_the_notes_that_it_touches_and_fails_for_no_others(work, team):
+    work.write({"db/pool.py": "import os\nSIZE = 50\n", "a,b.py": "x = 1\n", "other.py": ""})
+    base = work.commit()
+    pool = await team.approved("The pool holds 50.", title="Pool 100%\n::error::x", anchors=["db/pool.py::SIZE = 50"])
+    layer = await team.approved("No SQL elsewhere.", anchors=["db/**/*.py"])
+    draft = await team.note("One.", anchors=["a,b.py::x = 1"])
+    await team.approved("Stale before.", anchors=["gone.py", "other.py"])
+    work.write({"db/pool.py": "import os, re\nSIZE = 50\n", "db/new.py": "", "a,b.py": "x = 2\n"})
+
+    found = await work.json("check", "--diff", base, status=1)
+    assert {note["id"] for note in found["touched"]} == {pool["id"], layer["id"], draft["id"]}
+    assert [finding["id"] for finding in found["stale"]] == [draft["id"]]
+    options = ("--scope", team.scope, "--diff", base, "--format", "github", "--min-trust", "approved")
+    lines = [line for line in (await work.run("check", *options)).out.splitlines() if line.lstrip().startswith("::")]
+    assert sorted(line.partition(",title=")[0] for line in lines) == [
+        "::notice file=db/new.py,line=1",
+        "::notice file=db/pool.py,line=1",
+        "::notice file=db/pool.py,line=2",
+        "::warning file=a%2Cb.py,line=1",
+    ]
+    assert "Pool 100%25" in "".join(lines)
+    assert "fetch-depth" in (await work.run("check", "--scope", team.scope, "--diff=--absent", status=2)).err
+
+
+async def test_a_flag_clears_and_moved_anchors_are_proposed_once(work, team, org):
+    work.write({"db/pool.py": "SIZE = 5\n"})
+    work.commit()
+    pool = await team.approved("The pool holds 50.", anchors=["db/pool.py:1::SIZE = 50", "db/*.py"])
+    assert (await work.json("check", "--flag", status=1))["flagged"] == [pool["id"]]
+    work.write({"db/pool.py": "SIZE = 50\n"})
+    work.commit()
+    work.git("mv", "db", "store")
+    assert (await work.json("check", "--flag"))["cleared"] == [pool["id"]]
+    assert "flags" not in await team.writer.read(pool)
+
+    refused = await work.json("check", "--fix", token=team.reader.token, status=1)
+    assert f"cairn admin grant {team.scope} NAME writer" in refused["not_fixed"][0]["cause"]
+    assert "/reviews/" in (await work.json("check", "--fix"))["fixed"][0]["review"]
+    assert (await work.json("check", "--fix"))["fixed"] == []
+    assert (await team.writer.read(pool))["anchors"] == pool["anchors"]
+    assert (await team.writer.read(pool, revision=2))["anchors"] == ["store/pool.py:1::SIZE = 50", "store/*.py"]
+    await org.scope("data")
+    ran = await work.run("check", "--scope", org / "data", status=1)
+    assert f"cairn admin grant {org / 'data'} NAME reader" in ran.err

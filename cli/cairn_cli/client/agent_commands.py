@@ -113,10 +113,14 @@ def hook(
 @agent_commands.command()
 def check(
     scope: ScopeOption = "",
-    flag: Annotated[bool, Option("--flag", help="Flag the stale ones, which queues them for review.")] = False,
+    flag: Annotated[bool, Option("--flag", help="Flag the stale ones, and clear those that hold again.")] = False,
     as_json: JsonOption = False,
+    diff: Annotated[str, Option(metavar="BASE", help="Only the notes that the changes since this commit touch.")] = "",
+    format_: Annotated[CheckFormat, Option("--format", help="github prints annotations.")] = CheckFormat.text,
+    fix: Annotated[bool, Option("--fix", help="Propose an edit for each moved anchor.")] = False,
+    min_trust: Annotated[str, Option(help=f"Fail only for notes of this trust: {', '.join(TRUST_LEVELS)}.")] = "",
 ) -> None:
     """Check one scope's anchors against the working tree. No code leaves this machine."""
     from cairn_cli.client import check
 
-    raise Exit(check.run(scope, flag, as_json))
+    raise Exit(check.run(scope, flag, as_json, diff, format_ is CheckFormat.github, fix, min_trust))

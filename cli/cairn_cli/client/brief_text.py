@@ -11,6 +11,7 @@ ASKED_CHARS = 30_000  # the server's JSON is far larger than this text of it
 _INDEX_CHARS = 1500
 _NEWS_CHARS = 1000
 _REASON_CHARS = 300
+_WARNINGS_CHARS = 70
 _LAST_LINE_CHARS = 250
 
 Size = Callable[[str], int]
@@ -36,9 +37,11 @@ def _label(rules: Sequence[Json]) -> str:
         rules[0]["scope"],
         f"by {', '.join(_distinct(named(author_of(rule)) for rule in rules))}",
         f"revision {revisions[0]}" if len(set(revisions)) == 1 else f"revisions {', '.join(revisions)}",
-        f"source {quoted(_file_of(rules[0]))}",
     ]
-    return "; ".join(labels)
+    if flagged := [rule for rule in rules if warnings_of(rule)]:
+        others = f" and {len(flagged) - 1} more" if flagged[1:] else ""
+        labels.append(f"FLAGGED: {quoted(flagged[0]['title'][-40:])}{others}")
+    return "; ".join([*labels, f"source {quoted(_file_of(rules[0]))}"])
 
 
 def _words(text: str) -> str:
@@ -56,18 +59,24 @@ def _with_title(rule: Json) -> str:
 def _rules(rules: Sequence[Json]) -> list[str]:
     groups: dict[object, list[Json]] = {}
     for rule in rules:
-        can_share = rule.get("source") and rule.get("approved_by") and not warnings_of(rule)
+        can_share = rule.get("source") and rule.get("approved_by")
         groups.setdefault((rule["scope"], rule["kind"], _file_of(rule)) if can_share else rule["id"], []).append(rule)
     return [f"[{_label(group)}]\n" + fenced("\n\n".join(map(_with_title, group))) for group in groups.values()]
 
 
+def _steady_size(rules: Sequence[Json], size: Size) -> int:
+    """The same whatever a token flags or proposes, which must not take a rule out of a brief."""
+    blocks = _rules([rule | {"flags": [], "conflicts_with": [], "pending_revision": 0} for rule in rules])
+    return sum(size(block) + _WARNINGS_CHARS for block in blocks)
+
+
 def _fitting_rules(rules: Sequence[Json], room: int, size: Size) -> list[Json]:
     """Each whole or not at all. A bulky one is passed over, and hides no others."""
-    if size("\n\n".join(_rules(rules))) <= room:
+    if _steady_size(rules, size) <= room:
         return list(rules)
     kept: list[Json] = []
     for rule in rules:
-        if size("\n\n".join(_rules([*kept, rule]))) <= room:
+        if _steady_size([*kept, rule], size) <= room:
             kept.append(rule)
     return kept
 
@@ -99,6 +108,14 @@ def _news_line(news: Json) -> str:
     return f"- Your request to {news['action']} {quoted(news['title'])} (id {news['memory_id']}) {outcome}{by}{why}"
 
 
+def _news_lines(news: Sequence[Json], rules: Sequence[Json]) -> list[str]:
+    """A bare approval of a rule that stands above needs no line of its own."""
+    ids = {rule["id"] for rule in rules}
+    told = [one for one in news if one["state"] != "approved" or one.get("reason") or one["memory_id"] not in ids]
+    rest = [f"- Approved at your request: {len(news) - len(told)} of the rules above."] if len(told) < len(news) else []
+    return [*map(_news_line, told), *rest]
+
+
 def _scope_line(scope: Json) -> str:
     description = f": {quoted(scope['description'])}" if scope["description"] else ""
     return f"- {scope['path']} ({scope['role']}){description}"
@@ -114,9 +131,9 @@ def _left_out(rules: int, memories: int, news: int = 0, scopes: int = 0) -> list
         lines.append(
             f"{counted(rules, 'standing rule')} did not fit. Read the rest with memory_list, kinds convention."
         )
-    counts = {"approved memory": memories, "news item": news, "scope": scopes}
-    if named_counts := [counted(n, one, one.replace("memory", "memorie") + "s") for one, n in counts.items() if n]:
-        lines.append(f"Left out: {' and '.join(named_counts)}. Use memory_search.")
+    counts = [(memories, "approved memory", "approved memories"), (news, "news item", ""), (scopes, "scope", "")]
+    if others := [counted(*count) for count in counts if count[0] > 0]:
+        lines.append(f"Left out: {' and '.join(others)}.{' Use memory_search.' * (memories > 0)}")
     return ["\n".join(lines)] if lines else []
 
 
@@ -131,14 +148,17 @@ def _is_empty(brief: Json) -> bool:
 def whole(brief: Json) -> str:
     """Shorter than the JSON that the server fitted to the budget."""
     rules, others = _split(brief)
+    index = [entry for entry in brief.get("index", []) if all(entry["id"] != hit["id"] for hit in others)]
     parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else [])]
     parts += _section("# Standing rules", _rules(rules), "\n\n")
     parts += _section("Approved (memory_get has the whole text):", list(map(_with_snippet, others)))
-    parts += _section("# Index", list(map(index_line, brief.get("index", []))))
+    parts += _section("# Index", list(map(index_line, index)))
     parts += _section("# News", list(map(_news_line, brief.get("news", []))))
     routing = [brief["routing"]] if brief.get("routing") else []
     parts += _section("Your scopes in Cairn:", [*map(_scope_line, brief["scopes"]), *routing])
-    parts += _left_out(brief.get("rules_omitted", 0), brief["omitted"], scopes=brief.get("scopes_omitted", 0))
+    rules_omitted = brief.get("rules_omitted", 0)
+    unlisted = brief["omitted"] - rules_omitted - len(index)
+    parts += _left_out(rules_omitted, unlisted, brief.get("news_omitted", 0), brief.get("scopes_omitted", 0))
     return "\n\n".join(parts)
 
 
@@ -150,27 +170,28 @@ def for_hook(brief: Json, room: int = HOOK_CHARS, size: Size = len) -> tuple[str
     rules_text = _section("# Standing rules", _rules(rules), "\n\n")
     room -= (rules_size := size("".join(rules_text)))
 
-    all_news = brief.get("news", [])
-    news = _fitting_lines(map(_news_line, all_news), min(room, _NEWS_CHARS), size)
+    all_news = _news_lines(brief.get("news", []), rules)
+    news = _fitting_lines(all_news, min(room, _NEWS_CHARS), size)
     room -= size("\n".join(news))
     scopes_room = max(120, rules_size // 12) if rules else _NEWS_CHARS  # a brief stays near the size of its rules
     scopes = _fitting_lines(map(_scope_line, brief["scopes"]), min(room, scopes_room), size)
     room -= size("\n".join(scopes))
 
     passed_over = [rule for rule in all_rules if rule not in rules]
-    listed = [*passed_over, *others, *brief.get("index", [])]
+    listed = {entry["id"]: entry for entry in (*passed_over, *brief.get("index", others))}
     if "index" in brief:
-        index = _fitting_lines(_distinct(map(index_line, listed)), min(room, _INDEX_CHARS), size)
+        index = _fitting_lines(map(index_line, listed.values()), min(room, _INDEX_CHARS), size)
     else:  # version 1's server, which has only snippets
-        index = _fitting_lines(map(_with_snippet, listed), room, size)
-    unlisted = brief["omitted"] + len({entry["id"] for entry in listed[max(len(index), len(passed_over)) :]})
+        index = _fitting_lines(map(_with_snippet, listed.values()), room, size)
+    unlisted = brief["omitted"] - brief.get("rules_omitted", 0) + len(others) - max(len(index) - len(passed_over), 0)
 
     parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else []), *rules_text]
     parts += _section("# Index (read with memory_get)", index) + _section("# News", news)
     parts += _section("# Your scopes", scopes)
     scopes_omitted = brief.get("scopes_omitted", 0) + len(brief["scopes"]) - len(scopes)
     rules_omitted = brief.get("rules_omitted", 0) + len(passed_over)
-    return "\n\n".join(parts + _left_out(rules_omitted, unlisted, len(all_news) - len(news), scopes_omitted)), rules
+    news_omitted = brief.get("news_omitted", 0) + len(all_news) - len(news)
+    return "\n\n".join(parts + _left_out(rules_omitted, unlisted, news_omitted, scopes_omitted)), rules
 
 
 def for_files(found: Json, paths: Sequence[str], room: int, size: Size = len) -> tuple[str, list[Json]]:

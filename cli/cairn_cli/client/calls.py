@@ -11,6 +11,8 @@ NEW_TOKEN = (
     "or run `cairn connect --sign-in`."
 )
 
+_UNKNOWN_TOOL = -32602
+
 
 class Unreachable(SetupError):
     """Nothing answers at the URL, or something that is not Cairn."""
@@ -54,7 +56,10 @@ def result_of(url: str, has_token: bool, status: int, challenge: str, body: byte
     if status == 421:
         raise Unreachable(f"Cairn does not know itself as {url}. Use the address given as its --public-url.")
     try:
-        result = json.loads(body)["result"]
+        reply = json.loads(body)
+        if status == 200 and reply.get("error", {}).get("code") == _UNKNOWN_TOOL:
+            raise Unreachable(f"{url} does not have this tool. It is an older Cairn, or another MCP server.")
+        result = reply["result"]
         if not result.get("isError"):
             return dict(result["structuredContent"])
         error = CairnError.from_json(json.loads(result["content"][0]["text"]))

@@ -137,7 +137,8 @@ def on_end(event: Event, conversation: Conversation) -> str:
     if not (has_learned and _may_ask()):
         return ""
     scope = find_scope()
-    scopes = direct.call("memory_brief", scope=scope)["scopes"]  # no agent is held back for a server that is down
+    # This also sees to it that no agent is held back for a server that is down.
+    scopes = direct.call("memory_brief", scope=scope, max_chars=brief_text.ASKED_CHARS)["scopes"]
     shared = [known["path"] for known in scopes if known["role"] != "reader" and known["path"] != "personal"]
     conversation.was_asked = True
     if not (shared and conversation.save()):  # a request that cannot be noted would come again
