@@ -11,7 +11,7 @@ from cairn_common.tasks import in_background
 from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_embedder.actions import Models
-from cairn_embedder.cutting import keep_cutting
+from cairn_embedder.cutting import keep_cutting, keep_terms_fresh
 from cairn_embedder.rpc import EmbedderService
 from cairn_embedder.settings import Settings as EmbedderSettings
 
@@ -32,6 +32,7 @@ async def running(settings: Settings, first_load_ended: asyncio.Event | None = N
         async with (
             in_background(models.run()),
             in_background(keep_cutting(db, models.loaded)),
+            in_background(keep_terms_fresh(db)),
             serving(settings.listen, add_EmbedderServiceServicer_to_server, EmbedderService(models)) as address,
         ):
             yield address

@@ -10,11 +10,13 @@ from cairn_common.passage_terms import passage_postings
 from cairn_common.passages import Passage, is_plain, split
 from cairn_common.titles import own_title
 from cairn_db.database import Database, Session
+from cairn_db.terms import refresh_terms
 from cairn_embedder import store
 from cairn_embedder.models.model import Model
 
 _CLAIMED = 4
 _POLL_S = 1.5
+_TERMS_POLL_S = 60
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +48,16 @@ async def _catch_up(session: Session, text: store.Event, stale: Sequence[int], m
             await embed(session, model_id, models[model_id], text, passages)
     if not models:
         await store.release_uncut(session, text)
+
+
+async def keep_terms_fresh(db: Database) -> None:
+    """For what an older release's replicas write after the analyzer has changed."""
+    while True:
+        try:
+            await refresh_terms(db.session(None))
+        except Exception as failure:
+            log_failure("Rebuilding search terms", failure)
+        await asyncio.sleep(_TERMS_POLL_S)
 
 
 async def keep_cutting(db: Database, loaded: Callable[[], Mapping[int, Model]]) -> None:

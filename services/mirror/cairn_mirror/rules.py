@@ -13,6 +13,7 @@ VERBS = {
     "approved": "Approve",
     "approval_withdrawn": "Withdraw the approval of",
     "edit_rejected": "Reject an edit of",
+    "edit_withdrawn": "Withdraw an edit of",
     "rejected": "Reject",
     "retired": "Retire",
     "superseded": "Supersede",
@@ -21,7 +22,7 @@ VERBS = {
     "purged": "Purge",
 }
 # These change without a commit, so a file would show them stale.
-UNMIRRORED_FIELDS = ("flags", "proposed", "supersedes", "supersedes_all")
+UNMIRRORED_FIELDS = ("flags", "proposed", "supersedes", "supersedes_all", "supersedes_omitted", "pinned")
 
 SHARD = re.compile(r"_[0-9a-f]{2}")
 OWN_FOLDER = re.compile(r"[a-z0-9_][a-z0-9._-]*")
