@@ -75,6 +75,16 @@ async def test_a_migration_that_waits_for_a_lock_lets_calls_pass(url, sql, relea
     assert len(await migrating) == 1 and "Waiting for a lock" in news[0]
 
 
+async def test_a_migration_starts_only_with_every_lock_so_that_no_call_deadlocks_with_it(url, sql, release):
+    release("DO $$ BEGIN RAISE 'It began.'; END $$;")
+    with psycopg.connect(url) as call:
+        call.execute("SELECT FROM cairn.vectors")
+        with pytest.raises(SetupError, match="stayed locked"):
+            await migrate(url, patience_s=0)
+    with pytest.raises(psycopg.errors.RaiseException, match="It began"):
+        await migrate(url)
+
+
 async def test_a_backfill_resumes_and_services_wait_for_it(url, sql, release, monkeypatch):
     monkeypatch.setattr(steps, "BATCH_ROWS", 10)
     release(

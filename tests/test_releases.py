@@ -87,7 +87,11 @@ async def migrate_under_load(upgrade):
     async def has_written():
         return upgrade.written
 
-    async with in_background(keep_writing()):
+    async def keep_reading():
+        while True:
+            await upgrade.team.writer.list(scope="acme/web")
+
+    async with in_background(keep_writing()), in_background(keep_reading()):
         await eventually(has_written)
         await migrate(upgrade.url)
 

@@ -73,6 +73,15 @@ async def _add_roles(connection: Connection) -> None:
                     await connection.execute(sql.SQL("CREATE ROLE {} NOLOGIN").format(sql.Identifier(role)))
 
 
+async def _hold_tables(connection: Connection) -> None:
+    """All at once, before any work: locks taken along the way would deadlock with calls."""
+    tables = await Transaction(connection).value(_SQL["tables"])
+    try:
+        await connection.execute(_SQL["hold_tables"].format(tables=tables))
+    except psycopg.errors.QueryCanceled:
+        raise psycopg.errors.LockNotAvailable from None
+
+
 async def _change_schema(connection: Connection) -> list[Migration]:
     tx = Transaction(connection)
     try:
@@ -89,6 +98,8 @@ async def _change_schema(connection: Connection) -> list[Migration]:
         raise SetupError(f"Cannot set up the database: {failure.diag.message_primary}.") from None
     pending = pending_migrations(await applied_migrations(connection))
     await connection.execute(_SQL["create_ledger"])
+    if pending:
+        await _hold_tables(connection)
     for migration in pending:
         await connection.execute(migration.transactional_sql)
         await tx.rows(_SQL["record"], name=migration.name, checksum=migration.checksum)

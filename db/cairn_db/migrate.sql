@@ -24,6 +24,20 @@ CREATE TABLE IF NOT EXISTS migrations (
   name text PRIMARY KEY, checksum text NOT NULL, applied_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- name: tables
+-- Every call reads credentials first. So that lock lets those under way finish, and stops new ones while they hold none.
+SELECT string_agg(oid::regclass::text, ', ' ORDER BY relname <> 'credentials', oid) FROM pg_class
+WHERE relnamespace = 'cairn'::regnamespace AND relkind = 'r';
+
+-- name: hold_tables
+-- The first lock holds up no call, and waits long enough for autovacuum to yield. The second gives up before
+-- deadlock_timeout, at which PostgreSQL would end a call that waits for it.
+SET LOCAL lock_timeout = '5s';
+LOCK {tables} IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL statement_timeout = '500ms';
+LOCK {tables} IN ACCESS EXCLUSIVE MODE;
+SET LOCAL statement_timeout = 0;
+
 -- name: record
 INSERT INTO migrations (name, checksum) VALUES (%(name)s, %(checksum)s);
 
