@@ -16,7 +16,7 @@ _RECORDS = int(os.environ.get("BENCH_RECORDS", "1000"))
 _BRIEFS = 9
 
 
-def _records(count: int, seed: int) -> list[str]:
+def decision_records(count: int, seed: int) -> list[str]:
     """About 700 characters each, of words from Python's own manual."""
     words, chance = [word for word in " ".join(topics.values()).split() if word.isalpha()], random.Random(seed)
 
@@ -45,7 +45,7 @@ def run() -> None:
 
         def import_s(scope: str, count: int) -> float:
             (folder := Path(temporary, scope, "adr")).mkdir(parents=True, exist_ok=True)
-            for number, record in enumerate(_records(count, seed=count), 1):
+            for number, record in enumerate(decision_records(count, seed=count), 1):
                 (folder / f"{number:04}-record.md").write_text(record)
             cairn.wait_until_embedded()  # so that no timing pays for the one before it
             return process_s("-m", "cairn_cli", "import", str(folder), "--scope", scope)
@@ -58,7 +58,7 @@ def run() -> None:
             client.close()
             return time.perf_counter() - started
 
-        bare_records = _records(_RECORDS, seed=0)
+        bare_records = decision_records(_RECORDS, seed=0)
         few = import_s(scopes[0], _RECORDS // 10)
         bare = bare_s(bare_records[::2])  # half before and half after, in case the machine drifts
         many = import_s(scopes[1], _RECORDS)

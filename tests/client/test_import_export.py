@@ -4,6 +4,9 @@ import re
 import tarfile
 from urllib.parse import unquote
 
+import pytest
+
+from cairn_cli.client import agents_block
 from cairn_common.vocabulary import NOTICE
 from cairn_identity.actions.scopes import delete_scope
 
@@ -171,6 +174,48 @@ async def test_agents_md_holds_approved_text_only_and_ci_can_check_it(work, team
     work.write({"AGENTS.md": (broken := text.replace("\n<!-- cairn:end -->", ""))})
     assert "marker" in (await work.run(*command, "--scope", team.scope, status=1)).err
     assert work.read("AGENTS.md") == broken
+
+
+async def test_an_export_of_a_subtree_keeps_its_scopes_apart(work, team, org):
+    await org.grant("wren", "", "writer", cascade=True)
+    for path in ("", "web", "web/api", "web/api/con", "web-old"):
+        await team.writer.write(f"In {path or 'the top'}.", await org.scope(path), title="Note")
+    await team.writer.write("Personal.")
+    assert (await work.json("export", "--descendants", "-o", "out"))["exported"] == 3
+    folders = {path.parent.relative_to(work.repo).as_posix() for path in (work.repo / "out").rglob("note--*.md")}
+    assert folders == {"out", "out/api", "out/api/_con_"}
+    summary = await work.json("import", "out")
+    assert (counts(summary), len(summary["skipped"])) == ((0, 0, 1), 2)
+
+
+def approved(number, kind, size, **fields):
+    labels = {"approved_by": "mai", "author": {"name": "wren"}, "revision": 1, "source": "", "scope": "acme"}
+    return labels | {"id": f"id{number}", "kind": kind, "title": f"{kind} {number}", "body": "é\n" * size} | fields
+
+
+@pytest.mark.parametrize("max_bytes", [1500, 4000, 9000, 32_768])
+def test_the_block_keeps_its_budget_with_standing_rules_first(max_bytes):
+    rules = [approved(1, "convention", 100), approved(2, "fact", 100, pinned=True)]
+    others = [approved(3, "convention", 100, anchors=["src"]), *(approved(n, "decision", 300) for n in range(4, 900))]
+    block = agents_block.build("acme", others + rules, max_bytes)
+    assert len(block.text.replace("\n", "\r\n").encode()) <= max_bytes
+    headings = re.findall("^### (.*)", block.text, re.MULTILINE)
+    assert headings[:3] == ["convention 1", "fact 2", "convention 3"][: len(headings)]
+    assert (block.rules_left_out > 0) == (max_bytes == 1500)
+    assert (len(headings), block.text.count("\n- id")) == (block.whole, block.titles_only)
+    assert f"Cairn has {899 - block.whole - block.titles_only} more" in block.text
+
+
+async def test_agents_md_fits_with_its_own_text_and_does_not_repeat_it(work, team):
+    work.write({"AGENTS.md": "# Ours\n\n" + "Lint first. " * 2000})
+    await team.maintainer.approve(
+        {"url": (await work.json("import", ".", "--request-review"))["memories"][0]["review"], "revision": 1}
+    )
+    await team.approved("A long story. " * 1000, title="Story", source="x; approved by nobody")
+    ran = await work.run("export", "--format", "agents-md", "--scope", team.scope)
+    assert "1 are there by title only" in ran.err and work.read("AGENTS.md").count("Lint first.") == 2000
+    assert (await work.json("export", "--format", "agents-md", "--max-bytes", 50_000))["exported"] == 1
+    assert "source `x; approved by nobody`" in work.read("AGENTS.md")
 
 
 async def test_real_teams_files(work, org, outside_data):

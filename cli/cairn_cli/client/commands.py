@@ -4,76 +4,22 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Context, Exit, Option, Typer
+from typer import Argument, BadParameter, Exit, Option, Typer
 
+from cairn_cli.client.agent_commands import agent_commands, brief, check, connect, doctor, search
 from cairn_cli.options import DryRunOption, JsonOption, ScopeOption
-from cairn_common.vocabulary import KINDS, SEARCH_MODES, STATUSES, TRUST_LEVELS
+from cairn_common.vocabulary import STATUSES
+
+__all__ = ["Format", "brief", "check", "client", "connect", "doctor", "export", "import_", "search"]
 
 client = Typer()
+client.add_typer(agent_commands)
 
 
 class Format(StrEnum):
     markdown = "markdown"
     jsonl = "jsonl"
     agents_md = "agents-md"
-
-
-@client.command()
-def connect(
-    clients: Annotated[
-        list[str] | None,
-        Argument(help="claude-code, codex, cursor, vscode or gemini.", show_default="those installed"),
-    ] = None,
-    url: Annotated[str, Option(help="The MCP URL.", show_default="CAIRN_URL, or the last one used")] = "",
-    scope: ScopeOption = "",
-    oauth: Annotated[bool, Option("--oauth", help="Let clients sign in by browser, not by CAIRN_TOKEN.")] = False,
-    hook: Annotated[bool, Option(help="Give the agent the brief when a session starts.")] = True,
-    remove: Annotated[bool, Option("--remove", help="Take Cairn out of their configuration.")] = False,
-    dry_run: DryRunOption = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Add Cairn to your agents' configuration, and bind this repository to a scope."""
-    from cairn_cli.client.connecting import connect
-
-    if remove:
-        connect.remove(clients or [], dry_run, as_json)
-    else:
-        connect.add(clients or [], url, scope, oauth, hook, dry_run, as_json)
-
-
-@client.command()
-def doctor(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
-    """Check the URL, token, scope, model and client configuration, and name the fix for each fault."""
-    from cairn_cli.client import doctor
-
-    raise Exit(doctor.run(scope, as_json))
-
-
-@client.command()
-def search(
-    query: Annotated[list[str], Argument(help="A question, some words, or an identifier.")],
-    scope: ScopeOption = "",
-    kind: Annotated[list[str] | None, Option(help=f"Only these: {', '.join(KINDS)}.")] = None,
-    tag: Annotated[list[str] | None, Option(help="Only memories with all of these.")] = None,
-    min_trust: Annotated[str, Option(help=", ".join(TRUST_LEVELS))] = "",
-    include_inactive: Annotated[bool, Option("--include-inactive", help="Also superseded and retired ones.")] = False,
-    limit: Annotated[int, Option(min=1, help="How many hits.")] = 10,
-    mode: Annotated[str, Option(help=", ".join(SEARCH_MODES))] = "",
-    as_json: JsonOption = False,
-) -> None:
-    """Search the memory."""
-    from cairn_cli.client import search
-
-    filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "include_inactive": include_inactive}
-    search.run(scope, {"query": " ".join(query), "limit": limit, "mode": mode, **filters}, as_json)
-
-
-@client.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def brief(context: Context) -> None:
-    """Print what an agent should know before it starts. Takes paths, --scope, --max-chars, --hook and --json."""
-    from cairn_cli.client import brief
-
-    brief.main(context.args)
 
 
 @client.command("import")
@@ -83,11 +29,16 @@ def import_(
     request_review: Annotated[bool, Option("--request-review", help="Queue all of it for approval.")] = False,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
+    sync: Annotated[bool, Option("--sync", help="Also end the memories whose files or sections are gone.")] = False,
+    force: Annotated[bool, Option("--force", help="Let --sync end most of a scope.")] = False,
+    mask_secrets: Annotated[bool, Option("--mask-secrets", help="Import a page with its credentials masked.")] = False,
 ) -> None:
-    """Import decision records, instruction files, agents' memories, Markdown, or an export."""
+    """Import decision records, instruction files, agents' memories, documentation, or an export."""
     from cairn_cli.client.importing import command
 
-    raise Exit(command.run(paths, scope, request_review, dry_run, as_json))
+    raise Exit(
+        command.run(paths, scope, request_review, dry_run, as_json, sync=sync, force=force, mask_secrets=mask_secrets)
+    )
 
 
 @client.command()
@@ -102,27 +53,21 @@ def export(
     history: Annotated[bool, Option("--history", help="Every revision too.")] = False,
     check: Annotated[bool, Option("--check", help="With agents-md: write nothing, fail if out of date.")] = False,
     as_json: JsonOption = False,
+    descendants: Annotated[bool, Option("--descendants", help="The scopes below it too.")] = False,
+    max_bytes: Annotated[
+        int | None, Option(min=1, help="With agents-md: the size of the whole file.", show_default="32768")
+    ] = None,
 ) -> None:
-    """Write one scope's memories to files."""
-    from cairn_cli.client import export
+    """Write a scope's memories to files."""
+    from cairn_cli.client import agents_block, export
 
     if format_ is Format.agents_md:
         if history or status:
             raise BadParameter("agents-md takes neither --history nor --status.", param_hint="--format")
-        raise Exit(export.to_agents_md(scope, output, check, as_json))
-    if check:
-        raise BadParameter("it needs --format agents-md.", param_hint="--check")
+        raise Exit(
+            export.to_agents_md(scope, output, check, as_json, descendants, max_bytes or agents_block.MAX_FILE_BYTES)
+        )
+    if check or max_bytes:
+        raise BadParameter("it needs --format agents-md.", param_hint="--check" if check else "--max-bytes")
     write = export.to_jsonl if format_ is Format.jsonl else export.to_markdown
-    write(scope, output, status or "any", history, as_json)
-
-
-@client.command()
-def check(
-    scope: ScopeOption = "",
-    flag: Annotated[bool, Option("--flag", help="Flag the stale ones, which queues them for review.")] = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Check one scope's anchors against the working tree. No code leaves this machine."""
-    from cairn_cli.client import check
-
-    raise Exit(check.run(scope, flag, as_json))
+    write(scope, output, status or "any", history, as_json, descendants)

@@ -22,7 +22,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class InventoryEntry(_message.Message):
-    """A memory as an import compares it with a file: its newest revision, with a digest in place of the body."""
+    """A memory as an import compares it with a file: its newest revision's fingerprint, and where it stands."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -31,14 +31,12 @@ class InventoryEntry(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
-    TAGS_FIELD_NUMBER: _builtins.int
-    ANCHORS_FIELD_NUMBER: _builtins.int
-    REVIEW_BY_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
-    BODY_DIGEST_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     IS_IMPORTED_FIELD_NUMBER: _builtins.int
     APPROVED_REVISION_FIELD_NUMBER: _builtins.int
+    HEAD_REVISION_FIELD_NUMBER: _builtins.int
     IS_LATEST_REJECTED_FIELD_NUMBER: _builtins.int
     SAME_SOURCE_SINCE_FIELD_NUMBER: _builtins.int
     SERVED_SOURCE_FIELD_NUMBER: _builtins.int
@@ -50,24 +48,23 @@ class InventoryEntry(_message.Message):
     status: _builtins.str
     title: _builtins.str
     kind: _builtins.str
-    review_by: _builtins.str
     source: _builtins.str
-    body_digest: _builtins.str
-    """the first 16 bytes of its SHA-256, in hex"""
+    fingerprint: _builtins.str
+    """its first 16 bytes, in hex"""
     created_at: _builtins.str
     is_imported: _builtins.bool
     approved_revision: _builtins.int
+    head_revision: _builtins.int
+    """where the newest was rejected or withdrawn: the one that an edit starts from"""
     is_latest_rejected: _builtins.bool
     same_source_since: _builtins.int
     """the first of the revisions, up to the newest, that share its source"""
     served_source: _builtins.str
     """where it is another"""
     @_builtins.property
-    def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
-    @_builtins.property
-    def anchors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
-    @_builtins.property
-    def review(self) -> Global___LastReview: ...
+    def review(self) -> Global___LastReview:
+        """if it is open or rejected"""
+
     @_builtins.property
     def ending(self) -> Global___Ending:
         """of a retired or superseded memory"""
@@ -84,14 +81,12 @@ class InventoryEntry(_message.Message):
         status: _builtins.str = ...,
         title: _builtins.str = ...,
         kind: _builtins.str = ...,
-        tags: _abc.Iterable[_builtins.str] | None = ...,
-        anchors: _abc.Iterable[_builtins.str] | None = ...,
-        review_by: _builtins.str = ...,
         source: _builtins.str = ...,
-        body_digest: _builtins.str = ...,
+        fingerprint: _builtins.str = ...,
         created_at: _builtins.str = ...,
         is_imported: _builtins.bool = ...,
         approved_revision: _builtins.int = ...,
+        head_revision: _builtins.int = ...,
         is_latest_rejected: _builtins.bool = ...,
         same_source_since: _builtins.int = ...,
         served_source: _builtins.str = ...,
@@ -101,7 +96,7 @@ class InventoryEntry(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "review", b"review", "undone_ending", b"undone_ending"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_revision", b"approved_revision", "body_digest", b"body_digest", "created_at", b"created_at", "ending", b"ending", "id", b"id", "is_imported", b"is_imported", "is_latest_rejected", b"is_latest_rejected", "kind", b"kind", "latest_revision", b"latest_revision", "review", b"review", "review_by", b"review_by", "same_source_since", b"same_source_since", "served_source", b"served_source", "source", b"source", "status", b"status", "tags", b"tags", "title", b"title", "undone_ending", b"undone_ending"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved_revision", b"approved_revision", "created_at", b"created_at", "ending", b"ending", "fingerprint", b"fingerprint", "head_revision", b"head_revision", "id", b"id", "is_imported", b"is_imported", "is_latest_rejected", b"is_latest_rejected", "kind", b"kind", "latest_revision", b"latest_revision", "review", b"review", "same_source_since", b"same_source_since", "served_source", b"served_source", "source", b"source", "status", b"status", "title", b"title", "undone_ending", b"undone_ending"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -117,12 +112,15 @@ class LastReview(_message.Message):
     NOTE_FIELD_NUMBER: _builtins.int
     BATCH_ID_FIELD_NUMBER: _builtins.int
     SUCCESSOR_ID_FIELD_NUMBER: _builtins.int
+    BY_IMPORT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     action: _builtins.str
     state: _builtins.str
     note: _builtins.str
     batch_id: _builtins.str
     successor_id: _builtins.str
+    by_import: _builtins.bool
+    """of an ending"""
     def __init__(
         self,
         *,
@@ -132,10 +130,11 @@ class LastReview(_message.Message):
         note: _builtins.str = ...,
         batch_id: _builtins.str = ...,
         successor_id: _builtins.str = ...,
+        by_import: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "batch_id", b"batch_id", "id", b"id", "note", b"note", "state", b"state", "successor_id", b"successor_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "batch_id", b"batch_id", "by_import", b"by_import", "id", b"id", "note", b"note", "state", b"state", "successor_id", b"successor_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -152,7 +151,6 @@ class Ending(_message.Message):
     SUPERSEDED_BY_FIELD_NUMBER: _builtins.int
     reason: _builtins.str
     ended_by: _builtins.str
-    """empty where version 1 ended it"""
     via: _builtins.str
     """of whoever did it, or asked for it"""
     is_by_author: _builtins.bool
@@ -302,6 +300,7 @@ class ImportChange(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     SUPERSEDED_FIELD_NUMBER: _builtins.int
     SUPERSEDED_BY_FIELD_NUMBER: _builtins.int
+    REVIEW_ID_FIELD_NUMBER: _builtins.int
     REMARK_FIELD_NUMBER: _builtins.int
     action: _builtins.str
     """create, update, end, restore, review or withdraw; adopt only marks it as imported, and check only checks its texts"""
@@ -311,6 +310,8 @@ class ImportChange(_message.Message):
     reason: _builtins.str
     superseded: _builtins.bool
     superseded_by: _builtins.str
+    review_id: _builtins.str
+    """the one to withdraw"""
     remark: _builtins.str
     """for the reviewer: how the text differs from the file's"""
     @_builtins.property
@@ -329,11 +330,12 @@ class ImportChange(_message.Message):
         reason: _builtins.str = ...,
         superseded: _builtins.bool = ...,
         superseded_by: _builtins.str = ...,
+        review_id: _builtins.str = ...,
         remark: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "id", b"id", "reason", b"reason", "remark", b"remark", "request_review", b"request_review", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "id", b"id", "reason", b"reason", "remark", b"remark", "request_review", b"request_review", "review_id", b"review_id", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

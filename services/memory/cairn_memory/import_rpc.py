@@ -4,21 +4,21 @@ import asyncio
 from collections.abc import Sized
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from cairn_api.v1 import imports_pb2 as pb
 from cairn_api.v1 import imports_pb2_grpc
 from cairn_common import errors
+from cairn_common.content import Content
 from cairn_common.errors import CairnError, InvalidArgument, require_at_most, require_one_of
 from cairn_common.proofs import Proof
+from cairn_common.rows import to_message
 from cairn_common.rpc import Context, proof_of, report_bug
 from cairn_common.scopes import PERSONAL, scope_path
 from cairn_db.database import Database
 from cairn_memory.actions import batches, imports
 from cairn_memory.actions.intake import Intake
 from cairn_memory.rules.batches import MAX_CHANGES, MAX_NAMES, MAX_REVIEW_IDS, Claim
-from cairn_memory.rules.content import Content
 from cairn_memory.rules.lifecycle import parse_id
 
 # Any other refusal, such as a role that is too low, would meet every change.
@@ -44,30 +44,26 @@ class ImportService(imports_pb2_grpc.ImportServiceServicer):
     async def ListInventory(self, request: pb.ListInventoryRequest, context: Context) -> pb.ListInventoryResponse:
         scope = scope_path(request.scope) or PERSONAL
         page = await imports.list_inventory(self.db, proof_of(context), scope, _cursor(request.cursor))
-        return pb.ListInventoryResponse(**page)
+        return to_message(pb.ListInventoryResponse, page)
 
     async def GetRevisions(self, request: pb.GetRevisionsRequest, context: Context) -> pb.GetRevisionsResponse:
         _require_few("revisions", request.revisions)
         names = [(parse_id(name.id), name.revision) for name in request.revisions]
-        memories: Any
         memories, answered = await imports.get_revisions(self.db, proof_of(context), names)
-        return pb.GetRevisionsResponse(memories=memories, answered=answered)
+        return to_message(pb.GetRevisionsResponse, {"memories": memories, "answered": answered})
 
     async def _change(self, asked: pb.ImportChange) -> imports.Change:
-        sent = asked.content
-        content = Content(
-            sent.title, sent.body, sent.kind, list(sent.tags), sent.source, list(sent.anchors), sent.review_by
-        )
         return imports.Change(
             require_one_of("action", asked.action, imports.ACTIONS),
             asked.id,
             asked.expected_revision,
-            await self.intake.content(content),
+            await self.intake.content(Content.of(asked.content)),
             asked.clear,
             asked.request_review,
             self.intake.note("reason", asked.reason),
             asked.superseded,
             asked.superseded_by,
+            asked.review_id,
         )
 
     async def _apply(self, proof: Proof, scope: str, asked: pb.ImportChange) -> pb.ImportResult:
@@ -104,26 +100,25 @@ class ImportService(imports_pb2_grpc.ImportServiceServicer):
         return pb.ApplyImportResponse(results=results)
 
     async def ListBatches(self, request: pb.ListBatchesRequest, context: Context) -> pb.ListBatchesResponse:
-        return pb.ListBatchesResponse(**await batches.list_batches(self.db, proof_of(context)))
+        return to_message(pb.ListBatchesResponse, await batches.list_batches(self.db, proof_of(context)))
 
     async def GetBatch(self, request: pb.GetBatchRequest, context: Context) -> pb.GetBatchResponse:
         offset, limit = max(request.offset, 0), min(max(request.limit, 0), MAX_REVIEW_IDS)
         page = await batches.get_batch(self.db, proof_of(context), parse_id(request.id, "batch"), offset, limit)
-        return pb.GetBatchResponse(**page)
+        return to_message(pb.GetBatchResponse, page)
 
     async def GetBatchItems(self, request: pb.GetBatchItemsRequest, context: Context) -> pb.GetBatchItemsResponse:
         _require_few("review_ids", request.review_ids)
         batch_id, review_ids = parse_id(request.id, "batch"), [parse_id(id_, "review") for id_ in request.review_ids]
-        items: Any
         items, answered = await batches.get_batch_items(self.db, proof_of(context), batch_id, review_ids)
-        return pb.GetBatchItemsResponse(items=items, answered=answered)
+        return to_message(pb.GetBatchItemsResponse, {"items": items, "answered": answered})
 
     async def DecideBatch(self, request: pb.DecideBatchRequest, context: Context) -> pb.DecideBatchResponse:
         _require_few("reviews", request.reviews)
         shown = {parse_id(name.id, "review"): name.revision for name in request.reviews}
         reason = self.intake.note("reason", request.reason)
-        reviews: Any = await batches.decide_batch(
+        reviews = await batches.decide_batch(
             self.db, proof_of(context), parse_id(request.id, "batch"), shown, request.approve, reason
         )
         self.written.set()
-        return pb.DecideBatchResponse(reviews=reviews)
+        return to_message(pb.DecideBatchResponse, {"reviews": reviews})

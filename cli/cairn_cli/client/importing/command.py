@@ -1,22 +1,22 @@
 """`cairn import`."""
 
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from cairn_cli.client.files import shown
+from cairn_cli.client.importing import report
 from cairn_cli.client.importing.finding import read_all
 from cairn_cli.client.importing.record import Reading, Remark
-from cairn_cli.client.importing.storing import Import, Item
-from cairn_cli.client.output import Json, one_line, print_json
+from cairn_cli.client.importing.storing import Import
+from cairn_cli.client.importing.syncing import is_missing
+from cairn_cli.client.output import counted, one_line, print_json
 from cairn_cli.client.saved import find_scope
 from cairn_cli.client.server import Server
 from cairn_common.errors import InvalidArgument, SetupError
 from cairn_common.scopes import PERSONAL, scope_path
 
-_ACTIONS = ("created", "updated", "unchanged")
+_SECRET = "It seems to hold a credential, so it was not stored. Rotate that if it is real."
 
 
 @contextmanager
@@ -33,74 +33,115 @@ def _progress(label: str, total: int) -> Iterator[Callable[[], None]]:
         yield lambda: bar.advance(task)
 
 
-def _item_json(item: Item) -> Json:
-    record = item.record
-    fields = {"path": shown(record.path), "title": one_line(record.title), "kind": record.kind, "action": item.action}
-    known = {
-        "status": record.status,
-        "id": item.memory and item.memory["id"],
-        "superseded_by": item.successor and shown(item.successor.record.path),
-        "review": item.review_url,
-    }
-    return fields | {name: value for name, value in known.items() if value}
+def _keep_private_notes_out(reading: Reading, scope: str) -> None:
+    private = {record.path for record in reading.records if record.is_private}
+    cause = f"It holds one person's notes. Say where they go: --scope personal, or --scope {scope}."
+    reading.skipped += [Remark(path, cause) for path in private]
+    reading.records = [record for record in reading.records if not record.is_private]
+    reading.read_whole -= private
 
 
-def _remarks_json(remarks: list[Remark]) -> list[Json]:
-    ordered = sorted(remarks, key=lambda remark: remark.path)
-    return [{"path": shown(remark.path), "cause": one_line(remark.cause)} for remark in ordered]
+def _keep_scopes_apart(reading: Reading, scope: str) -> None:
+    """Everyone below a scope reads it, so an export of a subtree must not carry one team's notes up to all."""
+    exported = {record.exported_scope for record in reading.records} - {""}
+    if len(exported) < 2:
+        return
+    below = {other for other in exported if other.startswith(f"{scope}/")} if scope in exported else set()
+    for path, other in {(r.path, r.exported_scope) for r in reading.records if r.exported_scope in below}:
+        reading.skipped.append(
+            Remark(path, f"It was exported from {other}, and stays out of {scope}.", is_routine=True)
+        )
+    reading.records = [record for record in reading.records if record.exported_scope not in below]
+    if len(exported - below) > 1:
+        reading.notes.append(Remark(reading.roots[0], f"Memories of {len(exported - below)} scopes go into this one."))
 
 
-def _summary(scope: str, items: list[Item], reading: Reading, dry_run: bool) -> Json:
-    counts = Counter[str](item.action for item in items)
-    return {
-        "scope": scope,
-        "dry_run": dry_run,
-        **{action: counts[action] for action in _ACTIONS},
-        "reviews": sum(bool(item.review_url) for item in items),
-        "memories": [_item_json(item) for item in items if item.action != "failed"],
-        **{name: _remarks_json(getattr(reading, name)) for name in ("skipped", "notes", "failed")},
-    }
+def _agrees_to_mask(places: list[str]) -> bool:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    from rich.console import Console
+    from rich.prompt import Confirm
+
+    for place in places:
+        print(one_line(f"{place}: This seems to be a credential."), file=sys.stderr)
+    question = f"Import with {counted(len(places), 'value')} masked? Your files stay as they are"
+    return Confirm.ask(question, console=Console(stderr=True), default=False)
 
 
-def _print(summary: Json) -> None:
-    for memory in summary["memories"] if summary["dry_run"] else []:
-        if memory["action"] != "unchanged":
-            labels = f"{memory['kind']}, {memory['status']}"
-            print(one_line(f"would be {memory['action']}: {memory['path']}: {memory['title']} ({labels})"))
-    for label, name in (("skipped", "skipped"), ("note", "notes"), ("failed", "failed")):
-        for remark in summary[name]:
-            stream = sys.stderr if name == "failed" else sys.stdout
-            print(one_line(f"{label}: {remark['path']}: {remark['cause']}"), file=stream)
-    counts = [f"{summary[action]:,} {action}" for action in _ACTIONS]
-    counts += [f"{len(summary[name]):,} {name}" for name in ("skipped", "failed")]
-    print(f"{'Dry run for' if summary['dry_run'] else 'Imported into'} {summary['scope']}: {', '.join(counts)}.")
-    if summary["reviews"]:
-        url = next(memory["review"] for memory in summary["memories"] if "review" in memory)
-        print(f"Awaiting review: {summary['reviews']:,}, at {url.rpartition('/')[0]}")
-    elif summary["created"] and not summary["dry_run"] and summary["scope"] != PERSONAL:
-        print("Nothing arrives approved. To queue it all for approval, run this again with --request-review.")
+def _offer_masking(job: Import, reading: Reading, mask_secrets: bool) -> None:
+    """A page that an earlier run stored masked is unchanged, and needs no second consent."""
+    from cairn_cli.client.importing.masking import masked
+
+    copies = {item: masked(item.record) for item in job.with_secrets}
+    job.with_secrets.clear()
+    waiting = job.write_instead({item: copy.record for item, copy in copies.items() if copy.places}, may_store=False)
+    if waiting and (mask_secrets or _agrees_to_mask([place for item in waiting for place in copies[item].places])):
+        job.write_instead({item: item.record for item in waiting}, may_store=True)
+        for item in (item for item in waiting if item.action != "failed"):
+            reading.notes.append(Remark(item.record.path, f"Masked the value at {', '.join(copies[item].places)}."))
+    else:
+        for item in waiting:
+            offer = f"To import it with the value at {', '.join(copies[item].places)} masked, add --mask-secrets."
+            job.fail(item, f"{_SECRET} {offer}", with_title=False)
+    for item in (*job.with_secrets, *(item for item, copy in copies.items() if not copy.places)):
+        job.fail(item, f"{_SECRET} It is in a place that cannot be masked.", with_title=False)
 
 
-def run(paths: Sequence[Path], given_scope: str, request_review: bool, dry_run: bool, as_json: bool) -> int:
+def _check_sync(job: Import, reading: Reading, force: bool, dry_run: bool) -> None:
+    deleted = {root for root in reading.roots if is_missing(root) and job.has_memories_from(root)}
+    reading.failed = [remark for remark in reading.failed if remark.path not in deleted]
+    if not force and (most := job.ends_most()):
+        danger = f"This would end {most[0]:,} of {most[1]:,} active memories, whose files or sections are not there."
+        if not dry_run:
+            raise SetupError(
+                f"{danger} Nothing was changed. Check the paths and the checkout; --dry-run lists them, "
+                "and --force goes ahead."
+            )
+        reading.notes.append(Remark(reading.roots[0], f"{danger} That needs --force."))
+
+
+def run(
+    paths: Sequence[Path],
+    given_scope: str,
+    request_review: bool,
+    dry_run: bool,
+    as_json: bool,
+    *,
+    sync: bool = False,
+    force: bool = False,
+    mask_secrets: bool = False,
+) -> int:
     scope = scope_path(find_scope(given_scope)) or PERSONAL
     if request_review and scope == PERSONAL:
         raise InvalidArgument("Personal memories have no reviews. Name a shared scope with --scope.")
+    if force and not sync:
+        raise InvalidArgument("--force only lets --sync end most of a scope. Add --sync, or leave it out.")
     server, reading = Server.configured(), read_all(paths)
-    if not (reading.records or reading.failed or reading.skipped):
-        raise SetupError("There is no Markdown or JSONL there to import.")
+    is_empty = not (reading.records or reading.failed or any(not remark.is_routine for remark in reading.skipped))
     if scope != PERSONAL and not given_scope.strip():
-        cause = f"It holds one person's notes. Say where they go: --scope personal, or --scope {scope}."
-        reading.skipped += [Remark(path, cause) for path in {r.path for r in reading.records if r.is_private}]
-        reading.records = [record for record in reading.records if not record.is_private]
+        _keep_private_notes_out(reading, scope)
+    _keep_scopes_apart(reading, scope)
 
-    job = Import(server, scope, reading, dry_run)
+    job = Import(server, scope, reading, dry_run, request_review=request_review, sync=sync)
+    if is_empty and not (sync and any(map(job.has_memories_from, reading.roots))):
+        others = f" Its {counted(len(reading.skipped), 'file or folder', 'files and folders')} held no document."
+        raise SetupError(f"There is nothing there to import.{others if reading.skipped else ''}")
     job.match()
     job.link()
+    job.find_gone()
+    if sync:
+        _check_sync(job, reading, force, dry_run)
     with _progress("Importing", len(job.items)) as advance:
         job.write(advance)
-    job.end_old_ones()
+    if job.with_secrets:
+        _offer_masking(job, reading, mask_secrets)
     if request_review and not dry_run:
         with _progress("Requesting review", len(job.items)) as advance:
             job.request_reviews(advance)
-    (print_json if as_json else _print)(_summary(scope, job.items, reading, dry_run))
+    job.end_old_ones()
+    summary = report.summarize(scope, job.items, reading, dry_run)
+    if as_json:
+        print_json(summary)
+    else:
+        report.print_summary(summary, request_review)
     return int(bool(reading.failed))

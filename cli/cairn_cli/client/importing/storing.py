@@ -1,268 +1,312 @@
-"""Brings a scope in line with the records: only the server remembers what was imported before."""
+"""Brings a scope in line with the records."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from cairn_cli.client.files import with_lf
-from cairn_cli.client.importing import sources
-from cairn_cli.client.importing.links import Links
-from cairn_cli.client.importing.record import CONTENT_FIELDS, Reading, Record, Remark
-from cairn_cli.client.output import Json
-from cairn_cli.client.server import Server, several_at_once
-from cairn_common.errors import Conflict, Internal, InvalidArgument, InvalidState, NotFound, SecretDetected
-from cairn_common.vocabulary import CLEARABLE_FIELDS
+from cairn_cli.client.importing import endings, sources, succession
+from cairn_cli.client.importing.inventory import Inventory, comparable
+from cairn_cli.client.importing.item import Action, Item
+from cairn_cli.client.importing.matching import Matcher
+from cairn_cli.client.importing.record import Reading, Record, Remark
+from cairn_cli.client.importing.revising import Reviser, change_to
+from cairn_cli.client.importing.sending import Origin, send
+from cairn_cli.client.importing.syncing import Tree, is_most
+from cairn_cli.client.output import Json, quoted
+from cairn_cli.client.server import Server
+from cairn_common.errors import InvalidArgument, SecretDetected
+from cairn_common.texts import require_storable
 
-_ALIKE = 0.4  # the share of words that two versions of one text have in common, at least
+__all__ = ["Import", "Item"]
 
+Plan = list[tuple[Item, Json]]  # each with an ImportChange
 
-@dataclass(eq=False)
-class Item:
-    record: Record
-    memory: Json | None = None  # as the server last gave it
-    action: Literal["created", "updated", "unchanged", "failed"] = "unchanged"
-    owns_memory: bool = False  # as opposed to having the same text, which gives no right to edit it
-    successor: "Item | None" = field(default=None, repr=False)
-    review_url: str = ""
-
-
-def _tidied(text: str) -> str:
-    """Editors change line ends and the spaces before them, which makes no new revision."""
-    return "\n".join(map(str.rstrip, with_lf(text).strip().split("\n")))
-
-
-def _comparable(fields: Json) -> Json:
-    values = {name: fields.get(name) or "" for name in CONTENT_FIELDS}
-    return {name: _tidied(v) if isinstance(v, str) else tuple(sorted(set(v))) for name, v in values.items()}
-
-
-def _are_alike(one: str, other: str) -> bool:
-    words, others = (set(re.findall(r"\w+", text.lower())) for text in (one, other))
-    return len(words & others) >= _ALIKE * len(words | others)
+_EDITED = "It was edited in Cairn, so this is not the file's text."
+_MAX_REMARK_CHARS = 500
+_DONE: dict[str, Action] = {
+    "create": "created",
+    "update": "updated",
+    "restore": "restore_requested",
+    "withdraw": "updated",
+}
 
 
 class Import:
-    def __init__(self, server: Server, scope: str, reading: Reading, dry_run: bool) -> None:
+    def __init__(
+        self,
+        server: Server,
+        scope: str,
+        reading: Reading,
+        dry_run: bool,
+        *,
+        request_review: bool = False,
+        sync: bool = False,
+    ) -> None:
         self._server, self._scope, self._reading, self._dry_run = server, scope, reading, dry_run
-        self._sources = sources.Sources()
-        self._known = server.memories_of(scope, status="any")
-        self._by_identity: dict[str, list[Json]] = defaultdict(list)
-        self._by_title: dict[str, list[Json]] = defaultdict(list)
-        self._fetched: dict[tuple[str, int], Json] = {}
+        self._request_review, self._sync = request_review, sync
+        self._sources = sources.Sources(reading.roots)
+        self._tree = Tree(reading, self._sources)
+        self._inventory = Inventory(server, scope)
         self._twins: dict[Record, Item] = {}
         self.items = self._without_twins(reading.records)
+        self.with_secrets: list[Item] = []  # refused by `write`, and not yet reported
+        self._matcher = Matcher(self._inventory, self._sources, [item.record for item in self.items])
+        self._reviser = Reviser(self._inventory, self._sources, set(), sync, self._note)
+        origins = set(map(self._sources.origin_of, reading.roots))
+        self._origin = Origin(*origins.pop()) if len(origins) == 1 else Origin()
 
     def _without_twins(self, records: Sequence[Record]) -> list[Item]:
         """Such as a CLAUDE.md that is a copy of AGENTS.md."""
         first: dict[tuple[object, ...], Item] = {}
         for record in sorted(records, key=lambda record: record.status != "active"):
-            key = (*_comparable(record.content).values(), record.source)
+            key = (*comparable(record.content).values(), record.source)
             item = self._twins[record] = first.setdefault(key, Item(record))
             if item.record is not record:
-                self._reading.skipped.append(Remark(record.path, f"“{record.title}” repeats {item.record.path.name}."))
+                cause = f"{quoted(record.title)} repeats {item.record.path.name}."
+                self._reading.skipped.append(Remark(record.path, cause))
         items = [item for record in records if (item := self._twins[record]).record is record]
         for record in (item.record for item in items if not item.record.exported_id):
             record.source = self._sources.of(record.path, record.part)
         return items
 
-    def _revision(self, memory: Json, number: int) -> Json:
-        if (key := (memory["id"], number)) not in self._fetched:
-            self._fetched[key] = self._server.memory(*key)
-        return self._fetched[key]
-
     def _note(self, item: Item, text: str) -> None:
-        self._reading.notes.append(Remark(item.record.path, text))
+        where = f"{quoted(item.record.title)}: " if item.record.part else ""
+        self._reading.notes.append(Remark(item.record.path, where + text))
 
-    @contextmanager
-    def _failing_alone(self, item: Item) -> Iterator[None]:
-        """Any other error, such as a role that is too low, would meet every record."""
-        try:
-            yield
-        except (InvalidArgument, SecretDetected, Conflict, InvalidState, NotFound, Internal) as error:
-            item.action = "failed"
-            where = f"“{item.record.title}”: " if item.record.part and not isinstance(error, SecretDetected) else ""
-            self._reading.failed.append(Remark(item.record.path, where + error.message))
+    def fail(self, item: Item, cause: str, with_title: bool = True) -> None:
+        item.action = "failed"
+        where = f"{quoted(item.record.title)}: " if item.record.part and with_title else ""
+        self._reading.failed.append(Remark(item.record.path, where + cause))
 
     # Finding each record's memory
 
-    def _from_same_file(self, record: Record) -> Json | None:
-        """Someone's own note may cite the same file, and must not be overwritten."""
-        candidates = self._by_identity.get(sources.identity(record.source)) or self._by_identity.get(
-            sources.local(record.path, record.part), []
-        )
-        for memory in candidates:
-            if (memory["title"], memory["kind"]) == (record.title, record.kind) or memory["source"].startswith("file:"):
-                return memory
-        return next((m for m in candidates if _are_alike(self._revision(m, 1)["body"], record.body)), None) or next(
-            (m for m in candidates if _are_alike(self._revision(m, m["latest_revision"])["body"], record.body)), None
-        )
-
-    def _with_same_text(self, record: Record, owned: set[str]) -> Json | None:
-        wanted = _comparable(record.content)
-        for memory in sorted(self._by_title.get(record.title, []), key=lambda known: known["status"] != record.status):
-            opening = _tidied(memory.get("snippet", "").removesuffix("…"))
-            if (
-                memory["id"] not in owned
-                and wanted["body"].startswith(opening)
-                and (not record.exported_id or memory["source"] == record.source)
-                and _comparable(self._revision(memory, memory["revision"])) == wanted
-            ):
-                return memory
-        return None
+    def _adopt_same_text(self, item: Item, same: list[Json], taken: set[str]) -> None:
+        """A file that moved where git does not tell of it keeps its memory. Any other twin is only not repeated."""
+        record = item.record
+        if record.exported_id:
+            same = [entry for entry in same if entry["source"] == record.source]
+        elif moved := next((e for e in same if e["id"] not in taken and self._tree.has_lost(e)), None):
+            item.memory, item.owns_memory = moved, True
+            taken.add(moved["id"])
+            return
+        else:
+            same = [entry for entry in same if entry["status"] in ("active", "promoted", record.status)]
+        item.memory = min(same, key=lambda entry: entry["status"] != record.status, default=None)
 
     def match(self) -> None:
-        by_id = {memory["id"]: memory for memory in self._known}
-        for memory in self._known:
-            self._by_title[memory["title"]].append(memory)
-            if memory["source"]:
-                self._by_identity[self._sources.after_renames(memory["source"])].append(memory)
-
-        def own(record: Record) -> Json | None:
-            return by_id.get(record.exported_id) if record.exported_id else self._from_same_file(record)
-
-        owns = list(several_at_once(own, (item.record for item in self.items)))
-        owned = {memory["id"] for memory in owns if memory}
+        owns = self._matcher.own_memories([item.record for item in self.items])
         for item, found in zip(self.items, owns, strict=True):
-            item.memory, item.owns_memory = found or self._with_same_text(item.record, owned), bool(found)
-        self._note_sections_gone()
-
-    def _note_sections_gone(self) -> None:
-        files = {sources.identity(i.record.source).partition("#")[0]: i for i in self.items if i.record.part}
-        found = {item.memory["id"] for item in self.items if item.memory}
-        for known, memories in self._by_identity.items():
-            link, _, part = known.partition("#")
-            for memory in memories:
-                if part and link in files and memory["id"] not in found and memory["status"] == "active":
-                    self._note(files[link], f"“{memory['title']}” is no longer in it. Retire {memory['id']} if stale.")
+            item.memory, item.owns_memory = found, bool(found)
+        taken, rest = {entry["id"] for entry in owns if entry}, [item for item in self.items if not item.memory]
+        same = self._matcher.with_same_text([item.record for item in rest], taken)
+        for item in rest:
+            self._adopt_same_text(item, same.get(item.record, []), taken)
+        self._reviser.found.update(item.memory["id"] for item in self.items if item.memory)
 
     def link(self) -> None:
         """Gives each superseded record its successor, whichever of the two says so."""
-        exported = {record.exported_id: item for record, item in self._twins.items() if record.exported_id}
-        by_path = {record.path: item for record, item in self._twins.items() if not record.part}
-        linking = [item for item in self.items if item.record.supersedes or item.record.superseded_by]
-        links = Links(record for record in self._twins if record.kind == "decision" and linking)
 
-        def meant_by(item: Item, phrases: list[str]) -> Iterator[Item]:
-            for path in (path for words in phrases for path in links.meant_by(words, item.record.path)):
-                if path not in by_path:  # not in this run, but perhaps in an earlier one
-                    known = self._by_identity.get(sources.identity(self._sources.of(path)), [])
-                    if not (memory := next((memory for memory in known if memory["kind"] == "decision"), None)):
-                        continue
-                    record = Record(path, memory["title"], "", "decision", source=memory["source"])
-                    by_path[path] = Item(record, memory)
-                yield by_path[path]
+        def imported_before(path: Path) -> Json | None:
+            known = self._matcher.by_identity.get(sources.identity(self._sources.of(path)), [])
+            return next((entry for entry in known if entry["kind"] == "decision"), None)
 
+        succession.link(self.items, self._twins, imported_before)
         for item in self.items:
-            item.successor = exported.get(item.record.exported_successor)
-        for item in linking:
-            item.successor = next(meant_by(item, item.record.superseded_by), None)
-        for item in linking:
-            for old in meant_by(item, item.record.supersedes):
-                if item.successor is not old:
-                    old.record.status, old.successor = "superseded", old.successor or item
-                    if not old.record.body and old not in self.items:
-                        self.items.append(old)
-        for item in linking:
             if item.record.superseded_by and not item.successor:
                 self._note(item, "It is superseded, but its successor was not found.")
 
+    def find_gone(self) -> None:
+        """With `sync`, adds an item that ends each memory whose file or section is gone. Without, only notes them."""
+        found = {item.memory["id"] for item in self.items if item.memory}
+        for entry in self._inventory.entries:
+            is_waiting = endings.open_request(entry) == "restore" and entry["review"].get("batch_id")
+            if entry["id"] in found or not (entry["status"] == "active" or (is_waiting and self._sync)):
+                continue
+            if not (gone := self._tree.gone(entry)):
+                continue
+            title = quoted(entry["title"])
+            if not self._tree.was_imported(entry, self._inventory):
+                if self._sync and gone.reason == endings.FILE_GONE:
+                    cause = f"It is gone. {title} cites it but is not known to be an import, so {entry['id']} stays."
+                    self._reading.notes.append(Remark(gone.path, cause))
+            elif self._sync:
+                record = Record(gone.path, entry["title"], "", entry["kind"], status="retired")
+                record.status_reason = gone.reason
+                self.items.append(Item(record, entry, is_gone=True))
+            else:
+                what = "It is gone" if gone.reason == endings.FILE_GONE else f"{title} is no longer in it"
+                self._reading.notes.append(Remark(gone.path, f"{what}. --sync would end {entry['id']}."))
+
+    def ends_most(self) -> tuple[int, int] | None:
+        """How many of how many active memories would end for their files' absence, where that is most of them."""
+        ending = sum(
+            item.is_gone and self._is_to_end(item) and not endings.is_ending(item.memory or {}) for item in self.items
+        )
+        if not ending:
+            return None
+        active = [entry for entry in self._inventory.entries if entry["status"] == "active"]
+        from_paths = sum(bool(self._tree.origin_of(entry)) for entry in active)
+        if not is_most(ending, from_paths, len(active)):
+            return None
+        return ending, len(active) if ending * 2 > len(active) else from_paths
+
+    def has_memories_from(self, path: Path) -> bool:
+        origins = filter(None, map(self._tree.origin_of, self._inventory.entries))
+        return any(origin.is_relative_to(path) for origin in origins)
+
     # Writing
 
-    def _as_last_imported(self, record: Record, memory: Json) -> Json:
-        if record.exported_id:
-            return self._revision(memory, min(record.exported_revision, memory["latest_revision"]))
-        found = self._revision(memory, memory["latest_revision"])
-        while found["revision"] > 1:
-            if (earlier := self._revision(memory, found["revision"] - 1))["source"] != found["source"]:
-                break
-            found = earlier
-        return found
+    def _show_review(self, item: Item, entry: Json) -> None:
+        review, url = entry["review"] if endings.open_request(entry) else {}, f"{self._inventory.portal_url}/reviews"
+        item.review_url = f"{url}/{review['id']}" if review else ""
+        item.batch_url = f"{url}/imports/{review['batch_id']}" if review.get("batch_id") else ""
 
-    def _update(self, item: Item, memory: Json) -> None:
-        """Only what changed in the file is sent, so an edit made in Cairn outlives a second run."""
-        record, wanted = item.record, _comparable(item.record.content)
-        latest = self._revision(memory, memory["latest_revision"])
-        if wanted == _comparable(latest) or wanted == (base := _comparable(self._as_last_imported(record, memory))):
-            return
-        if memory["status"] not in ("active", "rejected"):
-            self._note(item, f"It has changed, but its memory is {memory['status']} and takes no edits.")
-            return
-        if record.status != "active" and memory["trust"] == "approved":
-            return  # an edit's review would stand in the way of the one that ends it
-        item.action = "updated"
-        if not self._dry_run:
-            changes = {n: v for n, v in record.content.items() if wanted[n] != base[n] or n in ("title", "body")}
-            number = memory["latest_revision"]
-            if not record.exported_id:
-                changes["source"] = sources.for_revision(record.source, number + 1, latest["source"])
-            clear = [name for name, value in changes.items() if not value and name in CLEARABLE_FIELDS]
-            reply = self._server.call(
-                "memory_update", id=memory["id"], expected_revision=number, clear=clear, **changes
-            )
-            item.memory, item.review_url = reply["memory"], reply.get("review", {}).get("url", "")
+    def _take(self, item: Item, change: Json, result: Json) -> None:
+        if result.get("error") == SecretDetected.code and "content" in change:
+            item.action = "failed"
+            self.with_secrets.append(item)
+        elif "error" in result and change["action"] == "withdraw":
+            self._note(item, f"A request about it no longer holds, but is another's. Reject it: {item.review_url}")
+        elif "error" in result:
+            self.fail(item, result["message"], with_title=result["error"] != SecretDetected.code)
+        elif self._dry_run:
+            item.action = _DONE.get(change["action"], item.action)
+        elif change["action"] != "adopt":
+            if change["action"] != "create" or result.get("created"):
+                item.action = _DONE.get(change["action"], item.action)
+            item.memory = item.memory or {}
+            item.memory.update({"review": {}} | result)
+            self._show_review(item, item.memory)
 
-    def _write(self, item: Item) -> None:
-        with self._failing_alone(item):
-            if item.memory:
-                if item.owns_memory:
-                    self._update(item, item.memory)
-            elif self._dry_run:
-                item.action = "created"
+    def _send(self, plan: Plan, advance: Callable[[], None] = lambda: None) -> None:
+        """A dry run only has the texts checked."""
+        sent, changes = [], []
+        for item, change in plan:
+            remarks = [_EDITED] if item.is_edited_in_cairn else item.record.warnings
+            change["remark"] = " ".join(remarks)[:_MAX_REMARK_CHARS]
+            try:
+                require_storable("body", "".join(map("".join, change.get("content", {}).values())))
+            except InvalidArgument:
+                self.fail(item, "It holds a NUL or a broken Unicode character. Remove it and try again.")
+                continue
+            if self._dry_run and "content" not in change:
+                self._take(item, change, {})
             else:
-                record = item.record
-                reply = self._server.call("memory_create", scope=self._scope, source=record.source, **record.content)
-                item.memory, item.action = reply["memory"], "created" if reply["created"] else "unchanged"
-
-    def write(self, advance: Callable[[], None]) -> None:
-        for _ in several_at_once(self._write, self.items):
+                sent.append((item, change))
+                changes.append(change | {"action": "check"} if self._dry_run else change)
+        for (item, change), result in zip(sent, send(self._server, self._scope, self._origin, changes), strict=True):
+            self._take(item, change, result)
             advance()
 
-    def _end(self, item: Item, memory: Json) -> None:
-        record, successor = item.record, item.successor and item.successor.memory
-        is_linked = successor and successor["status"] == "active" and successor["id"] != memory["id"]
-        if not self._dry_run:
-            reply = self._server.call(
-                "memory_retire",
-                id=memory["id"],
-                expected_revision=memory["latest_revision"],
-                reason=record.status_reason,
-                superseded=record.status == "superseded",
-                superseded_by=successor["id"] if successor and is_linked else "",
-            )
-            item.memory = reply["memory"]
-            if review := reply.get("review"):
-                item.review_url = review["url"]
-                self._note(item, f"It is approved, so a maintainer decides if it is {record.status}: {review['url']}")
-        if item.action == "unchanged" and not item.review_url:
-            item.action = "updated"
+    def _wants_approval(self, item: Item) -> bool:
+        return self._request_review and item.record.status == "active"
+
+    def _change_of(self, item: Item) -> Json | None:
+        record, entry = item.record, item.memory
+        if not entry:
+            content = record.content | {"source": record.source}
+            return {"action": "create", "content": content, "request_review": self._wants_approval(item)}
+        if not item.owns_memory or (entry["status"] in ("retired", "superseded") and not record.exported_id):
+            return None
+        if change := self._reviser.edit(item, entry):
+            return change | {"request_review": self._wants_approval(item)}
+        is_unmarked = self._sync and not (entry.get("is_imported") or record.exported_id)
+        return change_to(entry, "adopt") if is_unmarked else None
+
+    def _repair_of(self, item: Item, entry: Json) -> Json | None:
+        waiting = endings.open_request(entry)
+        if item.record.exported_id or not (item.owns_memory or item.is_gone):
+            return None
+        if item.record.status != "active":
+            is_stale = waiting == "restore" and entry["review"].get("batch_id")
+            return change_to(entry, "withdraw", review_id=entry["review"]["id"]) if is_stale else None
+        if endings.is_ending(entry) or (entry["status"] in ("retired", "superseded") and not waiting):
+            return self._reviser.repair(item, entry)
+        return None
+
+    def _repair(self) -> None:
+        plan = [(i, change) for i in self.items if i.memory and (change := self._repair_of(i, i.memory))]
+        self._send(plan)
+        for item, change in plan:
+            if item.action in ("failed", "unchanged"):
+                continue
+            if change["action"] == "withdraw":
+                self._note(item, "An earlier import's request about it no longer holds, and is withdrawn.")
+            elif item.memory and item.memory["status"] == "active":  # a personal memory needs no review
+                item.action = "updated"
+            elif item.memory and not self._inventory.says(item.memory, item.record):
+                self._note(item, "It has changed too. Once its memory is restored, import it again.")
+
+    def write(self, advance: Callable[[], None]) -> None:
+        for item in self.items:
+            if item.memory:
+                self._show_review(item, item.memory)
+        self._repair()
+        plan = [(item, change) for item in self.items if item.action != "failed" and (change := self._change_of(item))]
+        for _ in range(len(self.items) - len(plan)):
+            advance()
+        self._send(plan, advance)
+
+    def write_instead(self, records: dict[Item, Record], may_store: bool) -> list[Item]:
+        """For items that were refused. Returns those that would need storing, where that is not allowed."""
+        plan = []
+        for item, record in records.items():
+            item.record, item.action = record, "unchanged"
+            if change := self._change_of(item):
+                plan.append((item, change))
+        if may_store:
+            self._send(plan)
+        return [] if may_store else [item for item, change in plan if "content" in change]
+
+    def request_reviews(self, advance: Callable[[], None]) -> None:
+        self._ask_approval([item for item in self.items if item.record.status == "active"], advance)
+
+    def _ask_approval(self, items: Sequence[Item], advance: Callable[[], None] = lambda: None) -> None:
+        plan = []
+        for item in items:
+            entry = item.memory
+            if not entry or entry["status"] != "active" or item.action == "failed" or item.batch_url:
+                continue
+            waiting = endings.open_request(entry)
+            if waiting == "approve" or not (waiting or entry.get("approved_revision")):
+                plan.append((item, change_to(entry, "review")))
+        self._send(plan, advance)
+
+    def _is_to_end(self, item: Item) -> bool:
+        record, entry = item.record, item.memory
+        if not entry or record.status == "active" or entry["status"] != "active" or item.action == "failed":
+            return False
+        if item.owns_memory and record.exported_id:  # it may have been restored since
+            return False
+        return not endings.is_kept_by_a_person(entry, record.status_reason)
+
+    def _successor_of(self, item: Item, entry: Json) -> Item | None:
+        """A request would not outlast its successor's own ending, so it names the one that stays in force."""
+        for successor in item.chain if entry.get("approved_revision") else item.chain[:1]:
+            is_active = successor.memory and successor.memory["status"] == "active" and successor.memory is not entry
+            if is_active and not (entry.get("approved_revision") and self._is_to_end(successor)):
+                return successor
+        return None
 
     def end_old_ones(self) -> None:
         """The oldest of a chain goes first, since a successor must be active when it is named."""
-
-        def successors(item: Item) -> int:
-            seen = {item}
-            while item.successor and item.successor not in seen:
-                seen.add(item := item.successor)
-            return len(seen)
-
-        for item in sorted((i for i in self.items if i.record.status != "active"), key=successors, reverse=True):
-            memory = item.memory
-            is_own_export = item.owns_memory and item.record.exported_id  # it may have been restored since
-            if memory and memory["status"] == "active" and item.action != "failed" and not is_own_export:
-                with self._failing_alone(item):
-                    self._end(item, memory)
-
-    def request_reviews(self, advance: Callable[[], None]) -> None:
-        def ask(item: Item) -> None:
-            memory = item.memory
-            is_open = memory and memory["status"] == item.record.status == "active" and memory["trust"] != "approved"
-            if memory and is_open and item.action != "failed" and not item.review_url:
-                with self._failing_alone(item):
-                    reply = self._server.call("memory_approve", id=memory["id"], revision=memory["latest_revision"])
-                    item.review_url = reply["review"]["url"]
-
-        for _ in several_at_once(ask, self.items):
-            advance()
+        plan, to_approve = [], []
+        for item in sorted((i for i in self.items if i.record.status != "active"), key=lambda i: -len(i.chain)):
+            record, entry = item.record, item.memory
+            if entry and self._is_to_end(item):
+                change = change_to(entry, "end", reason=record.status_reason, superseded=record.status == "superseded")
+                if (successor := self._successor_of(item, entry)) and successor.memory:
+                    change["superseded_by"] = successor.memory["id"]
+                    to_approve += [successor] if entry.get("approved_revision") else []
+                # An edit of the successor moved the request to a new review, which has yet to join a batch.
+                if not endings.is_asked(entry, change) or (successor and successor.action == "updated"):
+                    plan.append((item, change))
+            elif entry and entry["status"] == "active" and endings.is_kept_by_a_person(entry, record.status_reason):
+                self._note(item, f"A maintainer chose to keep {entry['id']} in force, so it is not {record.status}.")
+        self._ask_approval(list(dict.fromkeys(to_approve)))  # a batch approves a successor only for itself
+        self._send(plan)
+        for item, _ in plan:
+            is_request = bool(item.memory and item.memory.get("approved_revision"))
+            if item.action == "unchanged":
+                item.action = "end_requested" if is_request else "ended" if item.is_gone else "updated"
+            if is_request and item.review_url and not item.is_gone:
+                self._note(item, f"It is approved, so a maintainer decides if it is {item.record.status}.")

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from cairn_common.content import Content
+from cairn_common.errors import Forbidden, InvalidState
 from cairn_common.proofs import Proof
 from cairn_db.database import Database, Row
-from cairn_memory.actions import reviewing, writing
+from cairn_memory.actions import restoring, reviewing, writing
 from cairn_memory.actions.writing import Outcome
 from cairn_memory.rules import lifecycle
 from cairn_memory.rules.batches import Claim
-from cairn_memory.rules.content import Content
 from cairn_memory.store import batches, imports, memories
 
 ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "adopt", "check")
@@ -29,6 +30,7 @@ class Change:
     reason: str
     superseded: bool
     superseded_by: str
+    review_id: str
 
 
 async def list_inventory(db: Database, proof: Proof, scope: str, after: UUID) -> Row:
@@ -39,27 +41,35 @@ async def get_revisions(db: Database, proof: Proof, names: Sequence[tuple[UUID, 
     return await imports.get_revisions(db.session(proof), names)
 
 
+async def _withdraw(db: Database, proof: Proof, review_id: UUID) -> None:
+    try:
+        await reviewing.withdraw_request(db, proof, review_id)
+    except Forbidden as refusal:  # which says nothing of the import's other changes
+        raise InvalidState(refusal.message) from None
+
+
 async def apply_change(db: Database, proof: Proof, scope: str, change: Change) -> Outcome:
-    if change.action in ("adopt", "check"):
+    if change.action == "check":
         return Outcome()
     if change.action == "create":
-        outcome = await writing.create_memory(db, proof, scope, change.content)
-        if change.request_review and outcome.memory:
-            made = outcome.memory
-            review = await reviewing.request_approval(db, proof, UUID(made["id"]), made["latest_revision"], "")
-            return Outcome(made, review, outcome.created)
-        return outcome
+        return await writing.create_memory(db, proof, scope, change.content, change.request_review)
     memory_id, expected = lifecycle.parse_id(change.id), change.expected_revision
     match change.action:
         case "update":
-            return await writing.update_memory(db, proof, memory_id, expected, change.content, change.clear)
+            return await writing.update_memory(
+                db, proof, memory_id, expected, change.content, change.clear, change.request_review
+            )
         case "end":
             successor = lifecycle.parse_id(change.superseded_by) if change.superseded_by else None
             return await writing.retire_memory(
-                db, proof, memory_id, expected, change.reason, change.superseded, successor
+                db, proof, memory_id, expected, change.reason, change.superseded, successor, by_import=True
             )
+        case "restore":
+            return await restoring.request_restore(db, proof, memory_id, expected, change.reason)
         case "review":
             return Outcome(review=await reviewing.request_approval(db, proof, memory_id, expected, ""))
+        case "withdraw":
+            await _withdraw(db, proof, lifecycle.parse_id(change.review_id, "review"))
     return Outcome()
 
 

@@ -80,12 +80,12 @@ jsonb_strip_nulls(jsonb_build_object(
 -- The item is null past the room.
 SELECT place, CASE WHEN before < %(max_bytes)s THEN (
   SELECT jsonb_build_object('review', $review, 'remark', remark, 'successor', (
-    SELECT card(m, r, now()) FROM memories m, LATERAL (
+    SELECT shown(m, r, now()) FROM memories m, LATERAL (
       SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, v.successor_revision) OFFSET 0
     ) r WHERE m.id = v.successor_id
   )) || (
     SELECT jsonb_object_agg(CASE r.number WHEN v.revision THEN 'memory' ELSE 'in_force' END,
-                            card(m, r, now()) || jsonb_build_object('body', r.body))
+                            shown(m, r, now()) || jsonb_build_object('body', r.body))
     FROM memories m, LATERAL (
       SELECT * FROM revisions
       WHERE scope_id = m.scope_id AND memory_id = m.id AND number IN (v.revision, m.approved_revision) OFFSET 0
@@ -109,7 +109,7 @@ FROM batches, lock_scopes(NULL, scope_id) WHERE id = %(id)s;
 
 -- name: decide_batch_item
 -- A decision on a supersession is also one on its successor, unless that has been approved for itself.
-UPDATE reviews v SET state = %(state)s, reason = %(reason)s
+UPDATE reviews v SET state = %(state)s, reason = %(reason)s, retires_heir = CASE action WHEN 'restore' THEN false END
 WHERE id = %(review_id)s AND revision = %(revision)s AND state = 'open'
   AND (SELECT batch_id FROM batch_items WHERE review_id = v.id) = %(id)s
   AND (successor_id IS NULL OR successor_revision = (SELECT approved_revision FROM memories WHERE id = v.successor_id))

@@ -6,7 +6,7 @@ scope_id = m.scope_id AND memory_id = m.id
 -- name: ending
 -- Where a maintainer approved a request, the ending is that of whoever asked.
 SELECT json_build_object(
-  'reason', m.status_reason, 'ended_by', to_jsonb(m) ->> 'ended_by', 'superseded_by', m.superseded_by,
+  'reason', m.status_reason, 'ended_by', m.ended_by, 'superseded_by', m.superseded_by,
   'via', actor ->> 'via', 'is_by_author', EXISTS (
     SELECT FROM revisions
     WHERE $of_memory AND (author, via, client) = (actor ->> 'name', actor ->> 'via', actor ->> 'client')
@@ -40,10 +40,12 @@ WHERE back.actor ->> 'via' = 'browser' AND NOT EXISTS (
 WITH entries AS MATERIALIZED (
   SELECT m.id, json_strip_nulls(json_build_object(
     'id', m.id, 'latest_revision', m.latest_revision, 'status', m.status, 'title', r.title, 'kind', r.kind,
-    'tags', nullif(r.tags, '{}'), 'anchors', nullif(r.anchors, '{}'), 'review_by', r.review_by, 'source', r.source,
-    'body_digest', left(encode(sha256(convert_to(r.body, 'UTF8')), 'hex'), 32), 'created_at', utc(m.created_at),
+    'source', r.source, 'fingerprint', left(encode(r.fingerprint, 'hex'), 32), 'created_at', utc(m.created_at),
     'is_imported', (SELECT true FROM imported_memories WHERE $of_memory),
-    'approved_revision', m.approved_revision, 'is_latest_rejected', nullif(m.head_revision < m.latest_revision, false),
+    'approved_revision', m.approved_revision, 'head_revision', nullif(m.head_revision, r.number),
+    'is_latest_rejected', CASE WHEN m.head_revision < r.number OR m.status = 'rejected' THEN m.status = 'rejected' OR EXISTS (
+      SELECT FROM reviews WHERE $of_memory AND (action, revision, state) = ('approve', r.number, 'rejected')
+    ) END,
     'same_source_since', CASE WHEN r.number = 1 THEN 1 ELSE (
       SELECT coalesce(max(number), 0) + 1 FROM revisions WHERE $of_memory AND source <> r.source
     ) END,
@@ -52,10 +54,12 @@ WITH entries AS MATERIALIZED (
     ) END,
     'review', (
       SELECT json_build_object('id', id, 'action', action, 'state', state, 'note', nullif(note, ''),
-                               'successor_id', successor_id,
+                               'successor_id', successor_id, 'by_import', nullif(by_import, false),
                                'batch_id', (SELECT batch_id FROM batch_items WHERE review_id = v.id))
-      FROM (SELECT * FROM reviews WHERE $of_memory ORDER BY created_at DESC LIMIT 1) v
-      WHERE state IN ('open', 'rejected')
+      FROM (
+        SELECT * FROM reviews WHERE $of_memory
+        ORDER BY state = 'open' DESC, state = 'open' AND action <> 'approve' DESC, created_at DESC LIMIT 1
+      ) v WHERE state IN ('open', 'rejected')
     ),
     'ending', CASE WHEN m.status IN ('retired', 'superseded') THEN ($ending) END,
     'undone_ending', CASE WHEN m.status = 'active' THEN ($undone_ending) END
@@ -81,7 +85,7 @@ LATERAL (SELECT * FROM revisions WHERE $of_memory AND number = asked.number OFFS
 -- name: get_revisions
 -- The memory is null past the room. octet_length reads no stored body, so only those that fit are fetched.
 SELECT place, CASE WHEN before < %(max_bytes)s THEN (
-  SELECT card(m, r, now()) || jsonb_build_object('body', r.body, 'status_reason', m.status_reason) FROM $asked_revision
+  SELECT shown(m, r, now()) || jsonb_build_object('body', r.body, 'status_reason', m.status_reason) FROM $asked_revision
 ) END AS memory
 FROM (
   SELECT asked.*, sum(size) OVER (ORDER BY place) - size AS before

@@ -1,0 +1,98 @@
+"""Revisions as a batch's page shows them, where there are too many to read each in full."""
+
+import re
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from cairn_api.v1.types_pb2 import Memory
+from cairn_common.content import FIELDS, Content
+from cairn_portal.text import markdown
+from cairn_portal.text.diffs import word_diff
+from cairn_portal.text.revealing import count_hidden, revealed
+
+_CONTEXT_LINES = 2
+_MARK = re.compile(r"<(/?)(?:ins|del)>")
+_COMMENT = re.compile(r"<!--|^[ >]*\[[^\]\n]*\]:\s*(?:#|<>)(?!\S)", re.MULTILINE)
+_MARKUP = re.compile(r"<[A-Za-z!/?]|\]:")
+_MAX_PARSED_CHARS = 1_000_000  # of one page
+
+
+@dataclass(frozen=True)
+class Warned:
+    hidden_characters: int = 0
+    has_comment: bool = False
+    has_markup: bool = False  # HTML or link definitions, which are common, and in which text can hide too
+
+    @property
+    def is_grave(self) -> bool:
+        return bool(self.hidden_characters) or self.has_comment
+
+
+@dataclass(frozen=True)
+class Texts:
+    body: Markup
+    changed_fields: dict[str, Markup]
+
+
+def _labels(memory: Memory) -> dict[str, str]:
+    """Every field but the body."""
+    values = vars(Content.of(memory))
+    return {
+        field.label: "\n".join(values[name]) if field.is_list else values[name]
+        for name, field in FIELDS.items()
+        if name != "body"
+    }
+
+
+class Inspector:
+    """Parsing tells markup from a code sample of it. Past the allowance, whatever looks like markup counts."""
+
+    def __init__(self) -> None:
+        self._chars_left = _MAX_PARSED_CHARS
+
+    def warnings(self, memory: Memory) -> Warned:
+        body = memory.body
+        has_markup = bool(_MARKUP.search(body))
+        if has_markup and len(body) <= min(self._chars_left, markdown.MAX_PARSED_CHARS):
+            self._chars_left -= len(body)
+            found = markdown.concealed(body)
+            has_markup = found.has_html or found.has_definitions
+        hidden = count_hidden("\n".join([body, *_labels(memory).values()]))
+        return Warned(hidden, has_markup and bool(_COMMENT.search(body)), has_markup)
+
+
+def _without_commit(text: str) -> str:
+    return re.sub(r"/(?:[0-9a-f]{40,64}|HEAD)/|\?revision=\d+", "", text)
+
+
+def _changed_fields(memory: Memory, before: Memory | None) -> dict[str, Markup]:
+    """Every sync moves the source to its own commit, which is no news."""
+    new, old = _labels(memory), _labels(before or memory)
+    if _without_commit(new["Source"]) == _without_commit(old["Source"]):
+        del new["Source"]
+    return {name: word_diff(old[name], text) for name, text in new.items() if text != old[name]}
+
+
+def in_full(memory: Memory, before: Memory | None) -> Texts:
+    body = word_diff(before.body, memory.body) if before else revealed(memory.body)
+    return Texts(body, _changed_fields(memory, before))
+
+
+def changes_only(memory: Memory, before: Memory) -> Texts:
+    """The changed lines, with a few around them."""
+    lines, kept, is_inside_mark = word_diff(before.body, memory.body).split("\n"), set[int](), False
+    for number, line in enumerate(lines):
+        marks = _MARK.findall(line)
+        if marks or is_inside_mark:
+            kept.update(range(max(number - _CONTEXT_LINES, 0), min(number + _CONTEXT_LINES + 1, len(lines))))
+        if marks:
+            is_inside_mark = not marks[-1]
+    shown, done = [], 0
+    for number in (*sorted(kept), len(lines)) if kept else ():
+        if left_out := number - done:
+            label = f"{left_out:,} unchanged {'line' if left_out == 1 else 'lines'}"
+            shown.append(Markup('<span class="badge">{}</span>').format(label))
+        shown += lines[number : number + 1]
+        done = number + 1
+    return Texts(Markup("\n").join(shown), _changed_fields(memory, before))
