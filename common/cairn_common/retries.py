@@ -7,6 +7,7 @@ _BRIEF_S = (0, 0.02)
 
 _REPEATABLE_PROTOS = {
     "memory.proto": _PATIENT_S,
+    "hints.proto": _PATIENT_S,
     "imports.proto": _PATIENT_S,
     "search.proto": _PATIENT_S,
     "embedder.proto": _BRIEF_S,
