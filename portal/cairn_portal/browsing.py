@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import search_pb2
@@ -10,7 +11,9 @@ from cairn_common.errors import InvalidArgument
 from cairn_portal.forms import Fields
 from cairn_portal.visit import Visit
 
-QUESTION_FIELDS = ("query", "scope", "only", "kinds", "tags", "min_trust", "status", "author", "since", "as_of", "sort")
+_LIST_TEXTS = ("author", "since", "as_of", "source", "max_trust")
+_LIST_TICKS = ("descendants", "reported", "overdue", "untouched")
+QUESTION_FIELDS = ("query", "scope", "only", "kinds", "tags", "min_trust", "status", "sort", *_LIST_TEXTS, *_LIST_TICKS)
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,13 @@ def split_commas(typed: str) -> list[str]:
 
 def as_listing(question: Fields) -> pb.ListMemoriesRequest:
     if question["query"].strip():
-        list_only = [*question.only("author", "since", "as_of", "sort", "only", "group_by")]
+        list_only = [*question.only(*_LIST_TEXTS, "sort", "only", "group_by", *_LIST_TICKS)]
         if list_only := list_only + ["status"] * (question["status"] not in ("", "active", "any")):
             raise InvalidArgument(
                 f"This `{list_only[0]}` works in a list but not in a search. Empty it, or the search box.",
                 field=list_only[0],
             )
+    alike: dict[str, Any] = question.only(*_LIST_TEXTS) | dict.fromkeys(question.only(*_LIST_TICKS), True)
     return pb.ListMemoriesRequest(
         filter=Filter(
             scope=question["scope"],
@@ -43,12 +47,10 @@ def as_listing(question: Fields) -> pb.ListMemoriesRequest:
         ),
         only_named_scope=bool(question["only"]),
         status=question["status"],
-        author=question["author"],
-        since=question["since"],
-        as_of=question["as_of"],
         sort=question["sort"],
         group_by=question["group_by"],
         cursor=question["cursor"],
+        **alike,
     )
 
 
@@ -62,11 +64,10 @@ def question_of(view: pb.View) -> Fields:
         tags=", ".join(listing.filter.tags),
         min_trust=listing.filter.min_trust.removeprefix("unverified"),
         status=listing.status.removeprefix("active"),
-        author=listing.author,
-        since=listing.since,
-        as_of=listing.as_of,
         sort=listing.sort.removeprefix("updated"),
         group_by=listing.group_by,
+        **{name: getattr(listing, name) for name in _LIST_TEXTS},
+        **{name: "yes" for name in _LIST_TICKS if getattr(listing, name)},
     )
 
 

@@ -34,7 +34,7 @@ REFUSALS = (
 
 # Fields that a page fills in, or that are only ticked or pressed. A dot marks a tick's own name.
 _NOT_TYPED = re.compile(
-    r"csrf_token|form_id|drawn_from|(.*_)?revision|decision|go_on|ask_review|pinned|shown|flags|supersedes"
+    r"csrf_token|.*_id|heir|drawn_from|(.*_)?revision|decision|go_on|ask_review|pinned|shown|flags|supersedes"
     r"|passkey.*|.*\..*"
 )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Author, Memory, Review
@@ -22,6 +23,8 @@ APPROVED = Outcome("approved", "approved", "approved it", lambda m: m.trust == "
 WITHDRAWN = Outcome("withdrawn", "approval_withdrawn", "withdrew the approval", lambda m: m.trust != "approved")
 RETIRED = Outcome("retired", "retired", "retired it", lambda m: m.status == "retired")
 RESTORED = Outcome("restored", "restored", "restored it", lambda m: m.status == "active")
+PINNED = Outcome("pinned", "pinned", "pinned it", lambda m: m.pinned)
+UNPINNED = Outcome("unpinned", "unpinned", "unpinned it", lambda m: not m.pinned)
 RESOLVED = Outcome("resolved", "flag_resolved", "resolved it")
 
 
@@ -37,6 +40,12 @@ async def last_event(visit: Visit, memory_id: str, event_type: str) -> pb.Event 
 
 def _is_own(visit: Visit, author: Author) -> bool:
     return (author.name, author.via) == (visit.caller.name, "browser")
+
+
+def is_just_written(visit: Visit, memory: Memory) -> bool:
+    """By the first sending of the form that has now found it."""
+    age = datetime.now(UTC) - datetime.fromisoformat(memory.created_at)
+    return _is_own(visit, memory.author) and memory.latest_revision == 1 and age < timedelta(minutes=1)
 
 
 def _is_kept(typed: str, stored: str) -> bool:

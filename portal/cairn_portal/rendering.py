@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from cairn_common import vocabulary
+from cairn_common.content import FIELDS
 from cairn_portal.forms import Fields, url
 from cairn_portal.text.markdown import is_web_link, plain
 from cairn_portal.text.revealing import revealed
@@ -55,7 +56,7 @@ _templates.filters.update(
     with_code=_with_code, counted=_counted, minute=_minute, ago=_ago, revealed=revealed, plain=plain
 )
 _templates.tests.update(web_link=is_web_link)
-_templates.globals.update(url=url, words=vocabulary, new_form_id=secrets.token_urlsafe)
+_templates.globals.update(url=url, words=vocabulary, content_fields=FIELDS, new_form_id=secrets.token_urlsafe)
 
 
 def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:

@@ -1,8 +1,9 @@
 """Gathers all that a maintainer should see before deciding."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import search_pb2
@@ -13,6 +14,7 @@ from cairn_portal.text.exact import Exact, exact
 from cairn_portal.visit import Visit
 
 _SIMILAR_PER_LEVEL = 3
+_MAX_MOVES = 10
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Case:
     subject: Exact | None  # what the decision approves or ends; none for a void promotion
     replaced: Exact | None  # what a successor supersedes
     similar: list[Memory] | None  # none where search did not answer
+    flags: Sequence[pb.Flag] = ()  # with their reasons, for whoever decides
+    heir: pb.Heir = field(default_factory=pb.Heir)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Change:
 
     events: list[pb.Event]
     newer_text: Exact | None
-    open_review: Review | None
+    moved_to: Review | None  # where its request is now
 
 
 async def get_memory(visit: Visit, memory_id: str, revision: int = 0) -> Memory:
@@ -75,20 +79,29 @@ async def gather_case(visit: Visit, review_id: str) -> Case:
         before = found.in_force
     similar = await find_similar(visit, subject, review.deciding_scope, by_meaning=True) if is_open else []
     similar = similar and [hit for hit in similar if hit.id != review.memory_id]
-    return Case(review, found.can_decide, await exact(subject, before), replaced, similar)
+    return Case(review, found.can_decide, await exact(subject, before), replaced, similar, found.open_flags, found.heir)
+
+
+async def _follow(visit: Visit, void: Review) -> Review | None:
+    reached = void
+    with suppress(NotFound):
+        for _ in range(_MAX_MOVES):
+            if reached.moved_to:
+                reached = (await get_review(visit, reached.moved_to)).review
+    return None if reached is void else reached
 
 
 async def what_changed(visit: Visit, review: Review) -> Change:
     """Empty for the maintainer of a promotion's target who may not read its scope."""
     events: list[pb.Event] = []
-    newer_text = open_review = None
+    newer_text, moved_to = None, await _follow(visit, review)
     sides = ((review.memory_id, review.revision), (review.successor_id, review.successor_revision))
     for memory_id, shown in filter(all, sides):
         with suppress(NotFound):
             now = await visit.call(visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True))
             events += [event for event in now.events if event.at >= review.decided_at]
-            if now.review.state == "open":
-                open_review = now.review
+            if now.review.state == "open" and not (moved_to or review.reason):  # version 1 recorded neither
+                moved_to = now.review
             if (head := now.memory.pending_revision or now.memory.revision) > shown:
                 newer_text = await exact(*[await get_memory(visit, memory_id, number) for number in (head, shown)])
-    return Change(sorted(events, key=lambda event: event.at)[:10], newer_text, open_review)
+    return Change(sorted(events, key=lambda event: event.at)[:10], newer_text, moved_to)

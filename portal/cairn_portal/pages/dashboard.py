@@ -13,6 +13,7 @@ from cairn_portal.browsing import QUESTION_FIELDS, Answer, answer, as_listing, q
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
 from cairn_portal.pages.errors import status_of
 from cairn_portal.scope_tree import list_scopes, writable
+from cairn_portal.standing_rules import overflows
 from cairn_portal.visit import Visit, Visitor
 
 router = APIRouter()
@@ -58,11 +59,15 @@ async def dashboard(visit: Visitor, asked: Asked) -> Response:
         list_scopes(visit),
     )
     pinned, turns = [view for view in saved.views if view.is_pinned][:_MAX_TILES], asyncio.Semaphore(_TILES_AT_ONCE)
+    maintained = [
+        one.path for one in scopes if one.role == "maintainer" and one.path != PERSONAL and scope in ("", one.path)
+    ]
     return visit.page(
         "dashboard.html",
         scope=scope,
         scopes=[scope.path for scope in scopes],
         overview=overview,
+        overflows=await overflows(visit, maintained),
         waits=_by_wait(overview.backlog),
         tiles=await asyncio.gather(*(_tile(visit, view, turns) for view in pinned)),
         others=[Tile(view, question_of(view)) for view in saved.views if view not in pinned],

@@ -8,8 +8,9 @@ from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Memory
 from cairn_common.errors import CairnError, Conflict, InvalidArgument, NotFound
 from cairn_common.scopes import PERSONAL
-from cairn_portal.browsing import split_commas
-from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, at_own_address, blaming, see, submit
+from cairn_portal.content_forms import as_content, as_form, cleared, for_successor, joined
+from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
+from cairn_portal.outcomes import is_just_written
 from cairn_portal.pages.errors import status_of
 from cairn_portal.reviewing import get_memory
 from cairn_portal.scope_tree import list_scopes, writable
@@ -20,39 +21,6 @@ from cairn_portal.visit import Visit, Visitor
 
 router = APIRouter()
 
-_MANY_LINES = ("body", "anchors")
-# These describe the old decision, so a successor does not start with them.
-_NOT_INHERITED = ("title", "source", "review_by")
-
-
-def _as_form(memory: Memory) -> Fields:
-    """As a browser would send it back untouched: one kind of line end, and none in a one-line field."""
-    texts = {
-        "title": memory.title,
-        "body": memory.body,
-        "kind": memory.kind,
-        "tags": ", ".join(memory.tags),
-        "source": memory.source,
-        "anchors": "\n".join(memory.anchors),
-        "review_by": memory.review_by,
-    }
-    return Fields(
-        (name, text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", "\n" * (name in _MANY_LINES)))
-        for name, text in texts.items()
-    )
-
-
-def _content(form: Fields) -> pb.Content:
-    return pb.Content(
-        title=form["title"],
-        body=form["body"],
-        kind=form["kind"],
-        tags=split_commas(form["tags"]),
-        source=form["source"],
-        anchors=form["anchors"].split("\n"),
-        review_by=form["review_by"],
-    )
-
 
 async def _head(visit: Visit, memory_id: str) -> Memory:
     """The revision that an edit starts from."""
@@ -61,7 +29,7 @@ async def _head(visit: Visit, memory_id: str) -> Memory:
 
 
 def _edit_form(head: Memory) -> Fields:
-    return Fields(_as_form(head), base_revision=str(head.revision), expected_revision=str(head.latest_revision))
+    return Fields(as_form(head), base_revision=str(head.revision), expected_revision=str(head.latest_revision))
 
 
 async def _new_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
@@ -72,38 +40,43 @@ async def _new_page(visit: Visit, form: Fields, error: CairnError | None = None)
 
 
 @router.get("/new")
-async def new(visit: Visitor, asked: Asked) -> Response:
+async def new(visit: Visitor, request: Request, asked: Asked) -> Response:
     form = Fields(scope=asked["scope"], ask_review="yes")
     if asked["supersedes"]:
         original = await get_memory(visit, asked["supersedes"])
-        form.update(_as_form(original) | dict.fromkeys(_NOT_INHERITED, ""), scope=original.scope)
-        form.update(supersedes=original.id, supersedes_revision=str(original.latest_revision))
+        if elsewhere := at_own_address(request, supersedes=original.id, supersedes_revision=original.latest_revision):
+            return elsewhere
+        form.update(for_successor(original), scope=original.scope, supersedes=original.id)
+        form["supersedes_revision"] = str(asked.number("supersedes_revision", original.latest_revision))
     return await _new_page(visit, form)
 
 
 @router.post("/new")
 async def create(visit: Visitor, form: Posted) -> Response:
-    try:
+    async def change() -> Response:
         request = pb.CreateMemoryRequest(
             scope=form["scope"],
-            content=_content(form),
+            content=as_content(form),
             supersedes=form["supersedes"],
             supersedes_revision=form.number("supersedes_revision", 0),
+            request_review=bool(form["ask_review"]),
+            request_id=form.sending_key,
         )
         made = await visit.call(visit.services.memory.CreateMemory, request)
-    except Conflict as conflict:
-        form["supersedes_revision"] = str(conflict.details["current_revision"])
-        return await _new_page(visit, form, Conflict("The memory that this replaces was edited. Read it, then save."))
-    except REFUSALS as refusal:
-        return await _new_page(visit, form, blaming(refusal))
-    memory = made.memory
-    if form["ask_review"] and made.created and memory.scope != PERSONAL and not made.review.id:
-        try:
-            asking = pb.RequestApprovalRequest(id=memory.id, revision=memory.revision)
-            await visit.call(visit.services.memory.RequestApproval, asking)
-        except REFUSALS:
-            return see(f"/memories/{memory.id}", done="saved-unasked")
-    return see(f"/memories/{memory.id}", done="saved" if made.created else "known")
+        if made.review.action == "supersede" and form["form_id"]:
+            return see(f"/reviews/{made.review.id}", done="proposed")
+        if not made.created and not is_just_written(visit, made.memory):
+            return see(f"/memories/{made.memory.id}", done="known")
+        is_unasked = made.remark and made.memory.scope != PERSONAL
+        return see(f"/memories/{made.memory.id}", done="saved-unasked" if is_unasked else "saved")
+
+    async def redraw(refusal: CairnError) -> Response:
+        if isinstance(refusal, Conflict):
+            form["supersedes_revision"] = str(refusal.details["current_revision"])
+            refusal = Conflict("The memory that this replaces was edited. Read it, then save.")
+        return await _new_page(visit, form, refusal)
+
+    return await submit(change, redraw)
 
 
 def _edit_page(
@@ -125,38 +98,24 @@ async def edit(visit: Visitor, request: Request, memory_id: str, asked: Asked) -
     return _edit_page(visit, head.id, form, newer=head if expected != head.latest_revision else None)
 
 
-def _joined(base: Fields, changed: Fields, theirs: Fields) -> tuple[Fields, list[str]]:
-    """The changed fields with the other edit worked in, and the names of those where the two clash."""
-    joined, clashing = Fields(changed), []
-    for name, mine in changed.items():
-        if theirs[name] in (base[name], mine):
-            continue
-        if name in _MANY_LINES:
-            merge = merging.merged(base[name], mine, theirs[name])
-            joined[name] = merge.text
-        if name not in _MANY_LINES or merge.clashes:
-            clashing.append(name)
-    return joined, clashing
-
-
 async def _merge_page(visit: Visit, base: Memory, changed: Fields, why: str = "so yours is not saved yet") -> Response:
     head = await _head(visit, base.id)
-    joined, clashing = await asyncio.to_thread(_joined, _as_form(base), changed, _as_form(head))
+    both, clashing = await asyncio.to_thread(joined, as_form(base), changed, as_form(head))
     if head.revision > base.revision:
         said = f"{head.author.name} saved revision {head.revision} while you were editing, {why}."
     else:
-        said = f"Another edit was made and rejected while you were editing, {why}."
+        said = f"Another edit was made and dropped while you were editing, {why}."
     if clashing:
         said += (
             f" You both changed {', '.join(f'`{name}`' for name in clashing)}. A field of one line has your text, and a"
             " longer one has both versions between marks. Settle them, then save."
         )
-    elif joined:
+    elif both:
         said += " The form now has both changes. Check it, then save."
     result = None
-    if "body" in joined and "body" not in clashing:
-        result = await asyncio.to_thread(word_diff, _as_form(head)["body"], joined["body"])
-    form = Fields(_edit_form(head) | joined)
+    if "body" in both and "body" not in clashing:
+        result = await asyncio.to_thread(word_diff, as_form(head)["body"], both["body"])
+    form = Fields(_edit_form(head) | both)
     return _edit_page(visit, base.id, form, Conflict(said), theirs=await exact(head, base), result=result)
 
 
@@ -178,22 +137,20 @@ async def update(visit: Visitor, memory_id: str, form: Posted) -> Response:
             form.number("expected_revision"),
         )
         # Only what was changed is sent, so that a form cannot mangle a field that it cannot show exactly.
-        changed = Fields({name: form[name] for name, text in _as_form(base).items() if form.get(name, text) != text})
+        changed = Fields({name: form[name] for name, text in as_form(base).items() if form.get(name, text) != text})
         if not changed:
             return see(f"/memories/{base.id}", done="unchanged")
-        _require_settled(_as_form(base), changed)
+        _require_settled(as_form(base), changed)
         if form["form_id"] and (head := await _head(visit, memory_id)).revision < base.revision:
             # The service would take the untouched fields from another revision than the form showed.
-            whole = Fields(_edit_form(head) | _as_form(base) | changed)
-            said = (
-                f"Revision {base.revision}, which you started from, was rejected. Save again to propose all this text."
-            )
+            whole = Fields(_edit_form(head) | as_form(base) | changed)
+            said = f"Revision {base.revision}, which you started from, was dropped. Save again to propose all this."
             return _edit_page(visit, memory_id, whole, Conflict(said))
         request = pb.UpdateMemoryRequest(
             id=memory_id,
             expected_revision=expected,
-            content=_content(changed),
-            clear=[name for name, text in changed.items() if name != "body" and not text.strip(", \t\n")],
+            content=as_content(changed),
+            clear=cleared(changed),
         )
         try:
             saved = (await visit.call(visit.services.memory.UpdateMemory, request)).memory

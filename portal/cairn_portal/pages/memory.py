@@ -1,5 +1,6 @@
 """A memory's page, and what can be done from it."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,11 +11,12 @@ from cairn_api.v1 import memory_pb2 as pb
 from cairn_common import rpc
 from cairn_common.errors import CairnError, Conflict
 from cairn_common.scopes import PERSONAL
-from cairn_portal import outcomes
-from cairn_portal.forms import Asked, Fields, Posted, see, submit
+from cairn_portal import heirs, outcomes
+from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, see, submit
 from cairn_portal.pages.errors import status_of
 from cairn_portal.reviewing import find_similar, get_memory
 from cairn_portal.scope_tree import list_scopes, writable
+from cairn_portal.standing_rules import overflows
 from cairn_portal.text.exact import exact, readable
 from cairn_portal.visit import Visit, Visitor
 
@@ -26,17 +28,21 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
         id=memory_id, revision=asked.number("revision", 0), as_of=asked["as_of"], open_flags=not asked["as_of"]
     )
     found = await visit.call(visit.services.memory.GetMemory, request)
-    memory, review = found.memory, found.review
+    memory = found.memory
     is_live = memory.status == "active" and not asked["as_of"]
     is_pending = memory.revision == memory.pending_revision
     served = memory if not request.revision else await get_memory(visit, memory_id)
     is_served = memory.revision == served.revision
     is_approvable = is_live and memory.scope != PERSONAL and memory.trust != "approved" and (is_pending or is_served)
-    is_blocked = review.state == "open" and review.action != "approve"
+    is_blocked = bool(found.open_reviews) and all(review.action != "approve" for review in found.open_reviews)
     can_approve = is_approvable and found.role == "maintainer" and not is_blocked
     before = served if is_pending and is_live else None
     if isinstance(error, Conflict) and 0 < form.number("revision", 0) < memory.revision and not before:
         before = await get_memory(visit, memory_id, form.number("revision"))
+    keeps_approved = is_live and is_served and found.role == "maintainer" and memory.trust == "approved"
+    then_served = None
+    if keeps_approved and memory.pending_revision:
+        then_served = await exact(await get_memory(visit, memory_id, memory.pending_revision), memory)
     return visit.page(
         "memory.html",
         status_of(error),
@@ -47,6 +53,8 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
         readable=None if can_approve or before else await readable(memory),
         similar=await find_similar(visit, memory, memory.scope, by_meaning=False) if can_approve else [],
         share_to=writable(await list_scopes(visit)) if is_live and memory.scope == PERSONAL else [],
+        then_served=then_served,
+        overflows=await overflows(visit, [memory.scope] if keeps_approved and memory.pinned else []),
         drawn_from=outcomes.state_of(served),
         is_live=is_live,
         is_served=is_served,
@@ -117,7 +125,9 @@ async def ask_for_review(visit: Visitor, memory_id: str, form: Posted) -> Respon
 
 @router.post("/memories/{memory_id}/withdraw")
 async def withdraw(visit: Visitor, memory_id: str, form: Posted) -> Response:
-    request = pb.WithdrawApprovalRequest(id=memory_id, revision=form.number("revision"))
+    request = pb.WithdrawApprovalRequest(
+        id=memory_id, revision=form.number("revision"), then_served=form.number("then_served_revision", 0)
+    )
     return await _act(visit, memory_id, form, visit.services.memory.WithdrawApproval, request, outcomes.WITHDRAWN)
 
 
@@ -137,7 +147,29 @@ async def retire(visit: Visitor, memory_id: str, form: Posted) -> Response:
 @router.post("/memories/{memory_id}/restore")
 async def restore(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.RestoreMemoryRequest(id=memory_id, expected_revision=form.number("revision"))
-    return await _act(visit, memory_id, form, visit.services.memory.RestoreMemory, request, outcomes.RESTORED)
+    found = await visit.call(visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, open_flags=True))
+    try:
+        heirs.with_choice(request, form, found.heir)
+    except REFUSALS as refusal:
+        return await _page(visit, memory_id, Fields(), form, refusal)
+    outcome = outcomes.RESTORED
+    if found.heir.memory.id:
+        outcome = replace(outcome, done="restored-instead" if request.retire_heir else "restored-beside")
+    return await _act(visit, memory_id, form, visit.services.memory.RestoreMemory, request, outcome)
+
+
+@router.post("/memories/{memory_id}/ask-to-restore")
+async def ask_to_restore(visit: Visitor, memory_id: str, form: Posted) -> Response:
+    request = pb.RequestRestoreRequest(id=memory_id, expected_revision=form.number("revision"), reason=form["note"])
+    method = visit.services.memory.RequestRestore
+    return await _act(visit, memory_id, form, method, request, outcomes.RESTORED, reason="note")
+
+
+@router.post("/memories/{memory_id}/pin")
+async def pin(visit: Visitor, memory_id: str, form: Posted) -> Response:
+    request = pb.PinMemoryRequest(id=memory_id, revision=form.number("revision"), pinned=bool(form["pinned"]))
+    outcome = outcomes.PINNED if request.pinned else outcomes.UNPINNED
+    return await _act(visit, memory_id, form, visit.services.memory.PinMemory, request, outcome)
 
 
 @router.post("/memories/{memory_id}/flag")

@@ -3,13 +3,15 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Review
-from cairn_common.errors import CairnError, NotFound, require_at_most, require_one_of
-from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, at_own_address, blaming, see
+from cairn_common.errors import CairnError, Conflict, NotFound, require_at_most, require_one_of
+from cairn_portal import heirs
+from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, already_done, at_own_address, blaming, see, submit
 from cairn_portal.outcomes import require_own_decision
 from cairn_portal.pages.errors import status_of
 from cairn_portal.reviewing import Case, gather_case, get_review, what_changed
@@ -20,7 +22,7 @@ router = APIRouter()
 _PAGE_ROWS = 20
 _GATHERED_AT_ONCE = 4
 _FILTERS = ("scope", "type", "raised_by")
-_REQUESTS = ("approve", "retire", "supersede", "promote")
+_REQUESTS = ("approve", "retire", "supersede", "promote", "restore")
 
 
 async def _list_queue(visit: Visit, asked: Fields, types: Sequence[str], offset: int = 0) -> pb.ListQueueResponse:
@@ -143,9 +145,26 @@ async def decide(visit: Visitor, review_id: str, asked: Asked, form: Posted) -> 
             approve=require_one_of("decision", form["decision"], ("approve", "reject")) == "approve",
             reason=form["reason"],
         )
+        if request.approve and "heir_id" in form:
+            heirs.with_choice(request, form, (await get_review(visit, review_id)).heir)
         decided = await _decide(visit, request)
     except REFUSALS as refusal:
         return await _review_page(visit, review_id, asked, form, refusal)
     if form["go_on"] and (next_id := await _next_review_id(visit, asked)):
         return see(f"/reviews/{next_id}", after=decided.id, done="decided", **asked.only(*_FILTERS))
     return see(f"/reviews/{decided.id}", done="decided")
+
+
+@router.post("/reviews/{review_id}/take-back")
+async def take_back(visit: Visitor, review_id: str, form: Posted) -> Response:
+    async def change() -> Response:
+        ended = (
+            await visit.call(visit.services.memory.WithdrawRequest, pb.WithdrawRequestRequest(id=review_id))
+        ).review
+        if ended.state != "void":
+            raise already_done(ended.decided_by, f"{ended.state} this")
+        if ended.moved_to:
+            raise Conflict("This request has moved to another review, so nothing was taken back.")
+        return see(f"/reviews/{ended.id}", done="decided")
+
+    return await submit(change, partial(_review_page, visit, review_id, Fields(), form))

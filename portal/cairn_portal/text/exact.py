@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from cairn_api.v1.types_pb2 import Memory
+from cairn_common.content import FIELDS
 from cairn_portal.text import markdown
 from cairn_portal.text.diffs import word_diff
 from cairn_portal.text.revealing import count_hidden, revealed
@@ -25,26 +26,26 @@ class Exact:
     concealed: markdown.Concealed
 
 
-def _texts(memory: Memory) -> dict[str, str]:
+def texts_of(memory: Memory) -> dict[str, str]:
+    """Each content field as one text, by its name."""
     return {
-        "Title": memory.title,
-        "Body": memory.body,
-        "Kind": memory.kind,
-        "Tags": ", ".join(memory.tags),
-        "Source": memory.source,
-        "Anchors": "\n".join(memory.anchors),
-        "Review by": memory.review_by,
+        name: (", " if field.shape == "words" else "\n").join(getattr(memory, name))
+        if field.is_list
+        else getattr(memory, name)
+        for name, field in FIELDS.items()
     }
 
 
 def _exact(memory: Memory, before: Memory | None) -> Exact:
-    texts = _texts(memory)
+    texts = texts_of(memory)
     if before:
-        shown = {name: word_diff(old, texts[name]) for name, old in _texts(before).items()}
+        shown = {name: word_diff(old, texts[name]) for name, old in texts_of(before).items()}
     else:
         shown = {name: revealed(text) for name, text in texts.items()}
     hidden = sum(map(count_hidden, texts.values()))
-    return Exact(memory, before, shown.pop("Title"), shown.pop("Body"), shown, hidden, markdown.concealed(memory.body))
+    title, body = shown.pop("title"), shown.pop("body")
+    others = {FIELDS[name].label: text for name, text in shown.items()}
+    return Exact(memory, before, title, body, others, hidden, markdown.concealed(memory.body))
 
 
 async def exact(memory: Memory, before: Memory | None = None) -> Exact:
