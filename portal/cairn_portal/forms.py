@@ -37,6 +37,7 @@ _NOT_TYPED = re.compile(
     r"csrf_token|.*_id|heir|drawn_from|(.*_)?revision|decision|go_on|ask_review|pinned|shown|flags|supersedes"
     r"|passkey.*|.*\..*"
 )
+_MAX_FIELDS = 2100  # an import's page has up to 2,000 ticks
 
 
 class Fields(dict[str, str]):
@@ -79,7 +80,7 @@ class Fields(dict[str, str]):
 
 
 async def read_form(request: Request) -> Fields:
-    form = await request.form(max_part_size=request.app.state.settings.max_request_bytes)
+    form = await request.form(max_part_size=request.app.state.settings.max_request_bytes, max_fields=_MAX_FIELDS)
     # A browser sends every line end as CRLF, whatever the text had.
     return Fields.of((name, text.replace("\r\n", "\n")) for name, text in form.multi_items() if isinstance(text, str))
 

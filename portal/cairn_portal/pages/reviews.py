@@ -8,6 +8,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from cairn_api.v1 import memory_pb2 as pb
+from cairn_api.v1.imports_pb2 import ListBatchesRequest, ListBatchesResponse
 from cairn_api.v1.types_pb2 import Review
 from cairn_common.errors import CairnError, Conflict, NotFound, require_at_most, require_one_of
 from cairn_portal import heirs
@@ -39,14 +40,18 @@ async def _list_queue(visit: Visit, asked: Fields, types: Sequence[str], offset:
 @router.get("/reviews")
 async def queue(visit: Visitor, asked: Asked) -> Response:
     found, offset, error = pb.ListQueueResponse(), asked.number("offset", 0), None
+    imports = ListBatchesResponse()
     try:
-        found = await _list_queue(visit, asked, (), offset)
+        found, imports = await asyncio.gather(
+            _list_queue(visit, asked, (), offset), visit.call(visit.services.imports.ListBatches, ListBatchesRequest())
+        )
     except REFUSALS as refusal:
         error = blaming(refusal)
     return visit.page(
         "queue.html",
         status_of(error),
         queue=found,
+        imports=imports,
         error=error,
         form=asked.only(*_FILTERS),
         offset=offset,
