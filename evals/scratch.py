@@ -66,6 +66,21 @@ class Scratch:
                 sys.exit(f"The embedder is stuck with {backlog} memories to go.")
             time.sleep(min(2.0, 0.1 + now / 200))
 
+    def cpu_s(self) -> float:
+        """Of Cairn's own process, without PostgreSQL. Linux only."""
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def wait_until_idle(self, patience_s: float = 120) -> None:
+        """Until its workers have done what follows the writes so far, whichever release it is."""
+        deadline = time.monotonic() + patience_s
+        while time.monotonic() < deadline:
+            before = self.cpu_s()
+            time.sleep(0.5)
+            if self.cpu_s() - before < 0.03:
+                return
+        sys.exit("Cairn did not come to rest.")
+
     def resident_mb(self) -> float:
         return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) / 1024
 

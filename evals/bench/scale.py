@@ -1,21 +1,28 @@
-"""Search and write latency as notes and clients grow, beside a large tenant, and during an import."""
+"""Search and write latency: against the last release, by notes and clients, beside a large tenant, in an import.
 
+With BENCH_NOTES=1000, it only compares with the last release, at that size.
+"""
+
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from evals import filler
 from evals.metrics import p50_p95_ms
-from evals.scratch import Scratch, scratch_cairn
+from evals.scratch import Scratch, released_cairn, scratch_cairn
+from tools.releases import COMMITS
 
 _SIZES = (1000, 10_000, 100_000)
 _CLIENTS = (1, 8, 32)
 _SEARCHES = 192
 _WRITES = 64
+_ROUNDS = 4
 
 
 def _timed(cairn: Scratch, token: str, tool: str, calls: Sequence[dict[str, Any]], clients: int = 1) -> list[float]:
@@ -69,7 +76,55 @@ def _p95_during_import(tenant: _Tenant) -> float:
     return p95
 
 
+@dataclass
+class _Cost:
+    seconds: list[float] = field(default_factory=list)
+    cpu_s: float = 0  # with the background work that the calls caused
+
+    def add(self, cairn: Scratch, token: str, tool: str, calls: Sequence[dict[str, Any]]) -> None:
+        before = cairn.cpu_s()
+        self.seconds += _timed(cairn, token, tool, calls)
+        cairn.wait_until_idle()
+        self.cpu_s += cairn.cpu_s() - before
+
+    @property
+    def figures_ms(self) -> tuple[float, ...]:
+        return *p50_p95_ms(self.seconds), 1000 * self.cpu_s / len(self.seconds)
+
+
+def _against_the_release(sizes: Sequence[int]) -> None:
+    """Each has its defaults and the same notes. They take turns, so that the machine's drift falls on both."""
+    version = max(COMMITS)
+    print(f"| Notes | Call | Today: p50 / p95 / CPU ms | {COMMITS[version][:7]} | Ratios (target 1) |\n{'|---' * 5}|")
+    with scratch_cairn() as today, released_cairn(version) as release:
+        for size in sizes:
+            org = f"org{size}"
+            sides = [(cairn, cairn.new_org(org)) for cairn in (today, release)]
+            filler.fill(today, sides[0][1], org, size)
+            release.run(f"from evals import filler; filler.fill(cairn, {sides[1][1]!r}, {org!r}, {size})")
+            # No query comes twice, which a cache would answer.
+            searches = [{"query": question} for question in dict.fromkeys(filler.questions(2 * _SEARCHES))]
+            writes = [{"body": note.body, "scope": org} for note in islice(filler.notes("new"), 2 * _WRITES)]
+            for name, tool, calls in (("search", "memory_search", searches), ("write", "memory_create", writes)):
+                warm_up, *rounds = (calls[n :: _ROUNDS + 1] for n in range(_ROUNDS + 1))
+                costs = [_Cost(), _Cost()]
+                for side in sides:
+                    _Cost().add(*side, tool, warm_up)
+                for number, share in enumerate(rounds):
+                    for turn in (number % 2, 1 - number % 2):
+                        costs[turn].add(*sides[turn], tool, share)
+                new, old = (cost.figures_ms for cost in costs)
+                cells = [" / ".join(f"{ms:.1f}" for ms in figures) for figures in (new, old)]
+                ratios = " / ".join(f"{ours / theirs:.2f}" for ours, theirs in zip(new, old, strict=True))
+                print(f"| {size:,} | {name} | {' | '.join(cells)} | {ratios} |", flush=True)
+
+
 def run() -> None:
+    if notes := os.environ.get("BENCH_NOTES"):
+        _against_the_release([int(notes)])
+        return
+    _against_the_release(_SIZES[:2])
+    print()
     with scratch_cairn() as cairn:
         small = _Tenant(cairn, "small", _SIZES[0])
         alone_ms, alone_hits = p50_p95_ms(small.search())[0], small.hits()
