@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from cairn_cli.client.anchors import WorkingTree
 from cairn_cli.client.importing.finding import read_all
 from cairn_cli.client.importing.links import Links
+from cairn_cli.client.importing.status_words import MEANINGS
 from cairn_common.analysis import analyze_query, analyze_revision, needles
 from cairn_common.errors import InvalidArgument, InvalidDestination
 from cairn_common.scopes import scope_path
@@ -135,7 +136,10 @@ def joined(*pieces):
     return st.lists(st.sampled_from(pieces) | texts.filter(lambda text: "\r" not in text), max_size=25).map("".join)
 
 
-NAMES = ("adr/0001-a.md", "AGENTS.md", ".cursor/rules/a.mdc", "memory/MEMORY.md", "notes.MD", "memory.jsonl")
+NAMES = (
+    *("adr/0001-a.md", "AGENTS.md", ".cursor/rules/a.mdc", "memory/MEMORY.md", "notes.MD", "memory.jsonl", "a/SKILL.md"),
+    *("adr/0001-a.rst", "adr/0001-a.adoc", "adr/0001-a.html", "a.mdx", "a.html.md.erb", "a.md.j2", "memory.json"),
+)
 files = joined(
     *("---\n", "\n", "\n\n", "# ", "## Status\n", "## Decision\n", "```\n", "| Status |", "|---|", "- ", "<!--", "-->"),
     *(
@@ -150,6 +154,49 @@ files = joined(
         "[2](0002-b.md)",
     ),
     *("![](data:image/png;base64,AA)", '{"type":"entity","name":"a","observations":["b"]}', '{"cairn":1,"body":', "}"),
+    *("Accepted", " and ", "Rejected", " (", ")", " 2020-01-01", "last_reviewed_on: ", "review_in: ", "9999 years"),
+    *(
+        "\n===\n",
+        "\n:Status: ",
+        "\n.. meta::\n   ",
+        "::\n\n  ",
+        ":doc:`",
+        "`",
+        "= ",
+        "\n----\n",
+        "\n|===\n",
+        "[cols=0]",
+    ),
+    *(
+        "<h1>",
+        "<main>",
+        "</main>",
+        "<table><td>",
+        "<title>",
+        "<%= ",
+        "%>",
+        "{{",
+        "}}",
+        "{{< ",
+        " >}}",
+        "{% ",
+        " %}",
+        "raw",
+    ),
+    *(
+        "highlight",
+        "<A b=",
+        "/>",
+        "{/*",
+        "import a from 'a'\n",
+        "@adr/0002-b.md",
+        "@",
+        "{a,b}",
+        "**/",
+        "\t",
+        "    ",
+        "> ",
+    ),
 )
 
 
@@ -167,6 +214,18 @@ def test_any_file_is_imported_skipped_or_named_and_alike_when_saved_on_windows(n
     records, skipped, failed = clean = imported(name, text)
     assert len(records) + skipped + failed >= 2
     assert imported(name, "\ufeff" + text.replace("\n", "\r\n")) == clean
+    assert all(content["body"].strip() and content["title"].strip() for content, _ in records) or "cairn" in text
+
+
+@many
+@given(
+    st.sampled_from(["Accepted. ", "Accepted, ", "Accepted\n\n", "Accepted (", "Accepted - ", "Accepted; the "]),
+    st.sampled_from(sorted(word for word, meaning in MEANINGS.items() if meaning in ("retired", "superseded"))),
+    st.lists(st.sampled_from(["routes", "clients", "keep", "working", "old", "ADR 2"]), max_size=4),
+)
+def test_a_status_word_that_describes_something_else_ends_nothing(start, word, rest):
+    text = f"# 1. A\n\n## Status\n\n{start}{word} flags {' '.join(rest)}"
+    assert [status for _, status in imported("adr/0001-a.md", text)[0]] == ["active", "active"]
 
 
 @many
@@ -198,7 +257,7 @@ def test_a_code_for_a_loopback_client_goes_nowhere_else(start, rest):
 
 
 WORST_CASES = """
-import pathlib, resource, tempfile
+import itertools, pathlib, resource, sys, tempfile
 from cairn_cli.client.importing.finding import read_all
 from cairn_common.analysis import analyze_query, analyze_revision, needles
 from cairn_common.secret_scan import SecretScanner
@@ -206,6 +265,7 @@ from cairn_common.settings import CacheSettings
 from cairn_common.titles import title_from
 from cairn_embedder.rules import chunk
 from cairn_search.rules.snippets import Snippets
+from evals.bench.parsers import awkward_files
 
 scanner = SecretScanner(CacheSettings().cache_dir)
 resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
@@ -215,8 +275,9 @@ for unit in ("a", " ", "a.", "aA", "_", "a_", "1.", "\\n", "#", "锁", "\\u0301"
     analyze_revision(title_from(body), body), analyze_query(body[:2000]), chunk("", body, len, 256)
     Snippets(needles(body[:2000])).of(body, 320)
 with tempfile.TemporaryDirectory() as folder:
-    for unit in (" ", "\\n", "[", "[a](", "*", "`", "|", "<!--", "> ", "---\\n", "a: [", "Superseded by ", "![](data:"):
-        (path := pathlib.Path(folder, "0001-adr.md")).write_text("# A\\n\\n## Status\\n\\nx" + unit * (256 * 1024 // len(unit)) + "!")
+    pathlib.Path(folder, "adr").mkdir()
+    for name, _, text in itertools.islice(awkward_files(250_000), 0, None, int(sys.argv[1])):
+        (path := pathlib.Path(folder, name)).write_text(text)
         read_all([path])
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
@@ -224,5 +285,6 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 def test_the_worst_texts_within_the_limits_stay_under_caps_on_cpu_and_memory():
     """In line with size, all of it takes a few seconds; anything quadratic would take many minutes."""
-    peak = int(subprocess.run([sys.executable, "-c", WORST_CASES], capture_output=True, check=True).stdout)
+    command = [sys.executable, "-c", WORST_CASES, "1" if SOAK else "5"]
+    peak = int(subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, check=True).stdout)
     assert peak * (1 if sys.platform == "darwin" else 1024) < 2**30

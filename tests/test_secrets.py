@@ -1,5 +1,6 @@
 """Credentials are refused in every text, and things that only look like them are not."""
 
+import base64
 import secrets
 import tarfile
 import uuid
@@ -8,6 +9,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
+from cairn_cli.client.importing.finding import read_all
+from cairn_cli.client.importing.masking import masked
 from cairn_common.errors import SecretDetected
 from cairn_common.proofs import new_secret
 from cairn_common.secret_scan import SecretScanner
@@ -45,6 +48,13 @@ def private_keys():
         "secret: prod/payments/db-v2",
         "postgres://user:password@localhost:5432/app",
         'curl -H "Authorization: Bearer YOUR_API_TOKEN" https://example.com',
+        "oracle://scott:tiger@db.internal/orders",
+        "password: " + base64.b64encode(b"secret123\n").decode(),
+        "password: SCRAM-SHA-256$<rounds and salt>$<stored key>",
+        "POSTGRES_PASSWORD=mysecretpassword1",
+        "password: P@ssw0rd!",
+        "aws_access_key_id = AKIAIOSFODNN7EXAMPLE",
+        "Authorization: Basic " + base64.b64encode(b"user:password").decode(),
     ],
 )
 def test_k1_lookalikes_pass(scanner, text):
@@ -57,10 +67,38 @@ def test_credentials_are_refused(scanner):
         f"password={password}",
         f"api_key = '{secrets.token_hex(16)}7'",
         f"postgres://app:{password}@db.internal/app",
+        f"postgres://scott:tiger{password}@db.internal/app",
+        f"password={password}$ab",
+        "password: " + base64.b64encode(password.encode()).decode(),
     ]
     for text in (*private_keys(), *texts, new_secret("pat")):
-        with pytest.raises(SecretDetected):
+        with pytest.raises(SecretDetected, match=r"on line [23],"):
             scanner.refuse_secrets({"body": f"Use this:\n{text}\n"})
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "line"),
+    [
+        ("a.md", "---\ntitle: Clé\n---\n\nÉté:\n\n```\n{}\n```\nThe end.", 8),
+        ("a.rst", "Clé\r\n===\r\n\r\nÉté::\r\n\r\n{}\r\n\r\nThe end.", 6),
+        ("a.html", "<html>\n<head>\n<title>Clé</title>\n</head>\n<pre>\n{}\n</pre><p>The end.", 6),
+        ("a.adoc", "= Clé\n:toc:\n\n// Été\n----\n{}\n----\nThe end.", 6),
+    ],
+)
+def test_a_masked_page_passes_and_the_files_own_line_is_named(scanner, tmp_path, name, form, line):
+    value, token, key = "kR7q" + "Zp2mW9xL", new_secret("pat"), next(private_keys())
+    for written, parts in (
+        (f"postgres://app:{value}@db.internal/app, or {value}", [value]),
+        (f"password={value} {token}", [value, token]),
+        (base64.b64encode(f"token: {token}".encode()).decode(), None),
+        (key, key.split("\n")[1:-2]),
+    ):
+        (path := tmp_path / name).write_bytes(form.format(written).encode())
+        result = masked(read_all([path]).records[0])
+        assert result.places == [f"{path}:{line}"]
+        assert not [part for part in parts or [written[20:60]] if part in result.record.body]
+        assert result.record.body.endswith("The end.")
+        scanner.refuse_secrets({"title": result.record.title, "body": result.record.body})
 
 
 async def test_k2_nothing_is_stored_or_echoed_from_any_field(cairn, team):

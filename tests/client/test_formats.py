@@ -79,6 +79,7 @@ def test_html_becomes_markdown_without_the_site_around_it(tmp_path):
         ("a.md", "{% highlight sh %}\n# fire\n{% endhighlight %}", "```sh\n# fire\n```"),
         ("a.md", '{{% alert title="Hot" %}}\n[Go]({{< ref "b.md" >}})\n{{% /alert %}}', "Hot\n[Go](b.md)"),
         ("a.md", "Helm reads {{ .Values.x }}, `{% y %}`\n\n```\n{{ page.title }}\n```", None),
+        ("a.md", "import\xa0Tabs\xa0from '@theme/Tabs'\n\n<Tabs>Wait.</Tabs>", "Wait."),
         ("a.md", '!!! note "Hot"\n    Wait.\n\n:::tip\nWait.\n:::', None),
         (
             "a.mdx",

@@ -31,6 +31,7 @@ _INLINE = re.compile(
     r"|<<(?P<anchor>[^<>,\n]{1,200}+)(?:,[ ]*+(?P<label>[^<>\n]{1,200}+))?>>"
 )
 _MAX_VALUE_CHARS = 500
+_MAX_BLOCKS = 1000
 _MAX_CHANGES = 5000  # of one kind in a file; the rest stays as written
 
 
@@ -42,8 +43,10 @@ def _table(inside: str, attributes: str) -> str:
         width = int(repeated[1]) if repeated else len(re.split("[,;]", columns[1]))
     elif width == 1:
         width = inside.strip().partition("\n\n")[0].count("|")
-    before, *cells = (" ".join(cell.split()) for cell in re.split(r"(?:(?<!\S)[ahsm])?(?<!\\)\|", inside))
-    if before or not width or len(cells) % width or "\n----" in inside:
+    before, *cells = (
+        " ".join(cell.split()) for cell in re.split(r"(?:(?<!\S)[ahsm])?(?<!\\)\|", inside, maxsplit=_MAX_CHANGES + 1)
+    )
+    if before or not width or len(cells) > _MAX_CHANGES or len(cells) % width or "\n----" in inside:
         return inside.strip()  # cells that span others, or hold blocks
     lines = [f"| {' | '.join(cells[start : start + width])} |" for start in range(0, len(cells), width)]
     return "\n".join([*lines[:1], "|" + "---|" * width, *lines[1:]])
@@ -97,7 +100,7 @@ class _Converter:
 
 def read(front: FrontMatter, written: str) -> Page:
     text, converter, pieces, end = written + "\n", _Converter(), [], 0
-    for found in islice(_VERBATIM.finditer(text), _MAX_CHANGES):
+    for found in islice(_VERBATIM.finditer(text), _MAX_BLOCKS):
         pieces += [converter.prose(text[end : found.start()]), converter.block(found)]
         end = found.end()
     body = "".join(pieces) + converter.prose(text[end:])

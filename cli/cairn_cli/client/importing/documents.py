@@ -53,7 +53,7 @@ _MAX_WRITTEN_CHARS = 4 * _MAX_TEXT_CHARS
 
 
 def _in_decision_folder(path: Path) -> bool:
-    return any(_DECISION_WORD.search(folder.name) for folder in path.parents[:2])
+    return any(map(_DECISION_WORD.search, path.parts[-3:-1]))
 
 
 def _is_placeholder(path: Path, title: str) -> bool:
@@ -111,17 +111,23 @@ def _claude_memory(path: Path, front: FrontMatter, body: str, title: str) -> Rec
     return Record(path, front.text("name") or title, body, _CLAUDE_KINDS.get(kind, "fact"), tags=tags, is_private=True)
 
 
+def _name(path: Path) -> str:
+    """A README goes by its folder, unless that is a clone's own, which has another name on each machine."""
+    stem = stem_of(path)
+    is_its_folders = stem.lower() in ("readme", "index", "_index", "skill") and not (path.parent / ".git").exists()
+    return unicodedata.normalize("NFC", (is_its_folders and path.parent.name.strip()) or stem.strip() or path.name)
+
+
 def _title(path: Path, front: FrontMatter, parts: list[Section]) -> str:
     """A heading that follows the page's first paragraphs is a section's, unless it agrees with the file's name."""
-    stem = stem_of(path)
-    name = unicodedata.normalize("NFC", path.parent.name if stem.lower() in ("readme", "index", "_index") else stem)
+    name = _name(path)
     heading = top.heading if (top := markdown.title_section(parts)) else ""
     if top and not parts[0].level and not all(map(_NOT_A_PARAGRAPH.match, parts[0].prose[:2000].split("\n\n"))):
         words = set(re.findall(r"[^\W_]{3,}", heading.lower())) & set(re.findall(r"[^\W_]+", name.lower()))
         heading = heading if words or (top.level == 1 and _NUMBERED.match(heading)) else ""
     if _SECTION_NAME.fullmatch(heading) or (top and top.level > 1 and markdown.FURTHER_READING.fullmatch(heading)):
         heading = ""
-    return front.text("title") or heading or name or stem
+    return front.text("title") or heading or name
 
 
 def _kind(front: FrontMatter, otherwise: str, notes: list[str]) -> str:
@@ -157,7 +163,7 @@ def _with_standing(record: Record, standing: decisions.Standing, parts: list[Sec
 
 
 def _may_be_in_another_language(parts: list[Section]) -> bool:
-    return not any(re.search(r"(?i)\b(?:the|and|decision|context)\b", part.text) for part in parts)
+    return not any(re.search(r"(?i)\b(?:the|and|decision|context)\b", part.text[:2000]) for part in parts[:20])
 
 
 def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[Record]:
@@ -165,14 +171,14 @@ def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[
     title, description = _title(path, front, parts), front.text("description")
     if agent_files.is_skill(path):
         body = body if description in body else f"{description}\n\n{body}".strip()
-        title = front.text("name") or (path.parent.name if title == stem_of(path) else title)
-        return [Record(path, title, body, "fact", tags=["skill", *front.items("tags")])] if body else []
+        tags = ["skill", *front.items("tags")]
+        return [Record(path, front.text("name") or title, body, "fact", tags=tags)] if body else []
     if path.name.lower() != "memory.md" and (memory := _claude_memory(path, front, body, title)):
         return [memory] if memory.body else []
     if _is_template(path, title):
         raise Skipped("A template.")
     if _is_placeholder(path, title) or _SECTION_NAME.fullmatch(title):
-        title = unicodedata.normalize("NFC", stem_of(path))
+        title = _name(path)
     standing = decisions.standing(front, parts, title)
     is_decision = _is_decision(path, parts, standing)
     is_record = is_decision and (standing.stated or _NUMBERED.match(path.stem) or _NUMBERED.match(path.parent.name))

@@ -14,7 +14,7 @@ from cairn_cli.client.importing.page import markup_of
 
 _MENTION = re.compile(r"@(?<![^\s(*]@)((?:\\ |[^\s\0@])++)")
 _MAX_DEPTH = 5  # as in Claude Code
-_MAX_MENTIONS = 200
+_MAX_MENTIONS = 100
 _MAX_CHARS = 256 * 1024
 
 
@@ -32,7 +32,7 @@ class Includes:
     def _find(self, name: str, origin: Path) -> Path | None:
         """`@alice` and `@types/node` are text. A name that looks like a page and cannot be had is reported."""
         is_page = bool(markup_of(name)) or name.lower().endswith(".txt")
-        places = [Path(os.path.realpath(folder / name)) for folder in (origin.parent, self._top)]
+        places = [Path(os.path.realpath(folder / name)) for folder in dict.fromkeys((origin.parent, self._top))]
         inside = [place for place in places if place.is_relative_to(self._top) and not name.startswith("~")]
         found = next(filter(os.path.isfile, inside), None)
         if not found:

@@ -32,8 +32,8 @@ def _grouped(parts: list[Section], title: Section | None) -> list[list[Section]]
 
 def _says_more(body: str, first: Section) -> bool:
     """Than its first heading, comments and rules."""
-    lines = without_comments(body).strip().split("\n")
-    return any(re.search(r"[^-=*_\s]", line) for line in lines[bool(first.level) :])
+    text = without_comments(body).strip()
+    return bool(re.search(r"[^-=*_\s]", text.partition("\n")[2] if first.level else text))
 
 
 def _is_a_rule(heading: str) -> bool:

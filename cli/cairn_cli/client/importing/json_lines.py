@@ -30,10 +30,10 @@ class _Graph:
         return [row[name].strip() for name in names]
 
     def add(self, row: Json) -> None:
-        if row.get("type") == "relation":
+        if (kind := str(row.get("type")).strip().lower()) == "relation":
             start, relation, end = self._texts(row, "from", "relationType", "to")
             self._facts[start].append(f"{start} {relation} {end}")
-        elif row.get("type") == "entity":
+        elif kind == "entity":
             (name,), observations = self._texts(row, "name"), row.get("observations") or []
             if not (isinstance(observations, list) and all(isinstance(text, str) for text in observations)):
                 raise BadFile(self._path, "`observations` must be a list of texts.")

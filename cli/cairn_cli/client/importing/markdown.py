@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import cmarkgfm
 
@@ -14,7 +13,6 @@ _HASHES = re.compile(r" {0,3}#{1,6}(?:[ \t]|$)")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|-+)[ \t]*")
 _FENCE = re.compile(r"[-+*>\d.) \t]*+(?:```|~~~)")
 _CODE_SPAN = re.compile(r"``[^\n]{1,300}?``|`[^`\n]+`")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _EMBEDDED_IMAGE = re.compile(
     r"data:image/[\w.+-]++(?:;[\w=-]++){0,4}?(?:;base64,[\w+/=%-]+|,[^\s)\"'>]{40,})", re.IGNORECASE
 )
@@ -25,7 +23,9 @@ FURTHER_READING = re.compile(
 )
 
 IMAGE_PLACEHOLDER = "embedded-image-removed"
-MAX_SECTIONS = 500  # later headings stay in the last section's text
+# Structure is looked for within these. What comes later stays in the last section's text.
+MAX_SECTIONS = 500
+MAX_LINES = 8000
 MAX_HEADING_CHARS = 1000
 
 
@@ -46,11 +46,26 @@ def plain(inline: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    return _COMMENT.sub("", text)
+    kept, end = [], 0
+    while (start := text.find("<!--", end)) >= 0:
+        kept.append(text[end:start])
+        end = closing + 3 if (closing := text.find("-->", start + 4)) >= 0 else len(text)
+    return "".join(kept) + text[end:]
 
 
-def _blocks(text: str) -> Iterator[re.Match[str]]:
+def lines_of(text: str) -> list[str]:
+    """Past the limit, the last one holds all the rest."""
+    return text.split("\n", MAX_LINES)
+
+
+def _ends(line: str) -> str:
+    """The middle of a long line starts no block, and ends none but a comment."""
+    return f"{line[:200]} {'-->' if '-->' in line else line[-200:]}"
+
+
+def _blocks(lines: list[str]) -> Iterator[re.Match[str]]:
     """The headings and code blocks, as GitHub's parser places them. It escapes all text, so none can pose as one."""
+    text = "\n".join(line if len(line) < 400 else _ends(line) for line in lines[:MAX_LINES])
     blocks_only = text.encode().translate(_WITHOUT_INLINES).decode()
     return _BLOCK.finditer(cmarkgfm.markdown_to_html(blocks_only, cmarkgfm.Options.CMARK_OPT_SOURCEPOS))
 
@@ -80,9 +95,9 @@ def _heading(block: re.Match[str], lines: list[str]) -> tuple[str, int] | None:
 def sections(body: str) -> list[Section]:
     spaced = body.replace("\xa0", " ")  # some keyboards type a no-break space after #, and pasted text is full of them
     spaced = re.sub(r"\A#(?=\w)", "# ", spaced)  # a title typed without its space
-    lines = spaced.split("\n")
+    lines = lines_of(spaced)
     prose, starts = lines.copy(), [(0, 0, "")]
-    for block in islice(_blocks(spaced), 10 * MAX_SECTIONS):
+    for block in _blocks(lines):
         if not block[1]:
             code, is_fenced = _code_lines(block, lines)
             if is_fenced:
@@ -93,7 +108,7 @@ def sections(body: str) -> list[Section]:
             start, (text, height) = int(block[2]) - 1, heading
             prose[start : start + height] = [""] * height
             starts.append((start, int(block[1]), re.sub(r" \{:? ?#[\w-]+ ?\}$", "", plain(text))))
-    return cut(body.split("\n"), prose, starts)
+    return cut(lines_of(body), prose, starts)
 
 
 def cut(lines: list[str], prose: list[str], starts: list[tuple[int, int, str]]) -> list[Section]:
@@ -107,13 +122,15 @@ def cut(lines: list[str], prose: list[str], starts: list[tuple[int, int, str]]) 
 
 
 def with_code_hidden(text: str, indented_is_code: bool = True) -> str:
-    """Of the same length, so that a place found in it is the same place in the text."""
-    lines = text.split("\n")
+    """Of the same length, so that a place found in it is the same place in the text. Past the limit, all is hidden."""
+    lines = lines_of(text)
     parsed = lines.copy() if indented_is_code else [line.lstrip(" \t") for line in lines]
-    for block in _blocks("\n".join(parsed)):
+    for block in _blocks(parsed):
         for number in () if block[1] else _code_lines(block, parsed)[0]:
             lines[number] = "\0" * len(lines[number])
-    return _CODE_SPAN.sub(lambda span: "\0" * len(span[0]), "\n".join(lines))
+    lines[MAX_LINES:] = ["\0" * len(rest) for rest in lines[MAX_LINES:]]
+    hidden = "\n".join(lines)
+    return _CODE_SPAN.sub(lambda span: "\0" * len(span[0]), hidden, count=MAX_LINES)
 
 
 def fenced(code: str, language: str = "") -> str:
@@ -139,7 +156,7 @@ def is_list_of_links(parts: list[Section], may_explain: bool = True) -> bool:
     for part in parts:
         if "```" in part.text or "~~~" in part.text:
             return False
-        for line in filter(None, part.prose.split("\n")):
+        for line in filter(None, lines_of(part.prose)):
             if not (link := _LINK_TO_PAGE.match(line)):
                 others += len(line) if re.search(r"\w", line) and not line.startswith("|") else 0
             elif not may_explain and len(line[link.end() :].split()) > 8:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from cairn_cli.client.files import BadFile, read_text, shown, with_lf
 from cairn_cli.client.importing.record import Record
+from cairn_common.titles import title_from
 
 MASK = "[redacted]"
 _MAX_ROUNDS = 5
@@ -57,5 +58,7 @@ def masked(record: Record) -> Masked:
         record = replace(record, **fields, **lists)  # type: ignore[arg-type]
     if not found:
         return Masked(record, [])
+    if original.title == title_from(original.body):  # which may have cut a value short
+        record.title = title_from(record.body)
     record.warnings = [*record.warnings, f"Values that look like credentials are masked: {len(found)}."]
     return Masked(record, _places(original, found[:20]))

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -22,6 +23,7 @@ _NOT_PROSE = re.compile(
 _ROLE = re.compile(r":[\w:]{1,30}:`[~!]?([^`<]*+)(?:<([^`>]*+)>)?`|`([^`<]*+)<([^`>]*+)>`__?")
 _INCLUDE = re.compile(r"^[ \t]*+\.\. (?:literal)?include::", re.MULTILINE)
 _MAX_HEAD_CHARS = 2000
+_MAX_FIELDS = 30
 
 
 @cache
@@ -45,13 +47,18 @@ def _as_links(text: str) -> str:
     return _ROLE.sub(link, text, count=200)
 
 
+def _prose(text: str) -> str:
+    return _as_links(_NOT_PROSE.sub(r"\1", text, count=markdown.MAX_SECTIONS)).strip()
+
+
 def _title_and_fields(title: str, fields: str) -> dict[str, str]:
     """docutils is slow to load and to run, so it is given these alone."""
     from docutils import nodes
     from docutils.parsers.rst import Parser
     from docutils.utils import new_document
 
-    source = f"{fields[:_MAX_HEAD_CHARS]}\n\n:cairn-title: \\ {markdown.plain(_as_links(title))}\n"
+    fields = "\n:".join(fields[:_MAX_HEAD_CHARS].split("\n:")[:_MAX_FIELDS])
+    source = f"{fields}\n\n:cairn-title: \\ {markdown.plain(_as_links(title))}\n"
     document = new_document("", _settings())
     with suppress(RecursionError):
         Parser().parse(re.sub(r"\.\.\s", r"\\.. ", _as_links(source)), document)
@@ -69,6 +76,8 @@ def _starts(text: str, lines: list[str], prose: list[str]) -> list[tuple[int, in
     starts, styles, number, offset = [(0, 0, "")], list[tuple[str, bool]](), 0, 0
     for found in islice(_ADORNMENT.finditer(text), 4 * markdown.MAX_SECTIONS):
         number, offset, rule = number + text.count("\n", offset, found.start()), found.start(), found[0].rstrip()
+        if number >= markdown.MAX_LINES:
+            break
         title = lines[number - 1] if number else ""
         has_overline = number > 1 and prose[number - 2].rstrip() == rule
         if not title.strip() or _ADORNMENT.match(title) or len(rule) < min(3, len(title.strip())):
@@ -85,7 +94,7 @@ def _starts(text: str, lines: list[str], prose: list[str]) -> list[tuple[int, in
 
 def read(front: FrontMatter, body: str) -> Page:
     text = body.replace("\xa0", " ")
-    lines = text.split("\n")
+    lines = markdown.lines_of(text)
     prose = lines.copy()
     starts = _starts(text, lines, prose)
     head = "\n".join(lines[: starts[2][0]] if len(starts) > 2 else lines)[: 4 * _MAX_HEAD_CHARS]
@@ -95,9 +104,6 @@ def read(front: FrontMatter, body: str) -> Page:
     values = _title_and_fields(starts[1][2] if len(starts) > 1 else "", "\n".join(fields))
     if title := values.pop("cairn-title", ""):
         starts[1] = (*starts[1][:2], title)
-    parts = [
-        markdown.Section(part.level, part.heading, part.text, _as_links(_NOT_PROSE.sub(r"\1", part.prose)).strip())
-        for part in markdown.cut(body.split("\n"), prose, starts)
-    ]
+    parts = [replace(part, prose=_prose(part.prose)) for part in markdown.cut(markdown.lines_of(body), prose, starts)]
     warnings = ["It includes other files, whose text is not in this memory."] if _INCLUDE.search(text) else []
     return Page(FrontMatter.of(values) | front, body, warnings, parts)

@@ -69,6 +69,8 @@ def _badge(image: re.Match[str]) -> str:
 
 def _lines(prose: str) -> list[str]:
     """Without markup, struck text and unticked boxes. A wrapped sentence is one line again."""
+    if prose.isalpha() or not prose:  # as most statuses are
+        return prose[:_MAX_CHARS].split()
     prose = "\n".join(" ".join(line.split()) for line in prose[:_MAX_CHARS].split("\n") if line.strip())
     prose = prose if "!" not in prose and "<" not in prose else _IMAGE.sub(_badge, prose)
     if "<" in prose or "&" in prose:
@@ -154,7 +156,7 @@ def _under_label(label: str, prose: str) -> Iterator[Statement]:
 def _of_section(part: Section, is_head: bool) -> Iterator[Statement]:
     heading = _FIELD.fullmatch(part.heading.lstrip("0123456789"))
     if heading and heading[1].lower() != "state":
-        yield _labelled(heading[1], heading[2])
+        yield from [_labelled(heading[1], heading[2])] if heading[2] else ()
         yield from _under_label(heading[1], part.prose)
     elif is_head or FURTHER_READING.fullmatch(part.heading) or _ABOUT_THE_RECORD.fullmatch(part.heading):
         for label, text in _fields(_lines(part.prose)):
@@ -175,8 +177,7 @@ def _entries(parts: list[Section], top: Section | None) -> list[Section]:
     """Where one file is a log of several decisions, the heading of each."""
     numbered = [part for part in parts if _ENTRY.match(part.heading) and part is not top]
     titles = [part for part in parts if part.level == 1]
-    statuses = sum(bool(_HAS_STATUS.search(part.text[:300])) for part in parts)
-    if statuses > 1 and len(titles) > 1:
+    if len(titles) > 1 and sum(bool(_HAS_STATUS.search(part.text[:300])) for part in parts) > 1:
         return titles
     with_field = [part for part in parts if part.level and part is not top and _HAS_STATUS.search(part.prose[:300])]
     return next((found for found in (numbered, with_field) if len(found) > 1), [])

@@ -13,7 +13,7 @@ from cairn_cli.client.importing.page import Page
 # No tag's inside may hold its own opening, so a text full of unclosed ones is still read in one pass.
 _ERB = r"<%%|<%(?P<erb>(?:[^%<]++|%(?!>)|<(?!%))*+)%>"
 _CURLY = (
-    r"\{\{[<%](?P<shortcode>(?:[^{}]|\{(?!\{)|\}(?!\}))*?)[>%]\}\}"
+    r"\{\{[<%](?P<shortcode>(?:[^{}>%]++|\{(?!\{)|\}|[>%](?!\}\}))*+)[>%]\}\}"
     r"|\{%(?P<statement>(?:[^%{]++|%(?!\})|\{(?!%))*+)%\}"
     r"|(?<!\$)\{\{(?P<value>[^{}]*+)\}\}"
 )
@@ -23,6 +23,7 @@ _JSX = (
     r"|\{/\*(?:[^*{]++|\*(?!/)|\{(?!/\*))*+\*/\}|\{(?P<field>(?:front[mM]atter|meta|props)\.[\w.]++)\}"
     r"|</?(?P<component>[A-Z][\w.]*+)(?P<properties>(?:\s(?:[^<>{}\"]++|\"[^\"<]*+\"|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+)?)/?>"
 )
+_DOCUSAURUS = re.compile(r"^import .{1,200} from ['\"]@(?:theme|site|docusaurus)/", re.MULTILINE)  # its .md is MDX
 _QUOTED = re.compile(r"""(?:([\w-]{1,30})\s?[=:]\s?)?(?:"([^"]*+)"|'([^']*+)')""")
 _OWN_FIELD = re.compile(
     r"(?:current_page\.data|page(?:\.meta)?|\$?frontmatter|meta|props|\.params|(?=\.))\.(\w+)", re.IGNORECASE
@@ -85,7 +86,7 @@ class _Reader:
 
     def left_by(self, tag: re.Match[str], written: str) -> str:
         def inside(group: str) -> str:
-            return written[tag.start(group) : tag.end(group)][:_MAX_TAG_CHARS].strip("-~ \t\n")
+            return written[tag.start(group) : tag.end(group)][:_MAX_TAG_CHARS].replace("\xa0", " ").strip("-~ \t\n")
 
         match tag.lastgroup:
             case "erb":
@@ -130,12 +131,13 @@ def without_tags(front: FrontMatter, text: str, name: str) -> Page:
     """In a file not named as a template, code is left alone: there, tags are what the page is about."""
     name = name.lower()
     is_template = not name.endswith((".md", ".markdown", ".mdx", ".html", ".txt"))
-    is_mdx = name.endswith(".mdx") or ("import " in text and bool(re.search(r"(?m)^import .* from ['\"]@", text)))
+    spaced = text.replace("\xa0", " ")
+    is_mdx = name.endswith(".mdx") or ("import " in spaced and bool(_DOCUSAURUS.search(spaced)))
     if name.endswith(".erb"):
-        pattern, searched = _ERB, text
-    elif is_mdx or "{{" in text or "{%" in text:
+        pattern, searched = _ERB, spaced
+    elif is_mdx or "}}" in text or "%}" in text:
         pattern = f"{_JSX}|{_CURLY}" if is_mdx else _CURLY
-        searched = markdown.with_code_hidden(text, indented_is_code=not is_mdx)
+        searched = markdown.with_code_hidden(spaced, indented_is_code=not is_mdx)
     else:
         return Page(front, text)
     tags, reader, pieces, end = re.compile(pattern, re.MULTILINE), _Reader(front, is_template), [], 0
@@ -154,6 +156,8 @@ def without_tags(front: FrontMatter, text: str, name: str) -> Page:
         warnings.append("It includes other files, whose text is not in this memory.")
     elif reader.unknown:
         warnings.append("Its template is not run, so the values that it computes are missing.")
-    if len(pieces) == 2 * _MAX_TAGS:
-        warnings.append(f"Template tags after the first {_MAX_TAGS:,} stay as written.")
+    if len(pieces) == 2 * _MAX_TAGS or (pattern != _ERB and text.count("\n") > markdown.MAX_LINES):
+        warnings.append(
+            f"Template tags past the first {_MAX_TAGS:,}, or {markdown.MAX_LINES:,} lines, stay as written."
+        )
     return Page(front, body, warnings)
