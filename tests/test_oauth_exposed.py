@@ -153,7 +153,13 @@ async def test_a_client_with_a_metadata_document_needs_no_registration(site, tmp
         assert await client.works((await client.refresh(await client.connect(pat))).json())
         assert sum(path == "/good.json" for _, path in site.requests) == 1
 
+        prefers_a_key = {"token_endpoint_auth_method": "private_key_jwt", "jwks_uri": "https://client.example/jwks"}
+        choices = ["none", "private_key_jwt"]
+        like_chatgpt = publish("/choice.json", **prefers_a_key, token_endpoint_auth_methods_supported=choices)
+        assert await like_chatgpt.works(await like_chatgpt.connect(pat))
+
         for bad in (
+            publish("/key-only.json", **prefers_a_key, token_endpoint_auth_methods_supported=["private_key_jwt"]),
             publish("/posing.json", client_id=client.id),
             publish("/secret.json", token_endpoint_auth_method="client_secret_basic"),
             publish("/script.json", redirect_uris=[REDIRECT, "javascript:/alert(1)"]),
@@ -218,3 +224,26 @@ async def test_o4_behind_a_tls_proxy_every_url_is_public_and_registration_is_lim
         assert (await agent.ask_review(await agent.write("A note.", org / "web")))["url"].startswith(
             "https://portal.test/"
         )
+
+
+async def test_a_client_in_a_browser_can_discover_register_and_exchange(cairn, site, chromium):
+    issuer = cairn.mcp_url.removesuffix("/mcp")
+    script = """async ([issuer, redirect]) => {
+        const json = async (url, options) => (await fetch(url, options)).json();
+        const headers = {"MCP-Protocol-Version": "2025-06-18"};
+        const resource = await json(`${issuer}/.well-known/oauth-protected-resource/mcp`, {headers});
+        const server = await json(`${resource.authorization_servers[0]}/.well-known/oauth-authorization-server`, {headers});
+        const client = await json(server.registration_endpoint, {
+            method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify({redirect_uris: [redirect]}),
+        });
+        const post = (url, form) => fetch(url, {
+            method: "POST", body: new URLSearchParams(form),
+            headers: {Authorization: `Basic ${btoa(`${client.client_id}:${client.client_secret}`)}`},
+        });
+        const refused = await post(server.token_endpoint, {grant_type: "refresh_token", refresh_token: "unknown"});
+        return [(await refused.json()).error, (await post(server.revocation_endpoint, {token: "unknown"})).status];
+    }"""
+    async with await chromium.new_context(ignore_https_errors=True) as browser:
+        page = await browser.new_page()
+        await page.goto(f"https://127.0.0.1:{site.server_port}/client.json")
+        assert await page.evaluate(script, [issuer, REDIRECT]) == ["invalid_grant", 200]

@@ -4,6 +4,8 @@ import math
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -52,6 +54,18 @@ def _endpoint(method: Any, request_type: Any, limit: RateLimit) -> Callable[[Req
     return answer
 
 
+def _open_to_any_site(path: str, answer: Callable[[Request], Awaitable[Response]], method: str) -> Route:
+    """For clients that run in a browser. These endpoints read no cookie, so a site gains nothing from its visitor."""
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=["*"],
+        allow_methods=[method],
+        allow_headers=["*"],
+        expose_headers=["Retry-After", "WWW-Authenticate"],
+    )
+    return Route(path, answer, methods=[method, "OPTIONS"], middleware=[cors])
+
+
 def oauth_routes(services: Services, settings: Settings) -> list[Route]:
     async def resource_metadata(_: Request) -> Response:
         return JSONResponse(
@@ -77,7 +91,10 @@ def oauth_routes(services: Services, settings: Settings) -> list[Route]:
         "revoke": _endpoint(services.oauth.RevokeTokens, pb.RevokeTokensRequest, exchanges),
     }
     return [
-        *(Route(f"/.well-known/oauth-protected-resource{path}", resource_metadata) for path in ("", "/mcp", "/mcp/")),
-        Route("/.well-known/oauth-authorization-server", server_metadata),
-        *(Route(f"/oauth/{name}", answer, methods=["POST"]) for name, answer in posted.items()),
+        *(
+            _open_to_any_site(f"/.well-known/oauth-protected-resource{path}", resource_metadata, "GET")
+            for path in ("", "/mcp", "/mcp/")
+        ),
+        _open_to_any_site("/.well-known/oauth-authorization-server", server_metadata, "GET"),
+        *(_open_to_any_site(f"/oauth/{name}", answer, "POST") for name, answer in posted.items()),
     ]

@@ -82,6 +82,10 @@ def documented_client(url: str, document: bytes, scanner: SecretScanner) -> Clie
     fields = {"token_endpoint_auth_method": "none"} | _json_object(document)
     if fields.get("client_id") != url:
         raise InvalidClientMetadataError("The client_id in the client's document is not the document's URL.")
+    # ChatGPT prefers private_key_jwt, and falls back to another method that it lists where a server lacks that.
+    listed = fields.get("token_endpoint_auth_methods_supported")
+    if isinstance(listed, list) and "none" in listed:
+        fields["token_endpoint_auth_method"] = "none"
     if fields["token_endpoint_auth_method"] != "none" or "client_secret" in fields:
         raise InvalidClientMetadataError("A client with a metadata document must be public, with no secret.")
     return _client(url, _checked(fields, scanner))
