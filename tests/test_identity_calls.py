@@ -13,13 +13,14 @@ from cairn_identity.callers import Callers, Gate, open_to
 # From the least to the most that someone can present. Each may make the calls of its row and of those above.
 ACCESS = {
     "nobody": "GetLinkHolder SignIn GetServerMetadata RegisterClient IssueTokens RevokeTokens GetProvider "
-    "StartProviderSignIn FinishProviderSignIn",
+    "StartProviderSignIn FinishProviderSignIn StartPasskeySignIn FinishPasskeySignIn",
     "revoked token": "",
     "token": "Authenticate ListScopes SignOut",
     "coordinator": "CreateScope ListPrincipals ListGrants GiveGrant RevokeGrant",
     "browser": "DescribeScope DeleteScope CreateAgent DisablePrincipal ListAccess ListCredentials CreateToken "
-    "RevokeCredential AskConsent DecideConsent",
-    "admin's browser": "InviteUser ReinviteUser",
+    "RevokeCredential AskConsent DecideConsent ListPasskeys StartPasskey AddPasskey RemovePasskey StartSigning "
+    "FinishSigning",
+    "admin's browser": "InviteUser ReinviteUser ConfirmPasskey SetPasskeyRule",
 }
 STUBS = {identity_pb2: identity_pb2_grpc.IdentityServiceStub, oauth_pb2: oauth_pb2_grpc.OAuthServiceStub}
 

@@ -18,6 +18,7 @@ from tests.support.browsers import press
 from tests.support.instance import running_instance
 from tests.support.oauth import OAuthClient
 from tests.support.oidc_provider import CLIENT, running_provider
+from tests.support.passkeys import add_key, browser_by_name
 
 GROUP_GRANTS = {
     "web": [{"scope": "acme/web", "role": "writer"}, {"scope": "acme/not-yet", "role": "reader"}],
@@ -319,3 +320,33 @@ async def test_a_person_signs_in_through_the_provider_in_a_browser_and_approves(
         assert (await page.goto(review["url"])).status == 401
     signed_in = await acme.instance.sql("SELECT actor FROM audit WHERE action = 'browser.issued' AND target = 'noor'")
     assert signed_in == [{"actor": "noor"}]
+
+
+async def test_one_browser_stays_signed_in_to_two_instances_on_one_host(acme, org):
+    await acme.user("here")
+    await org.user("there")
+    browser, portals = org.instance.person().http, (acme.instance.portal_url, org.instance.portal_url)
+
+    async def statuses():
+        return [(await browser.get(f"{portal}/connections")).status_code for portal in portals]
+
+    browser.cookies.set("cairn", (await acme.browser("here")).cookie, "127.0.0.1")  # all that version 1 set
+    page = await browser.post(await org.link("there"))
+    assert await statuses() == [200, 200]
+    await browser.post(await acme.link("here"))
+    assert await statuses() == [200, 200]
+    await browser.post("/sign-out", data={"csrf_token": re.search(r'name="csrf_token" value="(\w+)"', page.text)[1]})
+    assert await statuses() == [200, 401]
+
+
+async def test_a_passkey_is_no_way_past_the_provider(acme, sign_in):
+    await principals.create_user(acme.db, "acme", "keyed", "keyed@acme.example")
+    person = await browser_by_name(acme, "keyed")
+    key, _ = await add_key(person)
+
+    async def passkey_sign_in():
+        return await key.touch(person, await person.http.post("/sign-in/passkey/start"))
+
+    assert (await passkey_sign_in()).status_code == 200
+    assert name_of(await sign_in("keyed")) == "keyed"
+    assert "sign in through it" in (await passkey_sign_in()).text

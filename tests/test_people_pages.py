@@ -108,6 +108,11 @@ async def test_a_new_invitation_ends_the_old_and_is_only_for_someone_new(cairn, 
     assert (await cairn.person().http.post(lost)).status_code == 401
     await cairn.person().sign_in(link)
     await org.user("has-token")
+    await cairn.sql(  # as retention would, in time
+        "DELETE FROM credentials c USING principals p, scopes s "
+        "WHERE p.id = c.principal_id AND s.id = p.org_id AND path = %(org)s AND name <> 'ada'",
+        org=org.name,
+    )
     for name in ("pat", "has-token"):
         assert "Make a new invitation" not in (await ada.get(f"/people/{name}")).text
         refused = await ada.post(f"/people/{name}/invite")

@@ -47,6 +47,16 @@ def as_operator(context: typer.Context, work: "Callable[[Database], Awaitable[Re
         raise SetupError(f"There is no scope {error.details['destination']!r}: see `cairn admin scope list`.") from None
 
 
+def portal_url(context: typer.Context) -> str:
+    """The setting where it is given, otherwise that of the local instance."""
+    from cairn_cli.process import load_settings
+    from cairn_common.settings import PublicUrls
+
+    urls = load_settings(PublicUrls)
+    saved = {} if "portal_url" in urls.model_fields_set else context.obj.urls()
+    return str(saved.get("portal_url", urls.portal_url))
+
+
 def _cell(value: object) -> str:
     text = {True: "yes", False: "no"}[value] if isinstance(value, bool) else str(value or "-")
     return "".join(character if character.isprintable() else " " for character in text)

@@ -3,6 +3,19 @@
 ALTER TABLE credentials ADD last_used_at timestamptz;
 ALTER TABLE connections ADD last_used_at timestamptz;
 
+-- These outlive the credentials, which retention deletes: an admin may invite only someone who has had none.
+ALTER TABLE principals ADD has_signed_in boolean NOT NULL DEFAULT false, ADD has_had_token boolean NOT NULL DEFAULT false;
+
+CREATE FUNCTION mark_holder() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  UPDATE principals SET has_signed_in = has_signed_in OR NEW.channel = 'browser',
+                        has_had_token = has_had_token OR NEW.channel = 'token'
+  WHERE id = NEW.principal_id AND NOT CASE NEW.channel WHEN 'browser' THEN has_signed_in ELSE has_had_token END;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER mark AFTER INSERT ON credentials FOR EACH ROW EXECUTE FUNCTION mark_holder();
+
 CREATE FUNCTION holder_of(c credentials) RETURNS caller LANGUAGE sql STABLE
 RETURN (
   SELECT (c.id, id, org_id, name, kind, home_id, c.channel, c.client, c.signed_in_by, c.read_only, c.held_to,
@@ -65,3 +78,9 @@ BEGIN
   FROM scopes WHERE id = deleted;
   DELETE FROM scopes WHERE id = deleted;
 END $$;
+
+-- step: backfill principals.id
+UPDATE principals p SET
+  has_signed_in = has_signed_in OR EXISTS (SELECT FROM credentials WHERE principal_id = p.id AND channel = 'browser'),
+  has_had_token = has_had_token OR EXISTS (SELECT FROM credentials WHERE principal_id = p.id AND channel = 'token')
+WHERE id BETWEEN $1 AND $2;

@@ -1,21 +1,45 @@
-"""The clients that a person has allowed, and the browsers in which they are signed in."""
+"""A person's passkeys, the clients that they have allowed, and the browsers in which they are signed in."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from cairn_api.v1 import identity_pb2 as pb
-from cairn_portal.forms import see
-from cairn_portal.visit import Visitor
+from cairn_common.errors import CairnError, NotFound
+from cairn_portal.forms import Fields, see, submit
+from cairn_portal.pages.errors import status_of
+from cairn_portal.passkey_step import obstacle
+from cairn_portal.visit import Visit, Visitor
 
 router = APIRouter()
 
 
-@router.get("/connections")
-async def connections(visit: Visitor) -> Response:
+async def connections_page(request: Request, visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     held = await visit.call(visit.services.identity.ListCredentials, pb.ListCredentialsRequest())
-    return visit.page("connections.html", credentials=held.credentials, mcp_url=f"{visit.settings.public_url}/mcp")
+    return visit.page(
+        "connections.html",
+        status_of(error),
+        credentials=held.credentials,
+        passkeys=await visit.call(visit.services.identity.ListPasskeys, pb.ListPasskeysRequest()),
+        obstacle=obstacle(request),
+        mcp_url=f"{visit.settings.public_url}/mcp",
+        form=form,
+        error=error,
+    )
+
+
+@router.get("/connections")
+async def connections(request: Request, visit: Visitor) -> Response:
+    return await connections_page(request, visit, Fields())
 
 
 @router.post("/connections/{credential_id}/revoke")
-async def revoke(visit: Visitor, credential_id: str) -> Response:
-    await visit.call(visit.services.identity.RevokeCredential, pb.RevokeCredentialRequest(id=credential_id))
-    return see("/connections", done="revoked")
+async def revoke(request: Request, visit: Visitor, credential_id: str) -> Response:
+    async def change() -> Response:
+        try:
+            ended = await visit.call(
+                visit.services.identity.RevokeCredential, pb.RevokeCredentialRequest(id=credential_id)
+            )
+        except NotFound:  # a connection leaves no row behind
+            return see("/connections", done="gone")
+        return see("/connections", done="gone" if ended.was_revoked else "revoked")
+
+    return await submit(change, lambda error: connections_page(request, visit, Fields(), error))

@@ -101,7 +101,8 @@ async def describe(visit: Visitor, path: str, form: Posted) -> Response:
     """Confirming sends back the text that was shown, so that no other text can be confirmed."""
 
     async def change() -> None:
-        stored = scope.description if (scope := await _find(visit, path)) else ""
+        found = await _find(visit, path)
+        stored = found.description if found else ""
         if form["drawn_from"] not in ("", _digest(stored)) and stored != form["description"].strip():
             raise Conflict("The description changed after you opened this page, so yours is not saved yet.")
         request = pb.DescribeScopeRequest(path=path, description=form["description"])

@@ -11,6 +11,7 @@ from cairn_api.v1 import identity_pb2, oauth_pb2
 from cairn_common.errors import CairnError, Unauthenticated
 from cairn_common.rpc import call
 from cairn_portal.forms import Posted
+from cairn_portal.passkey_step import obstacle
 from cairn_portal.rendering import render
 from cairn_portal.settings import Settings
 from cairn_portal.sign_in_cookie import (
@@ -59,7 +60,15 @@ async def signed_out_page(request: Request, error: Unauthenticated) -> HTMLRespo
         page = f"{request.url.path}?{request.url.query}".removesuffix("?")
     problem = error.message if is_failed_sign_in else ""
     is_signed_in = is_failed_sign_in and await is_live(request, sign_in_cookie(request))
-    response = render("signed_out.html", 401, problem=problem, provider=provider, page=page, is_signed_in=is_signed_in)
+    response = render(
+        "signed_out.html",
+        401,
+        problem=problem,
+        provider=provider,
+        page=page,
+        is_signed_in=is_signed_in,
+        passkey_obstacle=obstacle(request),
+    )
     _remember(response, request.app.state.settings, page)
     return response
 

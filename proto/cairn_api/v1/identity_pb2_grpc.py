@@ -136,6 +136,56 @@ class IdentityServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialResponse.FromString,
                 _registered_method=True)
+        self.ListPasskeys = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/ListPasskeys',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.ListPasskeysRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListPasskeysResponse.FromString,
+                _registered_method=True)
+        self.StartPasskey = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/StartPasskey',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.StartPasskeyRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.StartPasskeyResponse.FromString,
+                _registered_method=True)
+        self.AddPasskey = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/AddPasskey',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.AddPasskeyRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.AddPasskeyResponse.FromString,
+                _registered_method=True)
+        self.RemovePasskey = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/RemovePasskey',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.RemovePasskeyRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.RemovePasskeyResponse.FromString,
+                _registered_method=True)
+        self.ConfirmPasskey = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/ConfirmPasskey',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.ConfirmPasskeyRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.ConfirmPasskeyResponse.FromString,
+                _registered_method=True)
+        self.SetPasskeyRule = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/SetPasskeyRule',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.SetPasskeyRuleRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.SetPasskeyRuleResponse.FromString,
+                _registered_method=True)
+        self.StartPasskeySignIn = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/StartPasskeySignIn',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.StartPasskeySignInRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.StartPasskeySignInResponse.FromString,
+                _registered_method=True)
+        self.FinishPasskeySignIn = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/FinishPasskeySignIn',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.FinishPasskeySignInRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.FinishPasskeySignInResponse.FromString,
+                _registered_method=True)
+        self.StartSigning = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/StartSigning',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.StartSigningRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.StartSigningResponse.FromString,
+                _registered_method=True)
+        self.FinishSigning = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/FinishSigning',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.FinishSigningRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.FinishSigningResponse.FromString,
+                _registered_method=True)
 
 
 class IdentityServiceServicer:
@@ -263,6 +313,67 @@ class IdentityServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListPasskeys(self, request, context):
+        """`options` and `answer` are WebAuthn's JSON forms of what goes to and comes from a browser.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartPasskey(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddPasskey(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemovePasskey(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmPasskey(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetPasskeyRule(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartPasskeySignIn(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FinishPasskeySignIn(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartSigning(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FinishSigning(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_IdentityServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -365,6 +476,56 @@ def add_IdentityServiceServicer_to_server(servicer, server):
                     servicer.RevokeCredential,
                     request_deserializer=cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialResponse.SerializeToString,
+            ),
+            'ListPasskeys': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPasskeys,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListPasskeysRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.ListPasskeysResponse.SerializeToString,
+            ),
+            'StartPasskey': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartPasskey,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.StartPasskeyRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.StartPasskeyResponse.SerializeToString,
+            ),
+            'AddPasskey': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddPasskey,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.AddPasskeyRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.AddPasskeyResponse.SerializeToString,
+            ),
+            'RemovePasskey': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemovePasskey,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.RemovePasskeyRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.RemovePasskeyResponse.SerializeToString,
+            ),
+            'ConfirmPasskey': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmPasskey,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.ConfirmPasskeyRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.ConfirmPasskeyResponse.SerializeToString,
+            ),
+            'SetPasskeyRule': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetPasskeyRule,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.SetPasskeyRuleRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.SetPasskeyRuleResponse.SerializeToString,
+            ),
+            'StartPasskeySignIn': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartPasskeySignIn,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.StartPasskeySignInRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.StartPasskeySignInResponse.SerializeToString,
+            ),
+            'FinishPasskeySignIn': grpc.unary_unary_rpc_method_handler(
+                    servicer.FinishPasskeySignIn,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.FinishPasskeySignInRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.FinishPasskeySignInResponse.SerializeToString,
+            ),
+            'StartSigning': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartSigning,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.StartSigningRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.StartSigningResponse.SerializeToString,
+            ),
+            'FinishSigning': grpc.unary_unary_rpc_method_handler(
+                    servicer.FinishSigning,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.FinishSigningRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.FinishSigningResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -909,6 +1070,276 @@ class IdentityService:
             '/cairn_api.v1.IdentityService/RevokeCredential',
             cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialRequest.SerializeToString,
             cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPasskeys(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/ListPasskeys',
+            cairn__api_dot_v1_dot_identity__pb2.ListPasskeysRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.ListPasskeysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartPasskey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/StartPasskey',
+            cairn__api_dot_v1_dot_identity__pb2.StartPasskeyRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.StartPasskeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddPasskey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/AddPasskey',
+            cairn__api_dot_v1_dot_identity__pb2.AddPasskeyRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.AddPasskeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemovePasskey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/RemovePasskey',
+            cairn__api_dot_v1_dot_identity__pb2.RemovePasskeyRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.RemovePasskeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmPasskey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/ConfirmPasskey',
+            cairn__api_dot_v1_dot_identity__pb2.ConfirmPasskeyRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.ConfirmPasskeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetPasskeyRule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/SetPasskeyRule',
+            cairn__api_dot_v1_dot_identity__pb2.SetPasskeyRuleRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.SetPasskeyRuleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartPasskeySignIn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/StartPasskeySignIn',
+            cairn__api_dot_v1_dot_identity__pb2.StartPasskeySignInRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.StartPasskeySignInResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FinishPasskeySignIn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/FinishPasskeySignIn',
+            cairn__api_dot_v1_dot_identity__pb2.FinishPasskeySignInRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.FinishPasskeySignInResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartSigning(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/StartSigning',
+            cairn__api_dot_v1_dot_identity__pb2.StartSigningRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.StartSigningResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FinishSigning(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/FinishSigning',
+            cairn__api_dot_v1_dot_identity__pb2.FinishSigningRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.FinishSigningResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -55,6 +55,17 @@ class IdentityServiceStub:
     ListCredentials: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListCredentialsRequest, _identity_pb2.ListCredentialsResponse]
     CreateToken: _grpc.UnaryUnaryMultiCallable[_identity_pb2.CreateTokenRequest, _identity_pb2.CreateTokenResponse]
     RevokeCredential: _grpc.UnaryUnaryMultiCallable[_identity_pb2.RevokeCredentialRequest, _identity_pb2.RevokeCredentialResponse]
+    ListPasskeys: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListPasskeysRequest, _identity_pb2.ListPasskeysResponse]
+    """`options` and `answer` are WebAuthn's JSON forms of what goes to and comes from a browser."""
+    StartPasskey: _grpc.UnaryUnaryMultiCallable[_identity_pb2.StartPasskeyRequest, _identity_pb2.StartPasskeyResponse]
+    AddPasskey: _grpc.UnaryUnaryMultiCallable[_identity_pb2.AddPasskeyRequest, _identity_pb2.AddPasskeyResponse]
+    RemovePasskey: _grpc.UnaryUnaryMultiCallable[_identity_pb2.RemovePasskeyRequest, _identity_pb2.RemovePasskeyResponse]
+    ConfirmPasskey: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ConfirmPasskeyRequest, _identity_pb2.ConfirmPasskeyResponse]
+    SetPasskeyRule: _grpc.UnaryUnaryMultiCallable[_identity_pb2.SetPasskeyRuleRequest, _identity_pb2.SetPasskeyRuleResponse]
+    StartPasskeySignIn: _grpc.UnaryUnaryMultiCallable[_identity_pb2.StartPasskeySignInRequest, _identity_pb2.StartPasskeySignInResponse]
+    FinishPasskeySignIn: _grpc.UnaryUnaryMultiCallable[_identity_pb2.FinishPasskeySignInRequest, _identity_pb2.FinishPasskeySignInResponse]
+    StartSigning: _grpc.UnaryUnaryMultiCallable[_identity_pb2.StartSigningRequest, _identity_pb2.StartSigningResponse]
+    FinishSigning: _grpc.UnaryUnaryMultiCallable[_identity_pb2.FinishSigningRequest, _identity_pb2.FinishSigningResponse]
 
 @_typing.type_check_only
 class IdentityServiceAsyncStub(IdentityServiceStub):
@@ -83,6 +94,17 @@ class IdentityServiceAsyncStub(IdentityServiceStub):
     ListCredentials: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListCredentialsRequest, _identity_pb2.ListCredentialsResponse]  # type: ignore[assignment]
     CreateToken: _aio.UnaryUnaryMultiCallable[_identity_pb2.CreateTokenRequest, _identity_pb2.CreateTokenResponse]  # type: ignore[assignment]
     RevokeCredential: _aio.UnaryUnaryMultiCallable[_identity_pb2.RevokeCredentialRequest, _identity_pb2.RevokeCredentialResponse]  # type: ignore[assignment]
+    ListPasskeys: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListPasskeysRequest, _identity_pb2.ListPasskeysResponse]  # type: ignore[assignment]
+    """`options` and `answer` are WebAuthn's JSON forms of what goes to and comes from a browser."""
+    StartPasskey: _aio.UnaryUnaryMultiCallable[_identity_pb2.StartPasskeyRequest, _identity_pb2.StartPasskeyResponse]  # type: ignore[assignment]
+    AddPasskey: _aio.UnaryUnaryMultiCallable[_identity_pb2.AddPasskeyRequest, _identity_pb2.AddPasskeyResponse]  # type: ignore[assignment]
+    RemovePasskey: _aio.UnaryUnaryMultiCallable[_identity_pb2.RemovePasskeyRequest, _identity_pb2.RemovePasskeyResponse]  # type: ignore[assignment]
+    ConfirmPasskey: _aio.UnaryUnaryMultiCallable[_identity_pb2.ConfirmPasskeyRequest, _identity_pb2.ConfirmPasskeyResponse]  # type: ignore[assignment]
+    SetPasskeyRule: _aio.UnaryUnaryMultiCallable[_identity_pb2.SetPasskeyRuleRequest, _identity_pb2.SetPasskeyRuleResponse]  # type: ignore[assignment]
+    StartPasskeySignIn: _aio.UnaryUnaryMultiCallable[_identity_pb2.StartPasskeySignInRequest, _identity_pb2.StartPasskeySignInResponse]  # type: ignore[assignment]
+    FinishPasskeySignIn: _aio.UnaryUnaryMultiCallable[_identity_pb2.FinishPasskeySignInRequest, _identity_pb2.FinishPasskeySignInResponse]  # type: ignore[assignment]
+    StartSigning: _aio.UnaryUnaryMultiCallable[_identity_pb2.StartSigningRequest, _identity_pb2.StartSigningResponse]  # type: ignore[assignment]
+    FinishSigning: _aio.UnaryUnaryMultiCallable[_identity_pb2.FinishSigningRequest, _identity_pb2.FinishSigningResponse]  # type: ignore[assignment]
 
 class IdentityServiceServicer(metaclass=_abc_1.ABCMeta):
     """A caller's proof goes in the metadata key cairn-proof. docs/security.md says who may make which call.
@@ -228,5 +250,76 @@ class IdentityServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _identity_pb2.RevokeCredentialRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_identity_pb2.RevokeCredentialResponse, _abc.Awaitable[_identity_pb2.RevokeCredentialResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListPasskeys(
+        self,
+        request: _identity_pb2.ListPasskeysRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.ListPasskeysResponse, _abc.Awaitable[_identity_pb2.ListPasskeysResponse]]:
+        """`options` and `answer` are WebAuthn's JSON forms of what goes to and comes from a browser."""
+
+    @_abc_1.abstractmethod
+    def StartPasskey(
+        self,
+        request: _identity_pb2.StartPasskeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.StartPasskeyResponse, _abc.Awaitable[_identity_pb2.StartPasskeyResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def AddPasskey(
+        self,
+        request: _identity_pb2.AddPasskeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.AddPasskeyResponse, _abc.Awaitable[_identity_pb2.AddPasskeyResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RemovePasskey(
+        self,
+        request: _identity_pb2.RemovePasskeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.RemovePasskeyResponse, _abc.Awaitable[_identity_pb2.RemovePasskeyResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ConfirmPasskey(
+        self,
+        request: _identity_pb2.ConfirmPasskeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.ConfirmPasskeyResponse, _abc.Awaitable[_identity_pb2.ConfirmPasskeyResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def SetPasskeyRule(
+        self,
+        request: _identity_pb2.SetPasskeyRuleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.SetPasskeyRuleResponse, _abc.Awaitable[_identity_pb2.SetPasskeyRuleResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def StartPasskeySignIn(
+        self,
+        request: _identity_pb2.StartPasskeySignInRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.StartPasskeySignInResponse, _abc.Awaitable[_identity_pb2.StartPasskeySignInResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def FinishPasskeySignIn(
+        self,
+        request: _identity_pb2.FinishPasskeySignInRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.FinishPasskeySignInResponse, _abc.Awaitable[_identity_pb2.FinishPasskeySignInResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def StartSigning(
+        self,
+        request: _identity_pb2.StartSigningRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.StartSigningResponse, _abc.Awaitable[_identity_pb2.StartSigningResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def FinishSigning(
+        self,
+        request: _identity_pb2.FinishSigningRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.FinishSigningResponse, _abc.Awaitable[_identity_pb2.FinishSigningResponse]]: ...
 
 def add_IdentityServiceServicer_to_server(servicer: IdentityServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -11,7 +11,9 @@ from cairn_api.v1.identity_pb2_grpc import add_IdentityServiceServicer_to_server
 from cairn_api.v1.oauth_pb2_grpc import add_OAuthServiceServicer_to_server
 from cairn_common.rpc import serving
 from cairn_common.secret_scan import SecretScanner
+from cairn_common.tasks import in_background
 from cairn_db.database import open_database
+from cairn_db.retention import keep_applying
 from cairn_identity.callers import Gate
 from cairn_identity.oauth.actions import Authorizer
 from cairn_identity.oauth.documents import DocumentFetcher
@@ -35,6 +37,6 @@ async def running(settings: Settings) -> AsyncIterator[str]:
     async with open_database(settings, "identity") as db:
         scanner = await asyncio.to_thread(SecretScanner, settings.cache_dir)
         oauth = OAuthService(db, settings, Authorizer(db, settings, scanner, documents), provider)
-        gates = Gate(IdentityService(db, settings, scanner), db), Gate(oauth, db)
-        async with serving(settings.listen, _add_both, gates) as address:
+        gates = Gate(IdentityService(db, settings, scanner, settings), db), Gate(oauth, db)
+        async with in_background(keep_applying(db)), serving(settings.listen, _add_both, gates) as address:
             yield address

@@ -70,7 +70,7 @@ SELECT EXISTS (
 );
 
 -- name: is_new
-p.kind = 'user' AND NOT EXISTS (SELECT FROM credentials WHERE principal_id = p.id)
+p.kind = 'user' AND NOT (p.has_signed_in OR p.has_had_token)
 
 -- name: find_principal
 SELECT p.id, p.org_id, p.name, p.kind, p.disabled_at IS NOT NULL AS is_disabled, $is_new AS is_new,
@@ -107,7 +107,14 @@ UPDATE principals SET disabled_at = now() WHERE id = %(id)s AND disabled_at IS N
 SELECT DISTINCT g.origin FROM grants g JOIN principals p ON p.id = g.principal_id
 WHERE g.scope_id = %(org_id)s AND g.role = 'maintainer' AND g.expires_at > now()
   AND p.kind = 'user' AND p.disabled_at IS NULL
-  AND EXISTS (SELECT FROM credentials WHERE principal_id = p.id AND (channel = 'browser' OR NOT p.was_invited));
+  AND (p.has_signed_in OR (p.has_had_token AND NOT p.was_invited));
+
+-- name: is_short_of_a_passkey
+SELECT EXISTS (SELECT FROM passkey_rules WHERE org_id = %(org_id)s) AND NOT EXISTS (
+  SELECT FROM grants g JOIN principals p ON p.id = g.principal_id JOIN passkeys k ON k.principal_id = p.id
+  WHERE g.scope_id = %(org_id)s AND g.role = 'maintainer' AND g.expires_at > now() AND p.disabled_at IS NULL
+    AND k.is_confirmed
+);
 
 -- name: direct_grant
 SELECT role::text, cascades FROM grants

@@ -1,6 +1,6 @@
 """Identity over gRPC."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_api.v1 import identity_pb2_grpc, types_pb2
@@ -11,13 +11,16 @@ from cairn_db.database import Database
 from cairn_identity import rules
 from cairn_identity.actions import credentials, grants, principals, scopes
 from cairn_identity.callers import Callers, open_to
+from cairn_identity.passkeys.rpc import PasskeyCalls
+from cairn_identity.settings import OidcSettings
 
 
 @dataclass
-class IdentityService(identity_pb2_grpc.IdentityServiceServicer):
+class IdentityService(PasskeyCalls, identity_pb2_grpc.IdentityServiceServicer):
     db: Database
     limits: Limits
     scanner: SecretScanner
+    settings: OidcSettings = field(default_factory=OidcSettings.model_construct)
 
     @open_to(Callers.CREDENTIALS)
     async def Authenticate(self, request: pb.AuthenticateRequest, context: Context) -> pb.AuthenticateResponse:

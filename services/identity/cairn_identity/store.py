@@ -111,6 +111,11 @@ async def admin_origins(tx: Session, org_id: int) -> set[str]:
     return {row["origin"] for row in await tx.rows(_SQL["admin_origins"], org_id=org_id)}
 
 
+async def is_short_of_a_passkey(tx: Session, org_id: int) -> bool:
+    """The organization requires passkeys, and no admin has one."""
+    return bool(await tx.value(_SQL["is_short_of_a_passkey"], org_id=org_id))
+
+
 async def granted_role(tx: Session, principal_id: int, scope_id: int) -> str | None:
     role: str | None = await tx.value(_SQL["granted_role"], principal_id=principal_id, scope_id=scope_id)
     return role

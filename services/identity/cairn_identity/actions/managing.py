@@ -44,6 +44,7 @@ class Management:
         The operator is exempt, since they can always name a new one.
         """
         before = await store.admin_origins(self.tx, org_id) if self.caller else set()
+        had_a_passkey = self.caller and not await store.is_short_of_a_passkey(self.tx, org_id)
         yield
         after = await store.admin_origins(self.tx, org_id) if before else set()
         if (before and not after) or "direct" in before - after:
@@ -51,6 +52,8 @@ class Management:
                 f"That would leave {self.org} with no admin of its own who can sign in. "
                 "Make another admin first, and wait until they have signed in."
             )
+        if had_a_passkey and await store.is_short_of_a_passkey(self.tx, org_id):
+            raise InvalidState(f"That would leave {self.org}, which requires passkeys, with no admin who has one.")
 
 
 @asynccontextmanager

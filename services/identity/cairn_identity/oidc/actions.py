@@ -8,6 +8,7 @@ from cairn_db.database import Database, Session
 from cairn_identity import store as identity_store
 from cairn_identity.actions.credentials import start_browser_sign_in
 from cairn_identity.oidc import rules, store
+from cairn_identity.passkeys.store import remove_passkeys_of
 from cairn_identity.rules import BROWSER_LIFETIME
 from cairn_identity.settings import OidcSettings
 
@@ -35,6 +36,7 @@ async def _first_sign_in(tx: Session, org_id: int, person: rules.Person, setting
     if unclaimed:
         if unclaimed[0]["was_invited"]:  # or the admin who saw the invitation could have kept a way in
             await identity_store.end_credentials(tx, unclaimed[0]["id"])
+            await remove_passkeys_of(tx, unclaimed[0]["id"])
         return int(unclaimed[0]["id"])
     if not rules.may_join(person, settings):
         why = "" if person.verified_email else " The provider gave no verified e-mail address for you."

@@ -1,0 +1,1 @@
+"""Passkeys: keeping them, signing in with one, and the warrants that their signatures earn."""
