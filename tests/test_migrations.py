@@ -103,25 +103,23 @@ async def test_a_backfill_resumes_and_services_wait_for_it(url, sql, release, mo
 
 
 async def test_an_index_is_built_beside_writes_and_again_after_an_interruption(url, sql, release):
-    release(COUNTS)
-    await migrate(url)
-    release("-- step: index\n-- For a reason.\nCREATE INDEX CONCURRENTLY by_times ON counts (times);\n")
+    release(f"{COUNTS}-- step: index\n-- For a reason.\nCREATE UNIQUE INDEX CONCURRENTLY by_times ON counts (times);\n")
     validity = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('by_times')"
-    with psycopg.connect(url) as writer:
-        writer.execute("INSERT INTO cairn.counts VALUES (100)")
-        migrating = asyncio.create_task(migrate(url))
-
-        async def builder():
-            waiting = "SELECT pid FROM pg_stat_progress_create_index WHERE phase LIKE 'waiting for writers%'"
-            return sql.execute(f"{waiting} AND datname = current_database()").fetchone()
-
-        pid = await eventually(builder)
-        sql.execute("SET lock_timeout = '10s'; INSERT INTO counts VALUES (101)")
-        sql.execute("SELECT pg_cancel_backend(%s)", pid)
-        with pytest.raises(psycopg.errors.QueryCanceled):
-            await migrating
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        await migrate(url)
     assert sql.execute(validity).fetchall() == [(False,)]
-    await asyncio.gather(migrate(url), migrate(url))
+    sql.execute("UPDATE counts SET times = id")
+    with psycopg.connect(url) as writer:
+        writer.execute("INSERT INTO cairn.counts VALUES (100, 100)")
+        two_at_once = asyncio.gather(migrate(url), migrate(url))
+
+        async def is_waiting_for_the_writer():
+            waiting = "SELECT FROM pg_stat_activity WHERE query ~ 'INDEX CONCURRENTLY' AND wait_event_type = 'Lock'"
+            return sql.execute(f"{waiting} AND datname = current_database()").rowcount
+
+        await eventually(is_waiting_for_the_writer)
+        sql.execute("SET lock_timeout = '10s'; INSERT INTO counts VALUES (101, 101)")
+    await two_at_once
     assert sql.execute(validity).fetchall() == [(True,)]
 
 

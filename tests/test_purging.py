@@ -105,3 +105,22 @@ async def test_what_a_scrub_had_to_leave_is_named_and_cleared_later(cairn, team,
     assert statistics_holding(sql, word) == []
     assert (await cairn.admin("scrub")).status == 0
     assert_gone(sql, word, needles)
+
+
+def test_every_table_that_names_a_memory_or_a_scope_goes_with_it(sql):
+    """For the tables that the tests above leave empty, and those still to come."""
+    query = """
+    WITH RECURSIVE going (relation) AS (
+      SELECT %s::regclass::oid UNION
+      SELECT conrelid FROM pg_constraint, going WHERE confrelid = relation AND confdeltype = 'c'
+    )
+    SELECT DISTINCT relname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+    WHERE relnamespace = 'cairn'::regnamespace AND relkind = 'r' AND attname ~ %s AND c.oid NOT IN (TABLE going)
+    """
+    by_trigger = {"postings", "passage_postings"}
+    with_no_text = {"audit", "outbox", "mirrors", "mirror_cursors"}
+    assert {name for (name,) in sql.execute(query, ["cairn.memories", "(memory|review)_(id|key)$"])} == {
+        *by_trigger,
+        "events",
+    }
+    assert {name for (name,) in sql.execute(query, ["cairn.scopes", "^(scope|org)_id$"])} == by_trigger | with_no_text

@@ -74,6 +74,8 @@ def purge(
             print(f"{remote['remote']} is no longer mirrored to: its files and its history still hold the text.")
         else:
             print(f"The mirror will delete its file from {remote['remote']}, whose history still holds the text.")
+    if not all(remote["is_removed"] for remote in purged.remotes):
+        print("Cairn keeps that file's name, made from the title, until then: run `cairn admin scrub` afterwards.")
     if no_scrub:
         print("PostgreSQL's files and statistics still hold the text, until `cairn admin scrub`.")
     else:
