@@ -1,5 +1,6 @@
 """The one way to reach PostgreSQL: every statement runs under the caller's proof."""
 
+import json
 import logging
 import select
 import sys
@@ -26,6 +27,8 @@ Connection = psycopg.AsyncConnection[Row]
 
 # A new revision is stamped with the analyzer that made its terms.
 _ENTER = f"SELECT cairn.enter(%s, %s), set_config('cairn.analyzer', '{ANALYZER_VERSION}', true)"
+# A change that needs a passkey is then refused at commit, with all its acts named, and not at the first of them.
+_ENTER += ", set_config('cairn.asks_for_passkeys', 'on', true)"
 # The outbox copies this setting, which carries a trace on to the consumers.
 _ENTER_TRACED = f"{_ENTER}, set_config('cairn.traceparent', %s, true)"
 # A replica that freezes in the middle of a write must not keep its scope locked against the others.
@@ -71,6 +74,9 @@ def translated_errors() -> Iterator[None]:
             raise no_live_credential() from None
         if failure.sqlstate == "CA001":
             raise unknown_scope(failure.diag.message_detail or "") from None
+        if failure.sqlstate == "CAPK1":
+            unsigned = json.loads(failure.diag.message_detail or "{}")
+            raise Forbidden("This needs a passkey, in the portal.", needs="passkey", **unsigned) from None
         if failure.sqlstate == "42501" and "row-level security" in str(failure):
             raise Forbidden("Your access changed during the call, and no longer allows it.") from None
         if isinstance(failure, psycopg.OperationalError) or failure.sqlstate == _ABANDONED:
