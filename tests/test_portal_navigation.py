@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.browsers import double_click, press, signed_in
+from tests.support.browsers import double_click, press, serious_violations, signed_in
 
 
 async def proposals(team, count):
@@ -95,3 +95,14 @@ async def test_an_edit_is_saved_after_its_sign_in_expired(cairn, team, chromium)
         assert (await team.reader.read(memory))["revision"] == 1
         assert "Saved." in await press(page, "Send it again as mai")
     assert (await team.reader.read(memory))["body"].strip() == "After.\n\nAn hour's work."
+
+
+async def test_a_wide_table_can_be_read_on_a_phone(team, chromium):
+    memory = await team.note("|" + "Heading|" * 12 + "Last|\n" + "|-" * 13 + "\n" + "|unbroken_name" * 13)
+    async with signed_in(chromium, team.org, "rui") as page:
+        await page.set_viewport_size({"width": 360, "height": 800})
+        await page.goto(f"/memories/{memory['id']}")
+        await page.evaluate("document.querySelector('.prose table').scrollLeft = 1e6")
+        last = await page.get_by_role("columnheader", name="Last").bounding_box()
+        assert (last["x"] + last["width"] <= 360, last["height"] < 50) == (True, True)
+        assert await serious_violations(page) == []

@@ -121,6 +121,17 @@ async def test_lists_page_with_exact_totals_and_go_back_in_time(cairn, team):
     assert wrong_field(await team.maintainer.get("/memories", query="text", as_of=row["now"])) == "as_of"
 
 
+async def test_a_search_has_more_pages_and_readable_snippets(team):
+    for number in range(23):
+        await team.note(f"## Wombats\n\n**Burrow** {number} is [mapped](https://example.com).", title=f"Note {number}")
+    await team.org.instance.embedded()  # or the order could change between the pages
+    first = await team.maintainer.get("/memories", query="wombat burrow")
+    second = await team.maintainer.get(link(first, "Next"))
+    assert ("Matches 21 to 23" in words(second), ">Next<" in second.text) == (True, False)
+    found = re.findall(r"Burrow (\d+) is mapped\.", words(first) + words(second))
+    assert sorted(map(int, found)) == list(range(23))
+
+
 async def test_history_shows_diffs_and_the_chain(team):
     first = await team.note("Use cron.", title="One")
     await team.writer.update(id=first["id"], expected_revision=1, body="Use timers.")

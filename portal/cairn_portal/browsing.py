@@ -23,6 +23,9 @@ class Answer:
     groups: Mapping[str, int] = field(default_factory=dict)
     next_cursor: str = ""
     degraded: str = ""
+    offset: int = 0  # of a search's page
+    next_offset: int = 0
+    is_weak: bool = False
 
 
 def split_commas(typed: str) -> list[str]:
@@ -80,9 +83,16 @@ async def answer(visit: Visit, question: Fields, limit: int) -> Answer:
             filter=listing.filter,
             include_inactive=listing.status == "any",
             limit=min(limit, visit.settings.max_hits),
+            offset=question.number("offset", 0),
         )
         hits = await visit.call(visit.services.search.Search, search)
-        return Answer(hits.results, degraded=hits.degraded)
+        return Answer(
+            hits.results,
+            degraded=hits.degraded,
+            offset=search.offset,
+            next_offset=search.offset + search.limit if hits.has_more else 0,
+            is_weak=hits.match == "weak",
+        )
     listing.limit = min(limit, visit.settings.max_list_rows)
     page = await visit.call(visit.services.memory.ListMemories, listing)
     return Answer(page.results, page.total, dict(page.groups), page.cursors[-1] if page.has_more else "")

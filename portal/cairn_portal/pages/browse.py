@@ -20,7 +20,7 @@ _PAGE_ROWS = 20
 async def browse(visit: Visitor, asked: Asked) -> Response:
     async def answer_or_refusal() -> tuple[Answer, CairnError | None]:
         try:
-            return await answer(visit, asked.only(*QUESTION_FIELDS, "cursor"), _PAGE_ROWS), None
+            return await answer(visit, asked.only(*QUESTION_FIELDS, "cursor", "offset"), _PAGE_ROWS), None
         except REFUSALS as refusal:
             return Answer(), blaming(refusal)
 
@@ -31,6 +31,7 @@ async def browse(visit: Visitor, asked: Asked) -> Response:
         found=found,
         tree=as_tree(scopes),
         form=asked.only(*QUESTION_FIELDS),
-        is_first_page=not asked["cursor"],
+        is_first_page=not asked.only("cursor", "offset"),
+        page_rows=_PAGE_ROWS,
         error=error,
     )

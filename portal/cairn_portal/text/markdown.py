@@ -83,7 +83,8 @@ def rendered(text: str) -> Markup | None:
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"  # the page has its own h1
-    return Markup(_cleaner.clean(_reader.renderer.render(tokens, _reader.options, {})))
+    page = _cleaner.clean(_reader.renderer.render(tokens, _reader.options, {}))
+    return Markup(page.replace("<table>", '<table tabindex="0">'))  # a wide one scrolls, by the keyboard too
 
 
 def plain(snippet: str) -> str:
