@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from pkgutil import iter_modules
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from cairn_common.edge import Services, connected
 from cairn_common.web import bind, health_routes, serving_http
-from cairn_portal import pages
+from cairn_portal import pages, passkey_step
 from cairn_portal.guard import Guard
 from cairn_portal.pages import errors
 from cairn_portal.settings import Settings
@@ -20,7 +20,8 @@ __all__ = ["Settings", "build_app", "running"]
 
 
 def build_app(services: Services, settings: Settings) -> FastAPI:
-    app = FastAPI(openapi_url=None, routes=[*health_routes(services.channels)])
+    step = Depends(passkey_step.around_every_route, scope="function")
+    app = FastAPI(openapi_url=None, dependencies=[step], routes=[*health_routes(services.channels)])
     app.state.services = services
     app.state.settings = settings
     for module in iter_modules(pages.__path__, f"{pages.__name__}."):
@@ -29,6 +30,7 @@ def build_app(services: Services, settings: Settings) -> FastAPI:
     app.mount("/static", StaticFiles(packages=[("cairn_portal", "static")]))
     for failure in errors.HANDLED:
         app.add_exception_handler(failure, errors.error_page)
+    app.add_exception_handler(passkey_step.Unsigned, passkey_step.page)
     return app
 
 

@@ -35,11 +35,16 @@ class Visit:
     path: str = ""
     done: str = ""  # names the notice for what the last form did
     posted: Fields = field(default_factory=Fields)
+    refusals: list[Forbidden] = field(default_factory=list)  # of its calls, for the passkey step
 
     async def call(
         self, method: "grpc.aio.UnaryUnaryMultiCallable[rpc.Request, rpc.Response]", request: rpc.Request
     ) -> rpc.Response:
-        return await rpc.call(method, request, self.proof)
+        try:
+            return await rpc.call(method, request, self.proof)
+        except Forbidden as refusal:
+            self.refusals.append(refusal)
+            raise
 
     def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         """After a refusal, it also shows each typed text that the page has no field for."""
