@@ -9,7 +9,7 @@ import pytest
 
 from cairn_common.proofs import token_proof
 from cairn_identity.actions import credentials, principals, scopes
-from tests.support.clients import Refused
+from tests.support.clients import Refused, eventually
 
 SHARED = ["", "web", "web/api", "web/api/v2", "web-old", "data", "data/api"]
 
@@ -245,3 +245,48 @@ async def test_deleting_a_scope_purges_its_tree_and_disables_its_agents(cairn, t
     await org.grant("wren", "web", "writer", cascade=True)
     assert ids(await team.writer.list(status="any")) == {kept["id"]}
     assert await cairn.sql("SELECT FROM postings WHERE scope_id NOT IN (SELECT id FROM scopes)") == []
+
+
+async def test_links_confirmations_and_counts_reveal_no_hidden_memory(cairn, world, memory_db):
+    everyone = await world.org.token("everything")
+    top = world.shared[""][0]
+    for path in SHARED[1:]:
+        memory = world.shared[path][0]
+        await everyone.flag(id=memory["id"], revision=1, reason="It differs.", contradicts=top["id"])
+        await everyone.confirm(id=memory["id"], revision=1)
+        await everyone.read(memory)
+
+    async def is_counted():
+        return await cairn.sql("SELECT FROM uses WHERE memory_id = %(id)s AND served > 0", id=memory["id"])
+
+    await eventually(is_counted)
+    for who, (_, terms, paths) in TABLE.items():
+        agent, below = world.agents[who], {world.shared[path][0]["id"] for path in paths if path}
+        if paths:
+            got = await agent.get(id=top["id"])
+            assert ({link["id"] for link in got["links"]}, got.get("links_omitted")) == (below, None)
+            conflicts = set(got["memory"].get("conflicts_with", []))
+            assert conflicts <= below and len(conflicts) == min(len(below), 3)
+        session, shared = memory_db.session(token_proof(agent.token)), world.visible(who)
+        for column, table in (
+            ("memory_id", "links"),
+            ("other_id", "links"),
+            ("memory_id", "confirmations"),
+            ("memory_id", "uses"),
+        ):
+            assert {row["id"] for row in await session.rows(f"SELECT {column}::text AS id FROM {table}")} <= shared
+        every_id = [memory["id"] for memory in world.memories]
+        assert set(await session.value("SELECT signals(%(ids)s::uuid[])", ids=every_id)) == below | (
+            {top["id"]} if below else set()
+        )
+        hidden = next((memory["id"] for memory in world.memories if memory["id"] not in shared), None)
+        if paths and not terms.get("read_only"):
+            for tool, arguments in (
+                ("memory_confirm", {"id": None}),
+                ("memory_flag", {"id": top["id"], "reason": "x", "duplicates": None}),
+            ):
+                hidden_reply, missing_reply = [
+                    await agent.refusal(tool, revision=1, **{name: value or other for name, value in arguments.items()})
+                    for other in (hidden, str(uuid.uuid4()))
+                ]
+                assert hidden_reply == missing_reply

@@ -33,6 +33,8 @@ MOVES = ["create"] * 2 + [
     "keep",
     "keep",
     "pester",
+    "confirm",
+    "report",
 ]
 BY_PEOPLE = ("decide", "keep", "grant")
 OPEN_REVIEWS = """
@@ -185,6 +187,14 @@ class Game:
         revision = memory.latest + (self.chance.random() < 0.1)
         if move == "keep":
             return await self.keep(memory)
+        if move == "confirm":
+            return await self.both(
+                lambda: model.confirm(user, memory), agent.confirm(id=memory.id, revision=memory.served)
+            )
+        if move == "report":
+            other = self.chance.choice(model.memories)
+            call = agent.flag(id=memory.id, revision=memory.served, reason=body, contradicts=other.id)
+            return await self.both(lambda: model.report(user, memory, other), call)
         if move == "pester":
             return await self.pester(memory, body)
         if move == "ask_restore":
@@ -215,14 +225,20 @@ class Game:
 
         agent, visible = self.agents[user], {m.id: m.shown(m.served) for m in self.model.visible(user)}
         active = {key: row for key, row in visible.items() if row[3] == "active"}
+        by_id = {memory.id: memory for memory in self.model.memories}
         for reply, expected in (
             (await agent.list(status="any", limit=200), visible),
             (await agent.search(query="marmot", mode="text", limit=50), active),
             (await agent.brief(max_chars=30_000), {key: row for key, row in active.items() if row[2] == "approved"}),
         ):
             assert {row["id"]: shown(row) for row in reply["results"]} == expected
+            for row in reply["results"]:
+                signals = len(row.get("conflicts_with", [])), row.get("confirmed", 0)
+                assert signals == self.model.signals(user, by_id[row["id"]])
         if memory and memory.id in visible:
             assert shown(await agent.read({"id": memory.id}, revision=revision)) == memory.shown(revision)
+            links = (await agent.get(id=memory.id))["links"]
+            assert {link["id"] for link in links} == {other.id for other in self.model.linked(user, memory)}
         elif memory:
             assert (await agent.refusal("memory_get", id=memory.id))["error"] == "not_found"
 

@@ -7,7 +7,15 @@ from functools import cached_property
 
 import grpc
 
-from cairn_api.v1 import identity_pb2_grpc, imports_pb2_grpc, memory_pb2_grpc, oauth_pb2_grpc, search_pb2_grpc
+from cairn_api.v1 import (
+    hints_pb2_grpc,
+    identity_pb2_grpc,
+    imports_pb2_grpc,
+    memory_pb2_grpc,
+    oauth_pb2_grpc,
+    search_pb2_grpc,
+    upkeep_pb2_grpc,
+)
 from cairn_common.rpc import channel
 from cairn_common.settings import Peers
 
@@ -23,6 +31,14 @@ class Services:
     @cached_property
     def imports(self) -> "imports_pb2_grpc.ImportServiceAsyncStub":
         return imports_pb2_grpc.ImportServiceStub(self.channels[1])  # the memory service's
+
+    @cached_property
+    def upkeep(self) -> "upkeep_pb2_grpc.UpkeepServiceAsyncStub":
+        return upkeep_pb2_grpc.UpkeepServiceStub(self.channels[1])
+
+    @cached_property
+    def hints(self) -> "hints_pb2_grpc.HintServiceAsyncStub":
+        return hints_pb2_grpc.HintServiceStub(self.channels[1])
 
 
 @asynccontextmanager

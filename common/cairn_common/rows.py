@@ -1,7 +1,7 @@
 """Memories and reviews as the database shows them, and how rows become messages."""
 
 from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict, TypeVar
+from typing import Any, NotRequired, TypedDict, TypeVar, cast
 
 from google.protobuf.message import Message
 
@@ -40,6 +40,7 @@ class MemoryRow(TypedDict):
     flags: list[FlagCountRow]
     body: NotRequired[str]
     snippet: NotRequired[str]
+    section: NotRequired[str]
     review_by: NotRequired[str]
     approved_by: NotRequired[str]
     approved_at: NotRequired[str]
@@ -53,6 +54,8 @@ class MemoryRow(TypedDict):
     status_reason: NotRequired[str]
     ended_by: NotRequired[str]
     pinned: NotRequired[bool]
+    conflicts_with: NotRequired[list[str]]
+    confirmed: NotRequired[int]
 
 
 class ReviewRow(TypedDict):
@@ -76,6 +79,12 @@ class ReviewRow(TypedDict):
     decided_at: str | None
     moved_to: str | None
     is_waiting: bool
+
+
+def with_signals(memory: MemoryRow, signals: Mapping[str, Any]) -> MemoryRow:
+    """Adds its entry from the SQL function `signals`, which is about the served revision."""
+    own = signals.get(memory["id"])
+    return cast(MemoryRow, memory | own) if own and own["revision"] == memory["revision"] else memory
 
 
 def _known(descriptor: Any, value: Any) -> Any:

@@ -31,6 +31,8 @@ class Memory:
     approved: int = 0
     ever_approved: set = field(default_factory=set)
     superseded_by: object = None
+    authors: list = field(default_factory=list)  # by revision
+    confirmations: set = field(default_factory=set)  # of (revision, user)
 
     @property
     def latest(self):
@@ -58,6 +60,7 @@ class Review:
     state: str = "open"
     approves: int = 0  # the revision of the successor
     url: str = ""
+    decided_by: str = ""
 
 
 @dataclass
@@ -65,6 +68,7 @@ class Model:
     grants: dict = field(default_factory=dict)  # (user, scope): (role, cascades)
     memories: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
+    clashes: list = field(default_factory=list)  # each maps two memories to their revisions
     owed: list = field(default_factory=list)  # reviews whose requests must go on
 
     def role(self, user, scope):
@@ -138,7 +142,7 @@ class Model:
 
     def create(self, user, scope, body):
         self._require_writer(user, scope, "invalid_destination")
-        self.memories.append(Memory(scope, [body]))
+        self.memories.append(Memory(scope, [body], authors=[user]))
 
     def edit(self, user, memory, expected, body):
         self._require_writer(user, memory.scope)
@@ -150,6 +154,7 @@ class Model:
             ]
         self._void(memory)
         memory.bodies.append(body)
+        memory.authors.append(user)
         memory.head, memory.status = memory.latest, "active"
         self._carry()
         own = self._waiting(memory)
@@ -196,6 +201,30 @@ class Model:
             return None
         return self._open(memory, "restore", memory.served)
 
+    def confirm(self, user, memory):
+        require(self.role(user, memory.scope), "not_found")
+        require(memory.status == "active", "invalid_state")
+        if memory.authors[memory.served - 1] != user:
+            memory.confirmations.add((memory.served, user))
+
+    def report(self, user, memory, other):
+        for end in (memory, other):
+            require(self.role(user, end.scope), "not_found")
+            require(end.status == "active", "invalid_state")
+        require(other is not memory, "invalid_argument")
+        self.clashes.append({memory: memory.served, other: other.served})
+
+    def linked(self, user, memory):
+        """The memories that the user is told contradict this one."""
+        standing = [clash for clash in self.clashes if all(end.served == number for end, number in clash.items())]
+        others = {end for clash in standing if memory in clash for end in clash} - {memory}
+        return {other for other in others if other.status == "active" and self.role(user, other.scope)}
+
+    def signals(self, user, memory):
+        others = [other for other in self.linked(user, memory) if other.approved or not memory.approved]
+        confirmed = sum(revision == memory.served for revision, _ in memory.confirmations)
+        return min(len(others), 3) if memory.status == "active" else 0, confirmed
+
     def keep(self, memory, verb):
         """What a maintainer does without a review."""
         if verb == "withdraw":
@@ -210,7 +239,7 @@ class Model:
         self._require_writer(user, memory.scope)
         require(memory.status == "active", "invalid_state")
         require(expected == memory.latest, "conflict")
-        successor = Memory(memory.scope, [body])
+        successor = Memory(memory.scope, [body], authors=[user])
         review = (
             self._open(memory, "supersede", memory.served, successor)
             if memory.approved
@@ -234,9 +263,10 @@ class Model:
         deciding = memory.scope.rpartition("/")[0] if review.action == "promote" else memory.scope
         require(self.role(user, memory.scope) or self.role(user, deciding) == "maintainer", 404)
         require(self.role(user, deciding) == "maintainer", 403)
-        if review.state == state:
+        if (review.state, review.decided_by) == (state, user):
             return
         require(review.state == "open", 409)
+        review.decided_by = user
         review.state, successor = state, review.successor
         review.approves = successor and successor.served
         if state == "rejected":
@@ -252,7 +282,13 @@ class Model:
                 self._approve(successor)
             if review.action == "promote":
                 self.memories.append(
-                    Memory(deciding, [memory.bodies[review.revision - 1]], approved=1, ever_approved={1})
+                    Memory(
+                        deciding,
+                        [memory.bodies[review.revision - 1]],
+                        approved=1,
+                        ever_approved={1},
+                        authors=[memory.authors[review.revision - 1]],
+                    )
                 )
         self._carry()
 

@@ -137,12 +137,15 @@ class GetMemoryRequest(_message.Message):
     AS_OF_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
     OPEN_FLAGS_FIELD_NUMBER: _builtins.int
+    LEAN_HISTORY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     """0 for the served one"""
     as_of: _builtins.str
     history: _builtins.bool
     open_flags: _builtins.bool
+    lean_history: _builtins.bool
+    """with history: its rows have only revision and updated_at"""
     def __init__(
         self,
         *,
@@ -151,10 +154,11 @@ class GetMemoryRequest(_message.Message):
         as_of: _builtins.str = ...,
         history: _builtins.bool = ...,
         open_flags: _builtins.bool = ...,
+        lean_history: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "history", b"history", "id", b"id", "open_flags", b"open_flags", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "history", b"history", "id", b"id", "lean_history", b"lean_history", "open_flags", b"open_flags", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -172,8 +176,15 @@ class GetMemoryResponse(_message.Message):
     OPEN_FLAGS_FIELD_NUMBER: _builtins.int
     HEIR_FIELD_NUMBER: _builtins.int
     OPEN_REVIEWS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    LINKS_OMITTED_FIELD_NUMBER: _builtins.int
+    SERVED_FIELD_NUMBER: _builtins.int
+    LAST_USED_AT_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     """the caller's, in the memory's scope"""
+    links_omitted: _builtins.int
+    served: _builtins.int
+    last_used_at: _builtins.str
     @_builtins.property
     def memory(self) -> _types_pb2.Memory: ...
     @_builtins.property
@@ -198,6 +209,10 @@ class GetMemoryResponse(_message.Message):
     def open_reviews(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Review]:
         """all of them: a proposed replacement can stand beside an edit's review"""
 
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Link]:
+        """at most 20, approved ends first"""
+
     def __init__(
         self,
         *,
@@ -209,10 +224,14 @@ class GetMemoryResponse(_message.Message):
         open_flags: _abc.Iterable[Global___Flag] | None = ...,
         heir: Global___Heir | None = ...,
         open_reviews: _abc.Iterable[_types_pb2.Review] | None = ...,
+        links: _abc.Iterable[_types_pb2.Link] | None = ...,
+        links_omitted: _builtins.int = ...,
+        served: _builtins.int = ...,
+        last_used_at: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["heir", b"heir", "memory", b"memory", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "heir", b"heir", "history", b"history", "memory", b"memory", "open_flags", b"open_flags", "open_reviews", b"open_reviews", "review", b"review", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "heir", b"heir", "history", b"history", "last_used_at", b"last_used_at", "links", b"links", "links_omitted", b"links_omitted", "memory", b"memory", "open_flags", b"open_flags", "open_reviews", b"open_reviews", "review", b"review", "role", b"role", "served", b"served"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -501,6 +520,7 @@ class CreateMemoryResponse(_message.Message):
     CREATED_FIELD_NUMBER: _builtins.int
     REVIEW_FIELD_NUMBER: _builtins.int
     REMARK_FIELD_NUMBER: _builtins.int
+    REJECTED_BEFORE_FIELD_NUMBER: _builtins.int
     created: _builtins.bool
     remark: _builtins.str
     """where less was done than was asked"""
@@ -508,6 +528,8 @@ class CreateMemoryResponse(_message.Message):
     def memory(self) -> _types_pb2.Memory: ...
     @_builtins.property
     def review(self) -> _types_pb2.Review: ...
+    @_builtins.property
+    def rejected_before(self) -> _types_pb2.Rejection: ...
     def __init__(
         self,
         *,
@@ -515,10 +537,11 @@ class CreateMemoryResponse(_message.Message):
         created: _builtins.bool = ...,
         review: _types_pb2.Review | None = ...,
         remark: _builtins.str = ...,
+        rejected_before: _types_pb2.Rejection | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "rejected_before", b"rejected_before", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "memory", b"memory", "remark", b"remark", "review", b"review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "memory", b"memory", "rejected_before", b"rejected_before", "remark", b"remark", "review", b"review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -568,6 +591,7 @@ class UpdateMemoryResponse(_message.Message):
     REVIEW_FIELD_NUMBER: _builtins.int
     OTHER_REVIEWS_FIELD_NUMBER: _builtins.int
     REMARK_FIELD_NUMBER: _builtins.int
+    REJECTED_BEFORE_FIELD_NUMBER: _builtins.int
     remark: _builtins.str
     @_builtins.property
     def memory(self) -> _types_pb2.Memory: ...
@@ -577,6 +601,8 @@ class UpdateMemoryResponse(_message.Message):
     def other_reviews(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Review]:
         """requests that the edit moved, or made to wait"""
 
+    @_builtins.property
+    def rejected_before(self) -> _types_pb2.Rejection: ...
     def __init__(
         self,
         *,
@@ -584,10 +610,11 @@ class UpdateMemoryResponse(_message.Message):
         review: _types_pb2.Review | None = ...,
         other_reviews: _abc.Iterable[_types_pb2.Review] | None = ...,
         remark: _builtins.str = ...,
+        rejected_before: _types_pb2.Rejection | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "rejected_before", b"rejected_before", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "other_reviews", b"other_reviews", "remark", b"remark", "review", b"review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "other_reviews", b"other_reviews", "rejected_before", b"rejected_before", "remark", b"remark", "review", b"review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -727,19 +754,23 @@ class PromoteMemoryResponse(_message.Message):
 
     MEMORY_FIELD_NUMBER: _builtins.int
     REVIEW_FIELD_NUMBER: _builtins.int
+    REJECTED_BEFORE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def memory(self) -> _types_pb2.Memory: ...
     @_builtins.property
     def review(self) -> _types_pb2.Review: ...
+    @_builtins.property
+    def rejected_before(self) -> _types_pb2.Rejection: ...
     def __init__(
         self,
         *,
         memory: _types_pb2.Memory | None = ...,
         review: _types_pb2.Review | None = ...,
+        rejected_before: _types_pb2.Rejection | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "rejected_before", b"rejected_before", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "review", b"review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "rejected_before", b"rejected_before", "review", b"review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -754,6 +785,8 @@ class FlagMemoryRequest(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     HOLDS_FIELD_NUMBER: _builtins.int
+    CONTRADICTS_FIELD_NUMBER: _builtins.int
+    DUPLICATES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     reason: _builtins.str
@@ -761,6 +794,9 @@ class FlagMemoryRequest(_message.Message):
     """reader or anchor"""
     holds: _builtins.bool
     """the anchors hold again, which clears their flags"""
+    contradicts: _builtins.str
+    """another memory's id"""
+    duplicates: _builtins.str
     def __init__(
         self,
         *,
@@ -769,10 +805,12 @@ class FlagMemoryRequest(_message.Message):
         reason: _builtins.str = ...,
         kind: _builtins.str = ...,
         holds: _builtins.bool = ...,
+        contradicts: _builtins.str = ...,
+        duplicates: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["holds", b"holds", "id", b"id", "kind", b"kind", "reason", b"reason", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contradicts", b"contradicts", "duplicates", b"duplicates", "holds", b"holds", "id", b"id", "kind", b"kind", "reason", b"reason", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -952,11 +990,14 @@ class ListQueueRequest(_message.Message):
     RAISED_BY_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    AS_OVERVIEW_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     """where it is decided: this scope or one below it"""
     raised_by: _builtins.str
     limit: _builtins.int
     offset: _builtins.int
+    as_overview: _builtins.bool
+    """just the open reviews that GetOverview counts for this scope, whoever decides them"""
     @_builtins.property
     def types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -967,10 +1008,11 @@ class ListQueueRequest(_message.Message):
         raised_by: _builtins.str = ...,
         limit: _builtins.int = ...,
         offset: _builtins.int = ...,
+        as_overview: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "offset", b"offset", "raised_by", b"raised_by", "scope", b"scope", "types", b"types"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_overview", b"as_overview", "limit", b"limit", "offset", b"offset", "raised_by", b"raised_by", "scope", b"scope", "types", b"types"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1083,6 +1125,7 @@ class GetReviewResponse(_message.Message):
     CAN_DECIDE_FIELD_NUMBER: _builtins.int
     OPEN_FLAGS_FIELD_NUMBER: _builtins.int
     HEIR_FIELD_NUMBER: _builtins.int
+    REJECTED_BEFORE_FIELD_NUMBER: _builtins.int
     can_decide: _builtins.bool
     @_builtins.property
     def review(self) -> _types_pb2.Review: ...
@@ -1104,6 +1147,8 @@ class GetReviewResponse(_message.Message):
     def heir(self) -> Global___Heir:
         """of a memory to restore"""
 
+    @_builtins.property
+    def rejected_before(self) -> _types_pb2.Rejection: ...
     def __init__(
         self,
         *,
@@ -1114,10 +1159,11 @@ class GetReviewResponse(_message.Message):
         can_decide: _builtins.bool = ...,
         open_flags: _abc.Iterable[Global___Flag] | None = ...,
         heir: Global___Heir | None = ...,
+        rejected_before: _types_pb2.Rejection | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["heir", b"heir", "in_force", b"in_force", "memory", b"memory", "review", b"review", "successor", b"successor"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heir", b"heir", "in_force", b"in_force", "memory", b"memory", "rejected_before", b"rejected_before", "review", b"review", "successor", b"successor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_decide", b"can_decide", "heir", b"heir", "in_force", b"in_force", "memory", b"memory", "open_flags", b"open_flags", "review", b"review", "successor", b"successor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_decide", b"can_decide", "heir", b"heir", "in_force", b"in_force", "memory", b"memory", "open_flags", b"open_flags", "rejected_before", b"rejected_before", "review", b"review", "successor", b"successor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

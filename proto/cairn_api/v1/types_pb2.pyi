@@ -105,6 +105,9 @@ class Memory(_message.Message):
     SUPERSEDES_OMITTED_FIELD_NUMBER: _builtins.int
     ENDED_BY_FIELD_NUMBER: _builtins.int
     PINNED_FIELD_NUMBER: _builtins.int
+    SECTION_FIELD_NUMBER: _builtins.int
+    CONFLICTS_WITH_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     latest_revision: _builtins.int
@@ -135,6 +138,10 @@ class Memory(_message.Message):
     ended_by: _builtins.str
     """import, writer or maintainer; empty where format 1 ended it"""
     pinned: _builtins.bool
+    section: _builtins.str
+    """of a hit: where its snippet comes from"""
+    confirmed: _builtins.int
+    """by how many principals"""
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -147,6 +154,10 @@ class Memory(_message.Message):
     def flags(self) -> _containers.RepeatedCompositeFieldContainer[Global___FlagCount]: ...
     @_builtins.property
     def anchors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def conflicts_with(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """at most three"""
+
     def __init__(
         self,
         *,
@@ -181,14 +192,77 @@ class Memory(_message.Message):
         supersedes_omitted: _builtins.int = ...,
         ended_by: _builtins.str = ...,
         pinned: _builtins.bool = ...,
+        section: _builtins.str = ...,
+        conflicts_with: _abc.Iterable[_builtins.str] | None = ...,
+        confirmed: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "created_at", b"created_at", "ended_by", b"ended_by", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "snippet", b"snippet", "source", b"source", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "ended_by", b"ended_by", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Memory: _TypeAlias = Memory  # noqa: Y015
+
+@_typing.final
+class Link(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TYPE_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    TRUST_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    type: _builtins.str
+    """refers_to, referred_by, duplicates or contradicts"""
+    id: _builtins.str
+    title: _builtins.str
+    scope: _builtins.str
+    trust: _builtins.str
+    state: _builtins.str
+    """written, suspected, reported or confirmed"""
+    def __init__(
+        self,
+        *,
+        type: _builtins.str = ...,
+        id: _builtins.str = ...,
+        title: _builtins.str = ...,
+        scope: _builtins.str = ...,
+        trust: _builtins.str = ...,
+        state: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "scope", b"scope", "state", b"state", "title", b"title", "trust", b"trust", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Link: _TypeAlias = Link  # noqa: Y015
+
+@_typing.final
+class Rejection(_message.Message):
+    """A text like this one that a maintainer turned down."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    reason: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rejection: _TypeAlias = Rejection  # noqa: Y015
 
 @_typing.final
 class Review(_message.Message):

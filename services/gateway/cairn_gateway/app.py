@@ -10,17 +10,19 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.routing import Route, Router
 
 from cairn_common.edge import connected
+from cairn_common.tasks import in_background
 from cairn_common.web import bind, health_routes, serving_http
 from cairn_gateway.door import Door
 from cairn_gateway.guidance import ROUTING
 from cairn_gateway.oauth import oauth_routes
 from cairn_gateway.server import build_server
 from cairn_gateway.settings import Settings
+from cairn_gateway.usage import UseCounter
 
 __all__ = ["Settings", "running"]
 
 
-def _mcp(principal_kind: str, settings: Settings) -> StreamableHTTPSessionManager:
+def _mcp(principal_kind: str, settings: Settings, uses: UseCounter) -> StreamableHTTPSessionManager:
     public = urlsplit(settings.public_url)
     host = public.netloc.removesuffix(f":{public.port}")
     loopback = [name + port for name in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
@@ -29,7 +31,7 @@ def _mcp(principal_kind: str, settings: Settings) -> StreamableHTTPSessionManage
         allowed_origins=[f"{public.scheme}://{public.netloc}", *(f"http://{name}" for name in loopback)],
     )
     return StreamableHTTPSessionManager(
-        build_server(principal_kind),
+        build_server(principal_kind, uses),
         stateless=True,
         json_response=True,
         security_settings=security,
@@ -41,7 +43,9 @@ def _mcp(principal_kind: str, settings: Settings) -> StreamableHTTPSessionManage
 async def running(settings: Settings, listener: socket.socket | None = None) -> AsyncIterator[str]:
     async with AsyncExitStack() as stack:
         services = await stack.enter_async_context(connected(settings))
-        managers = {kind: _mcp(kind, settings) for kind in ROUTING}
+        uses = UseCounter(services)
+        await stack.enter_async_context(in_background(uses.run()))
+        managers = {kind: _mcp(kind, settings, uses) for kind in ROUTING}
         for manager in managers.values():
             await stack.enter_async_context(manager.run())
         door = Door({kind: manager.handle_request for kind, manager in managers.items()}, services, settings)

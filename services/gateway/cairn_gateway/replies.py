@@ -25,6 +25,8 @@ _UNSTEADY = (
     "supersedes",
     "supersedes_all",
     "supersedes_omitted",
+    "conflicts_with",
+    "confirmed",
 )
 _UNSTEADY_ALLOWANCE = 25
 _SHORTEST_SNIPPET = 40

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar
 
@@ -14,8 +15,9 @@ from cairn_common.rpc import report_bug
 from cairn_gateway import guidance, replies, resources
 from cairn_gateway.arguments import input_schema, read_arguments
 from cairn_gateway.door import VISIT
-from cairn_gateway.tools import brief, importing, reading, teams, writing
+from cairn_gateway.tools import brief, hints, importing, reading, recall, teams, writing
 from cairn_gateway.tools.tool import Tool
+from cairn_gateway.usage import UseCounter
 from cairn_gateway.visit import Visit
 
 Result = TypeVar("Result")
@@ -23,7 +25,17 @@ Context = ServerRequestContext[Any]
 
 TOOLS = {
     tool.name: tool
-    for tool in (reading.SEARCH, reading.GET, reading.LIST, brief.BRIEF, *writing.TOOLS, *teams.TOOLS, *importing.TOOLS)
+    for tool in (
+        recall.RECALL,
+        reading.SEARCH,
+        reading.GET,
+        reading.LIST,
+        brief.BRIEF,
+        *writing.TOOLS,
+        *teams.TOOLS,
+        *importing.TOOLS,
+        hints.HINTS,
+    )
 }
 
 
@@ -55,15 +67,19 @@ async def _explained(visit: Visit, work: Awaitable[Result], tool: Tool | None = 
         raise report_bug("The gateway") from None
 
 
-async def _call_tool(context: Context, params: mcp.CallToolRequestParams) -> mcp.CallToolResult:
+async def _call_tool(
+    uses: UseCounter | None, context: Context, params: mcp.CallToolRequestParams
+) -> mcp.CallToolResult:
     visit, tool = _visit(context), TOOLS.get(params.name)
     if tool is None:
         raise MCPError(mcp.INVALID_PARAMS, "There is no such tool. List the tools to see those there are.")
     try:
         arguments = read_arguments(tool.parameters, params.arguments or {})
-        reply = await _explained(visit, tool.run(visit, arguments), tool)
+        reply = await _explained(visit, tool.run(visit, dict(arguments)), tool)
     except CairnError as error:
         return mcp.CallToolResult(content=[mcp.TextContent(text=replies.as_text(error.as_json()))], is_error=True)
+    if uses:
+        uses.note(visit, tool.name, arguments, reply)
     return mcp.CallToolResult(content=[mcp.TextContent(text=replies.as_text(reply))], structured_content=reply)
 
 
@@ -91,7 +107,7 @@ async def _list_templates(*_: object) -> mcp.ListResourceTemplatesResult:
     return mcp.ListResourceTemplatesResult(resource_templates=resources.TEMPLATES)
 
 
-def build_server(principal_kind: str) -> Server[Any]:
+def build_server(principal_kind: str, uses: UseCounter | None = None) -> Server[Any]:
     schemas = {name: input_schema(tool.parameters) for name, tool in TOOLS.items()}
     server: Server[Any] = Server(
         "cairn",
@@ -99,7 +115,7 @@ def build_server(principal_kind: str) -> Server[Any]:
         instructions=guidance.instructions(principal_kind),
         get_tool_input_schema=schemas.get,  # without it, the library lists the tools on every call
         on_list_tools=_list_tools,
-        on_call_tool=_call_tool,
+        on_call_tool=partial(_call_tool, uses),
         on_list_resources=_list_resources,
         on_list_resource_templates=_list_templates,
         on_read_resource=_read_resource,

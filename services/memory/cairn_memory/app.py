@@ -6,9 +6,11 @@ from contextlib import asynccontextmanager
 
 import grpc
 
+from cairn_api.v1.hints_pb2_grpc import add_HintServiceServicer_to_server
 from cairn_api.v1.imports_pb2_grpc import add_ImportServiceServicer_to_server
 from cairn_api.v1.memory_pb2_grpc import add_MemoryServiceServicer_to_server
 from cairn_api.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
+from cairn_api.v1.upkeep_pb2_grpc import add_UpkeepServiceServicer_to_server
 from cairn_common.broker_settings import BrokerSettings
 from cairn_common.rpc import serving
 from cairn_common.secret_scan import SecretScanner
@@ -17,10 +19,13 @@ from cairn_common.tasks import in_background
 from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_memory.actions.intake import Intake
+from cairn_memory.actions.using import expire_questions
+from cairn_memory.hints import HintService
 from cairn_memory.import_rpc import ImportService
 from cairn_memory.relay import relay
 from cairn_memory.rpc import MemoryService
 from cairn_memory.status import StatusService
+from cairn_memory.upkeep_rpc import UpkeepService
 
 
 class Settings(DatabaseSettings, CacheSettings, Limits, BrokerSettings):
@@ -30,6 +35,8 @@ class Settings(DatabaseSettings, CacheSettings, Limits, BrokerSettings):
 def _add_servicers(service: MemoryService, server: grpc.aio.Server) -> None:
     add_MemoryServiceServicer_to_server(service, server)
     add_ImportServiceServicer_to_server(ImportService(service.db, service.intake, service.written), server)
+    add_UpkeepServiceServicer_to_server(UpkeepService(service.db, service.intake, service.written), server)
+    add_HintServiceServicer_to_server(HintService(service.db), server)
     add_StatusServiceServicer_to_server(StatusService(service.db), server)
 
 
@@ -41,6 +48,7 @@ async def running(settings: Settings) -> AsyncIterator[str]:
         async with (
             notices.publishing(db, settings) as publish,
             in_background(relay(db, publish, service.written)),
+            in_background(expire_questions(db)),
             serving(settings.listen, _add_servicers, service) as address,
         ):
             yield address

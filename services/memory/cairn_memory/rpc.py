@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import TypeVar
+from uuid import UUID
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import memory_pb2_grpc
 from cairn_common.content import Content
-from cairn_common.errors import require_at_most, require_one_of
+from cairn_common.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_common.filters import read_filter
 from cairn_common.rows import to_message
 from cairn_common.rpc import Context, proof_of
@@ -35,6 +36,15 @@ _MAX_REQUEST_ID_CHARS = 200
 
 def _heir(request: pb.RestoreMemoryRequest | pb.DecideReviewRequest) -> restoring.Heir | None:
     return restoring.Heir(parse_id(request.retire_heir), request.heir_revision) if request.retire_heir else None
+
+
+def _conflict(request: pb.FlagMemoryRequest) -> tuple[str, UUID] | None:
+    named = [(relation, typed) for relation in ("contradicts", "duplicates") if (typed := getattr(request, relation))]
+    if len(named) > 1:
+        raise InvalidArgument("Give `contradicts` or `duplicates`, not both.", field="duplicates")
+    if named and request.kind == "anchor":
+        raise InvalidArgument("A conflict is a reader's flag. Leave `kind` out.", field="kind")
+    return (named[0][0], parse_id(named[0][1])) if named else None
 
 
 def _request_id(typed: str) -> str:
@@ -90,6 +100,7 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
             as_of,
             request.history,
             request.open_flags,
+            request.lean_history,
         )
         return to_message(pb.GetMemoryResponse, vars(found))
 
@@ -167,7 +178,14 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
     async def FlagMemory(self, request: pb.FlagMemoryRequest, context: Context) -> pb.FlagMemoryResponse:
         reason = self.intake.note("reason", request.reason)
         change = writing.flag_memory(
-            self.db, proof_of(context), parse_id(request.id), request.revision, request.kind, reason, request.holds
+            self.db,
+            proof_of(context),
+            parse_id(request.id),
+            request.revision,
+            request.kind,
+            reason,
+            request.holds,
+            _conflict(request),
         )
         return to_message(pb.FlagMemoryResponse, {"memory": await self._committed(change)})
 
@@ -189,6 +207,7 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
             raised_by=require_storable("raised_by", request.raised_by.strip().lower()),
             limit=min(max(request.limit, 1), self.intake.limits.max_list_rows),
             offset=max(request.offset, 0),
+            as_overview=request.as_overview,
         )
         return to_message(pb.ListQueueResponse, await overseeing.list_queue(self.db, proof_of(context), asked))
 

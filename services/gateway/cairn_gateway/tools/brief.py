@@ -15,7 +15,7 @@ from cairn_gateway.replies import Json, Size, steady_size
 from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, Tool, object_of
 from cairn_gateway.visit import Visit
 
-_DEFAULT_CHARS = 6000
+_DEFAULT_CHARS = 7700
 _FEWEST_CHARS = 500
 _SMALLEST_ENTRY_CHARS = 100
 _DESCRIPTION_CHARS = 300
@@ -36,7 +36,9 @@ def _scope_json(scope: types_pb2.Scope) -> Json:
 def _lean(rule: Json) -> Json:
     """The body is whole, so the snippet only repeats it."""
     kept = {
-        name: rule[name] for name in (*RULE_FIELDS, "latest_revision", "anchors", "flags", "pinned") if name in rule
+        name: rule[name]
+        for name in (*RULE_FIELDS, "latest_revision", "anchors", "flags", "pinned", "conflicts_with", "confirmed")
+        if name in rule
     }
     snippet = rule["snippet"]
     return kept | {"snippet": snippet if len(snippet) <= _LEAN_SNIPPET_CHARS else snippet[:_LEAN_SNIPPET_CHARS] + "…"}
@@ -110,7 +112,7 @@ async def _brief(visit: Visit, arguments: Json) -> Json:
     most = min(asked_chars or visit.settings.max_reply_chars, visit.settings.max_reply_chars)
     room, size = (most, replies.chars) if asked_chars else (min(_DEFAULT_CHARS, most), replies.utf8_bytes)
     # A fixed share is set aside for scopes and news, whose size a token can change.
-    aside = min(room // 5, 2500)
+    aside = min(room // 6, 2500)
     knowledge_room = room - _FRAME_CHARS - aside
     request = memory_pb2.BriefRequest(
         scope=named,

@@ -66,6 +66,10 @@ async def _get(visit: Visit, arguments: Json) -> Json:
     reply = with_notice({"memory": replies.memory_json(found.memory), **told})
     if found.HasField("review") and not offset:
         reply["review"] = replies.review_json(found.review, visit.settings.portal_url)
+    if not offset and not arguments["as_of"]:
+        reply["links"] = fitting(map(replies.plain, found.links), limit // 4)
+        if omitted := found.links_omitted + len(found.links) - len(reply["links"]):
+            reply["links_omitted"] = omitted
     if arguments["history"]:
         reply |= history_json(found, limit // 2)
     return replies.with_body_page(reply, limit, offset)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cairn_api.v1 import memory_pb2 as pb
-from cairn_api.v1 import search_pb2, types_pb2
+from cairn_api.v1 import search_pb2, types_pb2, upkeep_pb2
 from cairn_common.content import CLEARABLE, FIELDS
 from cairn_common.errors import CairnError, InvalidArgument
 from cairn_common.scopes import PERSONAL
@@ -69,6 +69,22 @@ def _fate(other: types_pb2.Review) -> str:
     return f"The request to {other.action} this memory stays open."
 
 
+def _judging(memory: types_pb2.Memory, similar: list[Json]) -> str:
+    """Finding the neighbours is easy and judging them is not, so the writer, itself a model, is asked to."""
+    if not similar:
+        return ""
+    told = (
+        "Compare it with `similar`. If one says the same, update that one and retire yours. If yours replaces one, "
+        "call memory_retire on that with `superseded_by`. If both hold, keep both."
+    )
+    if approved := [hit["id"] for hit in similar if hit["trust"] == "approved" and hit["id"] != memory.supersedes]:
+        told += (
+            f" {approved[0]} is approved, and stays in force even if yours contradicts it: "
+            "in that case tell the user, and call memory_flag with `contradicts`."
+        )
+    return told
+
+
 async def _similar(visit: Visit, memory: types_pb2.Memory) -> Json:
     request = search_pb2.FindSimilarRequest(
         scope=memory.scope, title=memory.title, body=memory.body, except_id=memory.id, limit=_SIMILAR
@@ -77,6 +93,15 @@ async def _similar(visit: Visit, memory: types_pb2.Memory) -> Json:
         found = await visit.call(visit.services.search.FindSimilar, request, _SIMILAR_TIMEOUT_S)
         return {"similar": replies.fitting(map(replies.hit_json, found.results), visit.settings.max_reply_chars // 5)}
     return {"similar": [], "degraded": "The memory is stored, but similar ones could not be looked up."}
+
+
+def _warnings(memory: types_pb2.Memory, rejected: types_pb2.Rejection, similar: Json) -> tuple[str, Json]:
+    """What the writer should hear about other texts, and the fields that go with it."""
+    told = _judging(memory, similar.get("similar", []))
+    if not rejected.id:
+        return told, similar
+    told = f"A maintainer rejected this text, or nearly this, before: read `rejected_before`. {told}".strip()
+    return told, similar | {"rejected_before": {"id": rejected.id, "reason": rejected.reason}}
 
 
 async def _privacy(visit: Visit) -> Json:
@@ -97,15 +122,20 @@ async def _create(visit: Visit, arguments: Json) -> Json:
         similar, privacy = await asyncio.gather(_similar(visit, made.memory), _privacy(visit))
     else:
         similar, privacy = await _similar(visit, made.memory), {}
-    return _reply(visit, made.memory, made.review, made.remark, created=made.created, **similar, **privacy)
+    told, more = _warnings(made.memory, made.rejected_before, similar)
+    return _reply(visit, made.memory, made.review, made.remark, told, created=made.created, **more, **privacy)
 
 
 async def _update(visit: Visit, arguments: Json) -> Json:
     request = pb.UpdateMemoryRequest(content=_content(arguments), **arguments)
     changed = await visit.call(visit.services.memory.UpdateMemory, request)
     others = [replies.review_json(other, visit.settings.portal_url) for other in changed.other_reviews]
-    more = {"other_reviews": others} if others else {}
-    return _reply(visit, changed.memory, changed.review, changed.remark, *map(_fate, changed.other_reviews), **more)
+    similar = await _similar(visit, changed.memory) if request.content.body or request.content.title else {}
+    told, more = _warnings(changed.memory, changed.rejected_before, similar)
+    more |= {"other_reviews": others} if others else {}
+    return _reply(
+        visit, changed.memory, changed.review, changed.remark, *map(_fate, changed.other_reviews), told, **more
+    )
 
 
 async def _retire(visit: Visit, arguments: Json) -> Json:
@@ -125,12 +155,19 @@ async def _approve(visit: Visit, arguments: Json) -> Json:
 
 async def _promote(visit: Visit, arguments: Json) -> Json:
     changed = await visit.call(visit.services.memory.PromoteMemory, pb.PromoteMemoryRequest(**arguments))
-    return _reply(visit, changed.memory, changed.review)
+    similar = await _similar(visit, changed.memory) if changed.memory.id else {}  # shared, and so new there
+    told, more = _warnings(changed.memory, changed.rejected_before, similar)
+    return _reply(visit, changed.memory, changed.review, told, **more)
 
 
 async def _flag(visit: Visit, arguments: Json) -> Json:
     changed = await visit.call(visit.services.memory.FlagMemory, pb.FlagMemoryRequest(**arguments))
     return _reply(visit, changed.memory, None)
+
+
+async def _confirm(visit: Visit, arguments: Json) -> Json:
+    confirmed = await visit.call(visit.services.upkeep.ConfirmMemory, upkeep_pb2.ConfirmMemoryRequest(**arguments))
+    return _reply(visit, confirmed.memory, None, confirmed.remark)
 
 
 TOOLS = (
@@ -213,9 +250,18 @@ TOOLS = (
             _REVISION,
             Parameter("reason", "string", "What is wrong, and how you know.", required=True),
             Parameter("kind", "string", "reader by default; anchor is for `cairn check`.", choices=FLAG_KINDS),
+            Parameter("contradicts", "string", "The id of a memory that says the opposite."),
+            Parameter("duplicates", "string", "The id of one that says the same."),
             Parameter("holds", "boolean", "The anchors hold again, which clears their flags.", is_listed=False),
         ),
         object_of(notice=STRING, memory=MEMORY),
         _flag,
+    ),
+    Tool(
+        "memory_confirm",
+        "Say that you used a memory, and it held. This does not change its trust.",
+        (ID, _REVISION),
+        object_of(notice=STRING, memory=MEMORY),
+        _confirm,
     ),
 )

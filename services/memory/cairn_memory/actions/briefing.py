@@ -11,7 +11,7 @@ from cairn_common.proofs import Proof
 from cairn_common.rows import MemoryRow
 from cairn_db.database import Database, Row
 from cairn_memory.rules.brief import plan
-from cairn_memory.store import briefs
+from cairn_memory.store import briefs, links
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ async def brief_with_rules(
     chosen = await asyncio.to_thread(plan, candidates, paths, rule_chars, only_anchored)  # many globs by many paths
     leading = [*chosen.omitted_rules, *chosen.anchored]
     rows = await briefs.get_approved(session, [*leading, *chosen.others][:limit], chosen.rules)
+    rows = await links.signalled(session, rows)
     news, news_total = ([], 0) if only_anchored else await briefs.news(session)
     return Brief(
         rules=[row for row in rows if "body" in row],

@@ -1,7 +1,7 @@
 """Getting, listing and briefing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -12,7 +12,7 @@ from cairn_db.database import Database, Row
 from cairn_memory.actions.briefing import read_paths
 from cairn_memory.actions.restoring import find_heir
 from cairn_memory.rules.listing import Listing
-from cairn_memory.store import oversight, reading, reviews
+from cairn_memory.store import links, oversight, reading, reviews
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Found:
     events: list[Row] = field(default_factory=list)
     heir: Row | None = None
     open_reviews: list[ReviewRow] = field(default_factory=list)
+    links: list[Row] = field(default_factory=list)
+    links_omitted: int = 0
+    served: int = 0
+    last_used_at: str | None = None
 
 
 async def get_memory(
@@ -35,24 +39,27 @@ async def get_memory(
     as_of: datetime | None,
     with_history: bool,
     with_flags: bool,
+    lean_history: bool = False,
 ) -> Found:
     session = db.session(proof)
     row = await reading.get_with_role(session, memory_id, revision, as_of)
     has_reviews = as_of is None and row["memory"]["scope"] != PERSONAL
     known = await reviews.reviews_of(session, memory_id) if has_reviews else []
     return Found(
-        **row,
+        **row | ({} if as_of else await links.surroundings(session, row["memory"])),
         review=next(iter(known), None),
         open_reviews=[review for review in known if review["state"] == "open"],
         open_flags=await oversight.open_flags(session, memory_id) if with_flags else [],
         heir=await find_heir(session, row["memory"]) if with_flags else None,
-        history=await reading.history(session, memory_id, as_of) if with_history else [],
+        history=await reading.history(session, memory_id, as_of, lean_history) if with_history else [],
         events=await reading.events(session, memory_id, as_of) if with_history else [],
     )
 
 
 async def list_memories(db: Database, proof: Proof, listing: Listing) -> reading.Page:
-    return await reading.list_memories(db.session(proof, "" if listing.descendants else listing.filter.scope), listing)
+    session = db.session(proof, "" if listing.descendants else listing.filter.scope)
+    page = await reading.list_memories(session, listing)
+    return page if listing.as_of else replace(page, results=await links.signalled(session, page.results))
 
 
 async def brief(

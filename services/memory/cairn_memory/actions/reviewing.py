@@ -11,7 +11,7 @@ from cairn_common.scopes import PERSONAL
 from cairn_db.database import Database, Row
 from cairn_memory.actions.asking import approval_review
 from cairn_memory.actions.restoring import Heir, find_heir, retire_heir
-from cairn_memory.actions.writing import Outcome, share_memory
+from cairn_memory.actions.writing import Outcome, rejected_before, share_memory
 from cairn_memory.rules import lifecycle
 from cairn_memory.rules.lifecycle import State
 from cairn_memory.store import memories, reading, reviews
@@ -26,6 +26,7 @@ class ReviewPage:
     successor: MemoryRow | None = None
     open_flags: list[Row] = field(default_factory=list)
     heir: Row | None = None
+    rejected_before: Row | None = None
 
 
 async def request_approval(db: Database, proof: Proof, memory_id: UUID, revision: int, note: str) -> ReviewRow:
@@ -80,7 +81,9 @@ async def get_review(db: Database, proof: Proof, review_id: UUID) -> ReviewPage:
             successor = await reading.get_memory(tx, UUID(review["successor_id"]), review["successor_revision"] or 0)
         in_force = served if served["revision"] != review["revision"] else None
         heir = await find_heir(tx, served) if review["action"] == "restore" else None
-        return ReviewPage(review, can_decide, memory, in_force, successor, flags, heir)
+        approves = review["state"] == "open" and (successor or review["action"] == "approve")
+        rejected = await rejected_before(tx, successor or memory) if approves else None
+        return ReviewPage(review, can_decide, memory, in_force, successor, flags, heir, rejected)
 
 
 async def decide_review(

@@ -1,7 +1,7 @@
 """Creating, editing, retiring, sharing and flagging."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from cairn_common.errors import Forbidden, InvalidArgument, require_one_of
@@ -9,14 +9,15 @@ from cairn_common.proofs import Proof
 from cairn_common.rows import MemoryRow, ReviewRow
 from cairn_common.scopes import PERSONAL
 from cairn_common.vocabulary import FLAG_KINDS
-from cairn_db.database import Database, Transaction
+from cairn_db.database import Database, Row, Session, Transaction
 from cairn_memory.actions.asking import ask_along, end_or_ask, judges
 from cairn_memory.actions.intake import draft
 from cairn_memory.rules import lifecycle
 from cairn_memory.rules.content import Content, completed, digest, edited
 from cairn_memory.rules.lifecycle import State
+from cairn_memory.rules.links import references_in
 from cairn_memory.rules.retries import Request
-from cairn_memory.store import memories, reading, reviews
+from cairn_memory.store import links, memories, reading, reviews
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Outcome:
     created: bool = False
     other_reviews: list[ReviewRow] = field(default_factory=list)
     remark: str = ""  # where less was done than was asked
+    rejected_before: Row | None = None
 
     @property
     def fields(self) -> dict[str, object]:
@@ -33,18 +35,36 @@ class Outcome:
         return {name: value for name, value in vars(self).items() if value}
 
 
+async def rejected_before(session: Session, memory: MemoryRow) -> Row | None:
+    """A text like this revision's that a maintainer turned down, in its scope or above."""
+    content = Content.of(memory)
+    return await memories.rejected_twin(session, memory["scope"], await draft(content, content.fingerprint))
+
+
+async def _create_in(
+    tx: Transaction, destination: lifecycle.Destination, new: memories.Draft
+) -> tuple[MemoryRow, Outcome]:
+    memory, is_new = await memories.create_in(tx, destination, new)
+    await links.record_references(tx, UUID(memory["id"]), 1, references_in(new.content.body) if is_new else [])
+    return memory, Outcome(
+        memory, created=is_new, rejected_before=await memories.rejected_twin(tx, destination.scope, new)
+    )
+
+
 async def create_memory(
     db: Database, proof: Proof, scope: str, content: Content, request_review: bool = False, request_id: str = ""
 ) -> Outcome:
     content = completed(content)
     new = await draft(content, content.fingerprint, request_id)
-    if not request_review:
-        memory, is_new = await memories.create_memory(db, proof, scope or PERSONAL, new)
-        return Outcome(memory, created=is_new)
+    if not request_review and not references_in(content.body):
+        memory, is_new, rejected = await memories.create_checked(db, proof, scope or PERSONAL, new)
+        return Outcome(memory, created=is_new, rejected_before=rejected)
     async with db.transaction(proof) as tx:
-        memory, is_new = await memories.create_in(tx, await memories.lock_destination(tx, scope or PERSONAL), new)
+        memory, made = await _create_in(tx, await memories.lock_destination(tx, scope or PERSONAL), new)
+        if not request_review:
+            return made
         review, remark = await ask_along(tx, await memories.state(tx, UUID(memory["id"])), memory["revision"])
-        return Outcome(memory, review, is_new, remark=remark)
+        return replace(made, review=review, remark=remark)
 
 
 async def supersede_memory(
@@ -69,14 +89,14 @@ async def supersede_memory(
         if named and named.scope_id != original.scope_id:
             raise InvalidArgument(f"A successor stays in its original's scope, {original.scope}.", field="scope")
         lifecycle.require_writer(original)
-        memory, is_new = await memories.create_in(tx, original, new)
+        memory, made = await _create_in(tx, original, new)
         if UUID(memory["id"]) == original.id:
             return Outcome(memory, remark="The original already says exactly this, so nothing was replaced.")
         successor = await memories.state(tx, UUID(memory["id"]))
         review, remark = await end_or_ask(tx, original, expected, "superseded", "", successor, by_import=False), ""
         if request_review and not review:
             review, remark = await ask_along(tx, successor, successor.served_revision)
-        return Outcome(await reading.get_memory(tx, successor.id), review, is_new, remark=remark)
+        return replace(made, memory=await reading.get_memory(tx, successor.id), review=review, remark=remark)
 
 
 async def _earlier_result(tx: Transaction, memory: State, expected: int, request: Request) -> int | None:
@@ -87,15 +107,17 @@ async def _earlier_result(tx: Transaction, memory: State, expected: int, request
     return expected + 1 if is_retry else None
 
 
-async def _revise(
+async def revise(
     tx: Transaction, memory: State, expected: int, change: Content, clear: Sequence[str], request: Request
 ) -> int:
+    """Returns the revision that has the changed text. The caller holds the lock."""
     lifecycle.require_status(memory, "active", "rejected")
     lifecycle.require_latest(memory, expected)
     base = await memories.content(tx, memory, memory.head_revision)
     if (content := edited(base, change, clear)) == base:
         return memory.head_revision
     revision = await memories.add_revision(tx, memory, await draft(content, request.change, request.request_id))
+    await links.record_references(tx, memory.id, revision, references_in(content.body))
     if not memory.is_personal:
         await reviews.carry_requests(tx, memory)
     return revision
@@ -116,13 +138,15 @@ async def update_memory(
         memory = await memories.lock_memory(tx, memory_id)
         lifecycle.require_writer(memory)
         revision = await _earlier_result(tx, memory, expected, request)
-        revision = revision or await _revise(tx, memory, expected, change, clear, request)
+        revision = revision or await revise(tx, memory, expected, change, clear, request)
         known = await reviews.reviews_of(tx, memory.id)
         review, remark = next((review for review in known if judges(review, memory, revision)), None), ""
         if request_review and not (review and review["state"] == "open"):
             review, remark = await ask_along(tx, await memories.state(tx, memory.id), revision)
         others = [other for other in known if other != review and (other["state"] == "open" or other["is_waiting"])]
-        return Outcome(await reading.get_memory(tx, memory.id, revision), review, other_reviews=others, remark=remark)
+        revised = await reading.get_memory(tx, memory.id, revision)
+        rejected = None if memory.is_personal else await rejected_before(tx, revised)
+        return Outcome(revised, review, other_reviews=others, remark=remark, rejected_before=rejected)
 
 
 async def retire_memory(
@@ -159,15 +183,23 @@ async def share_memory(tx: Transaction, memory: State, revision: int, destinatio
     lifecycle.require_latest(memory, revision)
     content = await memories.content(tx, memory, revision)
     new = await draft(content, content.fingerprint)
-    copy, _ = await memories.create_in(tx, destination, new)
+    copy, made = await _create_in(tx, destination, new)
     await memories.copy_flags(tx, memory, revision, copy_id := UUID(copy["id"]))
     await memories.set_status(tx, memory, "promoted", promoted_to=copy_id)
-    return Outcome(await reading.get_memory(tx, copy_id))
+    return Outcome(await reading.get_memory(tx, copy_id), rejected_before=made.rejected_before)
 
 
 async def flag_memory(
-    db: Database, proof: Proof, memory_id: UUID, revision: int, kind: str, reason: str, holds: bool = False
+    db: Database,
+    proof: Proof,
+    memory_id: UUID,
+    revision: int,
+    kind: str,
+    reason: str,
+    holds: bool = False,
+    conflict: tuple[str, UUID] | None = None,
 ) -> MemoryRow:
+    """`conflict` is `contradicts` or `duplicates`, and the other memory."""
     kind = require_one_of("kind", kind or FLAG_KINDS[0], FLAG_KINDS)
     if holds and kind != "anchor":
         raise InvalidArgument("`holds` clears only flags of the kind anchor.", field="holds")
@@ -184,4 +216,11 @@ async def flag_memory(
             await memories.clear_anchor_flags(tx, memory, revision)
         else:
             await memories.flag_memory(tx, memory, revision, kind, reason)
-        return await reading.get_memory(tx, memory.id, revision)
+        if conflict:
+            relation, other = conflict[0], await memories.state(tx, conflict[1])
+            if other.id == memory.id:
+                raise InvalidArgument(f"`{relation}` must name another memory.", field=relation)
+            lifecycle.require_status(other, "active")
+            if not await links.report_conflict(tx, relation, memory.id, revision, other.id):
+                raise lifecycle.not_found()
+        return (await links.signalled(tx, [await reading.get_memory(tx, memory.id, revision)]))[0]

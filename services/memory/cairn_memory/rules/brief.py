@@ -9,11 +9,11 @@ from cairn_common.anchors import parse_anchor
 from cairn_common.briefs import DEFAULT_RULE_BYTES, RULE_SLACK
 
 # The files that a brief replaces. An agent would have read them whole, so their rules outrank other conventions.
-_INSTRUCTION_FILE = re.compile(
-    r"(?:^|[/:])(?:(?:agents?|claude|gemini|copilot-instructions)(?:\.[a-z]+)?\.md|\.(?:cursor|cline|windsurf|roo)rules"
-    r"|\.[a-z]+/(?:rules|instructions|steering)/[^#]*)(?:$|[#/])",
-    re.IGNORECASE,
+_MAIN_FILE = re.compile(
+    r"(?:^|[/:])(?:agents?|claude|gemini|copilot-instructions)(?:\.[a-z]+)?\.md(?:$|#)", re.IGNORECASE
 )
+_RULE_FILE = re.compile(r"\.mdc?#|\.mdc$|(?:^|[/:])\.[a-z]*(?:rules|hints)(?:$|[#/])|/\.[a-z]+/(?:rules|steering)")
+ON_REQUEST = "on-request"  # the tag of a rule that its own tool loads only when asked, and so no standing rule
 _ALWAYS_CHARS = 5000  # of such files' text, which a default brief holds even where its JSON then passes 8 KB
 _ALWAYS_JSON = 26_000
 
@@ -24,6 +24,7 @@ class Candidate:
     key: int
     kind: str
     is_pinned: bool
+    tags: list[str]
     anchors: list[str]
     source: str
     depth: int
@@ -36,11 +37,11 @@ class Candidate:
 
     @property
     def stands_everywhere(self) -> bool:
-        return self.is_pinned or (self.kind == "convention" and not self.anchors)
+        return self.is_pinned or (self.kind == "convention" and not self.anchors and ON_REQUEST not in self.tags)
 
     @property
     def is_from_instructions(self) -> bool:
-        return self.stands_everywhere and bool(_INSTRUCTION_FILE.search(self.source))
+        return self.stands_everywhere and bool(_MAIN_FILE.search(self.source) or _RULE_FILE.search(self.source))
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,11 @@ class Plan:
     others: list[Candidate]
 
 
-def _precedence(rule: Candidate) -> tuple[bool, bool, bool, int, int]:
+def _precedence(rule: Candidate) -> tuple[int, int, int]:
     """Rules for the paths in hand come last, so that editing a file pushes no other out. Keys keep a file's order."""
-    return not rule.is_from_instructions, not rule.is_pinned, not rule.stands_everywhere, -rule.depth, rule.key
+    is_main = rule.stands_everywhere and bool(_MAIN_FILE.search(rule.source))
+    tiers = (is_main, rule.is_pinned, rule.is_from_instructions, rule.stands_everywhere, True)
+    return tiers.index(True), -rule.depth, rule.key
 
 
 def _fitting(rules: Sequence[Candidate], budget_chars: int) -> list[Candidate]:

@@ -5,6 +5,9 @@ from datetime import datetime
 
 QUEUE_TYPES = ("approve", "retire", "supersede", "promote", "restore", "flag", "overdue")
 UNTOUCHED_DAYS = 180
+IDLE_DAYS = 180  # without use, after which an approved note is worth a look
+JUNK_DAYS = 60  # and an unreviewed one is offered for retirement
+CONFIRMATION_WORTH = 10  # in times served, since most hits are never read
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,7 @@ class QueueFilter:
     raised_by: str
     limit: int
     offset: int
+    as_overview: bool = False
 
 
 @dataclass(frozen=True)

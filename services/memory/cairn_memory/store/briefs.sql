@@ -17,7 +17,7 @@ WITH approved AS MATERIALIZED (
   ) fit ON true
   WHERE m.scope_id = ANY ((SELECT readable_scopes())::bigint[]) AND m.status = 'active' AND m.trust = 'approved'
 )
-SELECT (SELECT count(*) FROM approved) AS total, m.id, m.key, m.kind, m.is_pinned, r.anchors, r.source,
+SELECT (SELECT count(*) FROM approved) AS total, m.id, m.key, m.kind, m.is_pinned, m.tags, r.anchors, r.source,
        cardinality(string_to_array(m.scope, '/')) AS depth,
        CASE WHEN lean IS NULL THEN 0 ELSE length(r.body) END AS text_chars,
        coalesce(length(lean), 1000000) AS json_chars, coalesce(octet_length(lean), 1000000) AS json_bytes

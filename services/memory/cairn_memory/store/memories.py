@@ -111,13 +111,23 @@ async def create_in(tx: Transaction, destination: Destination, draft: Draft) -> 
     return _stored(destination, draft, *[await tx.rows(_SQL[name], **params) for name in _CREATING])
 
 
-async def create_memory(db: Database, proof: Proof, path: str, draft: Draft) -> tuple[MemoryRow, bool]:
-    """As `create_in`, with the lock and the commit in the same round trip, since most writes are this one."""
+async def create_checked(db: Database, proof: Proof, path: str, draft: Draft) -> tuple[MemoryRow, bool, Row | None]:
+    """As `create_in` and `rejected_twin`, with the lock and the commit in one round trip: most writes are this one."""
     params = draft.columns() | {"path": path, "number": 1, "memory_id": None}
-    locked, *created = await db.at_once(proof, [_SQL[name] for name in ("lock_destination", *_CREATING)], params)
+    statements = [_SQL[name] for name in ("rejected_twin", "lock_destination", *_CREATING)]
+    rejected, locked, *created = await db.at_once(proof, statements, params)
     if not locked:
         raise unknown_scope(path)
-    return _stored(Destination(**locked[0]), draft, *created)
+    return *_stored(Destination(**locked[0]), draft, *created), next(iter(rejected), None)
+
+
+async def create_memory(db: Database, proof: Proof, path: str, draft: Draft) -> tuple[MemoryRow, bool]:
+    return (await create_checked(db, proof, path, draft))[:2]
+
+
+async def rejected_twin(session: Session, path: str, draft: Draft) -> Row | None:
+    """The fields of the message Rejection."""
+    return await session.row(_SQL["rejected_twin"], path=path, **draft.columns())
 
 
 async def add_revision(tx: Transaction, memory: State, draft: Draft) -> int:

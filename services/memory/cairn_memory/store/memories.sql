@@ -35,6 +35,26 @@ FROM ($twin) twin, LATERAL (SELECT * FROM memories WHERE id = twin.id OFFSET 0) 
   SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.served_revision) OFFSET 0
 ) r;
 
+-- name: rejected_twin
+-- Among the latest refusals in the scope and above: the very text, or a rejected memory with nearly its words.
+-- An edit is nearly the text that it changes, so a rejected edit counts only word for word.
+SELECT r.memory_id::text AS id, v.reason
+FROM unnest((SELECT lineage FROM scopes WHERE id = $named)) s (id), LATERAL (
+  SELECT * FROM reviews WHERE scope_id = s.id AND state = 'rejected' AND (action = 'approve' OR successor_id IS NOT NULL)
+  ORDER BY decided_at DESC LIMIT 300
+) v, LATERAL (
+  SELECT memory_id, number, body, terms FROM revisions
+  WHERE (scope_id, memory_id, number)
+        = (v.scope_id, coalesce(v.successor_id, v.memory_id), coalesce(v.successor_revision, v.revision))
+    AND cardinality(terms) BETWEEN cardinality(%(terms)s::bigint[]) / 2 AND cardinality(%(terms)s::bigint[]) * 2 + 20
+  OFFSET 0
+) r, LATERAL (SELECT status, approvals FROM memories WHERE id = r.memory_id OFFSET 0) m
+WHERE NOT m.approvals ? r.number::text AND (r.body = %(body)s OR m.status = 'rejected' AND (
+  SELECT 2 * count(*) >= 0.8 * (cardinality(r.terms) + cardinality(%(terms)s::bigint[]))
+  FROM unnest(r.terms) term WHERE term IN (SELECT unnest(%(terms)s::bigint[])) IS TRUE
+))
+ORDER BY r.body = %(body)s DESC, v.decided_at DESC LIMIT 1;
+
 -- name: requested_revision
 SELECT number, request_key $requested AND (scope_id, memory_id) = (%(scope_id)s, %(id)s) AND number > 1;
 

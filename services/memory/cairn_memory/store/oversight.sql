@@ -3,7 +3,10 @@
 
 -- name: list_queue
 -- One statement, so the page and the counts agree. Titles are fetched for the page alone.
-WITH deciding AS MATERIALIZED (SELECT deciding_scopes() AS ids), waiting AS MATERIALIZED (
+WITH deciding AS MATERIALIZED (
+  SELECT CASE WHEN NOT %(as_overview)s THEN deciding_scopes()
+              WHEN %(scope)s = '' THEN readable_scopes() ELSE ARRAY[scope_named(%(scope)s)] END AS ids
+), waiting AS MATERIALIZED (
   SELECT action AS type, id AS review_id, scope_id, memory_id, revision, scope, deciding_scope,
          requested_by AS raised_by, created_at AS since, note
   FROM reviews WHERE state = 'open' AND deciding_scope_id = ANY ((SELECT ids FROM deciding)::bigint[])
@@ -14,11 +17,12 @@ WITH deciding AS MATERIALIZED (SELECT deciding_scopes() AS ids), waiting AS MATE
     WHERE NOT is_resolved AND scope_id = ANY ((SELECT ids FROM deciding)::bigint[])
     ORDER BY scope_id, memory_id, created_at
   ) f, LATERAL (SELECT scope, status FROM memories WHERE id = f.memory_id OFFSET 0) m
-  WHERE m.status = 'active'
+  WHERE m.status = 'active' AND NOT %(as_overview)s
   UNION ALL
   SELECT 'overdue', NULL, scope_id, id, served_revision, scope, scope, NULL, review_by::timestamp AT TIME ZONE 'UTC', ''
   FROM memories
   WHERE scope_id = ANY ((SELECT ids FROM deciding)::bigint[]) AND review_by < (SELECT $today) AND status = 'active'
+    AND NOT %(as_overview)s
 ), narrowed AS NOT MATERIALIZED (
   SELECT * FROM waiting
   WHERE (%(scope)s = '' OR starts_with(deciding_scope || '/', %(scope)s || '/'))

@@ -70,8 +70,8 @@ async def get_memory(session: Session, memory_id: UUID, revision: int = 0) -> Me
     return memory
 
 
-async def history(session: Session, memory_id: UUID, as_of: datetime | None) -> list[MemoryRow]:
-    rows = await session.rows(_about_one("history", bool(as_of)), id=memory_id, as_of=as_of)
+async def history(session: Session, memory_id: UUID, as_of: datetime | None, is_lean: bool = False) -> list[MemoryRow]:
+    rows = await session.rows(_about_one("history", bool(as_of)), id=memory_id, as_of=as_of, is_lean=is_lean)
     return [row["memory"] for row in rows]
 
 

@@ -21,10 +21,15 @@ FROM $memories, LATERAL (
 WHERE r.number <= m.latest_revision;
 
 -- name: history
-SELECT shown(m, r, coalesce(%(as_of)s::timestamptz, now()))
-       || jsonb_build_object('snippet', opening(r.body, 200), 'updated_at', utc(r.created_at)) AS memory
-FROM $memories, LATERAL ($revision_of AND number <= m.latest_revision ORDER BY number DESC LIMIT 500) r
-ORDER BY r.number;
+-- The newest that fit a message, since 500 revisions can each have 20 long anchors.
+SELECT memory FROM (
+  SELECT r.number, memory, sum(length(memory::text)) OVER (ORDER BY r.number DESC) AS chars_so_far
+  FROM $memories, LATERAL ($revision_of AND number <= m.latest_revision ORDER BY number DESC LIMIT 500) r, LATERAL (
+    SELECT CASE WHEN %(is_lean)s THEN jsonb_build_object('revision', r.number)
+                ELSE shown(m, r, coalesce(%(as_of)s::timestamptz, now())) || jsonb_build_object('snippet', opening(r.body, 200))
+           END || jsonb_build_object('updated_at', utc(r.created_at))
+  ) listed (memory)
+) newest WHERE chars_so_far <= 1000000 ORDER BY number;
 
 -- name: events
 SELECT type, revision, actor, utc(at) AS at, CASE
