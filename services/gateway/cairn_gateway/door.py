@@ -3,8 +3,9 @@
 import asyncio
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -41,8 +42,10 @@ class Door:
         self._rate = RateLimit(settings.rate_limit, settings.rate_burst)
         self._turns = Turns(settings.rate_limit)
         self._seen: LRUCache[Proof, identity_pb2.Caller] = LRUCache(20_000)
+        self._reported: TTLCache[Proof, bool] = TTLCache(20_000, ttl=60)
 
     async def _authenticate(self, proof: Proof) -> identity_pb2.Caller:
+        self._reported[proof] = True
         try:
             reply = await call(self._services.identity.Authenticate, identity_pb2.AuthenticateRequest(), proof)
         except Unauthenticated:
@@ -82,9 +85,13 @@ class Door:
             return await _too_many_calls(wait_s)(scope, receive, send)
         try:
             async with self._turns.take(visit.caller.principal_id):
-                return await self._answer(visit, scope, receive, send)
+                await self._answer(visit, scope, receive, send)
         except NoTurn:
             return await _too_many_calls(1)(scope, receive, send)
+        if visit.proof not in self._reported:  # identity records a token's last use, and the reply is out by now
+            with suppress(CairnError):
+                await self._authenticate(visit.proof)
+        return None
 
     async def _answer(self, visit: Visit, scope: Scope, receive: Receive, send: Send) -> None:
         is_refused = False
