@@ -1,5 +1,6 @@
 """The commands that reach a server over MCP. Each imports its work only to do it."""
 
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -36,6 +37,7 @@ def import_(
     """Import decision records, instruction files, agents' memories, documentation, or an export."""
     from cairn_cli.client.importing import command
 
+    gc.set_threshold(50_000)  # what it reads stays alive, so frequent collections cost a sixth of a sync for nothing
     raise Exit(
         command.run(paths, scope, request_review, dry_run, as_json, sync=sync, force=force, mask_secrets=mask_secrets)
     )

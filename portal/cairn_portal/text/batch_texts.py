@@ -1,6 +1,7 @@
 """Revisions as a batch's page shows them, where there are too many to read each in full."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -13,7 +14,10 @@ from cairn_portal.text.revealing import count_hidden, revealed
 
 _CONTEXT_LINES = 2
 _MARK = re.compile(r"<(/?)(?:ins|del)>")
-_COMMENT = re.compile(r"<!--|^[ >]*\[[^\]\n]*\]:\s*(?:#|<>)(?!\S)", re.MULTILINE)
+_COMMENT = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|^[ >]*+\[[^\]\n]*+\]:[ \t]*+(?:#|<>)(?!\S).*", re.MULTILINE)
+_LABEL = re.compile("<mark .*?</mark>")
+_SAMPLES = 3
+_SAMPLE_CHARS = 200
 _MARKUP = re.compile(r"<[A-Za-z!/?]|\]:")
 _MAX_PARSED_CHARS = 1_000_000  # of one page
 
@@ -21,12 +25,13 @@ _MAX_PARSED_CHARS = 1_000_000  # of one page
 @dataclass(frozen=True)
 class Warned:
     hidden_characters: int = 0
-    has_comment: bool = False
+    comments: int = 0
     has_markup: bool = False  # HTML or link definitions, which are common, and in which text can hide too
+    samples: Sequence[Markup] = ()  # of what is hidden, so that a harmless comment need not be opened
 
     @property
     def is_grave(self) -> bool:
-        return bool(self.hidden_characters) or self.has_comment
+        return bool(self.hidden_characters or self.comments)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,12 @@ def _labels(memory: Memory) -> dict[str, str]:
     }
 
 
+def _samples(texts: list[str]) -> list[Markup]:
+    """The longest, which have the most room for an instruction."""
+    longest = sorted(set(texts), key=lambda text: (-len(text), text))[:_SAMPLES]
+    return [revealed(text[:_SAMPLE_CHARS] + ("…" if text[_SAMPLE_CHARS:] else "")) for text in longest]
+
+
 class Inspector:
     """Parsing tells markup from a code sample of it. Past the allowance, whatever looks like markup counts."""
 
@@ -58,8 +69,10 @@ class Inspector:
             self._chars_left -= len(body)
             found = markdown.concealed(body)
             has_markup = found.has_html or found.has_definitions
-        hidden = count_hidden("\n".join([body, *_labels(memory).values()]))
-        return Warned(hidden, has_markup and bool(_COMMENT.search(body)), has_markup)
+        hidden = count_hidden(text := "\n".join([body, *_labels(memory).values()]))
+        comments = _COMMENT.findall(body) if has_markup else []
+        labels = [Markup(label).striptags() for label in set(_LABEL.findall(revealed(text)))] if hidden else []
+        return Warned(hidden, len(comments), has_markup, _samples(labels) + _samples(comments))
 
 
 def _without_commit(text: str) -> str:

@@ -2,15 +2,18 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 from cairn_cli.client.importing import report
 from cairn_cli.client.importing.finding import read_all
+from cairn_cli.client.importing.inventory import Inventory
+from cairn_cli.client.importing.item import Item
 from cairn_cli.client.importing.record import Reading, Remark
 from cairn_cli.client.importing.storing import Import
 from cairn_cli.client.importing.syncing import is_missing
-from cairn_cli.client.output import counted, one_line, print_json
+from cairn_cli.client.output import Json, counted, one_line, print_json
 from cairn_cli.client.saved import find_scope
 from cairn_cli.client.server import Server
 from cairn_common.errors import InvalidArgument, SetupError
@@ -100,6 +103,23 @@ def _check_sync(job: Import, reading: Reading, force: bool, dry_run: bool) -> No
         reading.notes.append(Remark(reading.roots[0], f"{danger} That needs --force."))
 
 
+def _send_hints(server: Server, items: list[Item], sync: bool) -> Json:
+    """A commit that gives a page new hints also changes it, so a sync reads only the history of changed files."""
+    owned = [(item, item.memory) for item in items if item.memory and (item.owns_memory or item.action == "created")]
+    if sync:
+        changed = {
+            item.record.path for item, entry in owned if item.action != "unchanged" or not entry.get("is_imported")
+        }
+        owned = [(item, entry) for item, entry in owned if item.record.path in changed]
+    if not owned:
+        return {"changed": 0, "notes": []}
+    from cairn_cli.client.importing.history import Imported, send_hints
+
+    hinted = send_hints(server, (Imported(item.record, entry["id"], item.action == "created") for item, entry in owned))
+    is_news = not sync or any(item.action == "created" for item in items)
+    return {"changed": hinted.changed, "notes": hinted.notes if is_news else []}
+
+
 def run(
     paths: Sequence[Path],
     given_scope: str,
@@ -116,13 +136,15 @@ def run(
         raise InvalidArgument("Personal memories have no reviews. Name a shared scope with --scope.")
     if force and not sync:
         raise InvalidArgument("--force only lets --sync end most of a scope. Add --sync, or leave it out.")
-    server, reading = Server.configured(), read_all(paths)
+    server = Server.configured()
+    with ThreadPoolExecutor(1) as pool:  # the server lists while the files are read
+        listing, reading = pool.submit(Inventory, server, scope), read_all(paths)
     is_empty = not (reading.records or reading.failed or any(not remark.is_routine for remark in reading.skipped))
     if scope != PERSONAL and not given_scope.strip():
         _keep_private_notes_out(reading, scope)
     _keep_scopes_apart(reading, scope)
 
-    job = Import(server, scope, reading, dry_run, request_review=request_review, sync=sync)
+    job = Import(server, scope, reading, dry_run, request_review=request_review, sync=sync, inventory=listing.result())
     if is_empty and not (sync and any(map(job.has_memories_from, reading.roots))):
         others = f" Its {counted(len(reading.skipped), 'file or folder', 'files and folders')} held no document."
         raise SetupError(f"There is nothing there to import.{others if reading.skipped else ''}")
@@ -140,6 +162,7 @@ def run(
             job.request_reviews(advance)
     job.end_old_ones()
     summary = report.summarize(scope, job.items, reading, dry_run)
+    summary["hints"] = _send_hints(server, [] if dry_run else job.items, sync)
     if as_json:
         print_json(summary)
     else:

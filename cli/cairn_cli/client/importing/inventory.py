@@ -1,6 +1,7 @@
 """What a scope holds already. Only the server remembers what was imported before."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from cairn_cli.client.files import with_lf
@@ -31,9 +32,14 @@ def comparable(fields: Json) -> Json:
     return {name: _comparable(FIELDS[name].shape, fields.get(name) or "") for name in CONTENT_FIELDS}
 
 
+@cache
+def _fingerprint(record: Record, source: str) -> str:
+    return Content(**record.content, source=source).fingerprint[:16].hex()
+
+
 def is_exactly(record: Record, entry: Json) -> bool:
     """Whether the newest revision is the record, which needs no call. Where it is not, `comparable` may yet agree."""
-    return bool(Content(**record.content, source=entry["source"]).fingerprint[:16].hex() == entry["fingerprint"])
+    return bool(_fingerprint(record, entry["source"]) == entry["fingerprint"])
 
 
 class Inventory:

@@ -76,6 +76,11 @@ class Matcher:
         )
         return [self._own(record) for record in records]
 
+    def stands_beside_an_import(self, entry: Json, found: set[str]) -> bool:
+        """Another memory is its source's import, and this one is no copy of that, so it is someone's own note."""
+        others = [] if entry.get("is_imported") else self.by_identity.get(sources.identity(entry["source"]), [])
+        return any((o.get("is_imported") or o["id"] in found) and o["title"] != entry["title"] for o in others)
+
     def with_same_text(self, records: Sequence[Record], taken: set[str]) -> dict[Record, list[Json]]:
         """For each record, the memories that say just what it says, in force or awaiting review."""
         titles = {" ".join(record.title.split()) for record in records}

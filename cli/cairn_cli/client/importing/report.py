@@ -92,6 +92,10 @@ def _print_reviews(summary: Json, asked_for_review: bool) -> None:
 
 def print_summary(summary: Json, asked_for_review: bool) -> None:
     _print_lines(summary)
+    if hinted := summary["hints"]["changed"]:
+        print(f"Hints for recall, from the history: {counted(hinted, 'memory', 'memories')}.")
+    for note in summary["hints"]["notes"]:
+        print(one_line(note))
     files = summary["files"]
     folders = f", and {counted(files['folders'], 'folder')} passed over" if files["folders"] else ""
     print(f"Files: {files['imported']:,} imported, {files['skipped']:,} skipped, {files['failed']:,} failed{folders}.")

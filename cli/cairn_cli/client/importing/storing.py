@@ -40,12 +40,13 @@ class Import:
         *,
         request_review: bool = False,
         sync: bool = False,
+        inventory: Inventory | None = None,
     ) -> None:
         self._server, self._scope, self._reading, self._dry_run = server, scope, reading, dry_run
         self._request_review, self._sync = request_review, sync
         self._sources = sources.Sources(reading.roots)
         self._tree = Tree(reading, self._sources)
-        self._inventory = Inventory(server, scope)
+        self._inventory = inventory or Inventory(server, scope)
         self._twins: dict[Record, Item] = {}
         self.items = self._without_twins(reading.records)
         self.with_secrets: list[Item] = []  # refused by `write`, and not yet reported
@@ -124,9 +125,14 @@ class Import:
             if not (gone := self._tree.gone(entry)):
                 continue
             title = quoted(entry["title"])
-            if not self._tree.was_imported(entry, self._inventory):
-                if self._sync and gone.reason == endings.FILE_GONE:
-                    cause = f"It is gone. {title} cites it but is not known to be an import, so {entry['id']} stays."
+            is_beside = self._matcher.stands_beside_an_import(entry, found)
+            if is_beside or not self._tree.was_imported(entry, self._inventory):
+                if gone.reason == endings.FILE_GONE or (
+                    "#" in entry["source"] and not is_beside and entry["kind"] == "convention"
+                ):
+                    cause = (
+                        f"{title} cites text that is gone, but is not known to be an import, so {entry['id']} stays."
+                    )
                     self._reading.notes.append(Remark(gone.path, cause))
             elif self._sync:
                 record = Record(gone.path, entry["title"], "", entry["kind"], status="retired")

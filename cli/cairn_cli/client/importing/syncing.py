@@ -14,6 +14,7 @@ from cairn_cli.client.importing.record import Reading
 from cairn_cli.client.output import Json
 
 _MANY = 10
+_VERSIONS = 10
 _COMMIT = re.compile(r"/([0-9a-f]{40,64})/")
 
 
@@ -81,25 +82,27 @@ class Tree:
         is_gone = self.holds(path) and path not in self._unread and is_missing(path)
         return Gone(entry, path, endings.FILE_GONE) if is_gone else None
 
-    def _former_text(self, source: str) -> str:
+    def _former_texts(self, source: str) -> list[str]:
         path = self._places.path_of(source)
         if not (path and (root := git.repository_of(path))):
-            return ""
+            return []
         name = path.relative_to(root).as_posix()
-        commit = found[1] if (found := _COMMIT.search(source)) else ""
-        last = git.ask(root, "--literal-pathspecs", "rev-list", "-1", "HEAD", "--", name).strip()
-        versions = filter(None, (commit, last, last and f"{last}^"))
-        return next(filter(None, (git.ask(root, "cat-file", "blob", f"{version}:{name}") for version in versions)), "")
+        if commit := _COMMIT.search(source):
+            return [git.ask(root, "cat-file", "blob", f"{commit[1]}:{name}")]
+        # It was not committed as it stood, and most often was soon after.
+        commits = git.ask(root, "--literal-pathspecs", "rev-list", "HEAD", "--", name).split()[-_VERSIONS:]
+        return [git.ask(root, "cat-file", "blob", f"{commit}:{name}") for commit in commits]
 
     def was_imported(self, entry: Json, inventory: Inventory) -> bool:
         """A note may merely cite the file. What version 1 imported is known by the file's text in git's history."""
         if is_known_import(entry):
             return True
         first = inventory.revision(entry, 1)
-        text = self._former_text(first["source"])
-        if "#" not in first["source"]:
-            return bool(text) and are_alike(first["body"], text)
-        return " ".join(first["body"].split()) in " ".join(text.split()) and first["kind"] in ("convention", "context")
+        body, is_section = " ".join(first["body"].split()), "#" in first["source"]
+        return any(
+            body in " ".join(text.split()) and (body.startswith("#") if is_section else are_alike(body, text))
+            for text in self._former_texts(first["source"])
+        )
 
 
 def is_most(ending: int, from_paths: int, in_scope: int) -> bool:
