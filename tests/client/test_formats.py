@@ -56,6 +56,11 @@ def test_asciidoc_becomes_markdown(tmp_path):
     ]
 
 
+def test_an_underlined_asciidoc_heading_opens_no_block(tmp_path):
+    record, _ = one(tmp_path, "a.adoc", "Firing\n======\n\nLoad\n----\n\nType this\n----\nfire\n----")
+    assert (record.title, record.body) == ("Firing", "# Firing\n\n## Load\n\nType this\n```\nfire\n```")
+
+
 def test_html_becomes_markdown_without_the_site_around_it(tmp_path):
     text = (
         "<!doctype html><html><head><title>Glazes | Pottery</title><style>p{}</style></head><body><nav>Home</nav>"
@@ -72,7 +77,7 @@ def test_html_becomes_markdown_without_the_site_around_it(tmp_path):
     ("name", "text", "body"),
     [
         ("a.html.md.erb", "# <%= current_page.data.title %>\n<%# why %>\nUse <%% it.", "# Kilns\nUse <% it."),
-        ("a.md.erb", "<%= warning_text('It is hot') %> <%= link_to 'Map', '/map' %>", "It is hot [Map](/map)"),
+        ("a.md.erb", "<%= warning_text('It\\'s hot') %> <%= link_to 'Map', '/map' %>", "It's hot [Map](/map)"),
         ("a.md.erb", "<% if beta %>\nNew\n<% else %>\nOld\n<% end %>", "[if beta]\nNew\n[else]\nOld\n[end if]"),
         ("a.md", "{{ page.title }} at {{ site.city }}: [x]({% link b.md %})", "Kilns at [site.city]: [x](b.md)"),
         ("a.md", "{% comment %}No{% endcomment %}{% raw %}{% if x %}{% endraw %}", "{% if x %}"),
@@ -98,7 +103,7 @@ def test_a_template_leaves_its_text(tmp_path, name, text, body):
 def test_a_template_is_not_run_and_says_what_is_missing(tmp_path):
     record, notes = one(tmp_path, "rota.html.md.erb", f"Ask <%= lead %>.<% File.write('{tmp_path}/ran', 1) %>")
     assert (record.title, record.body, (tmp_path / "ran").exists()) == ("rota", "Ask [lead].", False)
-    assert notes == ["Its template is not run, so the values that it computes are missing."]
+    assert notes == ["Its template is not run, so what that would compute is missing."]
 
 
 @pytest.mark.parametrize(

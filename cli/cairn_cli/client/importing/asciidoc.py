@@ -1,18 +1,20 @@
 """AsciiDoc as Markdown. What has no counterpart there stays as written, and no macro is run."""
 
 import re
-from itertools import islice
 
 from cairn_cli.client.importing import markdown
 from cairn_cli.client.importing.front_matter import FrontMatter
 from cairn_cli.client.importing.page import Page
 
 # A delimited block whose inside is not AsciiDoc, with the attributes above it. An open one runs to the end.
-_VERBATIM = re.compile(
+_VERBATIM = (
     r"^(?:\[(?P<attributes>.{0,200})\][ \t]*+\n(?P<caption>\.[^\s.].*+\n)?)?"
     r"(?P<mark>-{4,}+|\.{4,}+|/{4,}+|\+{4,}+|```|\|={3,}+)(?P<language>(?<=`)\w*+)?[ \t]*+\n"
-    r"(?P<inside>(?:.*+\n)*?)(?:(?P=mark)[ \t]*+$|\Z)",
-    re.MULTILINE,
+    r"(?P<inside>(?:.*+\n)*?)(?:(?P=mark)[ \t]*+$|\Z)"
+)
+_UNDERLINES = "=-~^+"
+_UNDERLINED_OR_VERBATIM = re.compile(
+    rf"^(?P<title>[\w`'\"].*+)(?<!:)\n(?P<rule>==++|--++|~~++|\^\^++|\+\+++)[ \t]*+$|{_VERBATIM}", re.MULTILINE
 )
 _LINE = re.compile(
     r"^(?:(?P<heading>={1,6})[ \t]++(?=\S)"
@@ -98,12 +100,25 @@ class _Converter:
         return caption + (inside if kind == "+" else markdown.fenced(inside, language))
 
 
+def _converted(text: str, converter: _Converter) -> str:
+    """A line of dashes underlines a heading of its own length, and otherwise opens a block."""
+    pieces, end, start = [], 0, 0
+    for _ in range(_MAX_BLOCKS):
+        if not (found := _UNDERLINED_OR_VERBATIM.search(text, start)):
+            break
+        title, rule = found["title"], found["rule"]
+        if title and abs(len(title.rstrip()) - len(rule)) > 1:
+            start = found.start("rule")
+            continue
+        heading = title and converter.prose(f"{'=' * (_UNDERLINES.index(rule[0]) + 1)} {title}")
+        pieces += [converter.prose(text[end : found.start()]), heading or converter.block(found)]
+        start = end = found.end()
+    return "".join(pieces) + converter.prose(text[end:])
+
+
 def read(front: FrontMatter, written: str) -> Page:
-    text, converter, pieces, end = written + "\n", _Converter(), [], 0
-    for found in islice(_VERBATIM.finditer(text), _MAX_BLOCKS):
-        pieces += [converter.prose(text[end : found.start()]), converter.block(found)]
-        end = found.end()
-    body = "".join(pieces) + converter.prose(text[end:])
+    converter = _Converter()
+    body = _converted(written + "\n", converter)
     warnings = []
     if re.search(r"(?m)^include::", text):
         warnings.append("It includes other files, whose text is not in this memory.")

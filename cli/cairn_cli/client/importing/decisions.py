@@ -49,9 +49,12 @@ _POINTER = _pattern(rf"\W*?(?:see|by|in favou?r of)\b:? ?(?P<records>{_RECORD}.*
 _NOTHING = _pattern(
     r"\W*+(?:(?:n/?a|none|no|not|nothing|null|nil|false|tbd|tba)\b.*|(?:adr\W*)?(?:x+|n{3,}|y{3,}|0+)\b.*)?"
 )
+_STILL_HOLDS = _pattern(
+    r"\b(?:still|remains?|stays?) (?:appl|valid|stand|hold|in force|in effect|accepted|active|binding)"
+)
 _IN_PART = _pattern(
     r"\b(?:part(?:ly|ial|ially)|in part|mostly|largely|except|parcialmente|partiellement|teilweise|частично"
-    r"|(?:still|remains?|stays?) (?:appl|valid|stand|hold|in |accepted|active|binding))"
+    rf"|{_STILL_HOLDS.pattern})"
 )
 _LIMIT = _pattern(
     r"\b(?:only|parts?|portions?|sections?|points?|clauses?|items?|aspects?|rules?|for|regarding"
@@ -82,8 +85,8 @@ class _Claim:
     is_bare: bool = True  # nothing follows the word but a date or a record's name
 
 
-def _quoted(statement: Statement) -> str:
-    text = plain(statement.text).strip("-*> ")
+def _quoted(words: str) -> str:
+    text = plain(words).strip("-*> ")
     return f"“{text[:120]}…”" if len(text) > 120 else f"“{text}”"
 
 
@@ -121,7 +124,7 @@ def _records_in(words: str) -> tuple[list[str], bool]:
 class _Reader:
     def __init__(self) -> None:
         self.claims: list[_Claim] = []
-        self.doubts: list[Statement] = []
+        self.doubts: list[str] = []
         self._links: list[str] = []
 
     def _masked(self, link: re.Match[str]) -> str:
@@ -197,16 +200,17 @@ class _Reader:
         line = _LINKED.sub(self._masked, re.sub(_MASK, "", statement.text))
         if _is_list_of_choices(line):
             return
-        before, is_doubted = len(self.claims), False
+        before, unclear = len(self.claims), list[str]()
         for sentence in filter(None, _SENTENCE_END.split(line)[:10]):
             if not self._sentence(sentence, statement):
                 named = {MEANINGS.get(word.lower()) for word in ANY_WORD.findall(sentence)}
-                is_doubted |= bool(named & {"retired", "superseded", "supersedes"})
+                unclear += [sentence] if named & {*_ENDINGS, "supersedes"} else []
+        if statement.place == "status" and _STILL_HOLDS.search(line) and not ANY_WORD.match(line):
+            before = 0  # it takes back some of what the lines above it said
         if _IN_PART.search(line) and any(claim.meaning in _ENDINGS for claim in self.claims[before:]):
             self.claims[before:] = [claim for claim in self.claims[before:] if claim.meaning not in _ENDINGS]
-            is_doubted = True
-        if is_doubted:
-            self.doubts.append(statement)
+            unclear = [line]
+        self.doubts += map(self._unmasked, unclear)
 
 
 def _holds(ending: _Claim, claims: list[_Claim]) -> bool:
@@ -256,11 +260,11 @@ def standing(front: FrontMatter, parts: list[Section], title: str) -> Standing:
     result.is_decided = result.status == "superseded" or (not held and (is_accepted or not result.stated))
     result.supersedes = [name for claim in claims if claim.meaning == "supersedes" for name in claim.records]
 
-    doubted = reader.doubts + ([] if held else [claim.statement for claim in endings])
-    if own and not stated:
-        doubted.insert(0, own)
-    for statement in list(dict.fromkeys(doubted))[:_MAX_DOUBTS] if not held else []:
-        result.doubts.append(f"{_quoted(statement)} is not a plain status of the whole record, so it ends nothing.")
+    doubted = reader.doubts + ([] if held else [claim.statement.text for claim in endings])
+    if own and not stated and not doubted:
+        doubted = [own.text]
+    for words in list(dict.fromkeys(doubted))[:_MAX_DOUBTS] if not held else []:
+        result.doubts.append(f"Status not understood in full: {_quoted(words)}. What is unclear ends no record.")
     if not held and not stated and any(claim.meaning in _ENDINGS for claim in entries.claims):
         result.doubts.append("It gives statuses to its entries or options, and none to the whole, so it stays active.")
     return result

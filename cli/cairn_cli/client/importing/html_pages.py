@@ -7,7 +7,7 @@ from cairn_cli.client.importing.page import Page, Skipped
 
 _AROUND_THE_TEXT = ["nav", "[role=navigation]", "[role=search]", "button", "svg", ".headerlink", ".hash-link"]
 _MAIN = re.compile(r"<main[\s>]", re.IGNORECASE)
-_HIDDEN = re.compile(r"""\shidden[\s>=]|display: ?none|visibility: ?hidden""")
+_HIDDEN = re.compile(r""" hidden(?:[>=]| [\w-]++=)| style=["'][^"'<>]{0,200}(?:display: ?none|visibility: ?hidden)""")
 
 
 def read(front: FrontMatter, written: str) -> Page:

@@ -45,6 +45,8 @@ _FRONT_LABELS = {
     **dict.fromkeys(("superseded_by", "supersededby", "superceded_by", "replaced_by"), "Superseded by"),
     **dict.fromkeys(("supersedes", "supercedes", "replaces"), "Supersedes"),
 }
+_WRAP = re.compile(r"(?<=[\w,)\]])(?<!\b[Aa]ccepted)\n[ >]*+(?=[a-z(])(?![\w -]{1,20}:)")
+_BETWEEN_FIELDS = re.compile(r"(?m) [·•] |(?<=[^|\s]) \| (?=[\w* ]{1,24}:.{0,200}[^|\s]$)|(?<=\d)[.,;] (?=Status:)")
 _LIST_ITEM = re.compile(r"^[-*+] (?![\w ]{1,24}:)")
 _IMAGE = re.compile(r"\[?!\[([^][]*+)\]\(([^()]*+)\)(?:\]\([^()]*+\))?|<img\b([^<>]*+)>")
 _MAX_CHARS = 3000  # of one place
@@ -71,7 +73,7 @@ def _lines(prose: str) -> list[str]:
     """Without markup, struck text and unticked boxes. A wrapped sentence is one line again."""
     if prose.isalpha() or not prose:  # as most statuses are
         return prose[:_MAX_CHARS].split()
-    prose = "\n".join(" ".join(line.split()) for line in prose[:_MAX_CHARS].split("\n") if line.strip())
+    prose = "\n".join(" ".join(line.split()) for line in prose[:_MAX_CHARS].split("\n"))
     prose = prose if "!" not in prose and "<" not in prose else _IMAGE.sub(_badge, prose)
     if "<" in prose or "&" in prose:
         prose = re.sub(r"(?is)<(del|s|strike)>.*?(?:</\1>|\Z)", "", prose)
@@ -79,10 +81,9 @@ def _lines(prose: str) -> list[str]:
         prose = re.sub(r"<br ?/?>", "\n", re.sub(r"</t[dh]>\s*+(?=<t[dh])", " | ", prose))
         prose = html.unescape(re.sub(r"</?[a-z]++(?: [^<>]*+)?>", "", prose)).replace("\xa0", " ")
     prose = re.sub(r"~~.*?~~|\*\*|__|`|(?<![\w/])[*_](?=\w)|(?<=[\w:])[*_](?!\w)|(?<!\S):[a-z_]++:(?!\S)", "", prose)
-    prose = re.sub(r"(?i)\b(by:?|super[sc]edes:?) ?\n[ >]*+(?=\[|adr\W*\d|\d++\b(?!-\d\d-))", r"\1 ", prose)
-    prose = re.sub(r"(?<=[a-z,)])\n[ >]*+(?=[a-z])(?![\w -]{1,20}:)", " ", prose)
-    prose = re.sub(r"(?m) [·•] |(?<=[^|\s]) \| (?=[\w* ]{1,24}:.{0,200}[^|\s]$)", "\n", prose)  # several fields
-    lines = (line.strip() for line in prose.split("\n")[:_MAX_LINES])
+    prose = re.sub(r"(?i)\b(by:?|super[sc]edes:?) ?\n[\n >]*+(?=\[|adr\W*\d|\d++\b(?!-\d\d-))", r"\1 ", prose)
+    prose = _WRAP.sub(" ", re.sub(r"(?i)\b(superseded)[-_](by)\b", r"\1 \2", prose))
+    lines = islice(filter(None, map(str.strip, _BETWEEN_FIELDS.sub("\n", prose).split("\n"))), _MAX_LINES)
     return [re.sub(r"(?i)^[-*+> ]*\[x\] ?", "", line) for line in lines if not re.match(r"[-*+> ]*(?:\[ \]|$)", line)]
 
 

@@ -24,7 +24,7 @@ _JSX = (
     r"|</?(?P<component>[A-Z][\w.]*+)(?P<properties>(?:\s(?:[^<>{}\"]++|\"[^\"<]*+\"|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+)?)/?>"
 )
 _DOCUSAURUS = re.compile(r"^import .{1,200} from ['\"]@(?:theme|site|docusaurus)/", re.MULTILINE)  # its .md is MDX
-_QUOTED = re.compile(r"""(?:([\w-]{1,30})\s?[=:]\s?)?(?:"([^"]*+)"|'([^']*+)')""")
+_QUOTED = re.compile(r"""(?:([\w-]{1,30})\s?[=:]\s?)?(?:"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)')""")
 _OWN_FIELD = re.compile(
     r"(?:current_page\.data|page(?:\.meta)?|\$?frontmatter|meta|props|\.params|(?=\.))\.(\w+)", re.IGNORECASE
 )
@@ -37,10 +37,11 @@ _MAX_TAG_CHARS = 4000
 
 
 class _Reader:
-    def __init__(self, front: FrontMatter, is_template: bool) -> None:
+    def __init__(self, front: FrontMatter, is_template: bool, text: str) -> None:
         self._front, self._is_template = front, is_template
+        self._blocks = set(re.findall(r"\{(?:\{[<%] ?/ ?|%-? ?end)([\w-]+)", text))  # tags that only wrap text
         self._open_conditions = 0
-        self.unknown = 0
+        self.is_incomplete = False
         self.has_includes = False
 
     def _own(self, name: str) -> str:
@@ -53,7 +54,7 @@ class _Reader:
             for name, double, single in _QUOTED.findall(code)
             if (text := double or single) and (name in _SAID_TO_READER if name else " " in text)
         ]
-        return " ".join(said)
+        return re.sub(r"\\(['\"])", r"\1", " ".join(said))
 
     def value(self, code: str) -> str:
         name = code.partition("|")[0].strip()
@@ -66,8 +67,10 @@ class _Reader:
             return str(quoted[0])
         if code.startswith("link_to") and len(quoted) > 1:
             return f"[{quoted[0]}]({quoted[1]})"
-        self.unknown += 1
-        return f"[{name.lstrip('.$@')}]" if _NAME.fullmatch(name) else self.statement(code)
+        if not _NAME.fullmatch(name):
+            return self.statement(code)
+        self.is_incomplete = True
+        return f"[{name.lstrip('.$@')}]"
 
     def statement(self, code: str) -> str:
         word, _, rest = code.partition(" ")
@@ -82,7 +85,11 @@ class _Reader:
         if word == "param":
             return self.value(rest.strip(" \"'"))
         self.has_includes |= bool(_INCLUDE.match(code))
-        return "" if word in ("assign", "set") else self._words_in(code)
+        if word in ("assign", "set") or word.startswith(("/", "end")):
+            return ""
+        words = self._words_in(code)
+        self.is_incomplete |= not words and word not in self._blocks
+        return words
 
     def left_by(self, tag: re.Match[str], written: str) -> str:
         def inside(group: str) -> str:
@@ -92,7 +99,7 @@ class _Reader:
             case "erb":
                 if (code := inside("erb")).startswith("="):
                     return self.value(code.lstrip("= \n"))
-                return "" if code.startswith("#") else self.statement(code)
+                return self.statement(code) if _CONDITION.match(code) or code == "end" else ""
             case "shortcode" | "statement":
                 return self.statement(inside(tag.lastgroup))
             case "field":
@@ -103,6 +110,7 @@ class _Reader:
                 return self.value(code) if self._is_template or is_the_sites else written[tag.start() : tag.end()]
             case "properties":
                 words = self._words_in(inside("properties"))
+                self.is_incomplete |= tag[0].endswith("/>") and not words
                 gap = "" if written.startswith("\n", tag.end()) else " "
                 return f"**{words}**{gap}" if words else ""
         return "<%" if tag[0] == "<%%" else ""
@@ -140,7 +148,7 @@ def without_tags(front: FrontMatter, text: str, name: str) -> Page:
         searched = markdown.with_code_hidden(spaced, indented_is_code=not is_mdx)
     else:
         return Page(front, text)
-    tags, reader, pieces, end = re.compile(pattern, re.MULTILINE), _Reader(front, is_template), [], 0
+    tags, reader, pieces, end = re.compile(pattern, re.MULTILINE), _Reader(front, is_template, text), [], 0
     for tag in islice(tags.finditer(searched), _MAX_TAGS):
         if tag.start() >= end:
             left, tag_end = _verbatim(tag, text) or (reader.left_by(tag, text), tag.end())
@@ -154,8 +162,8 @@ def without_tags(front: FrontMatter, text: str, name: str) -> Page:
     warnings = []
     if reader.has_includes:
         warnings.append("It includes other files, whose text is not in this memory.")
-    elif reader.unknown:
-        warnings.append("Its template is not run, so the values that it computes are missing.")
+    elif reader.is_incomplete:
+        warnings.append("Its template is not run, so what that would compute is missing.")
     if len(pieces) == 2 * _MAX_TAGS or (pattern != _ERB and text.count("\n") > markdown.MAX_LINES):
         warnings.append(
             f"Template tags past the first {_MAX_TAGS:,}, or {markdown.MAX_LINES:,} lines, stay as written."
