@@ -179,7 +179,8 @@ DECLARE
   changed passkeys := coalesce(NEW, OLD);
   holder principals := (SELECT p FROM principals p WHERE id = changed.principal_id);
   has_another boolean := EXISTS (SELECT FROM passkeys WHERE principal_id = holder.id AND is_confirmed AND id <> changed.id);
-  act text := CASE TG_OP WHEN 'INSERT' THEN 'added' WHEN 'UPDATE' THEN 'confirmed' ELSE 'removed' END;
+  act text := CASE WHEN TG_OP = 'INSERT' THEN 'added' WHEN TG_OP = 'DELETE' THEN 'removed'
+                   WHEN NEW.is_confirmed THEN 'confirmed' ELSE 'suspended' END;
   is_own boolean := me.principal_id = holder.id;
 BEGIN
   IF TG_OP = 'INSERT' THEN

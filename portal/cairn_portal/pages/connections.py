@@ -1,9 +1,11 @@
 """A person's passkeys, the clients that they have allowed, and the browsers in which they are signed in."""
 
+from contextlib import suppress
+
 from fastapi import APIRouter, Request, Response
 
 from cairn_api.v1 import identity_pb2 as pb
-from cairn_common.errors import CairnError, NotFound
+from cairn_common.errors import CairnError, NotFound, Unavailable
 from cairn_portal.forms import Fields, see, submit
 from cairn_portal.pages.errors import status_of
 from cairn_portal.passkey_step import obstacle
@@ -14,11 +16,14 @@ router = APIRouter()
 
 async def connections_page(request: Request, visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     held = await visit.call(visit.services.identity.ListCredentials, pb.ListCredentialsRequest())
+    passkeys = None
+    with suppress(Unavailable):  # version 1's identity service has none
+        passkeys = await visit.call(visit.services.identity.ListPasskeys, pb.ListPasskeysRequest())
     return visit.page(
         "connections.html",
         status_of(error),
         credentials=held.credentials,
-        passkeys=await visit.call(visit.services.identity.ListPasskeys, pb.ListPasskeysRequest()),
+        passkeys=passkeys,
         obstacle=obstacle(request),
         mcp_url=f"{visit.settings.public_url}/mcp",
         form=form,
