@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Context, Option
 
-from cairn_cli.admin.access import as_operator, print_rows
+from cairn_cli.admin import passkeys
+from cairn_cli.admin.access import as_operator, portal_url, print_rows
 from cairn_cli.admin.scrubbing import scrub_files
 from cairn_cli.options import JsonOption
 
@@ -18,7 +19,13 @@ scope = typer.Typer(no_args_is_help=True, help="Organizations, teams and project
 user = typer.Typer(no_args_is_help=True, help="People.")
 agent = typer.Typer(no_args_is_help=True, help="Agents that a team owns, such as a CI bot.")
 token = typer.Typer(no_args_is_help=True, help="Access tokens.")
-for group_name, group in {"scope": scope, "user": user, "agent": agent, "token": token}.items():
+for group_name, group in {
+    "scope": scope,
+    "user": user,
+    "agent": agent,
+    "token": token,
+    "passkey": passkeys.commands,
+}.items():
     commands.add_typer(group, name=group_name)
 
 Path = Annotated[str, Argument(help="A scope, such as acme/platform.")]
@@ -187,11 +194,7 @@ def revoke_token(context: Context, id_or_token: Annotated[str, Argument(help="It
 @commands.command("login-link")
 def login_link(context: Context, org: Org, name: Name) -> None:
     """Print a portal link that signs this user in once, within an hour."""
-    from cairn_cli.process import load_settings
-    from cairn_common.settings import PublicUrls
     from cairn_identity.actions import credentials
 
-    urls = load_settings(PublicUrls)
-    saved = {} if "portal_url" in urls.model_fields_set else context.obj.urls()
     secret = as_operator(context, lambda db: credentials.create_sign_in_link(db, org, name))
-    print(f"{saved.get('portal_url', urls.portal_url)}/sign-in/{secret}")
+    print(f"{portal_url(context)}/sign-in/{secret}")
