@@ -18,5 +18,11 @@ async def prepare_for_dump(superuser_url: str) -> None:
 async def after_restore(db: Database) -> None:
     """A backup cannot know which credentials were revoked after it, so none survives (promise 5)."""
     async with db.transaction(None) as tx:
-        for step in ("void_connections", "void_credentials", "void_sign_in_links", "record_restore"):
+        for step in (
+            "void_connections",
+            "void_credentials",
+            "void_sign_in_links",
+            "suspend_passkeys",
+            "record_restore",
+        ):
             await tx.rows(_SQL[step])

@@ -11,5 +11,9 @@ UPDATE credentials SET revoked_at = now() WHERE revoked_at IS NULL;
 -- name: void_sign_in_links
 DELETE FROM sign_in_links;
 
+-- name: suspend_passkeys
+-- One that was lost and removed since would otherwise sign in again.
+UPDATE passkeys SET is_confirmed = false WHERE is_confirmed;
+
 -- name: record_restore
 SELECT record_audit(caller(), id, 'database.restored', path) FROM scopes WHERE parent_id IS NULL AND owner_id IS NULL;
