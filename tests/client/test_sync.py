@@ -198,6 +198,28 @@ async def test_a_page_with_a_secret_is_offered_masked(work, team, run):
     assert changes(await run()) == {}
 
 
+async def test_links_between_files_become_references_whichever_comes_first(work, team, run):
+    links = (
+        "[a](a.md#top), [b](../b/), [c][c], [d](https://git.example.com/acme/web/blob/main/d%20e.md), ADR-0007, "
+        "[late](late.html), [[nowhere]], [out](https://example.com/docs/x.md)\n\n[c]: /c\n\n```\n[x](x.md)\n```\n"
+    )
+    work.write(pages("a", "b/index", "c", "x") | {"d e.md": "# Page d\n\nText.", "docs/from.md": f"# From\n\n{links}"})
+    work.write({"adr/0007-q.md": adr("Q", "Accepted"), "one.rst": "One\n===\n\nSee :ref:`it <in-two>`, :doc:`docs/a`."})
+    work.write({"two.rst": ".. _in-two:\n\nTwo\n===\n\nText."})
+    await run()
+    work.write(pages("late"))
+    assert changes(await run("docs")) == {"created": 1}
+    found = await work.memories()
+
+    async def linked(title):
+        return {(link["type"], link["title"]) for link in (await team.reader.get(id=found[title]["id"]))["links"]}
+
+    titles = ("Page a", "Page b/index", "Page c", "Page d", "Q", "Page late")
+    assert await linked("From") == {("refers_to", title) for title in titles}
+    assert await linked("One") == {("refers_to", "Two"), ("refers_to", "Page a")}
+    assert await linked("Q") == {("referred_by", "From")}
+
+
 class Repository:
     """Pages, decision records and an instruction file, which change at random and often change back."""
 

@@ -43,6 +43,7 @@ class InventoryEntry(_message.Message):
     REVIEW_FIELD_NUMBER: _builtins.int
     ENDING_FIELD_NUMBER: _builtins.int
     UNDONE_ENDING_FIELD_NUMBER: _builtins.int
+    REFERS_TO_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     latest_revision: _builtins.int
     status: _builtins.str
@@ -73,6 +74,8 @@ class InventoryEntry(_message.Message):
     def undone_ending(self) -> Global___Ending:
         """one that a person took back since the newest revision, unasked by an import"""
 
+    @_builtins.property
+    def refers_to(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -93,10 +96,11 @@ class InventoryEntry(_message.Message):
         review: Global___LastReview | None = ...,
         ending: Global___Ending | None = ...,
         undone_ending: Global___Ending | None = ...,
+        refers_to: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "review", b"review", "undone_ending", b"undone_ending"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved_revision", b"approved_revision", "created_at", b"created_at", "ending", b"ending", "fingerprint", b"fingerprint", "head_revision", b"head_revision", "id", b"id", "is_imported", b"is_imported", "is_latest_rejected", b"is_latest_rejected", "kind", b"kind", "latest_revision", b"latest_revision", "review", b"review", "same_source_since", b"same_source_since", "served_source", b"served_source", "source", b"source", "status", b"status", "title", b"title", "undone_ending", b"undone_ending"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved_revision", b"approved_revision", "created_at", b"created_at", "ending", b"ending", "fingerprint", b"fingerprint", "head_revision", b"head_revision", "id", b"id", "is_imported", b"is_imported", "is_latest_rejected", b"is_latest_rejected", "kind", b"kind", "latest_revision", b"latest_revision", "refers_to", b"refers_to", "review", b"review", "same_source_since", b"same_source_since", "served_source", b"served_source", "source", b"source", "status", b"status", "title", b"title", "undone_ending", b"undone_ending"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -300,24 +304,29 @@ class ImportChange(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     SUPERSEDED_FIELD_NUMBER: _builtins.int
     SUPERSEDED_BY_FIELD_NUMBER: _builtins.int
-    REVIEW_ID_FIELD_NUMBER: _builtins.int
     REMARK_FIELD_NUMBER: _builtins.int
+    REVIEW_ID_FIELD_NUMBER: _builtins.int
+    REFERS_TO_FIELD_NUMBER: _builtins.int
     action: _builtins.str
-    """create, update, end, restore, review or withdraw; adopt only marks it as imported, and check only checks its texts"""
+    """create, update, end, restore, review, withdraw or refer; adopt only marks it as imported, and check only checks its texts"""
     id: _builtins.str
     expected_revision: _builtins.int
     request_review: _builtins.bool
     reason: _builtins.str
     superseded: _builtins.bool
     superseded_by: _builtins.str
-    review_id: _builtins.str
-    """the one to withdraw"""
     remark: _builtins.str
     """for the reviewer: how the text differs from the file's"""
+    review_id: _builtins.str
+    """the one to withdraw"""
     @_builtins.property
     def content(self) -> _memory_pb2.Content: ...
     @_builtins.property
     def clear(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def refers_to(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """the memories that the expected revision links to"""
+
     def __init__(
         self,
         *,
@@ -330,12 +339,13 @@ class ImportChange(_message.Message):
         reason: _builtins.str = ...,
         superseded: _builtins.bool = ...,
         superseded_by: _builtins.str = ...,
-        review_id: _builtins.str = ...,
         remark: _builtins.str = ...,
+        review_id: _builtins.str = ...,
+        refers_to: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "id", b"id", "reason", b"reason", "remark", b"remark", "request_review", b"request_review", "review_id", b"review_id", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "id", b"id", "reason", b"reason", "refers_to", b"refers_to", "remark", b"remark", "request_review", b"request_review", "review_id", b"review_id", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -53,6 +53,7 @@ class ImportService(imports_pb2_grpc.ImportServiceServicer):
         return to_message(pb.GetRevisionsResponse, {"memories": memories, "answered": answered})
 
     async def _change(self, asked: pb.ImportChange) -> imports.Change:
+        _require_few("refers_to", asked.refers_to)
         return imports.Change(
             require_one_of("action", asked.action, imports.ACTIONS),
             asked.id,
@@ -64,6 +65,7 @@ class ImportService(imports_pb2_grpc.ImportServiceServicer):
             asked.superseded,
             asked.superseded_by,
             asked.review_id,
+            asked.refers_to,
         )
 
     async def _apply(self, proof: Proof, scope: str, asked: pb.ImportChange) -> pb.ImportResult:

@@ -161,6 +161,8 @@ def run(
         with _progress("Requesting review", len(job.items)) as advance:
             job.request_reviews(advance)
     job.end_old_ones()
+    if not dry_run:
+        job.refer()
     summary = report.summarize(scope, job.items, reading, dry_run)
     summary["hints"] = _send_hints(server, [] if dry_run else job.items, sync)
     if as_json:

@@ -22,6 +22,16 @@ class Item:
     is_gone: bool = False  # the record only stands for a file or a section that is no more
 
     @property
+    def is_its_files(self) -> bool:
+        """Whether the memory is in force, with this record as its newest revision."""
+        is_own = (self.owns_memory or self.action == "created") and not (
+            self.is_edited_in_cairn or self.record.exported_id
+        )
+        return (
+            is_own and self.action != "failed" and self.record.status == (self.memory or {}).get("status") == "active"
+        )
+
+    @property
     def chain(self) -> "list[Item]":
         """Its successor, that one's, and so on."""
         seen, item = {self: None}, self

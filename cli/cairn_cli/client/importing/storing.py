@@ -1,13 +1,14 @@
 """Brings a scope in line with the records."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from cairn_cli.client.importing import endings, sources, succession
 from cairn_cli.client.importing.inventory import Inventory, comparable
 from cairn_cli.client.importing.item import Action, Item
-from cairn_cli.client.importing.matching import Matcher
+from cairn_cli.client.importing.matching import Matcher, is_known_import
 from cairn_cli.client.importing.record import Reading, Record, Remark
+from cairn_cli.client.importing.references import MAX_REFERENCES, References, Target, links_in
 from cairn_cli.client.importing.revising import Reviser, change_to
 from cairn_cli.client.importing.sending import Origin, send
 from cairn_cli.client.importing.syncing import Tree, is_most
@@ -176,11 +177,11 @@ class Import:
             self.fail(item, result["message"], with_title=result["error"] != SecretDetected.code)
         elif self._dry_run:
             item.action = _DONE.get(change["action"], item.action)
-        elif change["action"] != "adopt":
+        elif change["action"] not in ("adopt", "refer"):
             if change["action"] != "create" or result.get("created"):
                 item.action = _DONE.get(change["action"], item.action)
             item.memory = item.memory or {}
-            item.memory.update({"review": {}} | result)
+            item.memory.update({"review": {}} | ({"refers_to": []} if change["action"] == "update" else {}) | result)
             self._show_review(item, item.memory)
 
     def _send(self, plan: Plan, advance: Callable[[], None] = lambda: None) -> None:
@@ -262,6 +263,31 @@ class Import:
         if may_store:
             self._send(plan)
         return [] if may_store else [item for item, change in plan if "content" in change]
+
+    def _targets(self) -> Iterator[Target]:
+        """This run's memories, then those of earlier imports from the same repository."""
+        for record, item in self._twins.items():
+            if item.memory and not record.exported_id:
+                yield Target(item.memory["id"], record.path.as_posix(), record.part, record.kind, record.body)
+        for entry in self._inventory.entries:
+            is_other = entry["id"] not in self._reviser.found and entry["status"] == "active" and is_known_import(entry)
+            if is_other and (path := self._sources.path_of(entry["source"])):
+                yield Target(entry["id"], path.as_posix(), entry["source"].partition("#")[2], entry["kind"])
+
+    def refer(self) -> None:
+        """Records the links between files. After `write`, when every file has its memory."""
+        linking = [
+            (item, item.memory, links)
+            for item in self.items
+            if item.memory and item.is_its_files and (links := links_in(item.record.body))
+        ]
+        references, plan = References(self._targets() if linking else (), self._origin.repository), []
+        for item, entry, links in linking:
+            known = {entry["id"], *entry.get("refers_to", ())}
+            new = [other for other in references.meant_by(links, item.record.path.as_posix()) if other not in known]
+            if new := new[: max(MAX_REFERENCES + 1 - len(known), 0)]:
+                plan.append((item, change_to(entry, "refer", refers_to=new)))
+        self._send(plan)
 
     def request_reviews(self, advance: Callable[[], None]) -> None:
         self._ask_approval([item for item in self.items if item.record.status == "active"], advance)

@@ -12,9 +12,9 @@ from cairn_memory.actions import restoring, reviewing, writing
 from cairn_memory.actions.writing import Outcome
 from cairn_memory.rules import lifecycle
 from cairn_memory.rules.batches import Claim
-from cairn_memory.store import batches, imports, memories
+from cairn_memory.store import batches, imports, links, memories
 
-ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "adopt", "check")
+ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "refer", "adopt", "check")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Change:
     superseded: bool
     superseded_by: str
     review_id: str
+    refers_to: Sequence[str]
 
 
 async def list_inventory(db: Database, proof: Proof, scope: str, after: UUID) -> Row:
@@ -68,6 +69,9 @@ async def apply_change(db: Database, proof: Proof, scope: str, change: Change) -
             return await restoring.request_restore(db, proof, memory_id, expected, change.reason)
         case "review":
             return Outcome(review=await reviewing.request_approval(db, proof, memory_id, expected, ""))
+        case "refer":
+            targets = [lifecycle.parse_id(target) for target in change.refers_to]
+            await links.record_references(db.session(proof), memory_id, expected, targets)
         case "withdraw":
             await _withdraw(db, proof, lifecycle.parse_id(change.review_id, "review"))
     return Outcome()

@@ -61,6 +61,9 @@ WITH entries AS MATERIALIZED (
         ORDER BY state = 'open' DESC, state = 'open' AND action <> 'approve' DESC, created_at DESC LIMIT 1
       ) v WHERE state IN ('open', 'rejected')
     ),
+    'refers_to', (
+      SELECT array_agg(other_id) FROM links WHERE memory_id = m.id AND revision = r.number AND type = 'refers_to'
+    ),
     'ending', CASE WHEN m.status IN ('retired', 'superseded') THEN ($ending) END,
     'undone_ending', CASE WHEN m.status = 'active' THEN ($undone_ending) END
   )) AS entry
