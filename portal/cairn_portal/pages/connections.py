@@ -44,7 +44,7 @@ async def revoke(request: Request, visit: Visitor, credential_id: str) -> Respon
                 visit.services.identity.RevokeCredential, pb.RevokeCredentialRequest(id=credential_id)
             )
         except NotFound:  # a connection leaves no row behind
-            return see("/connections", done="gone")
+            raise NotFound("You have no such connection. It may have been ended already.") from None
         return see("/connections", done="gone" if ended.was_revoked else "revoked")
 
     return await submit(change, lambda error: connections_page(request, visit, Fields(), error))
