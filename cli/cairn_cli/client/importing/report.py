@@ -100,6 +100,7 @@ def print_summary(summary: Json, asked_for_review: bool) -> None:
     folders = f", and {counted(files['folders'], 'folder')} passed over" if files["folders"] else ""
     print(f"Files: {files['imported']:,} imported, {files['skipped']:,} skipped, {files['failed']:,} failed{folders}.")
     counts = [f"{summary[action]:,} {action}" for action in _ALWAYS_COUNTED]
+    counts += [f"{len(summary[name]):,} {name}" for name in ("skipped", "failed")]
     counts += [f"{summary[action]:,} {words}" for action, words in _RARE.items() if summary[action]]
     print(f"{'Dry run for' if summary['dry_run'] else 'Imported into'} {summary['scope']}: {', '.join(counts)}.")
     _print_reviews(summary, asked_for_review)
