@@ -88,6 +88,13 @@ def test_a_link_with_an_instruction_files_name_makes_its_target_one(tmp_path):
         assert [(r.path.name, r.kind, r.anchors) for r in records] == [("guide.md", "convention", [])] * 2
 
 
+@pytest.mark.parametrize("target", [".env", "mine/notes.md"])
+def test_a_link_brings_in_nothing_private(tmp_path, target):
+    (tmp_path / "AGENTS.md").symlink_to(target)
+    reading = read(tmp_path, {target: "Private.", ".gitignore": "mine/"})
+    assert (reading.records, "AGENTS.md" in [remark.path.name for remark in reading.skipped]) == ([], True)
+
+
 def test_includes_are_taken_once_and_other_names_are_text(tmp_path):
     files = {
         "CLAUDE.md": "@AGENTS.md\n\n## Git\n\n@docs/git.md\n\n## Ask\n\n@potters\n\n## Map\n\nSee @docs/map.md for `@docs/x.md`.",

@@ -120,7 +120,7 @@ def read(front: FrontMatter, written: str) -> Page:
     converter = _Converter()
     body = _converted(written + "\n", converter)
     warnings = []
-    if re.search(r"(?m)^include::", text):
+    if re.search(r"(?m)^include::", written):
         warnings.append("It includes other files, whose text is not in this memory.")
     fields = {"tags": converter.attributes.get("keywords", "")}
     fields |= {name.removeprefix("page-"): value for name, value in converter.attributes.items()}

@@ -82,8 +82,11 @@ def _file_passed_over(path: Path, top: Path, ignored: set[Path]) -> Remark | Non
         return Remark(path, f"Git ignores it. {_BY_NAME.format('file')}")
     if is_json and path.stem.lower() != "memory" and not (path.is_file() and _is_ours(path)):
         return Remark(path, "JSONL that is neither Cairn's export nor a memory server's graph.")
-    if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(top):
-        return Remark(path, f"A link out of the folder. {_BY_NAME.format('file')}")
+    if path.is_symlink():
+        if not (real := Path(os.path.realpath(path))).is_relative_to(top):
+            return Remark(path, f"A link out of the folder. {_BY_NAME.format('file')}")
+        if not ignored.isdisjoint((real, *real.parents)):
+            return Remark(path, f"A link to a file that git ignores. {_BY_NAME.format('file')}")
     return None
 
 
@@ -117,7 +120,8 @@ def _wanted(paths: Sequence[Path], reading: Reading) -> dict[Path, _Wanted]:
             if real is not path:
                 if is_folder:
                     reading.skipped.append(Remark(path, "A link to a file that is read under its own name.", True))
-                if is_instructions(path) and not is_instructions(real):
+                is_page = markup_of(real.name) or real.suffix == ".txt"  # a link must not make rules of an .env
+                if is_page and is_instructions(path) and not is_instructions(real):
                     file.named_as = file.named_as or path
     return wanted
 
