@@ -1,5 +1,6 @@
 """`cairn admin backup` and `restore`, on data folders."""
 
+import re
 import subprocess
 
 import psycopg
@@ -14,7 +15,9 @@ from tests.support.oauth import OAuthClient
 def schema_of(url):
     """Tables, policies and privileges, and whether everyone may make temporary tables."""
     dump = subprocess.check_output([postgres_programs() / "pg_dump", "--schema-only", "--create", url], text=True)
-    return [line for line in dump.splitlines() if line.startswith(("GRANT", "REVOKE", "ALTER", "CREATE"))]
+    lines = [line for line in dump.splitlines() if line.startswith(("GRANT", "REVOKE", "ALTER", "CREATE"))]
+    # A comparison of rows is dumped as nested ORs, which a restore flattens.
+    return [re.sub(r"[()]", "", line) if line.startswith("CREATE TRIGGER") else line for line in lines]
 
 
 async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path):

@@ -1,6 +1,7 @@
 """The migration runner, beside running calls and cut short, with migrations made up for the purpose."""
 
 import asyncio
+import re
 import secrets
 from contextlib import suppress
 
@@ -236,3 +237,9 @@ async def test_the_generated_schema_files_a_new_object_by_its_migration_and_show
     after = await schema.generate(url)
     assert schema.stale_files(after, tmp_path) == ["made_up.sql"]
     assert "-- Why it exists.\nCREATE TABLE counts (\n  id bigint NOT NULL," in after["made_up.sql"]
+
+
+def test_the_data_models_diagram_has_every_table(sql):
+    diagram = (ROOT / "docs/data-model.md").read_text().split("```")[1]
+    tables = {name for (name,) in sql.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'cairn'")}
+    assert tables - set(re.findall(r"\w+", diagram)) == set()

@@ -121,6 +121,7 @@ def test_every_table_that_names_a_memory_or_a_scope_goes_with_it(sql):
     with_no_text = {"audit", "outbox", "mirrors", "mirror_cursors"}
     assert {name for (name,) in sql.execute(query, ["cairn.memories", "(memory|review)_(id|key)$"])} == {
         *by_trigger,
-        "events",
+        "events",  # emptied
+        "unwarranted_acts",  # no row outlives its transaction
     }
     assert {name for (name,) in sql.execute(query, ["cairn.scopes", "^(scope|org)_id$"])} == by_trigger | with_no_text
