@@ -3,7 +3,9 @@
 
 from cairn_common.secret_scan import SecretScanner
 from cairn_embedder import rules
+from cairn_embedder.comparing.settings import ModelSettings as ComparerSettings
 from cairn_embedder.models.files import cached_file
+from cairn_embedder.models.inference import InferenceModel
 from cairn_embedder.models.local import LocalEncoder, Reranker
 from cairn_embedder.settings import ModelSettings
 
@@ -15,7 +17,8 @@ if spec := settings.spec:
     for name in encoders:
         LocalEncoder(name, settings.cache_dir, spec.chunk_tokens)
     Reranker(settings.reranker_model, settings.cache_dir)
-    for name in (*encoders, settings.reranker_model):
+    InferenceModel(comparer_model := ComparerSettings().comparer_model, settings.cache_dir)
+    for name in (*encoders, settings.reranker_model, comparer_model):
         if (weights := cached_file(name, "model.safetensors")) and weights.is_symlink():
             weights.resolve().unlink()  # the network that was built from them is all that runs
             weights.unlink()

@@ -169,7 +169,9 @@ class Models:
             while slot.model is None:
                 try:
                     encoder = encoder or await self._encoder(spec)
-                    slot.model = await Model.calibrated(spec, encoder)
+                    model = await Model.calibrated(spec, encoder)
+                    await store.set_background(self._db.session(None), slot.row.id, model.background)
+                    slot.model = model
                 except Exception as failure:
                     if _reason(failure) != slot.absence:
                         log.warning("Search runs in text mode for now: %s.", _reason(failure))

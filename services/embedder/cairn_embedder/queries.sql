@@ -18,6 +18,9 @@ UPDATE models SET is_active = true WHERE spec = %(spec)s;
 -- name: list_models
 SELECT id, spec, is_active FROM models ORDER BY is_active DESC, id;
 
+-- name: set_background
+UPDATE models SET background = %(background)s WHERE id = %(model_id)s;
+
 -- name: has_vectors
 SELECT EXISTS (SELECT FROM vectors WHERE model_id = %(model_id)s);
 

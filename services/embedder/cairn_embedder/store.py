@@ -82,6 +82,10 @@ async def list_models(session: Session) -> list[ModelRow]:
     return [ModelRow(row["id"], _spec(row["spec"]), row["is_active"]) for row in rows]
 
 
+async def set_background(session: Session, model_id: int, background: float) -> None:
+    await session.rows(_SQL["set_background"], model_id=model_id, background=background)
+
+
 async def has_vectors(session: Session, model_id: int) -> bool:
     return bool(await session.value(_SQL["has_vectors"], model_id=model_id))
 

@@ -26,6 +26,9 @@ UNMIRRORED_FIELDS = ("flags", "proposed", "supersedes", "supersedes_all", "super
 
 SHARD = re.compile(r"_[0-9a-f]{2}")
 OWN_FOLDER = re.compile(r"[a-z0-9_][a-z0-9._-]*")
+_MAX_SAID_BYTES = 16_384
+_METER = re.compile(r"(?m)(?:^|(?<=\r))[\w ]{1,40}: +\d+% \(\d+/\d+\)[^\r\n]*")
+_FILE_NAME = re.compile(r"[^/]*--([0-9a-f-]{36})\.md")
 _UNPORTABLE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.")
 
 
@@ -89,6 +92,13 @@ def folders_down_to(folder: str) -> list[str]:
     """From the root, which is '', to the folder itself."""
     parts = folder.split("/")
     return ["/".join(parts[:depth]) for depth in range(len(parts) + 1)]
+
+
+def hosts_words(said: bytes) -> str:
+    """Without meters and banners. A file is named by its memory's id, since the rest of its name is a title."""
+    lines = _METER.sub("", said[-_MAX_SAID_BYTES:].decode(errors="replace"))
+    words = [_FILE_NAME.sub(r"\1", word[-300:]) for word in lines.split() if any(map(str.isalnum, word))]
+    return " ".join(words)
 
 
 def _one_line(text: str) -> str:

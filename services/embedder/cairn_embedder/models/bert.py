@@ -10,18 +10,25 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx import TensorProto, helper
 
 from cairn_embedder.models.graph import FUSED, Graph, Peaks, calibrated, save
+
+_INPUTS = ("input_ids", "token_type_ids")
 
 
 def _embeddings(g: Graph, first_position: int, epsilon: float) -> str:
     positions = g.constant(g.array("embeddings.position_embeddings.weight")[first_position:])
     placed = g.add("Slice", positions, g.constant([0]), g.add("Shape", "input_ids", start=1))
     typed = g.add("Gather", g.weight("embeddings.token_type_embeddings.weight"), "token_type_ids")
-    return g.norm(g.words(), g.add("Add", typed, placed), "embeddings", epsilon)
+    table = g.constant(g.weights["embeddings.word_embeddings.weight"].astype(np.float16))  # most of a small model
+    words = g.add("Cast", g.add("Gather", table, "input_ids"), to=TensorProto.FLOAT)
+    return g.norm(words, g.add("Add", typed, placed), "embeddings", epsilon)
 
 
-def build(weights: Path, config_path: Path, first_token_only: bool = False, peaks: Peaks | None = None) -> onnx.ModelProto:
+def build(
+    weights: Path, config_path: Path, first_token_only: bool = False, peaks: Peaks | None = None
+) -> onnx.ModelProto:
     """Outputs the logits where the checkpoint has a classifier, otherwise the last hidden states.
 
     Where only the first token's is read, the last layer does not work out the others.
@@ -45,10 +52,11 @@ def build(weights: Path, config_path: Path, first_token_only: bool = False, peak
     if classifies:
         x = g.add("Gather", x, g.constant(np.int64(0)), axis=1)
         x = g.exact_dense(g.add("Tanh", g.exact_dense(x, head[0])), head[1])
-    return g.model(x, "input_ids", "token_type_ids")
+    return g.model(x, *(helper.make_tensor_value_info(name, TensorProto.INT64, [1, "n"]) for name in _INPUTS))
 
 
 if __name__ == "__main__":
     weights_path, config_path, target = map(Path, sys.argv[1:4])
     builder = partial(build, weights_path, config_path, "--first-token-only" in sys.argv[4:])
-    save(calibrated(builder, config_path.with_name("tokenizer.json")), target)
+    tokenizer = config_path.with_name("tokenizer.json")
+    save(calibrated(builder, tokenizer, lambda ids: {"input_ids": ids, "token_type_ids": np.zeros_like(ids)}), target)

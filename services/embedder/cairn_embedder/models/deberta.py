@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 import onnx
+from onnx import TensorProto, helper
+from safetensors import safe_open
 
 from cairn_embedder.models.graph import FUSED, Graph, Peaks, calibrated, save
 
@@ -30,7 +32,7 @@ class _Distances:
         self._rows = rows[middle - reach : middle + reach]
         self.scale = (3 * config["hidden_size"] / self._heads) ** -0.5
 
-        length, one = g.add("Shape", "input_ids", start=1), g.constant(np.int64(1))
+        length, one = g.add("Shape", "words", start=1, end=2), g.constant(np.int64(1))
         self._window = g.add("Sub", g.constant([reach]), length), g.add("Add", g.constant([reach]), length)
         tokens = g.add("Range", g.constant(np.int64(0)), g.add("Squeeze", length), one)
         apart = g.add("Sub", g.add("Unsqueeze", tokens, g.constant([1])), tokens)
@@ -53,13 +55,13 @@ class _Distances:
 
 
 def build(weights: Path, config_path: Path, peaks: Peaks) -> onnx.ModelProto:
-    """Outputs the logits."""
+    """From the rows of a text's words, which the caller looks up, to the logits."""
     config = json.loads(config_path.read_text(encoding="utf-8"))
     g, epsilon, heads = Graph(weights, "deberta.", peaks), config["layer_norm_eps"], config["num_attention_heads"]
     if not _NEEDED.items() <= config.items() or config.get("conv_kernel_size") or "classifier.weight" not in g.weights:
-        sys.exit("it is no DeBERTa-v3 classifier, so it needs an ONNX file")
+        sys.exit("it is no DeBERTa-v3 classifier")
     scale, shift = g.weight("embeddings.LayerNorm.weight"), g.weight("embeddings.LayerNorm.bias")
-    x, distances = g.add("LayerNormalization", g.words(), scale, shift, epsilon=epsilon), _Distances(g, config)
+    x, distances = g.add("LayerNormalization", "words", scale, shift, epsilon=epsilon), _Distances(g, config)
     layers = [f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])]
     for layer in layers:
         attention = f"{layer}.attention.self"
@@ -70,9 +72,13 @@ def build(weights: Path, config_path: Path, peaks: Peaks) -> onnx.ModelProto:
             attended, x = g.first_token(attended), g.first_token(x)
         x = g.after_attention(attended, x, layer, epsilon)
     x = g.exact_dense(g.add("Gather", x, g.constant(np.int64(0)), axis=1), "pooler.dense")
-    return g.model(g.exact_dense(g.add("Gelu", x, domain=FUSED), "classifier"), "input_ids")
+    words = helper.make_tensor_value_info("words", TensorProto.FLOAT, [1, "n", config["hidden_size"]])
+    return g.model(g.exact_dense(g.add("Gelu", x, domain=FUSED), "classifier"), words)
 
 
 if __name__ == "__main__":
     weights_path, config_path, target = map(Path, sys.argv[1:4])
-    save(calibrated(partial(build, weights_path, config_path), config_path.with_name("tokenizer.json")), target)
+    with safe_open(weights_path, "numpy") as weights:
+        table = weights.get_tensor("deberta.embeddings.word_embeddings.weight").astype(np.float16)
+    builder, tokenizer = partial(build, weights_path, config_path), config_path.with_name("tokenizer.json")
+    save(calibrated(builder, tokenizer, lambda ids: {"words": table[ids].astype(np.float32)}), target, table)

@@ -45,11 +45,6 @@ class Graph:
         self.nodes.append(helper.make_node(operator, inputs, [f"value{len(self.nodes)}"], **attributes))
         return f"value{len(self.nodes) - 1}"
 
-    def words(self) -> str:
-        """The table is most of a small model, so it is kept in half precision."""
-        table = self.constant(self.weights["embeddings.word_embeddings.weight"].astype(np.float16))
-        return self.add("Cast", self.add("Gather", table, "input_ids"), to=TensorProto.FLOAT)
-
     def first_token(self, x: str) -> str:
         return self.add("Gather", x, self.constant([0]), axis=1)
 
@@ -79,17 +74,18 @@ class Graph:
         wide = self.add("Gelu", self.dense(x, f"{layer}.intermediate.dense"), domain=FUSED)
         return self.norm(self.dense(wide, f"{layer}.output.dense"), x, f"{layer}.output", epsilon)
 
-    def model(self, output: str, *inputs: str) -> onnx.ModelProto:
-        declared = [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "n"]) for name in inputs]
+    def model(self, output: str, *inputs: onnx.ValueInfoProto) -> onnx.ModelProto:
         result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
         return helper.make_model(
-            helper.make_graph(self.nodes, "network", declared, [result], self.constants),
+            helper.make_graph(self.nodes, "network", inputs, [result], self.constants),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)],
             ir_version=8,
         )
 
 
-def calibrated(build: Callable[[Peaks], onnx.ModelProto], tokenizer_path: Path) -> onnx.ModelProto:
+def calibrated(
+    build: Callable[[Peaks], onnx.ModelProto], tokenizer_path: Path, feed: Callable[[Any], dict[str, Any]]
+) -> onnx.ModelProto:
     """Builds twice. A few texts through the first show which channels run high, for they are the same in any text."""
     draft, tokenizer = build({}), Tokenizer.from_file(str(tokenizer_path))
     tokenizer.padding = tokenizer.truncation = None
@@ -98,16 +94,18 @@ def calibrated(build: Callable[[Peaks], onnx.ModelProto], tokenizer_path: Path) 
     draft.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in watched)
     session, encode, runs = open_session(draft.SerializeToString()), tokenizer.compile().encode, []
     for ids in (np.array([encode(text).ids], np.int64) for text in _SAMPLES):
-        feed = {each.name: ids if each.name == "input_ids" else np.zeros_like(ids) for each in session.get_inputs()}
-        runs.append(dict(zip(watched, session.run(watched, feed), strict=True)))
+        runs.append(dict(zip(watched, session.run(watched, feed(ids)), strict=True)))
     del draft, session
     return build({layer: np.abs(np.hstack([run[x] for run in runs])).max(axis=(0, 1)) for layer, x in inputs.items()})
 
 
-def save(model: onnx.ModelProto, target: Path) -> None:
+def save(model: onnx.ModelProto, target: Path, words: Any = None) -> None:
     """The weights get a file of their own, which onnxruntime maps: a word that no text uses then takes no memory."""
     weights = f"{target.name}.data"
     with TemporaryDirectory(dir=target.parent) as partial:
         onnx.save_model(model, Path(partial, target.name), save_as_external_data=True, location=weights)
+        if words is not None:
+            words.tofile(Path(partial, "words"))
+            Path(partial, "words").replace(target.with_suffix(".words"))
         for name in (weights, target.name):
             Path(partial, name).replace(target.with_name(name))

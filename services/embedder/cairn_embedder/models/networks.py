@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,16 +13,28 @@ from cairn_embedder.models.files import cached_file, model_file, optional_file
 _QUANTIZED = "onnx/model_quantized.onnx"
 _WEIGHTS = "model.safetensors"
 _EXPORTS = ("onnx/model.onnx", "model.onnx")
-_BUILDERS = {"bert": "bert", "roberta": "bert", "xlm-roberta": "bert"}
-_CLASSIFIER_BUILDERS = {"deberta-v2": "deberta"}  # which read short texts only
+_BUILT_FAMILIES = ("bert", "roberta", "xlm-roberta")
 
 
-def _built_file(model: str, config: Path, builder: str, options: list[str], cache_dir: Path) -> Path:
+def _built_file(model: str, builder: str, options: Sequence[str], cache_dir: Path) -> Path:
     """A hub model's folder is named by its commit, so an image need not keep the weights that it built from."""
-    local = Path(model, _WEIGHTS)
-    identity = f"{config.parent.resolve()} {local.stat().st_size if local.exists() else ''} {options}".encode()
+    config, local = model_file(model, ["config.json"]), Path(model, _WEIGHTS)
+    identity = f"{config.parent.resolve()} {local.stat().st_size if local.exists() else ''} {list(options)}".encode()
     sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in (builder, "graph"))
     return cache_dir / "networks" / f"{sha256(identity + sources).hexdigest()[:24]}.onnx"
+
+
+def built_network(model: str, builder: str, cache_dir: Path, options: Sequence[str] = ()) -> Path:
+    built = _built_file(model, builder, options, cache_dir)
+    if not built.exists():
+        weights, config, _ = (model_file(model, [name]) for name in (_WEIGHTS, "config.json", "tokenizer.json"))
+        built.parent.mkdir(parents=True, exist_ok=True)
+        command = [sys.executable, "-m", f"{__package__}.{builder}", weights, config, built, *options]
+        result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+        if result.returncode:
+            reason = result.stderr.strip().rpartition("\n")[2] or f"its builder ended with {result.returncode}"
+            raise Unavailable(f"the model {model} cannot run: {reason}")
+    return built
 
 
 def _exported_file(model: str, found: Path) -> Path:
@@ -30,13 +43,12 @@ def _exported_file(model: str, found: Path) -> Path:
     return found
 
 
-def network_file(model: str, cache_dir: Path, *, first_token_only: bool = False, is_for_sentences: bool = False) -> Path:
+def network_file(model: str, cache_dir: Path, *, first_token_only: bool = False) -> Path:
     if quantized := cached_file(model, _QUANTIZED):
         return quantized
     config = optional_file(model, "config.json")
     family = json.loads(config.read_text(encoding="utf-8")).get("model_type", "") if config else ""
-    builders = _BUILDERS | _CLASSIFIER_BUILDERS if is_for_sentences else _BUILDERS
-    if config is None or family not in builders:
+    if config is None or family not in _BUILT_FAMILIES:
         try:
             return _exported_file(model, model_file(model, [_QUANTIZED, *_EXPORTS]))
         except Unavailable as absence:
@@ -44,16 +56,8 @@ def network_file(model: str, cache_dir: Path, *, first_token_only: bool = False,
             raise Unavailable(f"{absence.message}, and {reason}") from None
 
     options = ["--first-token-only"] if first_token_only else []
-    built = _built_file(model, config, builders[family], options, cache_dir)
-    if not built.exists():
+    if not _built_file(model, "bert", options, cache_dir).exists():
         found = model_file(model, [_QUANTIZED, _WEIGHTS, *_EXPORTS])
         if found.suffix == ".onnx":
             return _exported_file(model, found)
-        model_file(model, ["tokenizer.json"])  # the builder reads it beside the config
-        built.parent.mkdir(parents=True, exist_ok=True)
-        command = [sys.executable, "-m", f"{__package__}.{builders[family]}", found, config, built, *options]
-        result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-        if result.returncode:
-            reason = result.stderr.strip().rpartition("\n")[2] or f"its builder ended with {result.returncode}"
-            raise Unavailable(f"the model {model} cannot run: {reason}")
-    return built
+    return built_network(model, "bert", cache_dir, options)

@@ -65,10 +65,11 @@ class Remote:
             found = refs.get(BRANCH, b"").decode()
             return {BRANCH: ObjectID(head.encode())} if found == base else {}
 
+        said = bytearray()  # a host gives its reason beside the protocol, and only "declined" in it
         with self.connect() as (client, path):
-            result = client.send_pack(path, update, lambda *_, **__: pack_objects_to_data(objects))
+            result = client.send_pack(path, update, lambda *_, **__: pack_objects_to_data(objects), said.extend)
         if refusal := (result.ref_status or {}).get(BRANCH):
-            raise Unavailable(f"The remote refused the push: {refusal}")
+            raise Unavailable(f"The remote refused the push: {refusal}. {rules.hosts_words(bytes(said))}".strip())
         return head if found == base else found
 
 

@@ -18,7 +18,7 @@ from cairn_mirror.settings import Settings
 
 Result = TypeVar("Result")
 
-_MAX_REASON_CHARS = 400
+_MAX_REASON_CHARS = 600
 
 
 class RemoteFailed(Exception):

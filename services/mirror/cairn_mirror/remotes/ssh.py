@@ -1,13 +1,15 @@
 """Git over SSH, through paramiko. Only a host whose key is in known_hosts is spoken to."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import paramiko
 from dulwich.client import GitClient, SSHGitClient, SSHVendor
+from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
 from cairn_common.errors import Unavailable
 from cairn_mirror.addresses import SshAddress
@@ -38,9 +40,34 @@ class _Vendor(SSHVendor):
         return _Command(channel)
 
 
-class _RefuseUnknownHost(paramiko.MissingHostKeyPolicy):
+class _KnownHosts(paramiko.MissingHostKeyPolicy):
+    """paramiko's own reader fails on the whole file for one line with a marker, or one that is damaged."""
+
+    def __init__(self, path: Path) -> None:
+        self._entries: defaultdict[str, list[HostKeyEntry]] = defaultdict(list)
+        for words in map(str.split, path.read_text(encoding="utf-8-sig", errors="replace").splitlines()):
+            if words and not words[0].startswith("#"):
+                marker = words.pop(0) if words[0].startswith("@") else ""
+                with suppress(InvalidHostKey, paramiko.SSHException, ValueError):
+                    self._entries[marker] += filter(None, [HostKeyEntry.from_line(" ".join(words))])
+
+    def is_revoked(self, key: paramiko.PKey) -> bool:
+        """For every host, whichever the line names."""
+        return any(entry.key == key for entry in self._entries["@revoked"])
+
+    def add_to(self, trusted: paramiko.HostKeys) -> None:
+        for entry in reversed(self._entries[""]):  # of a host's keys of one type, the first counts
+            for name in () if self.is_revoked(entry.key) else entry.hostnames:
+                trusted.add(name, entry.key.get_name(), entry.key)
+
     def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
-        raise Unavailable(f"The host key of {hostname} ({key.get_name()} {key.fingerprint}) is not in known_hosts.")
+        named = f"The host key of {hostname} ({key.get_name()} {key.fingerprint})"
+        if self.is_revoked(key):
+            raise Unavailable(f"{named} is revoked in known_hosts.")
+        hint = " Its @cert-authority lines are not used: add the host's own key." * bool(
+            self._entries["@cert-authority"]
+        )
+        raise Unavailable(f"{named} is not in known_hosts.{hint}")
 
 
 def _private_key(path: Path) -> paramiko.PKey:
@@ -53,8 +80,9 @@ def _private_key(path: Path) -> paramiko.PKey:
 @contextmanager
 def ssh_client(address: SshAddress, secrets: Path, key_name: str, timeout_s: float) -> Iterator[tuple[GitClient, str]]:
     with paramiko.SSHClient() as ssh:
-        ssh.get_host_keys().load(str(secrets / "known_hosts"))
-        ssh.set_missing_host_key_policy(_RefuseUnknownHost())
+        known = _KnownHosts(secrets / "known_hosts")
+        known.add_to(ssh.get_host_keys())
+        ssh.set_missing_host_key_policy(known)
         try:
             ssh.connect(
                 address.host,

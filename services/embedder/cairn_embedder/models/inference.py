@@ -1,0 +1,98 @@
+"""A natural language inference model: does one text follow from another, contradict it, or neither?
+
+Its vocabulary is large. To keep it small in memory, the words' rows stay on disk, and it has a tokenizer of
+its own: the library's takes over 100 MB for this vocabulary.
+"""
+
+import asyncio
+import json
+import mmap
+import os
+import sys
+import threading
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from cairn_common.errors import Unavailable
+from cairn_embedder.models.base import Vectors
+from cairn_embedder.models.files import model_file
+from cairn_embedder.models.networks import built_network
+from cairn_embedder.models.runtime import open_session
+
+_LABELS = ("contradiction", "entailment", "neutral")
+_MARKER_TOKENS = 3
+_UNKNOWN_SCORE = -100.0
+_NICENESS = 10
+
+
+def _yield_to_all() -> None:
+    if sys.platform == "linux":  # elsewhere a priority belongs to the whole process
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), os.nice(0) + _NICENESS)
+
+
+class Unigram:
+    """SentencePiece's rule: of all the ways to cut a word into pieces, take the one whose scores add up highest."""
+
+    def __init__(self, tokenizer_file: Path) -> None:
+        model = json.loads(tokenizer_file.read_bytes())["model"]
+        self.ids = {piece: number for number, (piece, _) in enumerate(model["vocab"])}
+        self._scores = np.array([score for _, score in model["vocab"]]).data
+        self._unknown: int = model["unk_id"]
+        self._longest = max(map(len, self.ids))
+
+    def _word(self, word: str) -> list[int]:
+        best: list[tuple[float, list[int]]] = [(0, [])]
+        for end in range(1, len(word) + 1):
+            starts = range(max(0, end - self._longest), end)
+            ways = [(start, found) for start in starts if (found := self.ids.get(word[start:end], 0)) > self._unknown]
+            score, start, piece = max(
+                [(best[start][0] + self._scores[piece], start, piece) for start, piece in ways]
+                or [(best[-1][0] + _UNKNOWN_SCORE, end - 1, self._unknown)],
+                key=lambda way: way[0],
+            )
+            best.append((score, [*best[start][1], piece]))
+        return best[-1][1]
+
+    def encode(self, text: str) -> list[int]:
+        return [piece for word in unicodedata.normalize("NFKC", text).split() for piece in self._word(f"▁{word}")]
+
+
+class InferenceModel:
+    def __init__(self, model: str, cache_dir: Path) -> None:
+        """Blocks while it downloads."""
+        config = json.loads(model_file(model, ["config.json"]).read_bytes())
+        places = {label.lower(): int(place) for place, label in config.get("id2label", {}).items()}
+        if config.get("model_type") != "deberta-v2" or places.keys() != set(_LABELS):
+            raise Unavailable(f"the model {model} is no DeBERTa-v3 with the labels {', '.join(_LABELS)}")
+        self._order = [places[label] for label in _LABELS]
+        self._room = config["position_buckets"] // 2 - _MARKER_TOKENS
+        network = built_network(model, "deberta", cache_dir)
+        self._session = open_session(network)
+        with network.with_suffix(".words").open("rb") as file:
+            self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._words = np.frombuffer(self._mapping, np.float16).reshape(-1, config["hidden_size"])
+        self._tokenizer = Unigram(model_file(model, ["tokenizer.json"]))
+        self._thread = ThreadPoolExecutor(1, "inference", _yield_to_all)
+
+    def _feeds(self, one: str, other: str) -> list[dict[str, Vectors]]:
+        first, second = self._tokenizer.encode(one), self._tokenizer.encode(other)
+        first = first[: max(self._room // 2, self._room - len(second))]
+        second = second[: self._room - len(first)]
+        start, end = self._tokenizer.ids["[CLS]"], self._tokenizer.ids["[SEP]"]
+        rows = self._words[[[start, *first, end, *second, end], [start, *second, end, *first, end]]]
+        self._mapping.madvise(mmap.MADV_DONTNEED)
+        return [{"words": way[None].astype(np.float32)} for way in rows]
+
+    async def odds(self, one: str, other: str) -> tuple[float, float]:
+        """The log odds of a contradiction and of an entailment, each the mean of both directions."""
+        loop, feeds = asyncio.get_running_loop(), await asyncio.to_thread(self._feeds, one, other)
+        # The slow thread runs as little Python as can be: others would wait for it while it held the interpreter.
+        runs = [await loop.run_in_executor(self._thread, self._session.run, None, feed) for feed in feeds]
+        against, entailed, neutral = np.array([run[0][0][self._order] for run in runs]).T
+        return (
+            float((against - np.logaddexp(entailed, neutral)).mean()),
+            float((entailed - np.logaddexp(against, neutral)).mean()),
+        )
