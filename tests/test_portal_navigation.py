@@ -106,3 +106,31 @@ async def test_a_wide_table_can_be_read_on_a_phone(team, chromium):
         last = await page.get_by_role("columnheader", name="Last").bounding_box()
         assert (last["x"] + last["width"] <= 360, last["height"] < 50) == (True, True)
         assert await serious_violations(page) == []
+
+
+async def test_each_form_of_a_memory_has_one_effect_however_it_is_repeated(cairn, team, chromium):
+    memory = await team.note("A rule.")
+    await team.reader.flag(id=memory["id"], revision=1, reason="First.")
+    await team.reader.flag(id=memory["id"], revision=1, reason="Second.")
+    steps = [
+        ("", "Resolve", "flag_resolved"),
+        ("", "Approve", "approved"),
+        ("Pin into", "Pin", "pinned"),
+        ("Withdraw the", "Withdraw", "approval_withdrawn"),
+        ("Retire or", "Retire", "retired"),
+        ("", "Restore", "restored"),
+    ]
+    async with signed_in(chromium, team.org, "mai", javascript=False) as page:
+        other = await page.context.new_page()
+        for summary, button, _ in steps:
+            for tab in (other, page):
+                await tab.goto(f"{cairn.portal_url}/memories/{memory['id']}")
+                if summary:
+                    await tab.locator("summary", has_text=summary).click()
+            await double_click(page, button)
+            await page.reload()
+            await page.go_back()
+            await press(other, button)
+            assert await other.get_by_role("status").count() == 1
+    events = [event["type"] for event in (await team.writer.get(id=memory["id"], history=True))["events"]]
+    assert [event for event in events[3:] if event != "review_requested"] == [event for *_, event in steps]

@@ -107,7 +107,7 @@ def test_many_different_hidden_characters_are_all_counted():
 @pytest.mark.parametrize(
     ("snippet", "shown"),
     [
-        ("## Pool\n\n- Use **ten**, see [the chart](https://example.com).", "Pool Use ten, see the chart."),
+        ("## Pool\n\n- Use **ten**, see [the chart](https://example.com).", "Pool: Use ten, see the chart."),
         ("| Name | Size |\n|---|:-:|\n| `a|b` | 10 |", "Name · Size · a|b · 10"),
         ("```sh\nmake snake_case_name\n```\n2 * 3 > 5 and **cut o…", "make snake_case_name 2 * 3 > 5 and **cut o…"),
     ],

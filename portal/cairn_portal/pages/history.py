@@ -45,5 +45,6 @@ async def history(visit: Visitor, memory_id: str, asked: Asked) -> Response:
         written_at={revision.revision: revision.updated_at for revision in found.history},
         older=numbers.stop,
         events=found.events,
+        is_audited=found.role == "maintainer",
         chain=[*reversed(await _linked(visit, memory, False)), memory, *await _linked(visit, memory, True)],
     )

@@ -23,6 +23,7 @@ _SLACK, _TOKENS_PER_CHAR, _LINK_CHARS_PER_CHAR = 2000, 1, 10
 
 _MARKUP = re.compile(r"[\[*_`|#>~\\]|^ *[-+=]", re.MULTILINE)
 _RULES_AND_FENCES = re.compile(r"^ *(?:(?:```|~~~)[\w+-]*|[-=|: ]{3,})$", re.MULTILINE)
+_HEADING = re.compile(r" *#{1,6} .*\w$")
 _LINE_MARKS = re.compile(r"^ *(?:(?:#{1,6}|>|[-*+]) +)+")
 
 _reader = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
@@ -95,7 +96,7 @@ def plain(snippet: str) -> str:
     for line in _RULES_AND_FENCES.sub("", snippet).splitlines():
         tokens = _reader.parseInline(_LINE_MARKS.sub("", line))[0].children or ()
         words = "".join(token.content.replace("|", "·") if token.type == "text" else token.content for token in tokens)
-        lines.append(words.strip(" ·"))
+        lines.append(words.strip(" ·") + ":" * bool(_HEADING.match(line)))
     return " · ".join(filter(None, lines)) if "|" in snippet else " ".join(filter(None, lines))
 
 
