@@ -26,6 +26,8 @@ from tools.processes import free_address
 TRACE = f"00-{'1' * 32}-{'2' * 16}-01"
 SCOPES = range(1, 25)
 SASL_HANDSHAKE, API_VERSIONS, SASL_AUTHENTICATE = 17, 18, 36
+CREATE_TOPICS = 19
+TOPIC_AUTHORIZATION_FAILED, SASL_AUTHENTICATION_FAILED = 29, 58
 
 _numbers = itertools.count(1)
 
@@ -107,6 +109,11 @@ async def test_notices_flow_again_after_the_broker_comes_back_empty(server, sett
         await until_shared_out(publish, [heard])
 
 
+async def frame(reader):
+    size = await reader.readexactly(4)
+    return size + await reader.readexactly(int.from_bytes(size))
+
+
 async def test_mutual_tls_and_a_sasl_login(tmp_path):
     """Tansu's build serves no TLS and keeps no users, so a relay in front of it does both."""
     certificate, key = loopback_certificate(tmp_path)
@@ -121,10 +128,6 @@ async def test_mutual_tls_and_a_sasl_login(tmp_path):
                 writer.write(data)
         writer.close()
 
-    async def frame(reader):
-        size = await reader.readexactly(4)
-        return size + await reader.readexactly(int.from_bytes(size))
-
     async def relay(reader, writer):
         answers, questions = await asyncio.open_connection(*server.address.split(":"))
         while True:
@@ -137,15 +140,16 @@ async def test_mutual_tls_and_a_sasl_login(tmp_path):
                 reply = correlation + struct.pack(">hih5s", 0, 1, 5, b"PLAIN")
                 writer.write(len(reply).to_bytes(4) + reply)
             else:
-                assert (api, b"\0cairn\0hunter2" in request) == (SASL_AUTHENTICATE, True)
-                # No error, no message, no token and no expiry, in the version's own encoding.
-                reply = correlation + [bytes(8), bytes(16), bytes(4) + b"\1" + bytes(9)][version]
+                assert api == SASL_AUTHENTICATE
+                error = (0 if b"\0cairn\0hunter2" in request else SASL_AUTHENTICATION_FAILED).to_bytes(2)
+                # No message, no token and no expiry, in the version's own encoding.
+                reply = correlation + [error + bytes(6), error + bytes(14), b"\0" + error + b"\0\1" + bytes(9)][version]
                 writer.write(len(reply).to_bytes(4) + reply)
                 break
         await asyncio.gather(copy(reader, questions), copy(answers, writer))
 
-    async def publish(**files):
-        login = {"kafka_sasl_mechanism": "PLAIN", "kafka_sasl_username": "cairn", "kafka_sasl_password": "hunter2"}
+    async def publish(password="hunter2", **files):
+        login = {"kafka_sasl_mechanism": "PLAIN", "kafka_sasl_username": "cairn", "kafka_sasl_password": password}
         settings = BrokerSettings(kafka_brokers=front, kafka_security_protocol="SASL_SSL", **login, **files)
         async with broker.publishing(settings) as to:
             await to([Notice(1, 1)])
@@ -157,7 +161,41 @@ async def test_mutual_tls_and_a_sasl_login(tmp_path):
             with pytest.raises(Unavailable):
                 await publish(kafka_cert_file=certificate, kafka_key_file=key)
             assert not [thread for thread in set(threading.enumerate()) - before if "kafka" in thread.name]
-            await publish(kafka_ca_file=certificate, kafka_cert_file=certificate, kafka_key_file=key)
+            files = {"kafka_ca_file": certificate, "kafka_cert_file": certificate, "kafka_key_file": key}
+            with pytest.raises(Unavailable, match="refused the login"):
+                await publish("stale", **files)
+            await publish(**files)
+    finally:
+        await server.kill()
+
+
+async def test_a_missing_acl_is_named(tmp_path):
+    """Kafka leaves a topic that a login may not describe out of its list, and refuses to create it. Tansu has no
+    ACLs, so a relay puts that refusal into its answer."""
+    server, topic = tansu(tmp_path, advertised=(front := free_address())), b"cairn.events"
+
+    async def relay(reader, writer):
+        answers, questions = await asyncio.open_connection(*server.address.split(":"))
+        with suppress(asyncio.IncompleteReadError, OSError):
+            while request := await frame(reader):
+                questions.write(request)
+                reply = bytearray(await frame(answers))
+                api, version = struct.unpack_from(">hh", request, 4)
+                if api == CREATE_TOPICS:
+                    after_the_name = reply.index(topic) + len(topic) + 16 * (version >= 7)  # and its id
+                    struct.pack_into(">h", reply, after_the_name, TOPIC_AUTHORIZATION_FAILED)
+                writer.write(reply)
+        writer.close()
+        questions.close()
+
+    await server.start()
+    try:
+        async with (
+            await asyncio.start_server(relay, *front.split(":")),
+            broker.publishing(BrokerSettings(kafka_brokers=front)) as publish,
+        ):
+            with pytest.raises(Unavailable, match="lacks an ACL for the topic"):
+                await publish([Notice(1, 1)])
     finally:
         await server.kill()
 

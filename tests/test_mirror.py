@@ -259,11 +259,14 @@ async def test_https_needs_a_trusted_certificate_and_a_login(cairn, team, reposi
         shutil.copy(certificate, secrets / "ca.crt")
         await reaches(cairn, url, "failing", "refused the login")
 
+        (secrets / "git-credentials").write_text(url.replace("//", "//reader:any@"))
+        await reaches(cairn, url, "failing", "403. Write access to repository not granted.")
+
         hook = repository.path / "hooks/pre-receive"
-        hook.write_text("#!/bin/sh\nexit 1\n")
+        hook.write_text(f"#!/bin/sh\necho '--- Signed commits only: a/_00/door-code--{'0' * 36}.md' >&2\nexit 1\n")
         hook.chmod(0o755)
         (secrets / "git-credentials").write_text(url.replace("//", "//bot:right%2Fpass@"))
-        await reaches(cairn, url, "failing", "hook declined")
+        await reaches(cairn, url, "failing", f"hook declined. Signed commits only: a/_00/{'0' * 36}")
         hook.unlink()
         await reaches(cairn, url)
         theirs = repository.commit_by_hand("NOTES.md")
@@ -280,14 +283,19 @@ async def test_ssh_checks_the_host_key(cairn, team, repository, mirror, secrets)
     await team.note("Over SSH.")
     with ssh_server(host_key, user_key) as port:
 
-        def know(key):
-            (secrets / "known_hosts").write_text(f"[127.0.0.1]:{port} {key.get_name()} {key.get_base64()}\n")
+        def know(key, revoked=user_key):
+            lines = {"@cert-authority *.example.com": other_key, "@revoked *": revoked, f"[127.0.0.1]:{port}": key}
+            (secrets / "known_hosts").write_text(
+                "".join(f"{start} {each.get_name()} {each.get_base64()}\n" for start, each in lines.items())
+            )
 
         (secrets / "known_hosts").touch()
         await mirror(team.scope, url := f"ssh://git@127.0.0.1:{port}{repository.path}", ssh_key="deploy_key")
         await reaches(cairn, url, "failing", "is not in known_hosts")
         know(other_key)
         await reaches(cairn, url, "failing", "differs")
+        know(host_key, revoked=host_key)
+        await reaches(cairn, url, "failing", "is revoked")
         assert kinds(repository) == []
         know(host_key)
         await reaches(cairn, url)

@@ -1,19 +1,23 @@
-"""Local models: which files are read, how they pool, and which one an install runs."""
+"""Models: which files are read, how they pool, which one an install runs, and the ways of providers."""
 
 import json
 from dataclasses import fields
 
+import numpy as np
 import pytest
 
 from cairn_common.errors import Unavailable
 from cairn_embedder import rules
+from cairn_embedder.models.base import TooLong
 from cairn_embedder.models.files import model_file
 from cairn_embedder.models.local import LocalEncoder
 from cairn_embedder.models.networks import network_file
 from cairn_embedder.models.pooling import pooling_of
+from cairn_embedder.models.remote import RemoteEncoder
 from cairn_embedder.settings import ModelSettings
 from tests.support.clients import eventually
 from tests.support.instance import running_instance
+from tests.support.model_server import API_KEY, model_server
 
 CACHE = ModelSettings().cache_dir
 
@@ -54,6 +58,37 @@ def test_onnx_is_taken_where_the_safetensors_cannot_run(tmp_path):
     (folder / "model.onnx").unlink()
     with pytest.raises(Unavailable, match="a modernbert model cannot run from safetensors"):
         network_file(str(folder), CACHE)
+
+
+@pytest.mark.parametrize(
+    ("name", "exact"),
+    [("english", [0.751, 0.655]), ("multilingual", [0.690, 0.703])],  # by transformers, in float32
+)
+async def test_roberta_checkpoints_give_their_own_cosines(name, exact):
+    encoder = LocalEncoder(ModelSettings(embedder_model=name).spec.name, CACHE, 256)
+    texts = ["where do cars go", "Automobiles park behind the warehouse.", "Autos parken hinter dem Lager."]
+    query, *notes = (row / np.linalg.norm(row) for row in await encoder.encode(texts, is_urgent=True))
+    assert np.array(notes) @ query == pytest.approx(exact, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "path", ["/v1", "/openai/deployments/a?api-version=2024-10-21", "/openai/deployments/a/embeddings?api-version=1"]
+)
+async def test_geminis_missing_index_and_azures_address(path):
+    async with model_server(is_gemini=True) as server:
+        encoder = RemoteEncoder("openai", "a", ModelSettings(openai_url=server.url + path).openai_url, API_KEY)
+        vectors = await encoder.encode(texts := ["first", "second", "third"], is_urgent=True)
+        await encoder.close()
+    assert np.allclose(vectors, list(map(server.vector, texts)))
+
+
+@pytest.mark.parametrize(("key", "error", "saying"), [(API_KEY, TooLong, "the text"), ("old", Unavailable, "API key")])
+async def test_a_400_means_too_long_only_if_a_short_text_passes(key, error, saying):
+    async with model_server(is_gemini=True, max_tokens=3) as server:
+        encoder = RemoteEncoder("openai", "a", f"{server.url}/v1", key)
+        with pytest.raises(error, match=saying):
+            await encoder.encode(["one two three four"], is_urgent=True)
+        await encoder.close()
 
 
 async def test_pooling_is_part_of_a_models_identity_and_an_install_keeps_its_model(tmp_path, new_database):

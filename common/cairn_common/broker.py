@@ -9,7 +9,13 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import (
+    AuthorizationError,
+    KafkaError,
+    KafkaTimeoutError,
+    SaslAuthenticationFailedError,
+    TopicAlreadyExistsError,
+)
 from kafka.net.compat import KafkaNetClient
 
 from cairn_common.broker_settings import BrokerSettings
@@ -44,20 +50,42 @@ def client_options(settings: BrokerSettings) -> dict[str, Any]:
 
 
 def _connect(kind: Any, settings: BrokerSettings, **options: Any) -> Any:
-    """A client that fails to connect would leave its I/O thread running, one more with every retry."""
+    """A client that fails to connect would leave its I/O thread running, one more with every retry.
+
+    It also reports a mere timeout, whatever stopped its connections, so their failures are noted as they come.
+    """
+    causes: list[Exception] = []
     with ExitStack() as on_failure:
 
         def network(**config: Any) -> Any:
             made = KafkaNetClient(**config)
             on_failure.callback(made.close)
+            manager, connect = made._manager, made._manager.get_connection
+
+            def watched(*arguments: Any, **more: Any) -> Any:
+                connection = connect(*arguments, **more)
+                connection.init_future.add_errback(causes.append)
+                return connection
+
+            manager.get_connection = watched
+            stop_watching.callback(delattr, manager, "get_connection")
             return made
 
-        client = kind(**client_options(settings), **options, kafka_client=network)
+        try:
+            with ExitStack() as stop_watching:
+                client = kind(**client_options(settings), **options, kafka_client=network)
+        except KafkaTimeoutError as timeout:
+            raise next((each for each in causes if not isinstance(each, KafkaTimeoutError)), timeout) from None
         on_failure.pop_all()
         return client
 
 
 def _outage(failure: Exception) -> Exception:
+    if isinstance(failure, SaslAuthenticationFailedError):
+        return Unavailable("Kafka refused the login. Check CAIRN_KAFKA_SASL_USERNAME, _PASSWORD and _MECHANISM.")
+    if isinstance(failure, AuthorizationError):
+        what = type(failure).__name__.removesuffix("AuthorizationFailedError").lower()
+        return Unavailable(f"Kafka refused access: Cairn's login lacks an ACL for the {what}.")
     if isinstance(failure, KafkaError | OSError):
         return Unavailable(f"Kafka did not answer ({str(failure) or type(failure).__name__}).")
     return failure

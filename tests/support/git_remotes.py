@@ -92,6 +92,10 @@ def https_server(repository, certificate, key, login):
 
         def answer(self):
             body = self.body() if self.command == "POST" else b""
+            if self.headers["Authorization"] == f"Basic {base64.b64encode(b'reader:any').decode()}":
+                self.error_content_type = "text/plain"
+                self.error_message_format = "Write access to repository not granted.\n"
+                return self.send_error(403)
             if self.headers["Authorization"] != f"Basic {base64.b64encode(login.encode()).decode()}":
                 return self.send_error(401)
             service = "receive-pack" if self.path.endswith("receive-pack") else "upload-pack"

@@ -1,4 +1,4 @@
-"""A stand-in for Ollama and for OpenAI's embeddings API, on loopback."""
+"""A stand-in for Ollama and for OpenAI's embeddings API with Azure's and Gemini's ways, on loopback."""
 
 import asyncio
 import re
@@ -23,6 +23,7 @@ class ModelServer:
     background: float = 0
     max_tokens: int = 2048
     is_down: bool = False
+    is_gemini: bool = False
     poison: str = ""
     holds: str = ""  # texts with this wait for `answering`
     answering: asyncio.Event = field(default_factory=asyncio.Event)
@@ -49,8 +50,13 @@ class ModelServer:
 
         if self.is_down:
             return error(503, "busy")
-        if not is_ollama and request.headers.get("authorization") != f"Bearer {API_KEY}":
-            return error(401, "bad key")
+        if deployment := request.path_params.get("deployment"):
+            if not request.query_params.get("api-version"):
+                return error(404, "Resource not found")
+            if request.headers.get("api-key") != API_KEY:
+                return error(401, "bad key")
+        elif not is_ollama and request.headers.get("authorization") != f"Bearer {API_KEY}":
+            return error(400, "Please pass a valid API key") if self.is_gemini else error(401, "bad key")
         if self.poison and any(self.poison in text for text in texts):
             return error(500, f"cannot embed {texts}")
         if any(len(re.findall(r"\d|[^\W\d]+|\S", text)) > self.max_tokens or not text for text in texts):
@@ -58,18 +64,22 @@ class ModelServer:
                 return error(400, "input too long")
             texts = [text[: self.max_tokens] for text in texts]
         self.texts += texts
-        self.models.add(body["model"])
+        self.models.add(deployment or body["model"])
         vectors = list(map(self.vector, texts))
         if is_ollama:
             return JSONResponse({"embeddings": vectors})
-        return JSONResponse({"data": [{"index": i, "embedding": v} for i, v in enumerate(vectors)][::-1], "usage": {}})
+        items = [{"index": i, "embedding": v} for i, v in enumerate(vectors)]
+        if self.is_gemini:
+            del items[0]["index"]
+        return JSONResponse({"data": items[::-1], "usage": {}})
 
 
 @asynccontextmanager
 async def model_server(**behaviour):
     server = ModelServer(**behaviour)
     server.answering.set()
-    routes = [Route(path, server.embed, methods=["POST"]) for path in ("/api/embed", "/v1/embeddings")]
+    paths = ("/api/embed", "/v1/embeddings", "/openai/deployments/{deployment}/embeddings")
+    routes = [Route(path, server.embed, methods=["POST"]) for path in paths]
     async with serving_http(Router(routes), bind("127.0.0.1:0")) as address:
         server.url = f"http://{address}"
         try:
