@@ -144,6 +144,8 @@ async def test_every_change_to_approved_text_waits_for_one_signature(keyed):
         (f"{at['retired']}/retire", {"why": "Old."}, "Retire"),
         (f"{at['retired']}/restore", {}, "Restore"),
         (f"{at['withdrawn']}/withdraw", {}, "Withdraw the approval of"),
+        (f"{at['pinned']}/pin", {"pinned": "yes"}, "Pin"),
+        (f"{at['pinned']}/pin", {}, "Unpin"),
         (f"/scopes/{team.scope}/-/delete", {"confirmation": team.scope}, "Delete"),
     ]:
         before = await served()
@@ -239,7 +241,6 @@ async def test_a_signature_covers_its_own_acts_once_and_in_its_own_sign_in(keyed
     assert "answered already" in (await step.send(ada, answer)).text
     assert await keyed.trust(first) == "unverified"
 
-    await team.org.instance.sql("UPDATE warrants SET expires_at = now()")
     step = Step.on(await ada.post(f"/memories/{second['id']}/approve", revision=1))
     await ada.post("/tokens", passkey_signature=keyed.key.answer(step.options))
     assert await team.org.instance.sql("UPDATE warrants SET expires_at = now() WHERE expires_at > now() RETURNING true")

@@ -35,8 +35,8 @@ async def _first_sign_in(tx: Session, org_id: int, person: rules.Person, setting
         raise Forbidden("Several users in Cairn have your e-mail address. Ask an admin to disable all but one.")
     if unclaimed:
         if unclaimed[0]["was_invited"]:  # or the admin who saw the invitation could have kept a way in
-            await identity_store.end_credentials(tx, unclaimed[0]["id"])
             await remove_passkeys_of(tx, unclaimed[0]["id"])
+            await identity_store.end_credentials(tx, unclaimed[0]["id"])
         return int(unclaimed[0]["id"])
     if not rules.may_join(person, settings):
         why = "" if person.verified_email else " The provider gave no verified e-mail address for you."

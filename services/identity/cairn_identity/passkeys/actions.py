@@ -113,9 +113,10 @@ async def reset_passkeys(db: Database, org: str, name: str) -> int:
     """The operator's alone. Whoever has the lost device may be signed in, so that ends too. Returns how many."""
     async with managing(db, None, org) as m:
         user = await m.member(name, "user")
+        removed = await store.remove_passkeys_of(m.tx, user.id)  # first, since it waits for a sign-in under way
         await identity_store.end_links(m.tx, user.id)
         await store.end_browser_sign_ins(m.tx, user.id)
-        return await store.remove_passkeys_of(m.tx, user.id)
+        return removed
 
 
 async def _signer(tx: Session, site: Site, answer: Answer) -> store.HeldKey:
