@@ -11,6 +11,7 @@ from mcp.client.oauth import BrowserAuth
 
 from cairn_cli.process import load_settings
 from cairn_common.errors import SetupError
+from cairn_db.recovery import after_restore
 from cairn_identity.actions import principals
 from cairn_identity.oidc import rules
 from cairn_identity.settings import OidcSettings
@@ -350,3 +351,12 @@ async def test_a_passkey_is_no_way_past_the_provider(acme, sign_in):
     assert (await passkey_sign_in()).status_code == 200
     assert name_of(await sign_in("keyed")) == "keyed"
     assert "sign in through it" in (await passkey_sign_in()).text
+
+
+async def test_no_passkey_signs_in_after_a_restore_until_it_is_confirmed(acme):
+    """Here because a restore ends every credential, which the shared instance could not bear."""
+    await acme.user("restored")
+    person = await browser_by_name(acme, "restored")
+    key, _ = await add_key(person)
+    await after_restore(acme.db)
+    assert "counts only once" in (await key.touch(person, await person.http.post("/sign-in/passkey/start"))).text
