@@ -69,11 +69,11 @@ async def around_every_route(request: Request) -> AsyncIterator[None]:
 
 async def _with_title(visit: Visit, act: dict[str, Any]) -> dict[str, Any]:
     """A refusal holds no text. Whoever decides a promotion may not read its memory, and a revision may be unsaved."""
-    if "memory_id" in act:
+    for revision in (act["revision"], 0) if "memory_id" in act else ():
         with suppress(CairnError):
-            asked = memory_pb2.GetMemoryRequest(id=act["memory_id"], revision=act["revision"])
+            asked = memory_pb2.GetMemoryRequest(id=act["memory_id"], revision=revision)
             memory = (await visit.call(visit.services.memory.GetMemory, asked)).memory
-            return act | {"title": memory.title, "scope": memory.scope}
+            return act | {"title": memory.title, "scope": memory.scope, "is_saved": bool(revision)}
     return act
 
 
