@@ -6,7 +6,6 @@ import typer
 
 from cairn_cli import serve, up
 from cairn_cli.admin.commands import admin
-from cairn_cli.client.agent_commands import agent_commands
 from cairn_cli.client.commands import client
 from cairn_cli.client.memory_commands import memory_commands
 
@@ -14,7 +13,6 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(up.up)
 app.command()(serve.serve)
 app.add_typer(client)
-app.add_typer(agent_commands)
 app.add_typer(memory_commands)
 app.add_typer(admin, name="admin")
 

@@ -11,6 +11,7 @@ ASKED_CHARS = 30_000  # the server's JSON is far larger than this text of it
 _INDEX_CHARS = 1500
 _NEWS_CHARS = 1000
 _REASON_CHARS = 300
+_SCOPES_NAMED = 4
 _WARNINGS_CHARS = 70
 _LAST_LINE_CHARS = 250
 
@@ -121,6 +122,16 @@ def _scope_line(scope: Json) -> str:
     return f"- {scope['path']} ({scope['role']}){description}"
 
 
+def _scopes(brief: Json, room: int, size: Size) -> str:
+    """With their descriptions where those fit, or else the nearest by name."""
+    scopes, omitted = brief["scopes"], brief.get("scopes_omitted", 0)
+    described = "\n".join(["# Your scopes", *map(_scope_line, scopes)])
+    if not scopes or (not omitted and size(described) <= room):
+        return described if scopes else ""
+    others = f" and {count:,} more" if (count := len(scopes[_SCOPES_NAMED:]) + omitted) else ""
+    return f"Your scopes: {', '.join(scope['path'] for scope in scopes[:_SCOPES_NAMED])}{others}."
+
+
 def _section(heading: str, parts: Sequence[str], between: str = "\n") -> list[str]:
     return [f"{heading}\n{between.join(parts)}"] if parts else []
 
@@ -173,9 +184,8 @@ def for_hook(brief: Json, room: int = HOOK_CHARS, size: Size = len) -> tuple[str
     all_news = _news_lines(brief.get("news", []), rules)
     news = _fitting_lines(all_news, min(room, _NEWS_CHARS), size)
     room -= size("\n".join(news))
-    scopes_room = max(120, rules_size // 12) if rules else _NEWS_CHARS  # a brief stays near the size of its rules
-    scopes = _fitting_lines(map(_scope_line, brief["scopes"]), min(room, scopes_room), size)
-    room -= size("\n".join(scopes))
+    scopes = _scopes(brief, min(room, rules_size // 12 if rules else _NEWS_CHARS), size)  # small beside the rules
+    room -= size(scopes)
 
     passed_over = [rule for rule in all_rules if rule not in rules]
     listed = {entry["id"]: entry for entry in (*passed_over, *brief.get("index", others))}
@@ -187,11 +197,10 @@ def for_hook(brief: Json, room: int = HOOK_CHARS, size: Size = len) -> tuple[str
 
     parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else []), *rules_text]
     parts += _section("# Index (read with memory_get)", index) + _section("# News", news)
-    parts += _section("# Your scopes", scopes)
-    scopes_omitted = brief.get("scopes_omitted", 0) + len(brief["scopes"]) - len(scopes)
+    parts += [scopes] if scopes else []
     rules_omitted = brief.get("rules_omitted", 0) + len(passed_over)
     news_omitted = brief.get("news_omitted", 0) + len(all_news) - len(news)
-    return "\n\n".join(parts + _left_out(rules_omitted, unlisted, news_omitted, scopes_omitted)), rules
+    return "\n\n".join(parts + _left_out(rules_omitted, unlisted, news_omitted)), rules
 
 
 def for_files(found: Json, paths: Sequence[str], room: int, size: Size = len) -> tuple[str, list[Json]]:

@@ -83,7 +83,9 @@ def get(memory_id: str, options: Json, as_json: bool) -> None:
     if memory.get("body"):
         print(f"\n{block_quote(memory['body'])}")
     for section in found.get("sections", []):
-        print(f"- {quoted(section['section'] if isinstance(section, dict) else section)}")
+        print(f"- {quoted(section)}")
+    if found.get("sections_omitted"):
+        print(f"{counted(found['sections_omitted'], 'more section')} did not fit.")
     if review := found.get("review"):
         print(f"\n{_review_line(review)}")
     return None

@@ -1,5 +1,6 @@
 """A recall as Markdown. The passages of one memory share a label."""
 
+import re
 from collections.abc import Sequence
 
 from cairn_cli.client.brief_text import index_line
@@ -25,10 +26,21 @@ def _blocks(passages: Sequence[Json]) -> list[str]:
     ]
 
 
+def _with_short_sources(passages: Sequence[Json]) -> list[Json]:
+    """A link's start, up to its commit, is given once, for as long as all come from that commit."""
+    first_by_start: dict[str, str] = {}
+    shortened = []
+    for passage in passages:
+        start = re.match(r"https?://\S*?/[0-9a-f]{40,64}/", passage["source"])
+        if start and first_by_start.setdefault(start[0], passage["id"]) != passage["id"] and len(first_by_start) == 1:
+            passage = passage | {"source": f"…/{passage['source'][start.end() :]}"}
+        shortened.append(passage)
+    return shortened
+
+
 def whole(found: Json) -> str:
     parts = [found["notice"]] if found["passages"] or found["more"] else []
-    if found["match"] != "strong":
-        parts.append(one_line(found.get("message") or f"Match: {found['match']}."))
+    parts.append(f"Match: {found['match']}. {one_line(found.get('message', ''))}".rstrip())
     parts += _blocks(found["passages"])
     if found["more"]:
         parts.append("\n".join(["Also near (`cairn get ID --section SECTION`):", *map(index_line, found["more"])]))
@@ -38,7 +50,7 @@ def whole(found: Json) -> str:
 
 
 def for_hook(found: Json, passages: Sequence[Json], withheld: int) -> str:
-    parts = [found["notice"], *_blocks(passages)] if passages else []
+    parts = [found["notice"], *_blocks(_with_short_sources(passages))] if passages else []
     if passages and found.get("degraded"):
         parts.append(f"This recall was weaker than usual: {one_line(found['degraded'])}")
     if withheld:

@@ -13,7 +13,7 @@ from cairn_cli.client.hooks.event import MAX_PATHS, Event
 from cairn_cli.client.lookup import bindings, find_scope
 from cairn_cli.client.output import Json
 
-_RECALL_CHARS = 6000
+_RECALL_CHARS = 6500
 _MAX_SEEN = 500
 _REST_AFTER_TIMEOUT_S = 60
 _PROMPTS_OF_REWORK = 3
