@@ -1,4 +1,4 @@
-# The seven services with PostgreSQL and Apache Kafka, on one machine: `make compose`.
+# The services with PostgreSQL and Apache Kafka, on one machine: `make compose`.
 # Only the gateway and the portal are published, on loopback. Traffic inside is not encrypted.
 name: cairn
 
@@ -133,6 +133,17 @@ services:
       CAIRN_LISTEN: 0.0.0.0:7714
       PGUSER: cairn_mirror_login
       PGPASSWORD: ${MIRROR_PASSWORD:?}
+    networks: [default, database, events]
+
+  # On by COMPOSE_PROFILES in .env. A database from before it needs its role first: see docs/kubernetes.md.
+  comparer:
+    <<: *service
+    profiles: [comparer]
+    command: [serve, comparer]
+    environment:
+      <<: *settings
+      PGUSER: cairn_comparer_login
+      PGPASSWORD: ${COMPARER_PASSWORD:-}
     networks: [default, database, events]
 
 networks:

@@ -9,9 +9,12 @@ from importlib.metadata import version
 import pytest
 import yaml
 
+from cairn_cli.serve import Service
 from cairn_common.settings import Settings
-from tests.support.chart import CHART, ROOT, SERVICES, Release, selects, template
+from tests.support.chart import CHART, ROOT, SERVICES, Release, documents, run_client, selects, template
 from tests.support.programs import program
+from tests.support.releases import release_or_skip
+from tools.releases import COMMITS
 
 CALLS = {
     *((edge, "identity", 7710) for edge in ("gateway", "portal")),
@@ -19,7 +22,7 @@ CALLS = {
     *((edge, "search", 7712) for edge in ("gateway", "portal")),
     ("search", "embedder", 7713),
 }
-WITH_DATABASE = ("migration", "identity", "memory", "search", "embedder", "mirror")
+WITH_DATABASE = ("migration", "identity", "memory", "search", "embedder", "mirror", "comparer")
 ALWAYS = {
     *CALLS,
     ("ingress", "gateway", 7700),
@@ -28,13 +31,13 @@ ALWAYS = {
     *((pod, "dns", 53) for pod in (*SERVICES, "migration")),
 }
 WHEN_CONFIGURED = {
-    *((pod, "kafka", 9093) for pod in ("memory", "embedder", "mirror")),
+    *((pod, "kafka", 9093) for pod in ("memory", "embedder", "mirror", "comparer")),
     *(("prometheus", pod, 9464) for pod in SERVICES),
     *((pod, "collector", 4317) for pod in SERVICES),
     ("identity", "192.0.2.10/32", 443),
     ("mirror", "192.0.2.20/32", 22),
     ("mirror", "192.0.2.20/32", 443),
-    ("embedder", "192.0.2.30/32", 443),
+    *((pod, "192.0.2.30/32", 443) for pod in ("embedder", "comparer")),
 }
 # Pods that are not the release's: their namespace and labels.
 OTHERS = {
@@ -126,6 +129,7 @@ def test_each_pod_holds_only_its_own_secrets(releases):
         "search": {*database, "cairn-login-search"},
         "embedder": {*kafka, "cairn-login-embedder", "cairn-kafka-embedder", "cairn-models"},
         "mirror": {*kafka, "cairn-login-mirror", "cairn-kafka-mirror", "cairn-git"},
+        "comparer": {*kafka, "cairn-login-comparer", "cairn-kafka-comparer"},
         "migration": {*database, "cairn-migration-db"},
     }
 
@@ -154,9 +158,9 @@ def test_each_service_scales_on_its_own(releases):
     fixed = {name: each["spec"]["replicas"] for name, each in release.all("Deployment").items() if name not in scalers}
     assert fixed == {"cairn-mirror": 1}
     assert not any("replicas" in release.all("Deployment")[name]["spec"] for name in scalers)
-    assert len(releases["minimal"].all("PodDisruptionBudget")) == 7
+    assert len(releases["minimal"].all("PodDisruptionBudget")) == len(SERVICES)
     assert "cairn-mirror" not in release.all("PodDisruptionBudget")
-    assert len({pod["spec"]["serviceAccountName"] for pod in release.pods.values()}) == 8
+    assert len({pod["spec"]["serviceAccountName"] for pod in release.pods.values()}) == len(SERVICES) + 1
 
 
 def test_services_and_monitors_each_select_one_workload(releases):
@@ -172,6 +176,26 @@ def test_services_and_monitors_each_select_one_workload(releases):
         "mcp.example.com": {"name": "cairn-gateway", "port": {"name": "http"}},
         "cairn.example.com": {"name": "cairn-portal", "port": {"name": "http"}},
     }
+
+
+@pytest.mark.parametrize("base", ["minimal", "full"])
+@pytest.mark.parametrize("format_version", COMMITS)
+def test_a_releases_values_render_the_same_objects(format_version, base):
+    """So an upgrade starts no worker that lacks its login, and replaces no certificate."""
+    old_chart = release_or_skip(format_version).folder / "helm" / "cairn"
+
+    def objects(chart, *more):
+        ran = run_client("helm", "template", "cairn", chart, "-f", old_chart / "ci" / f"{base}-values.yaml", *more)
+        assert ran.returncode == 0, ran.stderr
+        return {
+            (each["kind"], each["metadata"]["name"]): each.get("spec", {}).get("selector")
+            for each in documents(ran.stdout)
+        }
+
+    before = objects(old_chart)
+    assert objects(CHART) == before
+    added = objects(CHART, "--set", "database.logins.comparer.existingSecret=login").keys() - before.keys()
+    assert {name for _, name in added} == {"cairn-comparer"} and ("Deployment", "cairn-comparer") in added
 
 
 def test_the_portal_is_released_on_its_own(releases):
@@ -206,7 +230,7 @@ def test_bad_values_are_refused_by_name(base, values, named):
 
 
 def known_settings():
-    for module in ("cairn_cli.serve", *(f"cairn_{name}.app" for name in SERVICES)):
+    for module in ("cairn_cli.serve", *(service.app_module for service in Service)):
         import_module(module)
     kinds = [Settings]
     for kind in kinds:
@@ -215,7 +239,9 @@ def known_settings():
 
 
 def test_every_rendered_variable_is_a_setting_and_keeps_its_text():
-    clients = {name: {"username": name, "passwordSecret": name} for name in ("memory", "embedder", "mirror")}
+    clients = {
+        name: {"username": name, "passwordSecret": name} for name in ("memory", "embedder", "mirror", "comparer")
+    }
     awkward = 'a "b": {c}\n- d # e'
     release = Release(
         "full",

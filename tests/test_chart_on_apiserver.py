@@ -63,7 +63,7 @@ def test_the_server_accepts_every_object_and_admits_every_pod(cluster, values):
     release = Release(values)
     pods = [as_pod(name, pod) for name, pod in (release.pods | {"admin": release.admin_pod}).items()]
     accepted = cluster.run(*APPLY, stdin=f"{release.text}\n---\n{as_list(pods)}")
-    assert accepted.count("created (server dry run)") == len(release.objects) + 9
+    assert accepted.count("created (server dry run)") == len(release.objects) + len(pods)
 
 
 def test_the_server_would_notice_a_fault(cluster):
@@ -84,7 +84,8 @@ def test_an_upgrade_keeps_the_certificates(cluster):
     def get(kind, name):
         return json.loads(cluster.run("kubectl", "-n", "installed", "get", kind, f"team-cairn-{name}", "-o", "json"))
 
-    notes = helm("install")
+    notes = helm("install", "--set", "database.logins.comparer=null")
+    assert "The comparer is off" in notes
     assert "kubectl -n installed exec team-cairn-admin -- cairn admin login-link acme admin" in notes
     assert "name: team-cairn-admin" in get("configmap", "admin")["data"]["pod"]
     before = get("secret", "search-tls")["data"]

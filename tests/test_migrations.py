@@ -173,6 +173,19 @@ async def test_an_owner_migrates_without_a_new_role_and_the_worker_is_off_until_
     assert why_off() == ("no_login",)
 
 
+async def test_the_status_page_and_command_name_a_worker_that_is_off(cairn, org):
+    await org.user("ada", "", "maintainer")
+    admin = await org.browser("ada")
+    assert "is off" not in (await admin.get("/status")).text
+    await cairn.sql("INSERT INTO migration_steps (migration, number, service) VALUES ('9999_later', 1, 'herald')")
+    try:
+        page, said = (await admin.get("/status")).text, (await cairn.admin("status")).out
+    finally:
+        await cairn.sql("DELETE FROM migration_steps WHERE service = 'herald'")
+    assert "The herald is off" in page and "<code>cairn_herald</code>" in page and 'id="comparison-backlog"' in page
+    assert "workers_off: herald (no role)" in said and "comparison_backlog: " in said
+
+
 def test_a_new_install_gets_every_role_and_login():
     for service in later_services():
         assert f"'{service}'" in (ROOT / "db/cairn_db/bootstrap.sql").read_text()

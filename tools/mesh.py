@@ -28,7 +28,7 @@ _PEERS = {
     "portal": ("identity", "memory", "search"),
     "search": ("embedder",),
 }
-_USE_KAFKA = ("memory", "embedder", "mirror")
+_USE_KAFKA = ("memory", "embedder", "mirror", "comparer")
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def _as_typed(default: object) -> str:
 
 def _settings() -> dict[str, set[str]]:
     """Each variable, with its defaults."""
-    for module in ("cairn_cli.replica", *(f"cairn_{service}.app" for service in Service)):
+    for module in ("cairn_cli.replica", *(service.app_module for service in Service)):
         import_module(module)
     found: dict[str, set[str]] = {}
     kinds = [Settings]

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from importlib import import_module
 
 from cairn_cli.process import load_settings
+from cairn_cli.serve import Service
 from cairn_common.replica import NotYet, ReplicaSettings, this
 from cairn_common.tasks import backoff_s
 from cairn_common.telemetry import metrics
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 async def _start(stack: AsyncExitStack, name: str) -> str:
     """Waits for PostgreSQL and its migrations, and says so once for each reason."""
-    service = import_module(f"cairn_{name}.app")
+    service = import_module(Service(name).app_module)
     settings, failures, last_reason = load_settings(service.Settings), 0, ""
     while True:
         try:

@@ -14,6 +14,11 @@ class Service(StrEnum):
     identity = "identity"
     embedder = "embedder"
     mirror = "mirror"
+    comparer = "comparer"
+
+    @property
+    def app_module(self) -> str:
+        return "cairn_embedder.comparing.app" if self is Service.comparer else f"cairn_{self}.app"
 
 
 def serve(name: Annotated[Service, typer.Argument(help="The service to run.")]) -> None:

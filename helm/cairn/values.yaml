@@ -13,7 +13,7 @@ image:
 # "[::]" on an IPv6 cluster. "$(POD_IP)" listens on the pod's address alone, which rules out port-forward.
 listenHost: 0.0.0.0
 
-# Any setting of docs/settings.md, for all services: {CAIRN_RATE_LIMIT: 100}. A map is passed as JSON.
+# Any setting of docs/reference.md, for all services: {CAIRN_RATE_LIMIT: 100}. A map is passed as JSON.
 settings: {}
 
 database:
@@ -27,6 +27,7 @@ database:
   logins: {}
     # migration:  a member of cairn_owner
     # identity:   a member of cairn_identity alone, and likewise memory, search, embedder and mirror
+    # comparer:   optional, and off without it: a member of cairn_comparer alone
 
 kafka:
   brokers: ""  # host:port, separated by commas; when empty, PostgreSQL wakes the consumers
@@ -34,7 +35,7 @@ kafka:
   securityProtocol: SSL
   caSecret: ""  # a Secret with ca.crt
   saslMechanism: ""  # such as SCRAM-SHA-512
-  # For each of memory, embedder and mirror, one of:
+  # For each of memory, embedder, mirror and comparer, one of:
   #   {certificateSecret: NAME}             with the keys user.crt and user.key
   #   {username: …, passwordSecret: NAME}   with the key password
   clients: {}
@@ -88,10 +89,10 @@ networkPolicy:
       - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
         podSelector: {matchLabels: {k8s-app: kube-dns}}
   database: {to: []}  # required
-  kafka: {to: [], ports: [9093]}  # from memory, embedder and mirror
+  kafka: {to: [], ports: [9093]}  # from memory, embedder, mirror and comparer
   oidc: {to: [], ports: [443]}  # from identity
   git: {to: [], ports: [22, 443]}  # from mirror
-  models: {to: [], ports: [443]}  # from embedder, for a model that is not in the image
+  models: {to: [], ports: [443]}  # from embedder and comparer, for a model that is not in the image
   otlp: {to: [], ports: [4317]}  # from every service
 
 migration:
@@ -141,3 +142,9 @@ services:
     replicas: 1
     autoscaling: {minReplicas: 1}
     scratchSize: 1Gi
+  comparer:
+    replicas: 1
+    autoscaling: {minReplicas: 1}
+    resources:
+      requests: {memory: 512Mi}
+      limits: {memory: 1Gi}

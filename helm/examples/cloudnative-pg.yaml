@@ -40,3 +40,6 @@ spec:
       - {name: cairn_search_login, login: true, inRoles: [cairn_search], passwordSecret: {name: cairn-login-search}}
       - {name: cairn_embedder_login, login: true, inRoles: [cairn_embedder], passwordSecret: {name: cairn-login-embedder}}
       - {name: cairn_mirror_login, login: true, inRoles: [cairn_mirror], passwordSecret: {name: cairn-login-mirror}}
+      # An install from before the comparer has no such role yet.
+      - {name: cairn_comparer}
+      - {name: cairn_comparer_login, login: true, inRoles: [cairn_comparer], passwordSecret: {name: cairn-login-comparer}}

@@ -1,4 +1,4 @@
-"""`make image-test`: builds the image, and runs the main job in seven containers set up as the chart's pods are."""
+"""`make image-test`: builds the image, and runs the main job in containers set up as the chart's pods are."""
 
 import json
 import os

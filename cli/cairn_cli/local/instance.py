@@ -24,6 +24,7 @@ from cairn_db.database import open_as_owner
 from cairn_db.logins import provision_logins
 from cairn_db.migrate import migrate
 from cairn_embedder import app as embedder
+from cairn_embedder.comparing import app as comparer
 from cairn_gateway import app as gateway
 from cairn_identity import app as identity
 from cairn_memory import app as memory
@@ -69,6 +70,7 @@ async def _start_services(
         ("identity", identity, []),
         ("memory", memory, []),
         ("mirror", mirror, []),
+        *([("comparer", comparer, [])] if "comparer" in logins else []),
         ("search", search, []),
         ("gateway", gateway, [front.gateway]),
         ("portal", portal, [front.portal]),

@@ -19,6 +19,7 @@ database:
     search: {existingSecret: cairn-login-search}
     embedder: {existingSecret: cairn-login-embedder}
     mirror: {existingSecret: cairn-login-mirror}
+    comparer: {existingSecret: cairn-login-comparer}
 kafka:
   brokers: events-kafka-bootstrap:9093
   caSecret: events-cluster-ca-cert
@@ -26,6 +27,7 @@ kafka:
     memory: {certificateSecret: cairn-kafka-memory}
     embedder: {certificateSecret: cairn-kafka-embedder}
     mirror: {certificateSecret: cairn-kafka-mirror}
+    comparer: {certificateSecret: cairn-kafka-comparer}
 tls:
   source: certManager
 oidc:

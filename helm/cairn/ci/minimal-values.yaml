@@ -13,6 +13,7 @@ database:
     search: {existingSecret: cairn-login-search}
     embedder: {existingSecret: cairn-login-embedder}
     mirror: {existingSecret: cairn-login-mirror}
+    comparer: {existingSecret: cairn-login-comparer}  # optional
 networkPolicy:
   ingress:
     from:

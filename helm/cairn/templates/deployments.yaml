@@ -7,14 +7,17 @@
   "CAIRN_METRICS_LISTEN" (printf "%s:%s" $.Values.listenHost (include "cairn.metricsPort" $))
   "CAIRN_PUBLIC_URL" $.Values.publicUrl
   "CAIRN_PORTAL_URL" $.Values.portalUrl
-  "CAIRN_TLS_DIR" "/etc/cairn/tls"
   "CAIRN_LOG_FORMAT" $.Values.telemetry.logFormat
   "CAIRN_OTLP_ENDPOINT" $.Values.telemetry.otlpEndpoint
   "CAIRN_TRACE_SAMPLE_RATIO" $.Values.telemetry.traceSampleRatio
 }}
 {{- $pod := dict "root" $ "name" $name "values" $values "tag" $values.imageTag "extra" $values.env
-  "plain" $plain "secret" dict "secrets" (set (deepCopy $values.secretMounts) "tls" (include "cairn.tlsSecret" $it))
+  "plain" $plain "secret" dict "secrets" (deepCopy $values.secretMounts)
 }}
+{{- if not $service.isolated }}
+{{- $_ := set $pod.secrets "tls" (include "cairn.tlsSecret" $it) }}
+{{- $_ = set $plain "CAIRN_TLS_DIR" "/etc/cairn/tls" }}
+{{- end }}
 {{- range $service.calls }}
 {{- $address := printf "dns:///%s.%s.svc:%d" (include "cairn.name" (list $ .)) $.Release.Namespace (int (get $topology .).port) }}
 {{- $_ := set $plain (printf "CAIRN_%s_ADDRESS" (upper .)) $address }}

@@ -1,4 +1,7 @@
-{{- $services := include "cairn.topology" . | fromYaml | keys | sortAlpha }}
+{{- $services := list }}
+{{- range $name, $service := include "cairn.topology" . | fromYaml }}
+{{- if not $service.isolated }}{{ $services = append $services $name }}{{ end }}
+{{- end }}
 
 {{- if eq .Values.tls.source "generated" }}
 {{- /* The authority's key is kept nowhere, so if one certificate is missing, all are made anew. */}}
