@@ -57,8 +57,9 @@ async def _create(visit: Visit, arguments: Json) -> Json:
 async def _add_member(visit: Visit, arguments: Json) -> Json:
     member, role = _member(arguments), arguments["role"].strip() or "writer"
     request = pb.GiveGrantRequest(path=arguments["scope"], role=role, cascades=arguments["cascade"], **member)
-    await visit.call(visit.services.identity.GiveGrant, request)
-    return {"scope": scope_path(arguments["scope"]), **member, "role": role, "cascade": arguments["cascade"]}
+    given = await visit.call(visit.services.identity.GiveGrant, request)
+    reply = {"scope": scope_path(arguments["scope"]), **member, "role": role, "cascade": arguments["cascade"]}
+    return reply | ({"warning": given.warning} if given.warning else {})
 
 
 async def _remove_member(visit: Visit, arguments: Json) -> Json:
