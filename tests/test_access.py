@@ -290,3 +290,35 @@ async def test_links_confirmations_and_counts_reveal_no_hidden_memory(cairn, wor
                     for other in (hidden, str(uuid.uuid4()))
                 ]
                 assert hidden_reply == missing_reply
+
+
+@pytest.mark.parametrize("who", TABLE)
+async def test_rest_shows_what_the_table_allows(world, who):
+    rest, visible = world.agents[who].rest, world.visible(who)
+    for path in ("/memories", "/search?query=quokka&limit=50"):
+        assert ids((await rest("GET", path)).json()) == visible
+    assert ids((await rest("GET", "/brief?max_chars=30000")).json()) == visible - {world.personal[who]["id"]}
+    recalled = (await rest("POST", "/recall", json={"task": "quokka", "max_chars": 30_000})).json()
+    assert {row["id"] for row in recalled["passages"] + recalled["more"]} <= visible
+    missing = await rest("GET", f"/memories/{uuid.uuid4()}")
+    for memory in world.memories:
+        reply = await rest("GET", f"/memories/{memory['id']}")
+        assert reply.is_success if memory["id"] in visible else (reply.status_code, reply.text) == (404, missing.text)
+
+
+async def test_open_reviews_are_listed_to_those_who_read_their_scope(world):
+    author = await world.org.token("author")
+    for memory, _ in world.shared.values():
+        await author.retire(id=memory["id"], expected_revision=1)
+    for who, (_, _, paths) in TABLE.items():
+        listed = (await world.agents[who].rest("GET", "/reviews")).json()
+        assert ({review["scope"] for review in listed["results"]}, listed["total"]) == (
+            {world.org / path for path in paths},
+            len(paths),
+        )
+    narrowed = await author.reviews(scope=world.org / "web/api", limit=3)
+    assert ([review["scope"] for review in narrowed["results"]], narrowed["total"], narrowed["next_offset"]) == (
+        [world.org / path for path in SHARED[:3]],
+        4,
+        3,
+    )

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.instance import running_instance
 
-MEMORY_TOOLS = {"search", "get", "list", "brief", "create", "update", "retire", "approve", "promote", "flag"}
+MEMORY_TOOLS = {"search", "get", "list", "brief", "create", "update", "retire", "approve", "promote", "flag", "confirm", "recall", "restore"}
 
 
 def text_of(result):
@@ -220,3 +220,15 @@ async def test_z1_no_offset_means_utc(team):
         assert [row["id"] for row in (await team.writer.list(since=typed))["results"]] == [second["id"]]
     assert (await team.writer.list(as_of=first["updated_at"][:-1]))["total"] == 1
     assert (await team.writer.list(since=first["updated_at"][:10]))["total"] == 2
+
+
+async def test_what_a_chat_workflow_adds_to_every_call_is_passed_over(team):
+    added = {"sessionId": "7", "action": "sendMessage", "chatInput": "hello", "tool": "memory_list", "toolCallId": "1"}
+    assert (await team.reader.request("tools/call", {"name": "memory_list", "arguments": added}))["structuredContent"][
+        "total"
+    ] == 0
+    assert (await team.reader.refusal("memory_list", sesionId="7"))["field"] == "sesionId"
+
+
+async def test_the_tool_list_costs_an_agent_no_more_than_format_1s(team):
+    assert len(json.dumps((await team.writer.request("tools/list"))["tools"])) <= 15_400

@@ -70,6 +70,10 @@ class Agent:
         assert result.get("isError"), result
         return json.loads(result["content"][0]["text"])
 
+    async def rest(self, method, path, **request):
+        url = self.mcp_url.removesuffix("/mcp") + "/api/v1" + path
+        return await self.http.request(method, url, headers={"Authorization": f"Bearer {self.token}"}, **request)
+
     async def resource(self, uri):
         return (await self.request("resources/read", {"uri": uri}))["contents"][0]["text"]
 

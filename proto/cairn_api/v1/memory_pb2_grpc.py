@@ -50,6 +50,11 @@ class MemoryServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_memory__pb2.BriefRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_memory__pb2.BriefResponse.FromString,
                 _registered_method=True)
+        self.ListReviews = channel.unary_unary(
+                '/cairn_api.v1.MemoryService/ListReviews',
+                request_serializer=cairn__api_dot_v1_dot_memory__pb2.ListReviewsRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_memory__pb2.ListReviewsResponse.FromString,
+                _registered_method=True)
         self.CreateMemory = channel.unary_unary(
                 '/cairn_api.v1.MemoryService/CreateMemory',
                 request_serializer=cairn__api_dot_v1_dot_memory__pb2.CreateMemoryRequest.SerializeToString,
@@ -179,6 +184,12 @@ class MemoryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Brief(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReviews(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -335,6 +346,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.Brief,
                     request_deserializer=cairn__api_dot_v1_dot_memory__pb2.BriefRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_memory__pb2.BriefResponse.SerializeToString,
+            ),
+            'ListReviews': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReviews,
+                    request_deserializer=cairn__api_dot_v1_dot_memory__pb2.ListReviewsRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_memory__pb2.ListReviewsResponse.SerializeToString,
             ),
             'CreateMemory': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateMemory,
@@ -529,6 +545,33 @@ class MemoryService:
             '/cairn_api.v1.MemoryService/Brief',
             cairn__api_dot_v1_dot_memory__pb2.BriefRequest.SerializeToString,
             cairn__api_dot_v1_dot_memory__pb2.BriefResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReviews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.MemoryService/ListReviews',
+            cairn__api_dot_v1_dot_memory__pb2.ListReviewsRequest.SerializeToString,
+            cairn__api_dot_v1_dot_memory__pb2.ListReviewsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,6 +36,7 @@ class MemoryServiceStub:
     GetMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.GetMemoryResponse]
     ListMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListMemoriesRequest, _memory_pb2.ListMemoriesResponse]
     Brief: _grpc.UnaryUnaryMultiCallable[_memory_pb2.BriefRequest, _memory_pb2.BriefResponse]
+    ListReviews: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListReviewsRequest, _memory_pb2.ListReviewsResponse]
     CreateMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.CreateMemoryRequest, _memory_pb2.CreateMemoryResponse]
     UpdateMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.UpdateMemoryRequest, _memory_pb2.UpdateMemoryResponse]
     RetireMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.RetireMemoryRequest, _memory_pb2.RetireMemoryResponse]
@@ -69,6 +70,7 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     GetMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.GetMemoryResponse]  # type: ignore[assignment]
     ListMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListMemoriesRequest, _memory_pb2.ListMemoriesResponse]  # type: ignore[assignment]
     Brief: _aio.UnaryUnaryMultiCallable[_memory_pb2.BriefRequest, _memory_pb2.BriefResponse]  # type: ignore[assignment]
+    ListReviews: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListReviewsRequest, _memory_pb2.ListReviewsResponse]  # type: ignore[assignment]
     CreateMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.CreateMemoryRequest, _memory_pb2.CreateMemoryResponse]  # type: ignore[assignment]
     UpdateMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.UpdateMemoryRequest, _memory_pb2.UpdateMemoryResponse]  # type: ignore[assignment]
     RetireMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.RetireMemoryRequest, _memory_pb2.RetireMemoryResponse]  # type: ignore[assignment]
@@ -117,6 +119,13 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.BriefRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.BriefResponse, _abc.Awaitable[_memory_pb2.BriefResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListReviews(
+        self,
+        request: _memory_pb2.ListReviewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ListReviewsResponse, _abc.Awaitable[_memory_pb2.ListReviewsResponse]]: ...
 
     @_abc_1.abstractmethod
     def CreateMemory(

@@ -15,6 +15,7 @@ from cairn_common.web import bind, health_routes, serving_http
 from cairn_gateway.door import Door
 from cairn_gateway.guidance import ROUTING
 from cairn_gateway.oauth import oauth_routes
+from cairn_gateway.rest.routes import rest_routes
 from cairn_gateway.server import build_server
 from cairn_gateway.settings import Settings
 from cairn_gateway.usage import UseCounter
@@ -52,6 +53,7 @@ async def running(settings: Settings, listener: socket.socket | None = None) -> 
         routes = [
             Route("/mcp", door),
             Route("/mcp/", door),
+            *rest_routes(door, settings, uses),
             *oauth_routes(services, settings),
             *health_routes(services.channels),
         ]

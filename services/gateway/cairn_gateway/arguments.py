@@ -11,7 +11,9 @@ from cairn_common.errors import InvalidArgument, require_one_of
 from cairn_common.texts import UNSTORABLE, require_storable
 
 # Names that clients add to every call by themselves.
-_IGNORED = frozenset({"toolCallId", "tool_call_id", "_meta", "wait_for_previous"})
+_IGNORED = frozenset(
+    {"toolCallId", "tool_call_id", "_meta", "wait_for_previous", "sessionId", "action", "chatInput", "tool"}
+)
 _WHOLE_NUMBER = re.compile(r"\+?(\d{1,10})(?:\.0*)?")
 _MAX_INTEGER = 2**31 - 1
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}

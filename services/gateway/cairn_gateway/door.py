@@ -1,4 +1,4 @@
-"""What a request passes before it reaches MCP: the bearer token, the rate limit and its turn."""
+"""What a request passes before it reaches MCP or REST: the bearer token, the rate limit and its turn."""
 
 import asyncio
 import math
@@ -76,6 +76,10 @@ class Door:
         return self._mcp_by_kind[visit.caller.kind]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.admit(None, scope, receive, send)
+
+    async def admit(self, app: ASGIApp | None, scope: Scope, receive: Receive, send: Send) -> None:
+        """To that app, or else to MCP. Both count against the same rate."""
         try:
             visit = scope[VISIT] = await self._visit(Headers(scope=scope))
         except CairnError as error:
@@ -85,7 +89,7 @@ class Door:
             return await _too_many_calls(wait_s)(scope, receive, send)
         try:
             async with self._turns.take(visit.caller.principal_id):
-                await self._answer(visit, scope, receive, send)
+                await self._answer(app or self._answerer(visit, scope["method"]), visit, scope, receive, send)
         except NoTurn:
             return await _too_many_calls(1)(scope, receive, send)
         if visit.proof not in self._reported:  # identity records a token's last use, and the reply is out by now
@@ -93,7 +97,7 @@ class Door:
                 await self._authenticate(visit.proof)
         return None
 
-    async def _answer(self, visit: Visit, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _answer(self, app: ASGIApp, visit: Visit, scope: Scope, receive: Receive, send: Send) -> None:
         is_refused = False
 
         async def send_if_verified(message: Message) -> None:
@@ -107,4 +111,4 @@ class Door:
             if not is_refused:
                 await send(message)
 
-        return await self._answerer(visit, scope["method"])(scope, receive, send_if_verified)
+        return await app(scope, receive, send_if_verified)

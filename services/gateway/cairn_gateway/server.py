@@ -1,6 +1,6 @@
 """The MCP server: dispatch, and errors as an agent reads them."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
@@ -15,7 +15,7 @@ from cairn_common.rpc import report_bug
 from cairn_gateway import guidance, replies, resources
 from cairn_gateway.arguments import input_schema, read_arguments
 from cairn_gateway.door import VISIT
-from cairn_gateway.tools import brief, hints, importing, reading, recall, teams, writing
+from cairn_gateway.tools import brief, hints, importing, reading, recall, reviews, teams, writing
 from cairn_gateway.tools.tool import Tool
 from cairn_gateway.usage import UseCounter
 from cairn_gateway.visit import Visit
@@ -32,6 +32,7 @@ TOOLS = {
         reading.LIST,
         brief.BRIEF,
         *writing.TOOLS,
+        reviews.REVIEWS,
         *teams.TOOLS,
         *importing.TOOLS,
         hints.HINTS,
@@ -67,19 +68,24 @@ async def _explained(visit: Visit, work: Awaitable[Result], tool: Tool | None = 
         raise report_bug("The gateway") from None
 
 
+async def run_tool(visit: Visit, tool: Tool, sent: Mapping[str, Any], uses: UseCounter | None) -> replies.Json:
+    """What MCP and REST share. Raises nothing but CairnError."""
+    arguments = read_arguments(tool.parameters, sent)
+    reply = await _explained(visit, tool.run(visit, dict(arguments)), tool)
+    if uses:
+        uses.note(visit, tool.name, arguments, reply)
+    return reply
+
+
 async def _call_tool(
     uses: UseCounter | None, context: Context, params: mcp.CallToolRequestParams
 ) -> mcp.CallToolResult:
-    visit, tool = _visit(context), TOOLS.get(params.name)
-    if tool is None:
+    if (tool := TOOLS.get(params.name)) is None:
         raise MCPError(mcp.INVALID_PARAMS, "There is no such tool. List the tools to see those there are.")
     try:
-        arguments = read_arguments(tool.parameters, params.arguments or {})
-        reply = await _explained(visit, tool.run(visit, dict(arguments)), tool)
+        reply = await run_tool(_visit(context), tool, params.arguments or {}, uses)
     except CairnError as error:
         return mcp.CallToolResult(content=[mcp.TextContent(text=replies.as_text(error.as_json()))], is_error=True)
-    if uses:
-        uses.note(visit, tool.name, arguments, reply)
     return mcp.CallToolResult(content=[mcp.TextContent(text=replies.as_text(reply))], structured_content=reply)
 
 

@@ -120,6 +120,13 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
         results, total = await finding.brief(*asked)
         return to_message(pb.BriefResponse, {"results": results, "total": total})
 
+    async def ListReviews(self, request: pb.ListReviewsRequest, context: Context) -> pb.ListReviewsResponse:
+        most = self.intake.limits.max_list_rows
+        require_at_most("limit", request.limit, most, "rows")
+        page = (max(request.limit, 0) or min(_DEFAULT_LIST_ROWS, most), max(request.offset, 0))
+        found = await overseeing.list_reviews(self.db, proof_of(context), scope_path(request.scope), *page)
+        return to_message(pb.ListReviewsResponse, found)
+
     async def CreateMemory(self, request: pb.CreateMemoryRequest, context: Context) -> pb.CreateMemoryResponse:
         proof, scope = proof_of(context), scope_path(request.scope)
         content = await self.intake.content(Content.of(request.content))

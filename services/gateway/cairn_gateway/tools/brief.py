@@ -154,7 +154,7 @@ BRIEF = Tool(
     "`index` lists what else is approved, and `news` how your requests ended. It also gives your scopes.",
     (
         Parameter("scope", "string", "The project you work in."),
-        Parameter("paths", "array", "Files or folders you will work on, from the repository's root."),
+        Parameter("paths", "array", "What you will work on, from the repository's root."),
         Parameter("task", "string", "What you will do."),
         Parameter("max_chars", "integer", "The reply's size."),
         Parameter("only_anchored", "boolean", "Only what is anchored to the paths.", is_listed=False),

@@ -16,7 +16,7 @@ from cairn_gateway.visit import Visit
 
 SEARCH = searching.SEARCH
 
-_AS_OF = Parameter("as_of", "string", "The state at this past time (ISO 8601; no offset means UTC).")
+_AS_OF = Parameter("as_of", "string", "The state at this past time (ISO 8601).")
 
 
 def _rows_that_fit(rows: list[Json], room: int, size: replies.Size = chars) -> list[Json]:
@@ -95,13 +95,13 @@ async def _list(visit: Visit, arguments: Json) -> Json:
 
 GET = Tool(
     "memory_get",
-    "Read one memory, with its latest review and any reason for a rejection. It gives the approved revision "
+    "Read one memory, with its latest review and its links. It gives the approved revision "
     "if there is one.",
     (
         ID,
         Parameter("revision", "integer", "Another revision, such as `pending_revision`."),
         _AS_OF,
-        Parameter("history", "boolean", "Also list its revisions and what happened to it."),
+        Parameter("history", "boolean", "Also list its revisions and events."),
         Parameter("offset", "integer", "For a long body: the last reply's `next_offset`."),
         Parameter("section", "string", "Only this part: a heading, or a hit's `section`."),
         Parameter("outline", "boolean", "List its `sections` instead of its body."),
@@ -116,14 +116,14 @@ LIST = Tool(
     (
         *FILTERS,
         Parameter("status", "string", "active by default.", choices=(*STATUSES, "any")),
-        Parameter("author", "string", "Only those by this user or agent."),
-        Parameter("since", "string", "Only those changed at or after this time (ISO 8601)."),
+        Parameter("author", "string", "A user's or agent's name."),
+        Parameter("since", "string", "Changed at or after this time."),
         _AS_OF,
-        Parameter("sort", "string", "updated (the default) and created put the newest first.", choices=SORTS),
-        Parameter("limit", "integer", "Rows to return: 20 by default, at most 200."),
-        Parameter("cursor", "string", "The `next_cursor` of the page before."),
+        Parameter("sort", "string", "updated by default.", choices=SORTS),
+        Parameter("limit", "integer", "20 by default, at most 200."),
+        Parameter("cursor", "string", "The last `next_cursor`."),
         Parameter("group_by", "string", "Also count all matches by this.", choices=GROUPINGS),
-        Parameter("only_scope", "boolean", "Leave out the named scope's ancestors and personal."),
+        Parameter("only_scope", "boolean", "Leave out ancestors and personal."),
         Parameter("descendants", "boolean", "Add the scopes below it."),
         Parameter("source", "string", "Only sources that start with this."),
         Parameter("max_trust", "string", "At most this trust.", choices=TRUST_LEVELS),

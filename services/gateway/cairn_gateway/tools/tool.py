@@ -30,7 +30,12 @@ MEMORY = object_of(id=STRING, revision=INTEGER, latest_revision=INTEGER, scope=S
 MEMORIES = array_of({"type": "object"})
 REVIEW = object_of(id=STRING, action=STRING, revision=INTEGER, state=STRING, url=STRING)
 
-ID = Parameter("id", "string", "The memory's id.", required=True)
+ID = Parameter("id", "string", "Its id.", required=True)
+
+
+def _shallow(schema: Json) -> Json:
+    """Every agent pays for the list of tools in context, so it leaves out what only the OpenAPI description needs."""
+    return {name: value for name, value in schema.items() if name != "properties"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Tool:
             name=self.name,
             description=self.description.replace("{routing}", ROUTING[principal_kind]),
             input_schema=input_schema([parameter for parameter in self.parameters if parameter.is_listed]),
-            output_schema=self.result,
+            output_schema=object_of(**{name: _shallow(part) for name, part in self.result["properties"].items()}),
             annotations=mcp_types.ToolAnnotations(
                 read_only_hint=self.effect == "reads",
                 destructive_hint=self.effect == "removes",

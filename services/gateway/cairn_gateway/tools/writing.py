@@ -25,11 +25,11 @@ _CONTENT = tuple(
 )
 _BODY = Parameter("body", "string", FIELDS["body"].for_agents)
 _ASKING = (
-    Parameter("request_review", "boolean", "Also ask a maintainer to review it."),
-    Parameter("request_id", "string", "Your own id for this write, to retry it safely."),
+    Parameter("request_review", "boolean", "Also ask for review."),
+    Parameter("request_id", "string", "Your id for this write, for retries."),
 )
-_EXPECTED = Parameter("expected_revision", "integer", "The memory's `latest_revision`.", required=True)
-_REVISION = Parameter("revision", "integer", "The exact revision that you mean.", required=True)
+_EXPECTED = Parameter("expected_revision", "integer", "Its `latest_revision`.", required=True)
+_REVISION = Parameter("revision", "integer", "The one that you read.", required=True)
 _CHANGED = object_of(notice=STRING, memory=MEMORY, review=REVIEW, message=STRING)
 _AWAITS = {
     "approve": "Nothing is approved until a maintainer decides",
@@ -174,11 +174,10 @@ TOOLS = (
     Tool(
         "memory_create",
         "Record a decision, convention, lesson or fact that will matter later: one point, with its reason and a "
-        "source. Never secrets or transcripts. {routing} It starts unapproved. "
-        "Read `similar` in the reply, which may show a duplicate or a contradiction.",
+        "source. Never secrets or transcripts. {routing} Judge `similar` in the reply.",
         (
             replace(_BODY, required=True),
-            Parameter("scope", "string", "Where it belongs: one of your scopes. Leave out for your default."),
+            Parameter("scope", "string", "One of your scopes."),
             *_CONTENT,
             Parameter("supersedes", "string", "The id of a memory that this one replaces."),
             Parameter("supersedes_revision", "integer", "That memory's `latest_revision`."),
@@ -189,13 +188,11 @@ TOOLS = (
     ),
     Tool(
         "memory_update",
-        "Correct a memory by adding a revision. Fields that you leave out stay. An edit to approved text opens a "
-        "review, and readers get the approved text until a maintainer decides.",
+        "Correct a memory. Fields that you leave out stay. An edit to approved text waits for a maintainer.",
         (
             ID,
             _EXPECTED,
-            _BODY,
-            *_CONTENT,
+            *(replace(parameter, description="Replaces it.") for parameter in (_BODY, *_CONTENT)),
             Parameter("clear", "array", "Fields to empty.", choices=CLEARABLE),
             *_ASKING,
         ),
@@ -204,14 +201,13 @@ TOOLS = (
     ),
     Tool(
         "memory_retire",
-        "Take a memory that no longer holds out of default reads. Its history stays. For an approved memory "
-        "this is only a request, which a maintainer decides.",
+        "Take a memory that no longer holds out of default reads. For an approved one, this asks a maintainer.",
         (
             ID,
             _EXPECTED,
             Parameter("reason", "string", "Why it no longer holds."),
-            Parameter("superseded", "boolean", "Mark it superseded instead of retired."),
-            Parameter("superseded_by", "string", "The id of the memory, in the same scope, that replaces it."),
+            Parameter("superseded", "boolean", "Mark it superseded instead."),
+            Parameter("superseded_by", "string", "The id of its successor, in the same scope."),
             Parameter("by_import", "boolean", "Its file says so, or is gone.", is_listed=False),
         ),
         _CHANGED,
@@ -227,9 +223,8 @@ TOOLS = (
     ),
     Tool(
         "memory_approve",
-        "Ask a maintainer to review one exact revision of a shared memory. This never approves anything: only a "
-        "person can, in the portal. Give the user the review's `url`.",
-        (ID, _REVISION, Parameter("note", "string", "Anything that the reviewer should know.")),
+        "Ask a maintainer to review one revision. Only a person can approve: give the user the review's `url`.",
+        (ID, _REVISION, Parameter("note", "string", "For the reviewer.")),
         object_of(review=REVIEW, message=STRING),
         _approve,
     ),
@@ -237,19 +232,18 @@ TOOLS = (
         "memory_promote",
         "Share a personal memory into a scope (ask the user first; it arrives unapproved), or ask for an approved "
         "shared memory to move up one level, which a maintainer there decides.",
-        (ID, _REVISION, Parameter("scope", "string", "For a personal memory: the shared scope to copy it to.")),
+        (ID, _REVISION, Parameter("scope", "string", "Where to share it.")),
         _CHANGED,
         _promote,
     ),
     Tool(
         "memory_flag",
-        "Report that a memory is wrong or out of date. Every reader then sees the flag, and a maintainer looks "
-        "into it. If you know the right text and may write there, use memory_update.",
+        "Report that a memory is wrong or out of date. If you know the right text, use memory_update.",
         (
             ID,
             _REVISION,
             Parameter("reason", "string", "What is wrong, and how you know.", required=True),
-            Parameter("kind", "string", "reader by default; anchor is for `cairn check`.", choices=FLAG_KINDS),
+            Parameter("kind", "string", "reader by default.", choices=FLAG_KINDS),
             Parameter("contradicts", "string", "The id of a memory that says the opposite."),
             Parameter("duplicates", "string", "The id of one that says the same."),
             Parameter("holds", "boolean", "The anchors hold again, which clears their flags.", is_listed=False),

@@ -3,11 +3,15 @@
 from cairn_common.proofs import Proof
 from cairn_db.database import Database, Row
 from cairn_memory.rules.oversight import AuditFilter, QueueFilter
-from cairn_memory.store import oversight
+from cairn_memory.store import oversight, reviews
 
 
 async def list_queue(db: Database, proof: Proof, asked: QueueFilter) -> Row:
     return await oversight.list_queue(db.session(proof), asked)
+
+
+async def list_reviews(db: Database, proof: Proof, scope: str, limit: int, offset: int) -> Row:
+    return await reviews.list_reviews(db.session(proof), scope, limit, offset)
 
 
 async def get_overview(db: Database, proof: Proof, scope: str) -> Row:

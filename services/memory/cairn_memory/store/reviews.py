@@ -23,6 +23,12 @@ async def reviews_of(session: Session, memory_id: UUID) -> list[ReviewRow]:
     return cast(list[ReviewRow], await session.rows(_SQL["reviews_of"], memory_id=memory_id))
 
 
+async def list_reviews(session: Session, scope: str, limit: int, offset: int) -> Row:
+    """The fields of the message ListReviewsResponse."""
+    (row,) = await session.rows(_SQL["list_reviews"], scope=scope, limit=limit, offset=offset)
+    return row
+
+
 async def open_review_of(session: Session, memory_id: UUID) -> ReviewRow | None:
     rows = await reviews_of(session, memory_id)
     return next((row for row in rows if row["state"] == "open" and row["memory_id"] == str(memory_id)), None)

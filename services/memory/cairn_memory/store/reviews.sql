@@ -20,6 +20,19 @@ WHERE m.id = %(memory_id)s
 ORDER BY v.state = 'open' DESC, v.state = 'open' AND v.action = 'approve' DESC, v.state = 'void' AND v.moved_to IS NOT NULL,
          v.created_at DESC;
 
+-- name: list_reviews
+WITH named AS MATERIALIZED (SELECT * FROM scopes WHERE %(scope)s <> '' AND id = (SELECT scope_named(%(scope)s))),
+waiting AS MATERIALIZED (
+  SELECT * FROM reviews WHERE state = 'open' AND scope_id = ANY (ARRAY(
+    SELECT s.id FROM scopes s WHERE s.id = ANY ((SELECT readable_scopes())::bigint[]) AND (
+      %(scope)s = '' OR EXISTS (SELECT FROM named WHERE named.id = ANY (s.lineage) OR s.id = ANY (named.lineage))
+    )
+  ))
+)
+SELECT (SELECT count(*) FROM waiting) AS total, (SELECT coalesce(jsonb_agg(page), '[]') FROM (
+  $review FROM (SELECT * FROM waiting ORDER BY created_at, id LIMIT %(limit)s OFFSET %(offset)s) v
+) page) AS results;
+
 -- name: open_review
 INSERT INTO reviews (scope_id, memory_id, revision, action, note, successor_id, successor_revision, by_import)
 VALUES (%(scope_id)s, %(memory_id)s, %(revision)s, %(action)s, %(note)s, %(successor_id)s, %(successor_revision)s,

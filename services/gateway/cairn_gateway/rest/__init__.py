@@ -1,0 +1,1 @@
+"""The tools over plain HTTP, under /api/v1."""

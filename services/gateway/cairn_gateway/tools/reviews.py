@@ -1,0 +1,45 @@
+"""The open reviews, for people and scripts. An agent hears of its own in the brief."""
+
+from cairn_api.v1 import memory_pb2, types_pb2
+from cairn_gateway import replies
+from cairn_gateway.arguments import Parameter
+from cairn_gateway.replies import Json
+from cairn_gateway.tools.tool import INTEGER, REVIEW, STRING, Tool, array_of, object_of
+from cairn_gateway.visit import Visit
+
+
+def _review_json(review: types_pb2.Review, portal_url: str) -> Json:
+    fields = replies.plain(review)
+    about = {
+        name: fields[name]
+        for name in ("title", "scope", "deciding_scope", "requested_by", "created_at")
+        if name in fields
+    }
+    return replies.review_json(review, portal_url) | about
+
+
+async def _reviews(visit: Visit, arguments: Json) -> Json:
+    request = memory_pb2.ListReviewsRequest(**arguments | {"scope": arguments["scope"].strip() or visit.default_scope})
+    found = await visit.call(visit.services.memory.ListReviews, request)
+    reply = replies.with_notice({"results": [], "total": found.total})
+    room = visit.settings.max_reply_chars - replies.chars(reply | {"next_offset": found.total})
+    reply["results"] = replies.fitting(
+        (_review_json(review, visit.settings.portal_url) for review in found.results), room
+    )
+    end = request.offset + len(reply["results"])
+    return reply | ({"next_offset": end} if end < found.total else {})
+
+
+REVIEWS = Tool(
+    "memory_reviews",
+    "List the open reviews in the scopes that you read, oldest first. Only a person decides one, in the portal.",
+    (
+        Parameter("scope", "string", "Only this scope, and those above and below it."),
+        Parameter("limit", "integer", "20 by default, at most 200."),
+        Parameter("offset", "integer", "The last reply's `next_offset`."),
+    ),
+    object_of(notice=STRING, results=array_of(REVIEW), total=INTEGER, next_offset=INTEGER),
+    _reviews,
+    "reads",
+    is_listed=False,
+)
