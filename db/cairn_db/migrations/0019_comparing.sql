@@ -7,6 +7,27 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
     AND NOT EXISTS (SELECT FROM dead_letters WHERE memory_id = m.id AND consumer = embedding_consumer(model))
 $$;
 
+-- By its script, by its accents, or by the commonest words of the languages that have few accents.
+CREATE FUNCTION seems_foreign(text text) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN regexp_count(text COLLATE pg_c_utf8, '\m(the|and|of|to|is|are|for|with|that|not|we|use|it|be|by|from)\M', 1, 'i') * 2
+  < regexp_count(text COLLATE pg_c_utf8, '(?![a-zA-Z])[[:alpha:]]') / 3 + regexp_count(
+    text COLLATE pg_c_utf8,
+    '\m(der|die|das|und|ist|nicht|wird|mit|le|la|les|des|est|et|pour|el|los|las|que|por|para|una?|com|il|di|che|het|een|van|och|att|yang|dan)\M(?![./-]\w)'
+  ) - 1;
+
+-- Whether an English model serves scopes in which a quarter of a sample, and at least three notes, seem foreign.
+CREATE FUNCTION wants_multilingual(scope_ids bigint[]) RETURNS boolean LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
+  SELECT count(*) FILTER (WHERE seems_foreign(substr(r.body, 1, 500))) >= greatest(3, count(*) / 4.0)
+  FROM (SELECT * FROM memories WHERE scope_id = ANY (scope_ids) AND status = 'active' LIMIT 300) m
+  JOIN revisions r ON (r.scope_id, r.memory_id, r.number) = (m.scope_id, m.id, m.served_revision)
+  WHERE (SELECT model_name(spec) ~ '(all-MiniLM-L\d+-v2|-english|-en|-en-v[\d.]+)$' FROM models ORDER BY id DESC LIMIT 1)
+$$;
+
+-- The same for what the caller may read (promise 4).
+CREATE FUNCTION caller_wants_multilingual() RETURNS boolean LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT
+RETURN wants_multilingual(readable_scopes());
+GRANT EXECUTE ON FUNCTION caller_wants_multilingual TO cairn_memory;
+
 -- The comparer, which suspects notes of repeating or contradicting each other.
 
 -- A model's usual cosine for unrelated texts, as the embedder measured it.

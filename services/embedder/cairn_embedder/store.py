@@ -57,9 +57,10 @@ def _stored(spec: ModelSpec) -> Jsonb:
 
 
 def _spec(stored: dict[str, Any]) -> ModelSpec:
-    known = {each.name: stored[each.name] for each in fields(ModelSpec) if each.name in stored}
+    known: dict[str, Any] = {each.name: stored[each.name] for each in fields(ModelSpec) if each.name in stored}
     pooled = re.fullmatch(r"(?P<name>.*) \(pooling: (?P<pooling>\S+)\)", stored["name"])
-    return ModelSpec(**known | (pooled.groupdict() if pooled else {}))
+    known.update(pooled.groupdict() if pooled else {})
+    return ModelSpec(**known)
 
 
 async def want_model(tx: Transaction, spec: ModelSpec) -> None:

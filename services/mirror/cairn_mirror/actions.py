@@ -36,7 +36,7 @@ async def advance(db: Database, settings: Settings, mirror_id: int) -> Step:
     if not (mirror := await store.find_mirror(db.session(None), mirror_id)):
         return Step.IDLE
     try:
-        if mirror.head is None:
+        if (base := mirror.head) is None:
             return await _adopt_branch(db, settings, mirror)
         if not mirror.remote.startswith("/"):  # what is written meanwhile joins the push
             await asyncio.sleep(rules.push_wait_s(mirror.pushed_s_ago, settings.mirror_pushes_a_minute))
@@ -46,7 +46,7 @@ async def advance(db: Database, settings: Settings, mirror_id: int) -> Step:
             found = await at_remote(mirror, settings, lambda remote: remote.head())
             if found != mirror.head:
                 return await _settle(db, mirror, found)
-        return await _push_batch(db, settings, mirror, mirror.head)
+        return await _push_batch(db, settings, mirror, base)
     except RemoteFailed as failure:
         if await store.record_failure(db.session(None), mirror, str(failure), is_stopped=False):
             log.warning("The mirror to %s will retry: %s", mirror.remote, failure)
