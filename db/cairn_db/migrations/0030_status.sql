@@ -14,6 +14,7 @@ BEGIN
     'model', coalesce((SELECT model_name(spec) FROM models WHERE is_active), ''),
     'embedding_backlog', coalesce((SELECT embedding_backlog(id, shared) FROM models ORDER BY id DESC LIMIT 1), 0),
     'comparison_backlog', comparison_backlog(shared),
+    'wants_multilingual', wants_multilingual(shared),
     'workers_off', (SELECT coalesce(jsonb_agg(w), '[]') FROM workers_off() w)
   );
 END $$;

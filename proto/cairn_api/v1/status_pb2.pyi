@@ -19,6 +19,45 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class GetAdviceRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    scope: _builtins.str
+    def __init__(
+        self,
+        *,
+        scope: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetAdviceRequest: _TypeAlias = GetAdviceRequest  # noqa: Y015
+
+@_typing.final
+class GetAdviceResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WANTS_MULTILINGUAL_FIELD_NUMBER: _builtins.int
+    wants_multilingual: _builtins.bool
+    """the model is English, and much of the text is not"""
+    def __init__(
+        self,
+        *,
+        wants_multilingual: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["wants_multilingual", b"wants_multilingual"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetAdviceResponse: _TypeAlias = GetAdviceResponse  # noqa: Y015
+
+@_typing.final
 class GetStatusRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -43,11 +82,13 @@ class GetStatusResponse(_message.Message):
     MIRRORS_FIELD_NUMBER: _builtins.int
     WORKERS_OFF_FIELD_NUMBER: _builtins.int
     COMPARISON_BACKLOG_FIELD_NUMBER: _builtins.int
+    WANTS_MULTILINGUAL_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """blank where there is none"""
     embedding_backlog: _builtins.int
     dead_letters: _builtins.int
     comparison_backlog: _builtins.int
+    wants_multilingual: _builtins.bool
     @_builtins.property
     def mirrors(self) -> _containers.RepeatedCompositeFieldContainer[Global___MirrorState]: ...
     @_builtins.property
@@ -61,10 +102,11 @@ class GetStatusResponse(_message.Message):
         mirrors: _abc.Iterable[Global___MirrorState] | None = ...,
         workers_off: _abc.Iterable[Global___WorkerOff] | None = ...,
         comparison_backlog: _builtins.int = ...,
+        wants_multilingual: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "embedding_backlog", b"embedding_backlog", "mirrors", b"mirrors", "model", b"model", "workers_off", b"workers_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "embedding_backlog", b"embedding_backlog", "mirrors", b"mirrors", "model", b"model", "wants_multilingual", b"wants_multilingual", "workers_off", b"workers_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -40,6 +40,11 @@ class StatusServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_status__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_status__pb2.GetStatusResponse.FromString,
                 _registered_method=True)
+        self.GetAdvice = channel.unary_unary(
+                '/cairn_api.v1.StatusService/GetAdvice',
+                request_serializer=cairn__api_dot_v1_dot_status__pb2.GetAdviceRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_status__pb2.GetAdviceResponse.FromString,
+                _registered_method=True)
 
 
 class StatusServiceServicer:
@@ -52,6 +57,13 @@ class StatusServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetAdvice(self, request, context):
+        """For any credential, about what it may read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_StatusServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -59,6 +71,11 @@ def add_StatusServiceServicer_to_server(servicer, server):
                     servicer.GetStatus,
                     request_deserializer=cairn__api_dot_v1_dot_status__pb2.GetStatusRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_status__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'GetAdvice': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetAdvice,
+                    request_deserializer=cairn__api_dot_v1_dot_status__pb2.GetAdviceRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_status__pb2.GetAdviceResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -89,6 +106,33 @@ class StatusService:
             '/cairn_api.v1.StatusService/GetStatus',
             cairn__api_dot_v1_dot_status__pb2.GetStatusRequest.SerializeToString,
             cairn__api_dot_v1_dot_status__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetAdvice(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.StatusService/GetAdvice',
+            cairn__api_dot_v1_dot_status__pb2.GetAdviceRequest.SerializeToString,
+            cairn__api_dot_v1_dot_status__pb2.GetAdviceResponse.FromString,
             options,
             channel_credentials,
             insecure,

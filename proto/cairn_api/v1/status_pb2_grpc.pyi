@@ -34,6 +34,8 @@ class StatusServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> StatusServiceAsyncStub: ...
     GetStatus: _grpc.UnaryUnaryMultiCallable[_status_pb2.GetStatusRequest, _status_pb2.GetStatusResponse]
+    GetAdvice: _grpc.UnaryUnaryMultiCallable[_status_pb2.GetAdviceRequest, _status_pb2.GetAdviceResponse]
+    """For any credential, about what it may read."""
 
 @_typing.type_check_only
 class StatusServiceAsyncStub(StatusServiceStub):
@@ -41,6 +43,8 @@ class StatusServiceAsyncStub(StatusServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetStatus: _aio.UnaryUnaryMultiCallable[_status_pb2.GetStatusRequest, _status_pb2.GetStatusResponse]  # type: ignore[assignment]
+    GetAdvice: _aio.UnaryUnaryMultiCallable[_status_pb2.GetAdviceRequest, _status_pb2.GetAdviceResponse]  # type: ignore[assignment]
+    """For any credential, about what it may read."""
 
 class StatusServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by the memory service, to an admin's browser. It covers their organization's shared scopes."""
@@ -51,5 +55,13 @@ class StatusServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _status_pb2.GetStatusRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_status_pb2.GetStatusResponse, _abc.Awaitable[_status_pb2.GetStatusResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetAdvice(
+        self,
+        request: _status_pb2.GetAdviceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_status_pb2.GetAdviceResponse, _abc.Awaitable[_status_pb2.GetAdviceResponse]]:
+        """For any credential, about what it may read."""
 
 def add_StatusServiceServicer_to_server(servicer: StatusServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -8,6 +8,7 @@ from cairn_api.v1 import status_pb2 as pb
 from cairn_api.v1 import status_pb2_grpc
 from cairn_common.errors import Forbidden
 from cairn_common.rpc import Context, proof_of
+from cairn_common.scopes import scope_path
 from cairn_db.database import Database
 
 
@@ -19,3 +20,7 @@ class StatusService(status_pb2_grpc.StatusServiceServicer):
         if (status := await self.db.session(proof_of(context)).value("SELECT full_org_status()")) is None:
             raise Forbidden("Only an admin of the organization sees its status, in the browser.")
         return ParseDict(status, pb.GetStatusResponse(), ignore_unknown_fields=True)  # from a newer schema
+
+    async def GetAdvice(self, request: pb.GetAdviceRequest, context: Context) -> pb.GetAdviceResponse:
+        session = self.db.session(proof_of(context), request.scope and scope_path(request.scope))
+        return pb.GetAdviceResponse(wants_multilingual=await session.value("SELECT caller_wants_multilingual()"))
