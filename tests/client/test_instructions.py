@@ -159,7 +159,7 @@ LINES = (
 @settings(max_examples=300 + 100 * SOAK, derandomize=not SOAK, deadline=None, database=None)
 @given(st.sampled_from(["", "description: {}", "globs: {}/*.c", "{}: x"]), st.lists(st.sampled_from(LINES), max_size=9))
 def test_every_line_is_in_a_memory_or_reported(field, lines):
-    lines = [f"---\n{field}\n---"] * bool(field) + ["<!-- -->"] * (lines[:1] == ["---"]) + lines
+    lines = [f"---\n{field}\n---"] * bool(field) + lines
     words = [f"word{chr(ord('a') + number)}" for number in range(len(lines))]
     text = "\n".join(line.format(word) for line, word in zip(lines, words, strict=True))
     with tempfile.TemporaryDirectory() as folder:

@@ -58,6 +58,7 @@ def with_status(folder, said):
         "Superseded by ADR 9, later reinstated",
         "- Proposed\n- Accepted\n- Deprecated\n- Superseded",
         "Accepted / Rejected",
+        "Rejected/Accepted",
         "Superseded by ADR 9\n(for the kiosks)",
         "Superseded by ADR 9.\n\nThe naming rules remain in force.",
         "Ondersteund",

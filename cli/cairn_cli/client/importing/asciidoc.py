@@ -4,7 +4,7 @@ import re
 
 from cairn_cli.client.importing import markdown
 from cairn_cli.client.importing.front_matter import FrontMatter
-from cairn_cli.client.importing.page import Page
+from cairn_cli.client.importing.page import INCLUDES_LEFT_OUT, Page
 
 # A delimited block whose inside is not AsciiDoc, with the attributes above it. An open one runs to the end.
 _VERBATIM = (
@@ -14,10 +14,11 @@ _VERBATIM = (
 )
 _UNDERLINES = "=-~^+"
 _UNDERLINED_OR_VERBATIM = re.compile(
-    rf"^(?P<title>[\w`'\"].*+)(?<!:)\n(?P<rule>==++|--++|~~++|\^\^++|\+\+++)[ \t]*+$|{_VERBATIM}", re.MULTILINE
+    rf"^(?!\n)(?:(?P<title>[\w`'\"].*+)(?<!:)\n(?P<rule>==++|--++|~~++|\^\^++|\+\+++)[ \t]*+$|{_VERBATIM})",
+    re.MULTILINE,
 )
 _LINE = re.compile(
-    r"^(?:(?P<heading>={1,6})[ \t]++(?=\S)"
+    r"^(?!\n)(?:(?P<heading>={1,6})[ \t]++(?=\S)"
     r"|:(?P<name>!?\w[\w -]{0,60}+!?):(?:[ \t]++(?P<value>.*+))?\n"
     r"|\[(?P<admonition>NOTE|TIP|IMPORTANT|WARNING|CAUTION)\][ \t]*+$"
     r"|(?P<depth>\*{2,5}|\.{1,5})[ \t]++(?=\S)"
@@ -121,7 +122,7 @@ def read(front: FrontMatter, written: str) -> Page:
     body = _converted(written + "\n", converter)
     warnings = []
     if re.search(r"(?m)^include::", written):
-        warnings.append("It includes other files, whose text is not in this memory.")
+        warnings.append(INCLUDES_LEFT_OUT)
     fields = {"tags": converter.attributes.get("keywords", "")}
     fields |= {name.removeprefix("page-"): value for name, value in converter.attributes.items()}
     fields.pop("status", "")  # it is in the body, where its links have been converted

@@ -92,12 +92,12 @@ def _quoted(words: str) -> str:
 
 def _is_list_of_choices(line: str) -> bool:
     """A template's "Proposed | Accepted | Rejected". A history has dates or arrows."""
+    line = re.sub(r"\S+\.\w{2,4}\b", "", line).replace("/", " / ")  # a path's folders are no choices
     words = {word.lower() for word in ANY_WORD.findall(line) if MEANINGS.get(word.lower()) != "supersedes"}
     if len(words) < 2 or re.search(rf"{_DATE}|→|->|\bthen\b|\blater\b", line, re.IGNORECASE):
         return False
-    return bool(re.search(r"(?i)(?: ?[|/] ?|,? or )" + ANY_WORD.pattern.partition(")")[2], line)) or (
-        len(words) > 2 and line.count(",") > 1
-    )
+    options = re.split(r" ?[|/] ?|,? or ", line)
+    return any(map(ANY_WORD.match, options[1:])) or (len(words) > 2 and line.count(",") > 1)
 
 
 def _records_in(words: str) -> tuple[list[str], bool]:

@@ -263,10 +263,13 @@ def read(path: Path, written: str, is_named: bool, reading: Reading, named_as: P
     front, rest = front_matter.split_all(text)
     if rest == text and front_matter.is_unclosed(text):
         notes.append("Its front matter has no closing ---, so it is read as text.")
+    head = text[: len(text) - len(rest)]
     rest, images = markdown.without_embedded_images(rest)
     _require_at_most(path, rest, _MAX_WRITTEN_CHARS if markup_of(path.name) == "html" else _MAX_TEXT_CHARS)
     if agent_files.is_instructions(named_as or path):
         page, includes = Page(front, without_block(path, rest)), Includes(path)
+        if comments := re.findall(r"(?m)^[ \t]*+(#.{1,100})", head):
+            notes.append(f"Comments in its front matter are left out: {' '.join(comments[:10])}")
         if page.body != rest:
             notes.append("The block that Cairn wrote in it is left out.")
     else:

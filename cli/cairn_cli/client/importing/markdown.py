@@ -25,7 +25,7 @@ FURTHER_READING = re.compile(
 IMAGE_PLACEHOLDER = "embedded-image-removed"
 # Structure is looked for within these. What comes later stays in the last section's text.
 MAX_SECTIONS = 500
-MAX_LINES = 8000
+MAX_LINES = 6000
 MAX_HEADING_CHARS = 1000
 
 

@@ -15,6 +15,7 @@ MARKUPS = {
     ".mdx": "mdx",
 }
 TEMPLATE_SUFFIXES = (".erb", ".liquid", ".j2", ".jinja", ".jinja2", ".njk", ".tmpl")
+INCLUDES_LEFT_OUT = "It includes other files, whose text is not in this memory."
 _SUFFIXES = re.compile(rf"(?<=.)(?:{'|'.join(map(re.escape, (*MARKUPS, *TEMPLATE_SUFFIXES, '.txt')))})+$", re.I)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from cairn_cli.client.importing import markdown
 from cairn_cli.client.importing.front_matter import FrontMatter
-from cairn_cli.client.importing.page import Page
+from cairn_cli.client.importing.page import INCLUDES_LEFT_OUT, Page
 
 _ADORNMENT = re.compile(r"^([!-/:-@\[-`{-~])\1++[ \t]*+$", re.MULTILINE)
 _INDENTED = r"(?:\n(?:[ \t].*+)?$)*+"
@@ -105,5 +105,5 @@ def read(front: FrontMatter, body: str) -> Page:
     if title := values.pop("cairn-title", ""):
         starts[1] = (*starts[1][:2], title)
     parts = [replace(part, prose=_prose(part.prose)) for part in markdown.cut(markdown.lines_of(body), prose, starts)]
-    warnings = ["It includes other files, whose text is not in this memory."] if _INCLUDE.search(text) else []
+    warnings = [INCLUDES_LEFT_OUT] if _INCLUDE.search(text) else []
     return Page(FrontMatter.of(values) | front, body, warnings, parts)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from cairn_cli.client.importing import markdown
 from cairn_cli.client.importing.front_matter import FrontMatter
-from cairn_cli.client.importing.page import Page
+from cairn_cli.client.importing.page import INCLUDES_LEFT_OUT, TEMPLATE_SUFFIXES, Page
 
 # No tag's inside may hold its own opening, so a text full of unclosed ones is still read in one pass.
 _ERB = r"<%%|<%(?P<erb>(?:[^%<]++|%(?!>)|<(?!%))*+)%>"
@@ -24,6 +24,7 @@ _JSX = (
     r"|</?(?P<component>[A-Z][\w.]*+)(?P<properties>(?:\s(?:[^<>{}\"]++|\"[^\"<]*+\"|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+)?)/?>"
 )
 _DOCUSAURUS = re.compile(r"^import .{1,200} from ['\"]@(?:theme|site|docusaurus)/", re.MULTILINE)  # its .md is MDX
+_MKDOCS_SNIPPET = "--8<--"
 _QUOTED = re.compile(r"""(?:([\w-]{1,30})\s?[=:]\s?)?(?:"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)')""")
 _OWN_FIELD = re.compile(
     r"(?:current_page\.data|page(?:\.meta)?|\$?frontmatter|meta|props|\.params|(?=\.))\.(\w+)", re.IGNORECASE
@@ -138,7 +139,7 @@ def has_tags(html: str) -> bool:
 def without_tags(front: FrontMatter, text: str, name: str) -> Page:
     """In a file not named as a template, code is left alone: there, tags are what the page is about."""
     name = name.lower()
-    is_template = not name.endswith((".md", ".markdown", ".mdx", ".html", ".txt"))
+    is_template = name.endswith(TEMPLATE_SUFFIXES)
     spaced = text.replace("\xa0", " ")
     is_mdx = name.endswith(".mdx") or ("import " in spaced and bool(_DOCUSAURUS.search(spaced)))
     if name.endswith(".erb"):
@@ -147,7 +148,7 @@ def without_tags(front: FrontMatter, text: str, name: str) -> Page:
         pattern = f"{_JSX}|{_CURLY}" if is_mdx else _CURLY
         searched = markdown.with_code_hidden(spaced, indented_is_code=not is_mdx)
     else:
-        return Page(front, text)
+        return Page(front, text, [INCLUDES_LEFT_OUT] if _MKDOCS_SNIPPET in text else [])
     tags, reader, pieces, end = re.compile(pattern, re.MULTILINE), _Reader(front, is_template, text), [], 0
     for tag in islice(tags.finditer(searched), _MAX_TAGS):
         if tag.start() >= end:
@@ -160,8 +161,8 @@ def without_tags(front: FrontMatter, text: str, name: str) -> Page:
     if list(front) and not name.endswith(".erb"):  # Jekyll's guard around an example, inside the code
         body = re.sub(r"(?m)^[ \t]*+\{%-? ?(?:end)?raw ?-?%\}[ \t]*+\n", "", body)
     warnings = []
-    if reader.has_includes:
-        warnings.append("It includes other files, whose text is not in this memory.")
+    if reader.has_includes or _MKDOCS_SNIPPET in text:
+        warnings.append(INCLUDES_LEFT_OUT)
     elif reader.is_incomplete:
         warnings.append("Its template is not run, so what that would compute is missing.")
     if len(pieces) == 2 * _MAX_TAGS or (pattern != _ERB and text.count("\n") > markdown.MAX_LINES):
