@@ -197,6 +197,4 @@ async def test_each_count_on_a_dashboard_opens_a_list_of_that_many(cairn, team, 
         counts = re.findall(r'href="(/(?:memories|reviews)(?:\?[^"]*)?)">(?:<span[^>]*>|[a-z]+ )?(\d+)', main)
         assert len(counts) == 7
         for href, count in counts:
-            if href.startswith("/reviews"):
-                continue
             assert (await person.get(html.unescape(href))).text.count("<li data-row") == int(count), href

@@ -28,6 +28,11 @@ def for_successor(original: Memory) -> Fields:
     )
 
 
+def changed_in(form: Fields, base: Memory) -> Fields:
+    """Only what was changed is sent on, so that a form cannot mangle a field that it cannot show exactly."""
+    return Fields({name: form[name] for name, text in as_form(base).items() if form.get(name, text) != text})
+
+
 def as_content(form: Fields) -> pb.Content:
     content = pb.Content()
     for name, field in FIELDS.items():

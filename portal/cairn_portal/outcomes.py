@@ -34,7 +34,9 @@ def state_of(served: Memory) -> str:
 
 
 async def last_event(visit: Visit, memory_id: str, event_type: str) -> pb.Event | None:
-    found = await visit.call(visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True))
+    found = await visit.call(
+        visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True, lean_history=True)
+    )
     return next((event for event in reversed(found.events) if event.type == event_type), None)
 
 

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import search_pb2
-from cairn_api.v1.types_pb2 import Memory, Review
+from cairn_api.v1.types_pb2 import Memory, Rejection, Review
+from cairn_api.v1.upkeep_pb2 import MemoryConflict
 from cairn_common.errors import InvalidDestination, NotFound, Unavailable
 from cairn_common.scopes import PERSONAL
+from cairn_portal.conflicts import conflicts_of
 from cairn_portal.text.exact import Exact, exact
 from cairn_portal.visit import Visit
 
@@ -26,6 +28,8 @@ class Case:
     similar: list[Memory] | None  # none where search did not answer
     flags: Sequence[pb.Flag] = ()  # with their reasons, for whoever decides
     heir: pb.Heir = field(default_factory=pb.Heir)
+    conflicts: Sequence[MemoryConflict] = ()  # of the subject
+    rejected_before: Rejection = field(default_factory=Rejection)
 
 
 @dataclass(frozen=True)
@@ -77,9 +81,26 @@ async def gather_case(visit: Visit, review_id: str) -> Case:
         subject, before, replaced = found.successor, found.memory, await exact(found.memory)
     elif is_open and found.in_force.id:
         before = found.in_force
-    similar = await find_similar(visit, subject, review.deciding_scope, by_meaning=True) if is_open else []
+    similar: list[Memory] | None = []
+    conflicts: list[MemoryConflict] = []
+    if is_open:
+        similar, conflicts = await asyncio.gather(
+            find_similar(visit, subject, review.deciding_scope, by_meaning=True),
+            conflicts_of(visit, subject, but_with=review.memory_id if replaced else ""),  # replacing it settles that
+        )
     similar = similar and [hit for hit in similar if hit.id != review.memory_id]
-    return Case(review, found.can_decide, await exact(subject, before), replaced, similar, found.open_flags, found.heir)
+    shown = await exact(subject, before)
+    return Case(
+        review,
+        found.can_decide,
+        shown,
+        replaced,
+        similar,
+        found.open_flags,
+        found.heir,
+        conflicts,
+        found.rejected_before,
+    )
 
 
 async def _follow(visit: Visit, void: Review) -> Review | None:
@@ -98,7 +119,9 @@ async def what_changed(visit: Visit, review: Review) -> Change:
     sides = ((review.memory_id, review.revision), (review.successor_id, review.successor_revision))
     for memory_id, shown in filter(all, sides):
         with suppress(NotFound):
-            now = await visit.call(visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True))
+            now = await visit.call(
+                visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True, lean_history=True)
+            )
             events += [event for event in now.events if event.at >= review.decided_at]
             if now.review.state == "open" and not (moved_to or review.reason):  # version 1 recorded neither
                 moved_to = now.review

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from cairn_api.v1 import identity_pb2
 from cairn_api.v1.types_pb2 import Scope
+from cairn_common.scopes import PERSONAL
 from cairn_portal.visit import Visit
 
 
@@ -22,6 +23,10 @@ async def list_scopes(visit: Visit, include_managed: bool = False) -> Sequence[S
 
 def writable(scopes: Iterable[Scope]) -> list[str]:
     return [scope.path for scope in scopes if scope.role in ("writer", "maintainer")]
+
+
+def maintained(scopes: Iterable[Scope]) -> list[str]:
+    return [scope.path for scope in scopes if scope.role == "maintainer" and scope.path != PERSONAL]
 
 
 def as_tree(scopes: Iterable[Scope]) -> list[Node]:

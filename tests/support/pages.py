@@ -36,3 +36,14 @@ def form_at(page, action):
 
 def text_in(page, field):
     return html.unescape(re.search(f'(?s)<textarea[^>]*name="{field}"[^>]*>\n(.*?)</textarea>', page.text)[1])
+
+
+def forms_of(page):
+    """By each button's text: where it posts, and the hidden fields with its own."""
+    found = {}
+    for action, form in re.findall('(?s)<form[^>]*method="post" action="([^"]*)"(.*?)</form>', page.text):
+        hidden = {name: html.unescape(value) for name, value in re.findall(_HIDDEN, form)}
+        for attributes, text in re.findall("(?s)<button([^>]*)>(.*?)</button>", form):
+            own = dict(re.findall(r'name="(\w+)" value="(\w+)"', attributes))
+            found.setdefault(text, (html.unescape(action), hidden | own))
+    return found

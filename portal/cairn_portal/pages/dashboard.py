@@ -12,7 +12,7 @@ from cairn_common.scopes import PERSONAL, scope_path
 from cairn_portal.browsing import QUESTION_FIELDS, Answer, answer, as_listing, question_of
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
 from cairn_portal.pages.errors import status_of
-from cairn_portal.scope_tree import list_scopes, writable
+from cairn_portal.scope_tree import list_scopes, maintained, writable
 from cairn_portal.standing_rules import overflows
 from cairn_portal.visit import Visit, Visitor
 
@@ -59,15 +59,12 @@ async def dashboard(visit: Visitor, asked: Asked) -> Response:
         list_scopes(visit),
     )
     pinned, turns = [view for view in saved.views if view.is_pinned][:_MAX_TILES], asyncio.Semaphore(_TILES_AT_ONCE)
-    maintained = [
-        one.path for one in scopes if one.role == "maintainer" and one.path != PERSONAL and scope in ("", one.path)
-    ]
     return visit.page(
         "dashboard.html",
         scope=scope,
         scopes=[scope.path for scope in scopes],
         overview=overview,
-        overflows=await overflows(visit, maintained),
+        overflows=await overflows(visit, [path for path in maintained(scopes) if scope in ("", path)]),
         waits=_by_wait(overview.backlog),
         tiles=await asyncio.gather(*(_tile(visit, view, turns) for view in pinned)),
         others=[Tile(view, question_of(view)) for view in saved.views if view not in pinned],

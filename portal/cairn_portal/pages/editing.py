@@ -8,7 +8,7 @@ from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Memory
 from cairn_common.errors import CairnError, Conflict, InvalidArgument, NotFound
 from cairn_common.scopes import PERSONAL
-from cairn_portal.content_forms import as_content, as_form, cleared, for_successor, joined
+from cairn_portal.content_forms import as_content, as_form, changed_in, cleared, for_successor, joined
 from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
 from cairn_portal.outcomes import is_just_written
 from cairn_portal.pages.errors import status_of
@@ -68,7 +68,9 @@ async def create(visit: Visitor, form: Posted) -> Response:
         if not made.created and not is_just_written(visit, made.memory):
             return see(f"/memories/{made.memory.id}", done="known")
         is_unasked = made.remark and made.memory.scope != PERSONAL
-        return see(f"/memories/{made.memory.id}", done="saved-unasked" if is_unasked else "saved")
+        return see(
+            f"/memories/{made.memory.id}", done="saved-unasked" if is_unasked else "saved", like=made.rejected_before.id
+        )
 
     async def redraw(refusal: CairnError) -> Response:
         if isinstance(refusal, Conflict):
@@ -136,9 +138,7 @@ async def update(visit: Visitor, memory_id: str, form: Posted) -> Response:
             await get_memory(visit, memory_id, form.number("base_revision")),
             form.number("expected_revision"),
         )
-        # Only what was changed is sent, so that a form cannot mangle a field that it cannot show exactly.
-        changed = Fields({name: form[name] for name, text in as_form(base).items() if form.get(name, text) != text})
-        if not changed:
+        if not (changed := changed_in(form, base)):
             return see(f"/memories/{base.id}", done="unchanged")
         _require_settled(as_form(base), changed)
         if form["form_id"] and (head := await _head(visit, memory_id)).revision < base.revision:

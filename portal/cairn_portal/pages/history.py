@@ -33,7 +33,9 @@ async def _linked(visit: Visit, start: Memory, forward: bool) -> list[Memory]:
 
 @router.get("/memories/{memory_id}/history")
 async def history(visit: Visitor, memory_id: str, asked: Asked) -> Response:
-    found = await visit.call(visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True))
+    found = await visit.call(
+        visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True, lean_history=True)
+    )
     memory = found.memory
     newest = min(asked.number("from", 0) or memory.latest_revision, memory.latest_revision)
     numbers = range(newest, max(newest - _PAGE_REVISIONS, 0), -1)

@@ -54,6 +54,7 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
         similar=await find_similar(visit, memory, memory.scope, by_meaning=False) if can_approve else [],
         share_to=writable(await list_scopes(visit)) if is_live and memory.scope == PERSONAL else [],
         then_served=then_served,
+        like=asked["like"],
         overflows=await overflows(visit, [memory.scope] if keeps_approved and memory.pinned else []),
         drawn_from=outcomes.state_of(served),
         is_live=is_live,

@@ -12,6 +12,7 @@ from cairn_api.v1.imports_pb2 import ListBatchesRequest, ListBatchesResponse
 from cairn_api.v1.types_pb2 import Review
 from cairn_common.errors import CairnError, Conflict, NotFound, require_at_most, require_one_of
 from cairn_portal import heirs
+from cairn_portal.conflicts import get_pair
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, already_done, at_own_address, blaming, see, submit
 from cairn_portal.outcomes import require_own_decision
 from cairn_portal.pages.errors import status_of
@@ -22,7 +23,8 @@ router = APIRouter()
 
 _PAGE_ROWS = 20
 _GATHERED_AT_ONCE = 4
-_FILTERS = ("scope", "type", "raised_by")
+_CONFLICTS_IN_FULL = 2
+_FILTERS = ("scope", "type", "raised_by", "all")
 _REQUESTS = ("approve", "retire", "supersede", "promote", "restore")
 
 
@@ -33,6 +35,7 @@ async def _list_queue(visit: Visit, asked: Fields, types: Sequence[str], offset:
         types=[asked["type"]] if asked["type"] else types,
         limit=_PAGE_ROWS,
         offset=offset,
+        as_overview=bool(asked["all"]),
     )
     return await visit.call(visit.services.memory.ListQueue, request)
 
@@ -117,10 +120,12 @@ async def _review_page(
     visit: Visit, review_id: str, asked: Fields, form: Fields, error: CairnError | None = None
 ) -> Response:
     case = await gather_case(visit, review_id)
+    in_full = case.conflicts[:_CONFLICTS_IN_FULL] if case.review.action == "approve" and case.can_decide else ()
     return visit.page(
         "review.html",
         status_of(error),
         case=case,
+        pairs=[(await get_pair(visit, conflict.id)).led_by(case.review.memory_id) for conflict in in_full],
         change=await what_changed(visit, case.review) if case.review.state == "void" else None,
         previous=await _review_if_visible(visit, asked["after"]) if asked["after"] else None,
         filters=asked.only(*_FILTERS),
@@ -136,7 +141,7 @@ async def review(visit: Visitor, review_id: str, asked: Asked) -> Response:
 
 async def _next_review_id(visit: Visit, asked: Fields) -> str:
     with suppress(*REFUSALS):  # the decision stands, whether or not the queue answers
-        waiting = await _list_queue(visit, asked, _REQUESTS)
+        waiting = await _list_queue(visit, asked.only("scope", "type", "raised_by"), _REQUESTS)
         return next((item.review_id for item in waiting.items if item.review_id), "")
     return ""
 
