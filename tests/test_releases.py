@@ -194,7 +194,8 @@ async def test_each_pair_does_the_whole_job_and_every_other_sees_it(upgrade, pai
         browser = await Org(front, org.name).browser("mai")
         pages = [f"/reviews/{review['id']}" for review in (promotion, proposal["review"])]
         pages += [f"/memories/{rule['id']}{part}" for part in ("", "/history", "/edit")]
-        for page in [*PAGES.split(), *pages] if pair == "new" or front is upgrade.fronts[pair] else pages:
+        every_page = [*PAGES.split(), f"/scopes/{team.scope}", "/people/wren", *pages]
+        for page in every_page if pair == "new" or front is upgrade.fronts[pair] else pages:
             assert (await browser.get(page)).status_code == 200, (page, upgrade.logs()[-3000:])
     for review in (promotion, proposal["review"]):
         await team.maintainer.approve(review)
