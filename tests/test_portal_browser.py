@@ -213,7 +213,10 @@ async def test_every_page_of_the_demo_is_accessible_and_fits_a_phone(cairn, chro
     ids = {memory["title"]: memory["id"] for memory in found}
     edited, flagged = ids["Retrying payment webhooks"], ids["Connection pool size"]
     review = (await cairn.agent(tokens["admin"]).get(id=edited))["review"]
+    doubt = {"revision": 1, "reason": "Noon.", "contradicts": ids["No production deploys after Friday noon"]}
+    await cairn.agent(tokens["admin"]).flag(id=(clashing := ids["Deploy the API on Friday evening"]), **doubt)
     paths = [
+        *("/inbox", "/conflicts", (await cairn.agent(tokens["admin"]).get(id=clashing))["review"]["url"]),
         *("/reviews", review["url"], "/reviews/together", "/memories?kinds=decision", "/memories?as_of=never", "/new"),
         *(f"/memories/{edited}{rest}" for rest in ("?revision=2", "/history", "/edit")),
         *(f"/memories/{flagged}", "/dashboard", "/dashboard/views", "/scopes", "/scopes/demo/platform", "/people"),

@@ -131,11 +131,15 @@ async def test_bad_input_is_never_a_crash(team, bad):
     review = await team.writer.ask_review(memory)
     known = {"memory_id": memory["id"], "review_id": review["id"], "path": team.scope, "name": "rui"}
     asked = {
-        "/reviews": "scope type raised_by offset",
+        "/reviews": "scope type raised_by offset all",
+        "/conflicts": "scope memory_id offset",
+        "/inbox": "scope",
+        "/new": "scope supersedes",
+        "/memories/{memory_id}/edit": "base_revision expected_revision",
         "/reviews/together": "review scope",
         "/reviews/{review_id}": "after",
-        "/memories": "query scope kinds tags min_trust status author since as_of sort cursor",
-        "/memories/{memory_id}": "revision as_of",
+        "/memories": "query scope kinds tags min_trust status author since as_of sort cursor source max_trust",
+        "/memories/{memory_id}": "revision as_of like",
         "/memories/{memory_id}/history": "from",
         "/audit": "scope actor action target since before before_id",
         "/dashboard": "scope",
@@ -144,7 +148,9 @@ async def test_bad_input_is_never_a_crash(team, bad):
     for path, names in asked.items():
         for name in names.split():
             assert (await team.maintainer.get(filled(path, **known), **{name: bad})).status_code < 500, (path, name)
-    texts = "title body tags reason note why name email description agent member flags shown held_to expires query"
+    texts = (
+        "title body tags reason note why name email description agent member flags shown held_to expires query of_scope"
+    )
     form = dict.fromkeys(texts.split(), bad) | {"revision": 1, "base_revision": 1, "expected_revision": 1}
     for path in (path for path, needs_sign_in in routes("POST") if needs_sign_in and path != "/sign-out"):
         assert (await team.maintainer.post(filled(path, **known), **form)).status_code < 500, path

@@ -114,7 +114,7 @@ async def test_a_memorys_page_lists_the_links_that_its_viewer_may_see(team, clas
     await team.note(f"See {rule['id']}.", title="A pointer")
     await team.writer.write(f"I doubt {rule['id']}.", title="My doubt")
     text = words(await (await team.org.browser("rui")).get(f"/memories/{rule['id']}"))
-    assert re.search("Contradicts The proposal unverified .* reported by a reader.*Referred to by A pointer", text)
+    assert re.search("May contradict The proposal unverified .* reported by a reader.*Referred to by A pointer", text)
     assert "My doubt" not in text
     assert "My doubt" in words(await (await team.org.browser("wren")).get(f"/memories/{rule['id']}"))
 

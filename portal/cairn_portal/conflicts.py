@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from cairn_api.v1 import upkeep_pb2 as pb
 from cairn_api.v1.types_pb2 import Memory
 from cairn_common.errors import NotFound
+from cairn_common.rpc import NotUpgraded
 from cairn_portal.text.clashes import closest_sentences, marked
 from cairn_portal.text.exact import Exact, exact
 from cairn_portal.visit import Visit
@@ -73,8 +74,8 @@ async def get_pair(visit: Visit, conflict_id: str) -> Pair:
 
 
 async def conflicts_of(visit: Visit, revision: Memory, but_with: str = "") -> list[pb.MemoryConflict]:
-    """None for the maintainer of a promotion's target who may not read its scope."""
-    with suppress(NotFound):
+    """None for the maintainer of a promotion's target who may not read its scope, and none from version 1."""
+    with suppress(NotFound, NotUpgraded):
         request = pb.ListConflictsRequest(memory_id=revision.id, limit=_MOST_OF_A_MEMORY)
         return [
             conflict

@@ -1,6 +1,7 @@
 """Writing and editing a memory."""
 
 import asyncio
+from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 
@@ -9,7 +10,7 @@ from cairn_api.v1.types_pb2 import Memory
 from cairn_common.errors import CairnError, Conflict, InvalidArgument, NotFound
 from cairn_common.scopes import PERSONAL
 from cairn_portal.content_forms import as_content, as_form, changed_in, cleared, for_successor, joined
-from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
+from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, at_own_address, see, submit
 from cairn_portal.outcomes import is_just_written
 from cairn_portal.pages.errors import status_of
 from cairn_portal.reviewing import get_memory
@@ -51,6 +52,16 @@ async def new(visit: Visitor, request: Request, asked: Asked) -> Response:
     return await _new_page(visit, form)
 
 
+async def _is_asked(visit: Visit, made: pb.CreateMemoryResponse) -> bool:
+    """Version 1's service ignores `request_review`, so during an upgrade it takes a second call."""
+    if made.review.id or made.memory.scope == PERSONAL:
+        return True
+    with suppress(*REFUSALS):
+        asking = pb.RequestApprovalRequest(id=made.memory.id, revision=made.memory.revision)
+        return bool(await visit.call(visit.services.memory.RequestApproval, asking))
+    return False
+
+
 @router.post("/new")
 async def create(visit: Visitor, form: Posted) -> Response:
     async def change() -> Response:
@@ -67,7 +78,7 @@ async def create(visit: Visitor, form: Posted) -> Response:
             return see(f"/reviews/{made.review.id}", done="proposed")
         if not made.created and not is_just_written(visit, made.memory):
             return see(f"/memories/{made.memory.id}", done="known")
-        is_unasked = made.remark and made.memory.scope != PERSONAL
+        is_unasked = request.request_review and not await _is_asked(visit, made)
         return see(
             f"/memories/{made.memory.id}", done="saved-unasked" if is_unasked else "saved", like=made.rejected_before.id
         )

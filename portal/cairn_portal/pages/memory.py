@@ -29,6 +29,8 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
     )
     found = await visit.call(visit.services.memory.GetMemory, request)
     memory = found.memory
+    if found.review.state == "open" and not found.open_reviews:  # version 1's service names only the newest
+        found.open_reviews.append(found.review)
     is_live = memory.status == "active" and not asked["as_of"]
     is_pending = memory.revision == memory.pending_revision
     served = memory if not request.revision else await get_memory(visit, memory_id)

@@ -11,6 +11,7 @@ from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.imports_pb2 import ListBatchesRequest, ListBatchesResponse
 from cairn_api.v1.types_pb2 import Review
 from cairn_common.errors import CairnError, Conflict, NotFound, require_at_most, require_one_of
+from cairn_common.rpc import NotUpgraded
 from cairn_portal import heirs
 from cairn_portal.conflicts import get_pair
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, already_done, at_own_address, blaming, see, submit
@@ -40,14 +41,18 @@ async def _list_queue(visit: Visit, asked: Fields, types: Sequence[str], offset:
     return await visit.call(visit.services.memory.ListQueue, request)
 
 
+async def _list_batches(visit: Visit) -> ListBatchesResponse:
+    with suppress(NotUpgraded):  # the queue lists their reviews one by one
+        return await visit.call(visit.services.imports.ListBatches, ListBatchesRequest())
+    return ListBatchesResponse()
+
+
 @router.get("/reviews")
 async def queue(visit: Visitor, asked: Asked) -> Response:
     found, offset, error = pb.ListQueueResponse(), asked.number("offset", 0), None
     imports = ListBatchesResponse()
     try:
-        found, imports = await asyncio.gather(
-            _list_queue(visit, asked, (), offset), visit.call(visit.services.imports.ListBatches, ListBatchesRequest())
-        )
+        found, imports = await asyncio.gather(_list_queue(visit, asked, (), offset), _list_batches(visit))
     except REFUSALS as refusal:
         error = blaming(refusal)
     return visit.page(
