@@ -1,15 +1,17 @@
-"""Search quality on BEIR folders, through the real MCP endpoint."""
+"""Search quality on BEIR folders, and recall on folders of tasks, through the real MCP endpoint."""
 
 import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
 from cairn_common.vocabulary import SEARCH_MODES
+from evals import conflicts, tasks
 from evals.beir import DataSet, Question, find_sets, read_set
 from evals.loading import LoadedSet, load
 from evals.metrics import MEASURES, mean_and_interval, measure, p50_p95_ms
 from evals.plot import draw
 from evals.scratch import Scratch, scratch_cairn
+from evals.task_sets import find_task_sets, read_task_set
 
 _OFF_TOPIC_PER_SET = 100
 
@@ -67,20 +69,30 @@ def evaluate(cairn: Scratch, data: DataSet, loaded: LoadedSet, mode: str, off_to
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make eval", description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path, help="a BEIR folder, or a folder of them")
+    parser.add_argument(
+        "folders", nargs="+", type=Path, help="a BEIR folder, one of tasks or of conflicts, or a folder of them"
+    )
     parser.add_argument("--modes", nargs="+", choices=SEARCH_MODES, default=SEARCH_MODES)
     parser.add_argument("--plot", type=Path, default=Path("build/eval.png"))
     parser.add_argument("--keep", type=Path, help="a data folder to keep, which spares later runs the embedding")
+    parser.add_argument("--no-release", action="store_true", help="for tasks: leave out the first release's search")
     arguments = parser.parse_args()
     for folder in arguments.folders:
-        if not find_sets(folder):
+        if not (find_sets(folder) or find_task_sets(folder) or conflicts.find_sets(folder)):
             parser.error(f"{folder} holds no corpus.jsonl, and nor do the folders in it")
-    sets = [read_set(found) for folder in arguments.folders for found in find_sets(folder)]
+    with_tasks = [found for folder in arguments.folders for found in find_task_sets(folder)]
+    sets = [read_set(found) for folder in arguments.folders for found in find_sets(folder) if found not in with_tasks]
+    if with_tasks:
+        tasks.report(list(map(read_task_set, with_tasks)), arguments.keep, not arguments.no_release)
+    if with_conflicts := [found for folder in arguments.folders for found in conflicts.find_sets(folder)]:
+        conflicts.report(with_conflicts)
+    if not sets:
+        return
 
     columns = ["Set", "Mode", *MEASURES, "Silent: answerable", "unanswerable", "off-topic", "p50 / p95 ms"]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
     results = {}
-    with scratch_cairn(arguments.keep) as cairn:
+    with scratch_cairn(arguments.keep, comparer="none") as cairn:
         for data in sets:
             loaded = load(cairn, data)
             cairn.wait_until_embedded()

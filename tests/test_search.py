@@ -1,14 +1,22 @@
 """Matching, ranking, the floor and snippets, on the real model."""
 
 import unicodedata
+from itertools import count
 
 import pytest
 
+from tests.support.clients import eventually
 from tests.support.instance import new_team
 
 NOTES = {
     "v4.2.1": "Release v4.2.1 fixed the checkout crash.",
     "v4.2.10": "Release v4.2.10 fixed the checkout crash in 4 regions, 2 zones and 1 city.",
+    "5.8.1": "Ship build 5.8.1 to the kiosks",
+    "beta": "Ship build 5.8.1-beta2 to the kiosks",
+    "arabic": "يجب إعادة تشغيل الخَادِم ليلاً",
+    "hebrew": "הַשָּׁרָת עולה מחדש בלילה",
+    "hindi": "किताब मेज़ पर है",
+    "russian": "Резервные копии базы данных создаются каждую ночь",
     "camel": "fetchOrderTotal rounds to the cent.",
     "snake": "Set max_pool_size in config/db.yaml before scaling.",
     "C": "The driver is written in C for speed.",
@@ -48,6 +56,11 @@ async def shelf(cairn):
         ("4.2.1", "v4.2.1"),
         ("V4.2.10", "v4.2.10"),
         ("what did 4.2.1 fix?", "v4.2.1"),
+        ("5.8.1", "5.8.1"),
+        ("5.8.1-beta2", "beta"),
+        ("الخادم", "arabic"),
+        ("השרת", "hebrew"),
+        ("किताब", "hindi"),
         ("order total", "camel"),
         ("fetchordertotal", "camel"),
         ("fetch_order_total", "camel"),
@@ -90,7 +103,8 @@ async def test_a_long_note_is_found_by_the_meaning_of_its_end(shelf):
 
 @pytest.mark.parametrize("mode", ["hybrid", "text", "vector", "rrf", "precise"])
 async def test_s8_an_unrelated_question_gets_nothing(shelf, mode):
-    assert await shelf("sourdough starter", mode) == {}
+    for query in ("sourdough starter", "рецепт яблочного пирога", "कुत्ता"):
+        assert await shelf(query, mode) == {}, query
 
 
 async def test_s6_s7_filters_apply_before_any_cut(cairn, team):
@@ -120,3 +134,34 @@ async def test_a_title_outweighs_a_mention(team):
     titled = await team.note("They run nightly and go to cold storage.", title="Backups")
     await team.note("Backups run nightly and go to cold storage.", title="Misc")
     assert (await team.reader.found("backups", mode="text"))[0] == titled["id"]
+
+
+async def test_an_unused_unapproved_note_fades_and_an_approved_one_does_not(cairn, team):
+    body = "Timeouts default to thirty seconds."
+    fresh, idle, approved = (
+        await team.note(body, tags=["a"]),
+        await team.note(body, tags=["b"]),
+        await team.approved(body),
+    )
+    await cairn.sql("UPDATE migrations SET applied_at = now() - interval '1 year' WHERE name = '0018_upkeep'")
+    await cairn.sql(
+        "UPDATE memories SET updated_at = now() - interval '200 days' WHERE id = ANY (%(ids)s::uuid[])",
+        ids=[idle["id"], approved["id"]],
+    )
+    assert await team.reader.found("timeouts", mode="text") == [memory["id"] for memory in (approved, fresh, idle)]
+
+
+async def test_a_write_names_a_note_that_says_the_same_in_other_words(cairn, team):
+    old = await team.note("Every merge to main is deployed to staging automatically.")
+    await team.note("Invoices are numbered per customer.")
+    await cairn.embedded()
+
+    async def similar(body):
+        """A busy machine can make the model miss its short deadline."""
+        made = await team.writer.create(body=f"{body} {next(tries)}", scope=team.scope)
+        await team.writer.retire(id=made["memory"]["id"], expected_revision=1)
+        return "degraded" not in made and [[hit["id"] for hit in made["similar"]]]
+
+    tries = count()
+    assert await eventually(lambda: similar("Staging gets a release whenever a branch lands on main.")) == [[old["id"]]]
+    assert await eventually(lambda: similar("Otters sleep wrapped in kelp.")) == [[]]

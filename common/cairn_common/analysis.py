@@ -19,7 +19,7 @@ from cairn_common.normal_forms import normalized
 from cairn_common.titles import own_title
 
 # Raise this whenever a text would get other terms; `cairn admin migrate` then rebuilds them.
-ANALYZER_VERSION = 1
+ANALYZER_VERSION = 2
 TITLE_WEIGHT = 3
 
 _MAX_TOKEN_CHARS = 200
@@ -27,15 +27,24 @@ _MAX_COUNT = 32_767  # a smallint
 
 # Thai, kana, Han and Hangul.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002fa1f"
-_WORD = rf"[^\W_{_UNSPACED}]+(?:\+\+|#(?!\w))?"
+# The scripts of India write vowels as marks, which are part of a word though they are no word characters.
+_VOWEL_SIGN = r"[\u0900-\u0963\u0970-\u0df3](?<!\w)"
+_WORD = rf"[^\W_{_UNSPACED}]+(?:{_VOWEL_SIGN}[^\W_{_UNSPACED}]*)*(?:\+\+|#(?!\w))?"
 _TOKEN = re.compile(rf"[{_UNSPACED}]+|{_WORD}(?:(?:[./\\'@-]|_+|::){_WORD})*")
 _WORDS = re.compile(_WORD)
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _HUMPS = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{2})(?=[0-9])")
 _VERSION_PREFIX = re.compile(r"^v(?=\d+\.\d)")
-_VERSION = re.compile(r"\d+(?:\.\d+)+")
+# A pre-release is not the version that it leads up to.
+_PRE_RELEASE = r"[-._]?(?:alpha|beta|rc|pre|preview|dev|snapshot|[ab](?=\d))(?![a-z])"
+_VERSION = re.compile(rf"\d++(?:\.\d++)++({_PRE_RELEASE}[.]?\d*)?", re.IGNORECASE)
+_HAS_VOWEL_SIGN = re.compile(_VOWEL_SIGN).search
 _CLITIC = re.compile(r"'(?:s|d|m|ll|re|ve)$", re.IGNORECASE)
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# Accents, the optional vowels and stretching of Hebrew and Arabic, soft hyphens and joiners.
+_ACCENTS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\xad\u200d\u2060]"
+)
 _PLAIN_FORMS = str.maketrans("’øØłŁđĐı", "'oOlLdDi")
 
 STOP_WORDS = frozenset(
@@ -99,7 +108,7 @@ def _identifier_term(identifier: str) -> Term:
 def _compound_terms(token: str) -> Iterator[Term]:
     """The whole identifier, and the file names and versions inside it."""
     yield _identifier_term(token)
-    for inner in (*re.split(r"[/\\@]|::", token), *_VERSION.findall(token)):
+    for inner in (*re.split(r"[/\\@]|::", token), *(version[0] for version in _VERSION.finditer(token))):
         if inner != token and not _WORDS.fullmatch(inner):
             yield _identifier_term(inner)
 
@@ -113,7 +122,7 @@ def _spaced_terms(token: str) -> Iterator[Term]:
         yield from _compound_terms(token)
     for word in words:
         humps = _HUMPS.split(word)
-        is_plain = len(humps) == 1 and (word.isalpha() or word.isdigit())
+        is_plain = len(humps) == 1 and (word.isalpha() or word.isdigit() or bool(_HAS_VOWEL_SIGN(word)))
         yield _word_term(word, is_identifier=len(words) == 1 and not is_plain)
         if len(humps) > 1:
             yield from map(_word_term, humps)

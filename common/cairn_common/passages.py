@@ -120,19 +120,20 @@ def _cuts(lines: Sequence[Line], is_rst: bool) -> Iterator[_Cut]:
         before, is_after_blank = text, False
 
 
-def _next_cut(body: str, cuts: Sequence[_Cut], start: int, end: int) -> _Cut:
+def _next_cut(body: str, cuts: Sequence[_Cut], last: _Cut, end: int) -> _Cut:
     """The best seam that leaves a part of the usual size, or else the first that keeps a block whole."""
-    if end - start <= _USUAL_CHARS + _FEWEST_CHARS:
+    if end - (start := last.start) <= _USUAL_CHARS + _FEWEST_CHARS:
         return _Cut(end, _Seam.BLOCK)
+    whole = WHOLE_CHARS if last.seam < _Seam.INSIDE else _USUAL_CHARS + _FEWEST_CHARS  # a cut block is whole no more
     first, usual, longest = (
-        bisect_left(cuts, start + size, key=_START) for size in (_FEWEST_CHARS, _USUAL_CHARS, WHOLE_CHARS)
+        bisect_left(cuts, start + size, key=_START) for size in (_FEWEST_CHARS, _USUAL_CHARS, whole)
     )
     best = min(reversed(cuts[first:usual]), key=attrgetter("seam"), default=None)
     if best and best.seam < _Seam.INSIDE:
         return best
     if later := next((cut for cut in cuts[usual:longest] if cut.seam < _Seam.INSIDE), None):
         return later
-    if end - start <= WHOLE_CHARS:
+    if end - start <= whole:
         return _Cut(end, _Seam.BLOCK)
     # The long block may fit once it is rid of the few words before it.
     earlier = [cut for cut in cuts[bisect_right(cuts, start, key=_START) : first] if cut.seam < _Seam.INSIDE]
@@ -161,7 +162,7 @@ def _parts(body: str, layout: Layout, section: Section, end: int) -> Iterator[st
         cuts = [cut for cut in _cuts(layout.lines[first:after], layout.is_rst) if cut.start > section.text_start + 2]
     last = _Cut(section.start, _Seam.BLOCK)
     while last.start < end:
-        cut = _next_cut(body, cuts, last.start, end)
+        cut = _next_cut(body, cuts, last, end)
         if text := _trimmed(body[last.start : cut.start]):
             yield (last.lead if len(last.lead) <= _MAX_LEAD_CHARS else "") + text + cut.tail[:_FEWEST_CHARS]
         last = cut

@@ -6,11 +6,10 @@ CREATE TABLE hints (
   scope_id bigint NOT NULL,
   section_key bigint NOT NULL,
   path text COLLATE "C" NOT NULL CHECK (octet_length(path) <= 1000),
-  folder text COLLATE "C" GENERATED ALWAYS AS (regexp_replace(path, '/?[^/]*$', '')) STORED,
   weight real NOT NULL CHECK (weight > 0 AND weight <= 10000),
   PRIMARY KEY (memory_key, section_key, path)
 );
-CREATE INDEX ON hints (folder, scope_id);
+CREATE INDEX ON hints (path, scope_id);
 
 -- Replaces a memory's hints, and says whether that changed any. Null where the caller may not write to it.
 CREATE FUNCTION set_hints(hinted uuid, sections text[], paths text[], weights real[]) RETURNS boolean

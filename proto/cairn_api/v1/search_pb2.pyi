@@ -229,7 +229,7 @@ class FindSimilarRequest(_message.Message):
     except_id: _builtins.str
     limit: _builtins.int
     by_meaning: _builtins.bool
-    """also asks the model, which a write must not wait for"""
+    """a whole search; otherwise a quick look by words and meaning, which a write can wait for"""
     def __init__(
         self,
         *,
@@ -253,16 +253,19 @@ class FindSimilarResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RESULTS_FIELD_NUMBER: _builtins.int
+    DEGRADED_FIELD_NUMBER: _builtins.int
+    degraded: _builtins.str
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Memory]: ...
     def __init__(
         self,
         *,
         results: _abc.Iterable[_types_pb2.Memory] | None = ...,
+        degraded: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

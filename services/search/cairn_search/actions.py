@@ -1,7 +1,7 @@
 """Searching, and finding a text's neighbours."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cairn_common.analysis import analyze_query, analyze_revision, needles
 from cairn_common.errors import Unavailable
@@ -26,6 +26,8 @@ _PASSAGE_BYTES = 1200
 _PROBED_CHARS = 1000
 _COMPARED_CHARS = 20_000
 _PROBES = 32
+_OPENING_CHARS = 200
+_OPENING_TIMEOUT_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -117,11 +119,29 @@ async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) 
 
 
 async def find_similar_words(
-    db: Database, proof: Proof, scope: str, title: str, body: str, except_id: str, limit: int
+    db: Database,
+    proof: Proof,
+    scope: str,
+    title: str,
+    body: str,
+    except_id: str,
+    limit: int,
+    vector: ranking.QueryVector | None = None,
 ) -> list[Row]:
     probes = [token[0].key for token in analyze_query(f"{title} {body[:_PROBED_CHARS]}")[:_PROBES]]
     terms = analyze_revision(title, body[:_COMPARED_CHARS]).keys
-    return await store.find_similar(db.session(proof, scope), probes, terms, except_id, limit)
+    return await store.find_similar(db.session(proof, scope), probes, terms, except_id, limit, vector)
+
+
+async def find_similar(
+    db: Database, embedder: Embedder, proof: Proof, scope: str, title: str, body: str, except_id: str, limit: int
+) -> tuple[list[Row], str]:
+    """For a write, which must not wait: the model reads only the opening. Also returns why it fell short."""
+    opening = f"{own_title(title, body)}\n{body[:_PROBED_CHARS]}".strip()[:_OPENING_CHARS]
+    hurried = replace(embedder, query_timeout_s=min(embedder.query_timeout_s, _OPENING_TIMEOUT_S))
+    vector, shortfalls = await query_vector(hurried, opening)
+    legible = vector if vector and vector.is_legible else None
+    return await find_similar_words(db, proof, scope, title, body, except_id, limit, legible), " ".join(shortfalls)
 
 
 async def find_similar_meaning(

@@ -40,15 +40,13 @@ FROM scope_counters
 
 -- name: read_for_paths
 -- With the postings: the anchors in reach, approved ones first, and the passages that changed together with the
--- paths. A path that changes with everything says less, and a neighbour in its folder says a little.
-WITH nearby AS (
-  SELECT memory_key, section_key, path, weight FROM hints WHERE folder = ANY (%(folders)s::text[]) LIMIT %(hints)s
+-- paths. A path that changes with everything says less.
+WITH hinted AS (
+  SELECT memory_key, section_key, path, weight FROM hints WHERE path = ANY (%(paths)s::text[]) LIMIT %(hints)s
 ), sections AS (
-  SELECT memory_key, section_key, sum(worth) AS together FROM (
-    SELECT memory_key, section_key, CASE WHEN path = ANY (%(paths)s::text[]) THEN 1 ELSE %(neighbour_worth)s::float8 END
-           * weight / sqrt(count(*) OVER (PARTITION BY path)) AS worth
-    FROM nearby
-  ) weighed GROUP BY memory_key, section_key ORDER BY together DESC LIMIT 100
+  SELECT memory_key, section_key, sum(worth) AS together
+  FROM (SELECT *, weight / sqrt(count(*) OVER (PARTITION BY path)) AS worth FROM hinted) weighed
+  GROUP BY memory_key, section_key ORDER BY together DESC LIMIT 100
 )
 SELECT *, (
   SELECT coalesce(json_agg(json_build_array(memory_key << 16 | coalesce(number, 0), together)), '[]')
@@ -92,22 +90,29 @@ WITH by_sketch AS MATERIALIZED (
       UNION ALL SELECT memory_key, false FROM one_each
     ) found (key, by_words) GROUP BY key
   ) found, LATERAL (
-    SELECT max(cosine) AS cosine, string_agg(int2send(passage) || float4send(cosine::real), '') AS chunks FROM (
+    SELECT max(cosine) AS cosine, count(*) AS chances,
+           string_agg(int2send(passage) || float4send(cosine::real), '') AS chunks
+    FROM (
       SELECT passage, -(embedding <#> %(vector)s::halfvec) AS cosine FROM vectors
       WHERE memory_key = key AND model_id = %(model_id)s::int OFFSET 0
     ) each_chunk
   ) rescored
 ), chosen AS (
-  SELECT key, cosine, chunks FROM measured WHERE by_words
+  SELECT key, cosine, chances, chunks FROM measured WHERE by_words
   UNION
-  (SELECT key, cosine, chunks FROM measured WHERE cosine IS NOT NULL ORDER BY cosine DESC, key DESC LIMIT %(candidates)s)
+  (SELECT key, cosine, chances, chunks FROM measured WHERE cosine IS NOT NULL
+   ORDER BY cosine DESC, key DESC LIMIT %(candidates)s)
 )
 SELECT %(model_id)s::int IS NOT NULL AND has_unembedded(%(model_id)s::int) AS has_unembedded,
        coalesce(json_agg(json_build_array(
          m.key, cosine::real, m.trust = 'approved', m.status = 'active', cardinality(string_to_array(m.scope, '/')),
-         encode(chunks, 'hex')
+         chances, encode(chunks, 'hex'),
+         CASE WHEN m.trust <> 'approved' AND m.scope <> 'personal' AND m.updated_at < now() - %(fresh_days)s * interval '1 day'
+              THEN idle_days(m.scope_id, m.id, m.updated_at) ELSE 0 END
        )), '[]') AS candidates
-FROM chosen, LATERAL (SELECT key, trust, status, scope FROM memories WHERE key = chosen.key OFFSET 0) m;
+FROM chosen, LATERAL (
+  SELECT key, id, scope_id, trust, status, scope, updated_at FROM memories WHERE key = chosen.key OFFSET 0
+) m;
 
 -- name: served
 LATERAL (SELECT * FROM memories WHERE key = wanted.key OFFSET 0) m, LATERAL (
@@ -117,27 +122,47 @@ LATERAL (SELECT * FROM memories WHERE key = wanted.key OFFSET 0) m, LATERAL (
 -- name: get_hits
 -- Each with the passages asked for, or else its body. The filters again, because a memory may have changed
 -- since it was ranked.
-SELECT m.key, shown(m, r, now()) AS memory, parts.passages, CASE WHEN parts.passages IS NULL THEN r.body END AS body
-FROM unnest(%(keys)s::bigint[]) wanted (key), $served, LATERAL (
-  SELECT json_agg(json_build_array(p.number, section, text, section_chars)) AS passages
-  FROM unnest(%(passages)s::bigint[]) asked, LATERAL (
-    SELECT * FROM passages WHERE memory_key = m.key AND number = (asked & 65535)::int2 OFFSET 0
-  ) p WHERE asked >> 16 = m.key
-) parts
-WHERE (%(include_inactive)s OR m.status = 'active') AND $passes_filter;
+WITH hits AS MATERIALIZED (
+  SELECT m.key, m.id, shown(m, r, now()) AS memory, parts.passages,
+         CASE WHEN parts.passages IS NULL THEN r.body END AS body
+  FROM unnest(%(keys)s::bigint[]) wanted (key), $served, LATERAL (
+    SELECT json_agg(json_build_array(p.number, section, text, section_chars)) AS passages
+    FROM unnest(%(passages)s::bigint[]) asked, LATERAL (
+      SELECT * FROM passages WHERE memory_key = m.key AND number = (asked & 65535)::int2 OFFSET 0
+    ) p WHERE asked >> 16 = m.key
+  ) parts
+  WHERE (%(include_inactive)s OR m.status = 'active') AND $passes_filter
+)
+SELECT key, memory, passages, body, (SELECT signals(array_agg(id)) FROM hits) -> id::text AS signals FROM hits;
 
 -- name: find_similar
--- Part of a write, so its cost is bounded: a few postings of each term nominate, and shared terms decide.
+-- Part of a write, so its cost is bounded: a few postings of each term nominate, and so does a scan of only so many
+-- sketches. Shared terms and the cosine decide.
 WITH sampled AS MATERIALIZED (
   SELECT ARRAY(SELECT memory_key FROM postings p WHERE p.term = q.term LIMIT 40) AS keys
   FROM unnest(%(probes)s::bigint[]) q (term)
+), nearest AS (
+  SELECT memory_key FROM (
+    SELECT memory_key, sketch FROM vectors
+    WHERE model_id = %(model_id)s::int AND memory_key NOT IN (SELECT key $inactive) LIMIT %(scanned)s
+  ) scanned ORDER BY $sketch_distance LIMIT 40
 ), wanted AS (
-  SELECT key FROM sampled, unnest(keys) key GROUP BY key
-  ORDER BY sum(1 / cardinality(keys)::float8) DESC, key DESC LIMIT 8
+  SELECT key, (
+    SELECT (-min(embedding <#> %(vector)s::halfvec) - %(background)s::float8) / (1 - %(background)s::float8)
+    FROM vectors WHERE memory_key = key AND model_id = %(model_id)s::int
+  ) AS nearness, bool_or(by_words) AS by_words
+  FROM (
+    (SELECT key, true FROM sampled, unnest(keys) key GROUP BY key
+     ORDER BY sum(1 / cardinality(keys)::float8) DESC, key DESC LIMIT 8)
+    UNION ALL SELECT memory_key, false FROM nearest
+  ) nominated (key, by_words) GROUP BY key ORDER BY by_words DESC, nearness DESC LIMIT 14
+), best AS (
+  SELECT m.key, coalesce(nearness, overlap) + 0.3 * overlap AS score FROM wanted, $served, LATERAL (
+    SELECT 2 * count(*) / (cardinality(r.terms) + cardinality(%(terms)s::bigint[]))::float8 AS overlap
+    FROM unnest(r.terms) term WHERE term IN (SELECT unnest(%(terms)s::bigint[])) IS TRUE
+  ) compared
+  WHERE m.status = 'active' AND m.id::text <> %(except_id)s AND (overlap >= 0.5 OR nearness + 0.3 * overlap >= 0.37)
+  ORDER BY score DESC LIMIT %(limit)s
 )
 SELECT shown(m, r, now()) || jsonb_build_object('snippet', opening(r.body, 160)) AS memory
-FROM wanted, $served, LATERAL (
-  SELECT 2 * count(*) / (cardinality(r.terms) + cardinality(%(terms)s::bigint[]))::float8 AS overlap
-  FROM unnest(r.terms) term WHERE term IN (SELECT unnest(%(terms)s::bigint[])) IS TRUE
-) compared
-WHERE m.status = 'active' AND m.id::text <> %(except_id)s AND overlap >= 0.5 ORDER BY overlap DESC LIMIT %(limit)s;
+FROM best wanted, $served ORDER BY score DESC;

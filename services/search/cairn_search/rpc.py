@@ -1,7 +1,6 @@
 """Search over gRPC."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from cairn_api.v1 import search_pb2 as pb
 from cairn_api.v1 import search_pb2_grpc
@@ -67,9 +66,11 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
 
     async def FindSimilar(self, request: pb.FindSimilarRequest, context: Context) -> pb.FindSimilarResponse:
         asked = (scope_path(request.scope), request.title, request.body, request.except_id, self._limit(request.limit))
-        results: Any
         if request.by_meaning:
-            results = await actions.find_similar_meaning(self.db, self.embedder, proof_of(context), *asked)
+            results, degraded = (
+                await actions.find_similar_meaning(self.db, self.embedder, proof_of(context), *asked),
+                "",
+            )
         else:
-            results = await actions.find_similar_words(self.db, proof_of(context), *asked)
-        return to_message(pb.FindSimilarResponse, {"results": results})
+            results, degraded = await actions.find_similar(self.db, self.embedder, proof_of(context), *asked)
+        return to_message(pb.FindSimilarResponse, {"results": results, "degraded": degraded})

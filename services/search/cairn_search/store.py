@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from posixpath import dirname
 from typing import NamedTuple
 
 import numpy as np
 
 from cairn_common.filters import Filter
 from cairn_common.passage_terms import COUNT_BITS, LENGTH_BITS
+from cairn_common.rows import with_signals
 from cairn_db.database import Row, Session
 from cairn_db.literals import HalfVector, array_literal
 from cairn_db.queries import load_queries
@@ -16,9 +16,9 @@ from cairn_search.rules import ranking, words
 
 _SQL = load_queries(__file__)
 _PASSAGE_POSTING = np.dtype([("memory", ">i8"), ("term", ">i2"), ("bytes", ">i4")])
+_MOST_SCANNED = 20_000  # chunks, for a write
 _MOST_HINTS = 20_000
 _MOST_ANCHORED = 2000
-_NEIGHBOUR_WORTH = 0.1
 
 
 class OrOwn(Filter):
@@ -100,8 +100,6 @@ async def read_for_paths(session: Session, terms: Sequence[int], wanted: Filter,
         include_inactive=False,
         terms=array_literal(terms),
         paths=paths,
-        folders=list({*paths, *map(dirname, paths)}),
-        neighbour_worth=_NEIGHBOUR_WORTH,
         hints=_MOST_HINTS,
         anchored=_MOST_ANCHORED,
     )
@@ -125,6 +123,7 @@ async def find_candidates(
         model_id=vector and vector.model_id,
         vector=vector and HalfVector(vector.values),
         candidates=count,
+        fresh_days=ranking.FADING_DAYS[0],
         rescored=ranking.RESCORED_CHUNKS * count // ranking.CANDIDATES,
     )
     return list(map(ranking.Candidate._make, row["candidates"])), row["has_unembedded"]
@@ -133,7 +132,8 @@ async def find_candidates(
 def _hit(row: Row) -> Hit:
     first = row["key"] << words.NUMBER_BITS
     passages = {first | number: StoredPassage(*rest) for number, *rest in row["passages"] or ()}
-    return Hit(row["memory"], row["body"] or "", passages)
+    memory = with_signals(row["memory"], {row["memory"]["id"]: row["signals"]})
+    return Hit(dict(memory), row["body"] or "", passages)
 
 
 async def get_hits(
@@ -150,9 +150,22 @@ async def get_hits(
 
 
 async def find_similar(
-    session: Session, probes: Sequence[int], terms: Sequence[int], except_id: str, limit: int
+    session: Session,
+    probes: Sequence[int],
+    terms: Sequence[int],
+    except_id: str,
+    limit: int,
+    vector: ranking.QueryVector | None = None,
 ) -> list[Row]:
     rows = await session.rows(
-        _SQL["find_similar"], probes=array_literal(probes), terms=array_literal(terms), except_id=except_id, limit=limit
+        _SQL["find_similar"],
+        probes=array_literal(probes),
+        terms=array_literal(terms),
+        except_id=except_id,
+        limit=limit,
+        model_id=vector and vector.model_id,
+        vector=vector and HalfVector(vector.values),
+        background=vector and vector.background,
+        scanned=_MOST_SCANNED,
     )
     return [row["memory"] for row in rows]

@@ -126,8 +126,13 @@ def _is_code(path: str) -> bool:
     return not path.lower().endswith(_PAGES) and path.isprintable() and len(path.encode()) <= MAX_PATH_BYTES
 
 
+def weight_of(paths: int, changed_sections: int) -> float:
+    """A commit counts for less the more it changed."""
+    return 1 / math.sqrt(paths * changed_sections)
+
+
 def changed_together(root: Path, imported: Sequence[Imported]) -> dict[str, Hints]:
-    """By memory. A commit counts for less the more paths and sections it changed."""
+    """By memory."""
     files: dict[str, list[Imported]] = defaultdict(list)
     for each in imported:
         files[each.record.path.resolve().relative_to(root).as_posix()].append(each)
@@ -145,13 +150,13 @@ def changed_together(root: Path, imported: Sequence[Imported]) -> dict[str, Hint
                     places[file] = _places(files[file])
                 if place := places[file].get(name) or places[file].get(name.rpartition(SEPARATOR)[2]):
                     for path in code:
-                        hints[place[0]][place[1], path] += 1 / math.sqrt(len(code) * len(changed))
+                        hints[place[0]][place[1], path] += weight_of(len(code), len(changed))
             if blobs.bytes_read > _MOST_TEXT_BYTES:
                 break
     return hints
 
 
-def _as_text(memory_id: str, hints: Hints) -> str:
+def as_argument(memory_id: str, hints: Hints) -> str:
     by_section: dict[str, dict[str, float]] = defaultdict(dict)
     for section, path in sorted(hints, key=lambda hint: (-hints[hint], hint))[:MAX_HINTS]:
         by_section[section][path] = round(hints[section, path], 3)
@@ -189,7 +194,7 @@ def _send(server: Server, root: Path | None, pages: list[Imported]) -> Hinted:
         shortfall = "Git showed no commit that changed these files together with code."
     changed = 0
     try:
-        for batch in _calls(_as_text(*memory) for memory in hints.items()):
+        for batch in _calls(as_argument(*memory) for memory in hints.items()):
             changed += server.call("import_hints", memories=batch)["changed"]
     except CairnError as refusal:
         shortfall = f"The server refused them: {refusal.message}"

@@ -16,7 +16,7 @@ from cairn_gateway.visit import Visit
 _DEFAULT_CHARS = 4000
 _FEWEST_CHARS = 500
 _BULKY_LABELS_CHARS = 800
-_LISTED_SHARE = 0.08  # of the room, kept for the runners-up, and for flags
+_LISTED_SHARE = 0.01  # of the room, kept for the runners-up, and for flags
 _MOST_LISTED = 6
 _LEADING = 3
 _LABELS = ("id", "revision", "title", "scope", "trust", "author", "source")

@@ -14,14 +14,19 @@ from cairn_search.rules.words import Match, Scores, WordScores
 CANDIDATES = 50  # from each of the two lists
 RESCORED_CHUNKS = 200
 RERANKED = 20
+FADING_DAYS = (30, 120)
 
 _TEXT_WEIGHT_PER_COVERAGE = 1.2
+_NOTE_WORDS = (20, 50)
+_CHANCES_PENALTY = 0.3
+_MOST_CHUNKS = 8
 _RRF_K = 60
 _SMALLEST_SAMPLE = 30
 _IDENTIFIER_BONUS = 1.0
 _APPROVED_BONUS = 0.25
 _NEARER_BONUS = 0.08  # for each level
 _INACTIVE_PENALTY = 0.5
+_FADED_PENALTY = 0.4
 _LEXICAL_FLOOR = 0.25
 _COVERAGE_WORTH = 1.5  # in floors
 _CHANCE_SPREAD = 0.5  # in floors: the deviation of unrelated texts' cosines
@@ -42,7 +47,9 @@ class Candidate(NamedTuple):
     is_approved: bool
     is_active: bool
     depth: int  # of its scope
+    chances: int = 1  # how many chunks it has
     chunks: str | None = None  # those of its stored passages, in hexadecimal: 16 bits of number, then a float32 cosine
+    idle_days: int = 0  # counted for shared, unapproved ones alone
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,7 @@ class QueryVector:
     floor: float
     background: float
     model: str = ""
+    is_legible: bool = True  # if not, a cosine may order hits, but proves no match
 
 
 class Ranked(NamedTuple):
@@ -67,19 +75,22 @@ def tuning_for(vector: QueryVector | None) -> Tuning:
 
 
 def nearness(cosine: Scores, vector: QueryVector | None) -> Scores:
-    """From 0 for an unrelated text to 1, whatever the model."""
-    return (cosine - vector.background) / (1 - vector.background) if vector else cosine
+    """From 0 for an unrelated text to 1, whatever the model. NaN where the model cannot tell."""
+    if vector is None or not vector.is_legible:
+        return np.full(len(cosine), np.nan)
+    return (cosine - vector.background) / (1 - vector.background)
 
 
-def text_weight(coverage: Scores, vector: QueryVector | None) -> float:
+def text_weight(usual: float, coverage: Scores) -> float:
     """Where no text holds much of the query, it is a paraphrase, and a shared word is mostly chance."""
-    return min(tuning_for(vector).text_weight, _TEXT_WEIGHT_PER_COVERAGE * float(coverage.max()))
+    return min(usual, _TEXT_WEIGHT_PER_COVERAGE * float(coverage.max()))
 
 
 def standing_of(candidates: Sequence[Candidate]) -> Scores:
     """Small bonuses, which settle near ties."""
-    _, _, approved, active, depths, _ = zip(*candidates, strict=True)
+    _, _, approved, active, depths, _, _, idle_days = zip(*candidates, strict=True)
     bonus: Scores = _APPROVED_BONUS * np.array(approved) + _NEARER_BONUS * np.minimum(depths, 4)
+    bonus -= np.interp(idle_days, FADING_DAYS, (0, _FADED_PENALTY))
     return bonus - _INACTIVE_PENALTY * ~np.array(active)
 
 
@@ -99,8 +110,8 @@ def above_floor(cosine: Scores, match: Match, documents: int, vector: QueryVecto
     """The best of many unrelated notes looks related by chance, so the best hit must clear a higher bar,
     which grows with their number. Once one does, the others need only the model's floor."""
     is_exact = (match.coverage > 0.999) | (match.identifier_share >= _LEXICAL_FLOOR)
-    passes = is_exact | (np.isnan(cosine) & (match.coverage >= _LEXICAL_FLOOR))
-    if vector is None:
+    passes = is_exact | (np.isnan(nearness(cosine, vector)) & (match.coverage >= _LEXICAL_FLOOR))
+    if vector is None or not vector.is_legible:
         return passes
     floors = (cosine - vector.background) / max(vector.floor - vector.background, 1e-6)
     floors += _COVERAGE_WORTH * match.coverage
@@ -114,7 +125,7 @@ def rank(mode: str, candidates: Sequence[Candidate], words: WordScores, vector: 
     """Best first, without the candidates below the floor. `vector` is None in text mode."""
     if not candidates:
         return []
-    keys, cosines, approved, *_ = zip(*candidates, strict=True)
+    keys, cosines, approved, _, _, chances, *_ = zip(*candidates, strict=True)
     cosine = np.array(cosines, dtype=np.float64)  # None becomes NaN
     is_embedded = ~np.isnan(cosine)
     match = closest = words.of(np.array(keys))
@@ -124,22 +135,24 @@ def rank(mode: str, candidates: Sequence[Candidate], words: WordScores, vector: 
         blended = _PASSAGE_SHARE * np.array(closest[:2]) + (1 - _PASSAGE_SHARE) * np.array(match[:2])
         match = Match(blended[0], blended[1], match.identifier_share)
     bm25, share = match.bm25, match.identifier_share
+    tuning = tuning_for(vector)
 
     by_text = standardized(bm25, bm25, 0)
     by_meaning = by_text.copy()  # a note with no vector yet is judged by its words alone
     if vector and is_embedded.any():
         by_meaning[is_embedded] = standardized(cosine[is_embedded], cosine[is_embedded], vector.background)
+        by_meaning -= _CHANCES_PENALTY * np.log(np.clip(chances, 1, _MOST_CHUNKS))  # the best of many is partly luck
     if mode == "vector":
         relevance, share = by_meaning, np.zeros(len(keys))
     else:
-        weight = text_weight(match.coverage, vector)
+        weight = text_weight(float(np.interp(words.mean_length, _NOTE_WORDS, tuning.text_weights)), match.coverage)
         relevance = weight * by_text + (1 - weight) * by_meaning
     if mode == "rrf":
         fused = _reciprocal_ranks(bm25, bm25 > 0) + _reciprocal_ranks(np.nan_to_num(cosine, nan=-1), is_embedded)
         relevance = fused * _RRF_K**2 / 5  # a place near the top is then worth a fifth, like a bonus
 
     standing = _LEADS * (share > 0.999) + _IDENTIFIER_BONUS * share * (mode != "rrf") + standing_of(candidates)
-    strength = strengths(words.query, closest, nearness(cosine, vector), tuning_for(vector))
+    strength = strengths(words.query, closest, nearness(cosine, vector), tuning)
     passes = above_floor(cosine, match, words.documents, vector)
     order = np.lexsort((-np.array(keys), -(relevance + standing)))  # the newer wins a tie
     hits = list(map(Ranked, keys, relevance.tolist(), standing.tolist(), strength.tolist(), approved))

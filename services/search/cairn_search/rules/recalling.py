@@ -19,17 +19,18 @@ _CHUNK = np.dtype([("number", ">i2"), ("cosine", ">f4")])
 _SAMPLE = 100  # of each measure's best, which set its scale
 _JUDGED = 150
 _MOST_OF_ONE_MEMORY = 12
+_TEXT_WEIGHT = 0.45
 _IDENTIFIER_BONUS = 0.5
-_PATH_WEIGHT = 1.0
+_PATH_WEIGHT = 2.0
 _TELLING_PATH_BM25 = 6.0  # about one rare word in a heading
-_HISTORY_WEIGHT = 1.5
-_TELLING_HISTORY = 0.5
+_HISTORY_WEIGHT = 2.0
+_TELLING_HISTORY = 0.2
 _ANCHOR_BONUS = 1.5
-_SIZE_WEIGHT = 0.35
+_SIZE_WEIGHT = 0.5
 _SECTION_CHARS = (400, 8000)
 _NOTE_CHARS = 1600
 _SAME_SECTION_PENALTY = 2.5
-_SAME_MEMORY_PENALTY = 0.1
+_SAME_MEMORY_PENALTY = 0.05
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class _Field:
         self.relevance = ranking.standardized(bm25, bm25[sample], 0)
         if vector and is_embedded.any():
             by_meaning = ranking.standardized(self.cosine, self.cosine[sample][is_embedded[sample]], vector.background)
-            weight = ranking.text_weight(words.of(self.keys[sample]).coverage, vector)
+            weight = ranking.text_weight(_TEXT_WEIGHT, words.of(self.keys[sample]).coverage)
             fused = weight * self.relevance + (1 - weight) * by_meaning
             self.relevance = np.where(is_embedded, fused, self.relevance)
 
@@ -111,7 +112,7 @@ def _leading(keys: Keys, scores: Scores, is_anchored: Keys) -> Keys:
 def rank_passages(
     candidates: Sequence[Candidate], words: PassageScores, vector: QueryVector | None, signs: PathSigns
 ) -> list[Ranked]:
-    """Best first. Hints reorder what matches the task; only an anchor lets in what does not."""
+    """Best first. Hints reorder what matches the task or the paths; only an anchor lets in what does not."""
     if not candidates:
         return []
     measured, anchored = _Field(candidates, words, vector), np.array(list(signs.anchored), np.int64)
@@ -129,7 +130,10 @@ def rank_passages(
     match, relevance = words.of(keys), relevance[places]
     standing = standing[places] + _IDENTIFIER_BONUS * match.identifier_share
     strength = strengths(words.query, match, ranking.nearness(cosine, vector), ranking.tuning_for(vector))
-    passes = ranking.above_floor(cosine, match, words.documents, vector) | is_anchored[places]
+    passes = ranking.above_floor(cosine, match, words.postings.documents, vector)
+    if signs.words and passes.any():
+        passes |= signs.words.bm25_of(keys) >= _TELLING_PATH_BM25
+    passes |= is_anchored[places]
     columns = (keys, relevance, standing, strength, approved[places])
     hits = list(map(Ranked, *(column.tolist() for column in columns)))
     order = np.lexsort((keys, -(keys >> NUMBER_BITS), -(relevance + standing)))

@@ -1,5 +1,6 @@
 """How good a match is, on a scale that does not depend on what else was found."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from cairn_search.rules.words import Match, Query, Scores
 STRONG = 1.0
 
 _TELLING_WORDS = 3  # holding all of a shorter query is often chance
+_COVERAGE_WORTH = 0.3
+_OTHER_SCRIPT = re.compile(r"[^\W\x00-\u02ff\u1e00-\u1eff]")
 _STRONG_COVERAGE = 0.6  # where there is no vector
 _STRONG_IDENTIFIER_SHARE = 0.5
 
@@ -33,16 +36,24 @@ _SMALL_TALK = frozenset(
 class Tuning:
     """Fitted for each model: see docs/search.md."""
 
-    text_weight: float = 0.45
-    strong_at: float = 0.5  # of the way from unrelated to identical, with the coverage's worth
-    coverage_worth: float = 0.3
+    text_weights: tuple[float, float] = (0.45, 0.45)  # among notes of a sentence, and of a paragraph or more
+    strong_at: float = 0.45  # of the way from unrelated to identical, with the coverage's worth
+    reads_latin_only: bool = False
 
 
-_TUNINGS = {"ibm-granite/granite-embedding-30m-english": Tuning(0.35, 0.6, 0.3)}
+_TUNINGS = {
+    "all-MiniLM-L6-v2": Tuning((0.45, 0.4), reads_latin_only=True),
+    "granite-embedding-30m-english": Tuning((0.45, 0.3), 0.42, reads_latin_only=True),
+}
 
 
 def tuning_of(model: str) -> Tuning:
-    return _TUNINGS.get(model, Tuning())
+    return _TUNINGS.get(model.rpartition("/")[2], Tuning())
+
+
+def is_legible(text: str, tuning: Tuning) -> bool:
+    """To a model that knows one script, all texts in another look alike."""
+    return not tuning.reads_latin_only or 2 * len(_OTHER_SCRIPT.findall(text)) <= sum(map(str.isalpha, text))
 
 
 def is_small_talk(query: Query) -> bool:
@@ -54,7 +65,7 @@ def strengths(query: Query, match: Match, nearness: Scores, tuning: Tuning) -> S
     if is_small_talk(query):
         return np.zeros(len(nearness))
     held = match.coverage * min(len(query) / _TELLING_WORDS, 1)
-    by_both = (nearness + tuning.coverage_worth * held) / tuning.strong_at
+    by_both = (nearness + _COVERAGE_WORTH * held) / tuning.strong_at
     either = np.where(np.isnan(nearness), held / _STRONG_COVERAGE, by_both)
     return np.maximum(either, match.identifier_share / _STRONG_IDENTIFIER_SHARE)
 

@@ -98,8 +98,8 @@ class _TermScores:
         is_asked[[self._row_of[term.key] for token in query for term in token]] = True
         self._term_of, keys, length, count = found if is_asked.all() else found.where(is_asked[found.term])
         self._frequencies = np.bincount(self._term_of, minlength=len(is_asked))
-        per_length = k1 * _B * (postings.documents + extra_texts) / max(postings.total_length, 1)
-        saturated = count * (k1 + 1) / (count + k1 * (1 - _B) + per_length * length)
+        self.mean_length = max(postings.total_length, 1) / max(postings.documents + extra_texts, 1)
+        saturated = count * (k1 + 1) / (count + k1 * (1 - _B) + k1 * _B / self.mean_length * length)
         self.keys, self._text_of = np.unique(keys, return_inverse=True)
         self.bm25 = np.bincount(self._text_of, _idf(self.documents, self._frequencies)[self._term_of] * saturated)
 
