@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.apiserver import running_cluster
 from tests.support.chart import CHART, Release, values_file
+from tests.support.releases import release_or_skip
+from tools.releases import COMMITS
 
 APPLY = ("kubectl", "apply", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f", "-")
 # Stand-ins for other projects' definitions. They accept any fields.
@@ -84,11 +86,30 @@ def test_an_upgrade_keeps_the_certificates(cluster):
     def get(kind, name):
         return json.loads(cluster.run("kubectl", "-n", "installed", "get", kind, f"team-cairn-{name}", "-o", "json"))
 
-    notes = helm("install", "--set", "database.logins.comparer=null")
-    assert "The comparer is off" in notes
+    notes = helm("install")
     assert "kubectl -n installed exec team-cairn-admin -- cairn admin login-link acme admin" in notes
     assert "name: team-cairn-admin" in get("configmap", "admin")["data"]["pod"]
     before = get("secret", "search-tls")["data"]
     helm("upgrade", "--set", "services.search.replicas=5")
     assert get("deployment", "search")["spec"]["replicas"] == 5
     assert get("secret", "search-tls")["data"] == before
+
+
+@pytest.mark.parametrize("version", COMMITS)
+def test_a_released_chart_upgrades_with_its_values_and_gains_a_worker_with_its_login(cluster, version):
+    old_chart, name = release_or_skip(version).folder / "helm" / "cairn", f"cairn-v{version}"
+
+    def helm(verb, chart, *more):
+        return cluster.run("helm", verb, name, chart, "-n", "installed", "--no-hooks", *more)
+
+    def get(what, *more):
+        return cluster.run("kubectl", "-n", "installed", "get", what, *more)
+
+    helm("install", old_chart, "-f", old_chart / "ci" / "minimal-values.yaml")
+    certificate = get(f"secret/{name}-search-tls", "-o", "jsonpath={.data}")
+    # This also keeps the old chart's defaults, so a template cannot count on a new one.
+    assert "The comparer is off" in helm("upgrade", CHART, "--reuse-values")
+    assert f"{name}-comparer" not in get("deployments")
+    helm("upgrade", CHART, "--reuse-values", "--set", "database.logins.comparer.existingSecret=login")
+    assert f"{name}-comparer" in get("deployments")
+    assert get(f"secret/{name}-search-tls", "-o", "jsonpath={.data}") == certificate
