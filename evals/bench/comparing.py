@@ -11,7 +11,8 @@ from evals.scratch import Scratch, scratch_cairn
 
 _SCOPE = "bench"
 _ROUNDS = 3
-_SEARCHES = 200
+_ALONE_S = 10
+_SEARCHES = 150
 # The filler's notes have none, and the comparer follows events.
 _ADD_EVENTS = """
 WITH added AS (
@@ -55,6 +56,9 @@ def run() -> None:
                 seconds[is_busy].append(client.last_call_s)
             if is_busy:
                 compared, busy_s = compared + before - _backlog(cairn), busy_s + time.monotonic() - started
+        before = _backlog(cairn)
+        time.sleep(_ALONE_S)
+        alone = (before - _backlog(cairn)) / _ALONE_S
         if not compared or not _backlog(cairn):
             sys.exit("The comparer was not at work throughout, so the figures would mislead.")
         (idle_p50, idle_p95), (busy_p50, busy_p95) = map(p50_p95_ms, seconds.values())
@@ -62,6 +66,6 @@ def run() -> None:
         print(f"| Search p50 / p95, idle | {idle_p50:.1f} / {idle_p95:.1f} ms | |")
         print(f"| The same while {notes:,} notes are compared | {busy_p50:.1f} / {busy_p95:.1f} ms | |")
         print(f"| p95, busy to idle | {busy_p95 / idle_p95:.2f} | at most 2 |")
-        print(f"| Notes compared a second meanwhile | {compared / busy_s:.1f} | |")
+        print(f"| Notes compared a second: meanwhile / alone | {compared / busy_s:.1f} / {alone:.1f} | |")
         print(f"| Resident, with both models | {cairn.resident_mb():.0f} MB | 500 MB |")
         client.close()

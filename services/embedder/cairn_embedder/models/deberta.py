@@ -43,9 +43,10 @@ class _Distances:
     def _term(self, states: str, projection: str, places: str) -> str:
         g = self._g
         rows = (self._rows @ g.array(f"{projection}.weight").T + g.array(f"{projection}.bias")) * self.scale
-        table = g.constant(rows.reshape(len(rows), self._heads, -1).transpose(1, 2, 0).astype(np.float32))
+        table = g.constant(rows.reshape(len(rows), self._heads, -1).transpose(1, 2, 0).astype(np.float16))
         by_head = g.add("Transpose", g.add("Reshape", states, g.constant([0, 0, self._heads, -1])), perm=[0, 2, 1, 3])
-        scores = g.add("MatMul", by_head, g.add("Slice", table, *self._window, g.constant([2])))
+        needed = g.add("Slice", table, *self._window, g.constant([2]))
+        scores = g.add("MatMul", by_head, g.add("Cast", needed, to=TensorProto.FLOAT))
         return g.add("GatherElements", scores, places, axis=3)
 
     def bias(self, queries: str, keys: str, attention: str) -> str:

@@ -20,7 +20,7 @@ from cairn_common.errors import Unavailable
 from cairn_embedder.models.base import Vectors
 from cairn_embedder.models.files import model_file
 from cairn_embedder.models.networks import built_network
-from cairn_embedder.models.runtime import open_session
+from cairn_embedder.models.runtime import give_back_memory, open_session
 
 _LABELS = ("contradiction", "entailment", "neutral")
 _MARKER_TOKENS = 3
@@ -38,9 +38,11 @@ class Unigram:
 
     def __init__(self, tokenizer_file: Path) -> None:
         model = json.loads(tokenizer_file.read_bytes())["model"]
-        self.ids = {piece: number for number, (piece, _) in enumerate(model["vocab"])}
-        self._scores = np.array([score for _, score in model["vocab"]]).data
         self._unknown: int = model["unk_id"]
+        self._scores = np.array([score for _, score in model["vocab"]]).data
+        pieces = "\n".join(piece for piece, _ in model["vocab"])
+        del model  # before the pieces are made anew, or they would pin the memory of all that was parsed
+        self.ids = {piece: number for number, piece in enumerate(pieces.split("\n"))}
         self._longest = max(map(len, self.ids))
 
     def _word(self, word: str) -> list[int]:
@@ -76,6 +78,7 @@ class InferenceModel:
         self._words = np.frombuffer(self._mapping, np.float16).reshape(-1, config["hidden_size"])
         self._tokenizer = Unigram(model_file(model, ["tokenizer.json"]))
         self._thread = ThreadPoolExecutor(1, "inference", _yield_to_all)
+        give_back_memory()
 
     def _feeds(self, one: str, other: str) -> list[dict[str, Vectors]]:
         first, second = self._tokenizer.encode(one), self._tokenizer.encode(other)

@@ -15,7 +15,7 @@ from cairn_embedder.models.base import Vectors
 from cairn_embedder.models.files import model_file
 from cairn_embedder.models.networks import network_file
 from cairn_embedder.models.pooling import pool, pooling_of
-from cairn_embedder.models.runtime import load_network
+from cairn_embedder.models.runtime import give_back_memory, load_network
 
 _MAX_PAIR_TOKENS = 320
 _DOCUMENT_NICENESS = 5  # behind queries, yet not starved by whatever else the machine runs
@@ -38,6 +38,8 @@ class _LocalModel:
         tokenizer.padding = tokenizer.truncation = None  # some models' files set both
         self._tokenizer = tokenizer.compile()
         self._network = load_network(network_file(model, cache_dir, first_token_only=first_token_only))
+        del tokenizer
+        give_back_memory()
 
 
 class LocalEncoder(_LocalModel):

@@ -1,5 +1,6 @@
 """The one place that loads onnxruntime."""
 
+import ctypes
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +22,12 @@ def open_session(network: Path | bytes) -> Any:
     options.enable_cpu_mem_arena = False
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+
+
+def give_back_memory() -> None:
+    """After a model has loaded. glibc would otherwise keep all that the parsing of its files took."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def load_network(path: Path) -> Network:
