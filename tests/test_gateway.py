@@ -9,7 +9,21 @@ import pytest
 
 from tests.support.instance import running_instance
 
-MEMORY_TOOLS = {"search", "get", "list", "brief", "create", "update", "retire", "approve", "promote", "flag", "confirm", "recall", "restore"}
+MEMORY_TOOLS = {
+    "search",
+    "get",
+    "list",
+    "brief",
+    "create",
+    "update",
+    "retire",
+    "approve",
+    "promote",
+    "flag",
+    "confirm",
+    "recall",
+    "restore",
+}
 
 
 def text_of(result):

@@ -137,7 +137,15 @@ def joined(*pieces):
 
 
 NAMES = (
-    *("adr/0001-a.md", "AGENTS.md", ".cursor/rules/a.mdc", "memory/MEMORY.md", "notes.MD", "memory.jsonl", "a/SKILL.md"),
+    *(
+        "adr/0001-a.md",
+        "AGENTS.md",
+        ".cursor/rules/a.mdc",
+        "memory/MEMORY.md",
+        "notes.MD",
+        "memory.jsonl",
+        "a/SKILL.md",
+    ),
     *("adr/0001-a.rst", "adr/0001-a.adoc", "adr/0001-a.html", "a.mdx", "a.html.md.erb", "a.md.j2", "memory.json"),
 )
 files = joined(

@@ -28,7 +28,7 @@ _PEERS = {
     "portal": ("identity", "memory", "search"),
     "search": ("embedder",),
 }
-_USE_KAFKA = ("memory", "embedder", "mirror", "comparer")
+_USE_KAFKA = ("memory", "embedder", "mirror", "comparer", "notifier")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ class Service(StrEnum):
     embedder = "embedder"
     mirror = "mirror"
     comparer = "comparer"
+    notifier = "notifier"
 
     @property
     def app_module(self) -> str:

@@ -12,6 +12,7 @@ from cairn_api.v1 import (
     identity_pb2_grpc,
     imports_pb2_grpc,
     memory_pb2_grpc,
+    notifications_pb2_grpc,
     oauth_pb2_grpc,
     search_pb2_grpc,
     upkeep_pb2_grpc,
@@ -39,6 +40,10 @@ class Services:
     @cached_property
     def hints(self) -> "hints_pb2_grpc.HintServiceAsyncStub":
         return hints_pb2_grpc.HintServiceStub(self.channels[1])
+
+    @cached_property
+    def notifications(self) -> "notifications_pb2_grpc.NotificationServiceAsyncStub":
+        return notifications_pb2_grpc.NotificationServiceStub(self.channels[1])
 
 
 @asynccontextmanager

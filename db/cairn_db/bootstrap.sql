@@ -6,7 +6,7 @@ DECLARE
   name text;
   vector_schema regnamespace := (SELECT extnamespace FROM pg_extension WHERE extname = 'vector');
 BEGIN
-  FOREACH name IN ARRAY ARRAY['owner', 'identity', 'memory', 'search', 'embedder', 'mirror', 'comparer'] LOOP
+  FOREACH name IN ARRAY ARRAY['owner', 'identity', 'memory', 'search', 'embedder', 'mirror', 'comparer', 'notifier'] LOOP
     BEGIN
       EXECUTE format('CREATE ROLE %I NOLOGIN', 'cairn_' || name);
     EXCEPTION WHEN duplicate_object OR unique_violation THEN

@@ -7,6 +7,7 @@ SELECT (SELECT count(*) FROM memories) AS memories,
          SELECT greatest((NOT is_active)::int, embedding_backlog(id, NULL)) FROM models ORDER BY id DESC LIMIT 1
        ), 0) AS embedding_backlog,
        comparison_backlog(NULL) AS comparison_backlog,
+       delivery_backlog() AS delivery_backlog,
        (SELECT coalesce(sum(backlog), 0)::bigint FROM mirror_lags) AS mirror_backlog,
        (SELECT count(*) FROM mirrors WHERE removed_at IS NULL AND error <> '') AS mirrors_failing,
        (SELECT count(*) FROM outbox) AS outbox,

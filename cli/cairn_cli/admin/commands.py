@@ -2,7 +2,7 @@
 
 import typer
 
-from cairn_cli.admin import backup, mirrors, operations, people, retention
+from cairn_cli.admin import backup, mirrors, operations, people, retention, webhooks
 from cairn_cli.local.folder import DataFolder
 from cairn_cli.options import DataOption
 
@@ -12,6 +12,7 @@ admin.add_typer(people.commands)
 admin.add_typer(backup.commands)
 admin.add_typer(retention.commands)
 admin.add_typer(mirrors.commands, name="mirror")
+admin.add_typer(webhooks.commands, name="webhook")
 
 
 @admin.callback()

@@ -29,6 +29,7 @@ from cairn_gateway import app as gateway
 from cairn_identity import app as identity
 from cairn_memory import app as memory
 from cairn_mirror import app as mirror
+from cairn_notifier import app as notifier
 from cairn_portal import app as portal
 from cairn_search import app as search
 
@@ -71,6 +72,7 @@ async def _start_services(
         ("memory", memory, []),
         ("mirror", mirror, []),
         *([("comparer", comparer, [])] if "comparer" in logins else []),
+        *([("notifier", notifier, [])] if "notifier" in logins else []),
         ("search", search, []),
         ("gateway", gateway, [front.gateway]),
         ("portal", portal, [front.portal]),

@@ -9,6 +9,7 @@ import grpc
 from cairn_api.v1.hints_pb2_grpc import add_HintServiceServicer_to_server
 from cairn_api.v1.imports_pb2_grpc import add_ImportServiceServicer_to_server
 from cairn_api.v1.memory_pb2_grpc import add_MemoryServiceServicer_to_server
+from cairn_api.v1.notifications_pb2_grpc import add_NotificationServiceServicer_to_server
 from cairn_api.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
 from cairn_api.v1.upkeep_pb2_grpc import add_UpkeepServiceServicer_to_server
 from cairn_common.broker_settings import BrokerSettings
@@ -22,6 +23,7 @@ from cairn_memory.actions.intake import Intake
 from cairn_memory.actions.using import expire_questions
 from cairn_memory.hints import HintService
 from cairn_memory.import_rpc import ImportService
+from cairn_memory.notification_rpc import NotificationService
 from cairn_memory.relay import relay
 from cairn_memory.rpc import MemoryService
 from cairn_memory.status import StatusService
@@ -37,6 +39,7 @@ def _add_servicers(service: MemoryService, server: grpc.aio.Server) -> None:
     add_ImportServiceServicer_to_server(ImportService(service.db, service.intake, service.written), server)
     add_UpkeepServiceServicer_to_server(UpkeepService(service.db, service.intake, service.written), server)
     add_HintServiceServicer_to_server(HintService(service.db), server)
+    add_NotificationServiceServicer_to_server(NotificationService(service.db, service.written), server)
     add_StatusServiceServicer_to_server(StatusService(service.db), server)
 
 

@@ -95,8 +95,7 @@ async def _list(visit: Visit, arguments: Json) -> Json:
 
 GET = Tool(
     "memory_get",
-    "Read one memory, with its latest review and its links. It gives the approved revision "
-    "if there is one.",
+    "Read one memory, with its latest review and its links. It gives the approved revision if there is one.",
     (
         ID,
         Parameter("revision", "integer", "Another revision, such as `pending_revision`."),

@@ -1,35 +1,21 @@
 """Fetches a client's metadata document. A stranger chose its URL, so it must not reach the operator's network."""
 
 import asyncio
-import socket
 import ssl
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
+from ipaddress import IPv4Network, IPv6Network
 from urllib.parse import unquote
 
 import httpx2
 from authlib.oauth2.rfc6749 import InvalidClientError
 
+from cairn_common.addresses import Address, is_allowed, is_public, system_resolver
 from cairn_identity.oauth.redirects import plain_parts
 
-Address = IPv4Address | IPv6Address
+__all__ = ["MAX_BYTES", "Address", "DocumentFetcher", "is_public", "system_resolver"]
 
 MAX_BYTES = 16 * 1024
-
-_GLOBAL_UNICAST = IPv6Network("2000::/3")  # leaves out the mapped and NAT64 forms of IPv4 addresses
-_PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")  # older Pythons call most of it global
-
-
-def is_public(address: Address) -> bool:
-    if isinstance(address, IPv6Address):
-        return address in _GLOBAL_UNICAST and address.is_global and not (address.sixtofour or address.teredo)
-    return address.is_global and not address.is_multicast and address not in _PROTOCOL_ASSIGNMENTS
-
-
-async def system_resolver(host: str) -> list[Address]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    return [ip_address(entry[4][0]) for entry in found]
 
 
 def _refusal(why: str) -> InvalidClientError:
@@ -53,15 +39,12 @@ class DocumentFetcher:
         try:
             async with asyncio.timeout(self.timeout_s):
                 addresses = await self.resolve(parts.hostname)
-                if addresses and all(map(self._is_allowed, addresses)):
+                if addresses and all(is_allowed(address, self.allowed_networks) for address in addresses):
                     return await self._get_from_any(httpx2.URL(url), addresses)
         except (OSError, UnicodeError, httpx2.HTTPError, httpx2.InvalidURL):
             pass
         # One answer, so that nobody can learn which inside names exist.
         raise _refusal("could not be fetched from a public address")
-
-    def _is_allowed(self, address: Address) -> bool:
-        return is_public(address) or any(address in network for network in self.allowed_networks)
 
     async def _get_from_any(self, url: httpx2.URL, addresses: list[Address]) -> bytes:
         try:

@@ -1,0 +1,35 @@
+-- name: get_notifications
+SELECT (SELECT has_mail FROM notifying), digest.is_on AS wants_digest, digest.email, (
+  SELECT coalesce(jsonb_agg(jsonb_build_object(
+    'id', public_id, 'scope', s.path, 'descendants', descendants, 'owner', owner, 'shown_url', shown_url,
+    'format', format, 'events', events, 'is_gone', is_gone, 'is_testing', test_id IS NOT NULL,
+    'can_test', decides_in(scope_id), 'can_remove', decides_in(scope_id) AND w.owner_id IS NOT NULL,
+    'deliveries', (SELECT jsonb_agg(d) FROM (
+      SELECT type, attempts, error, utc(at) AS at FROM deliveries WHERE webhook_id = w.id ORDER BY deliveries.at DESC LIMIT 10
+    ) d)
+  ) ORDER BY s.path, w.id), '[]')
+  FROM webhooks w JOIN scopes s ON s.id = w.scope_id
+  WHERE w.scope_id = ANY ((SELECT readable_scopes())::bigint[])
+) AS webhooks
+FROM (SELECT) one LEFT JOIN set_digest(NULL) digest ON true;
+
+-- name: standing
+SELECT decides_in(%(scope_id)s) AS decides, (SELECT count(*) FROM webhooks WHERE scope_id = %(scope_id)s) AS webhooks;
+
+-- name: add_webhook
+SELECT add_webhook(%(scope_id)s, %(descendants)s, %(url)s, %(shown_url)s, %(secret)s, %(format)s, %(events)s::text[]);
+
+-- name: remove_webhook
+DELETE FROM webhooks WHERE public_id = %(id)s RETURNING true;
+
+-- name: test_webhook
+SELECT test_webhook(%(id)s);
+
+-- name: is_visible
+SELECT true FROM webhooks WHERE public_id = %(id)s;
+
+-- name: set_digest
+SELECT true FROM set_digest(%(wanted)s);
+
+-- name: stop_digest
+SELECT stop_digest(%(key)s);

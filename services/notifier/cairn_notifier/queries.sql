@@ -1,0 +1,41 @@
+-- name: announce_settings
+UPDATE notifying SET networks = %(networks)s::text[], has_mail = %(has_mail)s;
+
+-- name: lagging
+SELECT DISTINCT ON (webhook_id) scope_id, last_event AS seq, webhook_id AS lane FROM webhook_lags(%(among)s::bigint[]);
+
+-- name: get_webhook
+SELECT w.id, public_id, scope_id, s.path AS scope, url, secret, format, test_id
+FROM webhooks w JOIN scopes s ON s.id = w.scope_id WHERE w.id = %(id)s AND NOT is_gone;
+
+-- name: next_events
+SELECT * FROM next_announcements(%(id)s, %(limit)s);
+
+-- name: announced_batches
+SELECT unnest(batches) AS batch FROM deliveries
+WHERE webhook_id = %(id)s AND error = '' AND at > now() - interval '10 minutes';
+
+-- name: record_attempt
+WITH pruned AS (
+  DELETE FROM deliveries WHERE webhook_id = %(id)s AND message_id <> %(message_id)s AND message_id IN (
+    SELECT message_id FROM deliveries WHERE webhook_id = %(id)s ORDER BY at DESC OFFSET 49
+  )
+)
+INSERT INTO deliveries AS d (webhook_id, message_id, type, scope_ids, batches, error)
+SELECT id, %(message_id)s, %(type)s, %(scope_ids)s::bigint[], %(batches)s::text[], %(error)s FROM webhooks WHERE id = %(id)s
+ON CONFLICT (webhook_id, message_id) DO UPDATE
+SET attempts = d.attempts + 1, error = excluded.error, at = excluded.at, scope_ids = excluded.scope_ids,
+    batches = excluded.batches
+RETURNING attempts;
+
+-- name: end_test
+UPDATE webhooks SET test_id = NULL WHERE id = %(id)s AND test_id = %(test_id)s;
+
+-- name: mark_gone
+UPDATE webhooks SET is_gone = true WHERE id = %(id)s;
+
+-- name: next_digest
+SELECT * FROM due_digests(make_interval(secs => %(spacing_s)s), %(after_id)s);
+
+-- name: mark_told
+UPDATE digests SET told_until = %(until)s WHERE principal_id = %(principal_id)s;

@@ -1,0 +1,29 @@
+"""The notifier's settings."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, NonNegativeFloat, PositiveFloat, SecretStr
+
+from cairn_common.broker_settings import BrokerSettings
+from cairn_common.settings import DatabaseSettings, PublicUrls
+from cairn_common.webhooks import WebhookSettings
+
+SMTP_PORTS = {"smtp": 587, "smtps": 465, "smtp+plain": 25}
+
+
+def _smtp_url(url: SecretStr) -> SecretStr:
+    parts = urlsplit(url.get_secret_value())
+    if url and not (parts.scheme in SMTP_PORTS and parts.hostname and parts.port != 0):
+        raise ValueError("it must be smtp://USER:PASSWORD@HOST:PORT, or start with smtps:// or smtp+plain://")
+    return url
+
+
+class Settings(DatabaseSettings, BrokerSettings, PublicUrls, WebhookSettings):
+    listen: str = "127.0.0.1:7716"
+    sweep_s: PositiveFloat = 5.0
+    webhook_timeout_s: PositiveFloat = 15.0
+    smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] = SecretStr("")  # no mail without it
+    mail_from: str = ""  # cairn@ the portal's host when unset
+    digest_check_s: PositiveFloat = 120.0
+    digest_spacing_s: NonNegativeFloat = 4 * 3600.0  # the least time between two mails to one person

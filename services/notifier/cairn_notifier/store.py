@@ -1,0 +1,59 @@
+"""Runs the notifier's statements on the session that it is given."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+
+from cairn_common.events import Notice
+from cairn_db.database import Session
+from cairn_db.queries import load_queries
+from cairn_notifier.rules import Digest, Event, Item, Message, Webhook
+
+_SQL = load_queries(__file__)
+
+
+async def announce_settings(session: Session, networks: Iterable[object], has_mail: bool) -> None:
+    await session.rows(_SQL["announce_settings"], networks=list(map(str, networks)), has_mail=has_mail)
+
+
+async def lagging(session: Session, scope_ids: list[int] | None = None) -> list[Notice]:
+    """One for each webhook that is behind on one of these scopes, or on any."""
+    return [Notice(**row) for row in await session.rows(_SQL["lagging"], among=scope_ids)]
+
+
+async def get_webhook(session: Session, webhook_id: int) -> Webhook | None:
+    row = await session.row(_SQL["get_webhook"], id=webhook_id)
+    return Webhook(**row) if row else None
+
+
+async def next_events(session: Session, webhook: Webhook, limit: int) -> list[Event]:
+    rows = await session.rows(_SQL["next_events"], id=webhook.id, limit=limit)
+    for row in rows:  # a later schema may add keys
+        row["items"] = [Item(*(item[field.name] for field in fields(Item))) for item in row["items"]]
+    return [Event(**row) for row in rows]
+
+
+async def announced_batches(session: Session, webhook: Webhook) -> list[str]:
+    return [row["batch"] for row in await session.rows(_SQL["announced_batches"], id=webhook.id)]
+
+
+async def record_attempt(session: Session, webhook: Webhook, message: Message, error: str) -> int:
+    """Returns how many there have been."""
+    about = {"type": message.type, "scope_ids": message.scope_ids, "batches": message.batches}
+    return await session.value(_SQL["record_attempt"], id=webhook.id, message_id=message.id, error=error, **about) or 0
+
+
+async def end_test(session: Session, webhook: Webhook) -> None:
+    await session.rows(_SQL["end_test"], id=webhook.id, test_id=webhook.test_id)
+
+
+async def mark_gone(session: Session, webhook: Webhook) -> None:
+    await session.rows(_SQL["mark_gone"], id=webhook.id)
+
+
+async def next_digest(session: Session, spacing_s: float, after_id: int) -> Digest | None:
+    row = await session.row(_SQL["next_digest"], spacing_s=spacing_s, after_id=after_id)
+    return Digest(**row) if row else None
+
+
+async def mark_told(session: Session, digest: Digest) -> None:
+    await session.rows(_SQL["mark_told"], principal_id=digest.principal_id, until=digest.until)
