@@ -91,7 +91,10 @@ async def _similar(visit: Visit, memory: types_pb2.Memory) -> Json:
     )
     with suppress(CairnError):  # the write has committed, and nothing may turn it into a failure
         found = await visit.call(visit.services.search.FindSimilar, request, _SIMILAR_TIMEOUT_S)
-        return {"similar": replies.fitting(map(replies.hit_json, found.results), visit.settings.max_reply_chars // 5)}
+        similar = replies.fitting(map(replies.hit_json, found.results), visit.settings.max_reply_chars // 5)
+        return {"similar": similar} | (
+            {"degraded": f"Stored. For `similar`: {found.degraded}"} if found.degraded else {}
+        )
     return {"similar": [], "degraded": "The memory is stored, but similar ones could not be looked up."}
 
 
