@@ -15,6 +15,7 @@ from cairn_api.v1 import (
     notifications_pb2_grpc,
     oauth_pb2_grpc,
     search_pb2_grpc,
+    status_pb2_grpc,
     upkeep_pb2_grpc,
 )
 from cairn_common.rpc import channel
@@ -36,6 +37,10 @@ class Services:
     @cached_property
     def upkeep(self) -> "upkeep_pb2_grpc.UpkeepServiceAsyncStub":
         return upkeep_pb2_grpc.UpkeepServiceStub(self.channels[1])
+
+    @cached_property
+    def status(self) -> "status_pb2_grpc.StatusServiceAsyncStub":
+        return status_pb2_grpc.StatusServiceStub(self.channels[1])
 
     @cached_property
     def hints(self) -> "hints_pb2_grpc.HintServiceAsyncStub":

@@ -15,7 +15,7 @@ from cairn_common.rpc import report_bug
 from cairn_gateway import guidance, replies, resources
 from cairn_gateway.arguments import input_schema, read_arguments
 from cairn_gateway.door import VISIT
-from cairn_gateway.tools import brief, hints, importing, reading, recall, reviews, teams, writing
+from cairn_gateway.tools import advice, brief, hints, importing, reading, recall, reviews, teams, writing
 from cairn_gateway.tools.tool import Tool
 from cairn_gateway.usage import UseCounter
 from cairn_gateway.visit import Visit
@@ -36,6 +36,7 @@ TOOLS = {
         *teams.TOOLS,
         *importing.TOOLS,
         hints.HINTS,
+        advice.ADVICE,
     )
 }
 
