@@ -117,7 +117,7 @@ class Person:
     async def get(self, url, **params):
         return await self.http.get(url, params=params or None)
 
-    async def post(self, url, **fields):
+    async def post(self, url, /, **fields):
         return await self.http.post(url, data={"csrf_token": self.csrf_token, **fields})
 
     async def decide(self, review, decision="approve", **fields):
