@@ -84,8 +84,9 @@ def _load(cairn: Scratch, data: TaskSet) -> _Loaded:
     return _Loaded(client, pages)
 
 
-def _grep(data: TaskSet) -> Callable[[Change], Outcome]:
-    """Kinder than the real one, which prints in file order: the lines with the most and rarest words come first."""
+def _grep(data: TaskSet, is_sorted: bool) -> Callable[[Change], Outcome]:
+    """The lines that hold any of the task's words: in file order, or those with the most and rarest first.
+    One line of a right section counts as showing it."""
     lines = [(page, line.start(), line.group().lower()) for page in data.pages for line in re.finditer(".+", page.text)]
 
     def run(task: Change) -> Outcome:
@@ -93,7 +94,7 @@ def _grep(data: TaskSet) -> Callable[[Change], Outcome]:
         for word in set(re.findall(r"\w{3,}", task.text.lower())) - STOP_WORDS:
             found = [at for at, (_, _, text) in enumerate(lines) if word in text]
             scores.update(dict.fromkeys(found, round(100 * math.log(len(lines) / (1 + len(found))))))
-        ranked = [lines[at] for at, _ in scores.most_common(_ROOM // 10)]
+        ranked = [lines[at] for at in sorted(scores, key=lambda at: (-scores[at] * is_sorted, at))]
         printed = fitting((f"{page.path}:100:{text[:_MAX_GREP_LINE_CHARS]}" for page, _, text in ranked), _ROOM, len)
         return Outcome(any(page.place_at(start) in task.places for page, start, _ in ranked[: len(printed)]))
 
@@ -128,7 +129,8 @@ def report(sets: Sequence[TaskSet], kept_data: Path | None, with_release: bool) 
             if data.history:
                 loaded.send_hints(data.history)
                 _print_row(data.name, "recall with history", list(map(loaded.recall, data.tasks)))
-            _print_row(data.name, "grep", list(map(_grep(data), data.tasks)))
+            for way, is_sorted in (("grep", False), ("grep, best lines first", True)):
+                _print_row(data.name, way, list(map(_grep(data, is_sorted), data.tasks)))
     if with_release:
         with released_cairn(1) as cairn:
             for data in sets:

@@ -2,8 +2,11 @@
 
 import json
 
+import psycopg
 import pytest
 
+from cairn_common.passages import split
+from cairn_common.proofs import token_proof
 from tests.support.instance import new_team
 
 PADDING = "The team reviews this page at the end of every quarter, and keeps it short. " * 4
@@ -190,3 +193,38 @@ async def test_long_notes_do_not_hide_a_short_one(cairn, team):
     short = await team.note("Emperor birds huddle together through an Antarctic winter.")
     await cairn.embedded()
     assert short["id"] in await team.reader.found("how do penguins stay warm in the cold")
+
+
+async def test_unrelated_notes_do_not_raise_the_bar_for_an_approved_one(cairn, team):
+    rule = await team.approved("Penguins huddle together to survive the Antarctic winter.")
+    await cairn.embedded()
+    question = "seabirds"
+    assert await team.reader.found(question) == [rule["id"]]
+    await cairn.sql(
+        "UPDATE scope_counters SET documents = 9000 WHERE scope_id = (SELECT scope_id FROM memories WHERE id = %(id)s)",
+        id=(await team.note("Invoices are numbered per customer."))["id"],
+    )
+    await cairn.embedded()
+    assert await team.reader.found(question) == ids(await team.reader.recall(task=question)) == [rule["id"]]
+
+
+async def test_the_database_queues_every_body_that_has_several_passages(cairn):
+    bodies = [HANDBOOK, GUIDE, "a\n#\u00a0b\nc", "a\r\n\r\nb\r\n==\u2003\r\nc", "a\r\rbc\r~~", "語。" * 1001]
+    assert all(len(split(body)) > 1 for body in bodies)
+    rows = await cairn.sql(
+        "SELECT may_have_passages(body) AS may FROM unnest(%(bodies)s::text[]) body",
+        bodies=[*bodies, "Issue #12 is in C#.\n- So is this."],
+    )
+    assert [row["may"] for row in rows] == [True] * len(bodies) + [False]
+
+
+async def test_the_search_role_reads_passages_and_hints_only_in_reach(cairn, shelf, team):
+    hint = {"id": shelf.guide["id"], "sections": [{"section": "Guide > Logs", "paths": {"log.py": 1}}]}
+    await shelf.writer.call("import_hints", memories=[json.dumps(hint)])
+    assert (await team.writer.refusal("import_hints", memories=[json.dumps(hint)]))["error"] == "not_found"
+    with psycopg.connect(cairn.database_url) as sql:
+        sql.execute("SET ROLE cairn_search")
+        for agent, is_seen in ((shelf.reader, True), (team.reader, False)):
+            sql.execute("SELECT cairn.enter(%s)", [token_proof(agent.token)])
+            for table in ("passages", "passage_postings", "hints"):
+                assert sql.execute(f"SELECT EXISTS (SELECT FROM {table})").fetchone() == (is_seen,)

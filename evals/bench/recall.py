@@ -18,7 +18,7 @@ _RULES = 20
 
 def _add_docs(client: McpClient, paths: list[str]) -> list[str]:
     """Returns their headings, as tasks."""
-    headings = []
+    headings: list[str] = []
     for page in sorted((_ROOT / "docs").glob("*.md")):
         made = client.call("memory_create", body=(text := page.read_text()), scope="acme")
         names = list(dict.fromkeys(passage.section for passage in split(text)))
@@ -35,7 +35,7 @@ def _print_row(name: str, client: McpClient, tasks: list[str], paths: list[str])
     seconds: list[list[float]] = [[], [], []]
     for at, task in enumerate(tasks):
         in_hand = paths[at % (len(paths) - _PATHS_PER_TASK) :][:_PATHS_PER_TASK]
-        calls = (
+        calls: tuple[tuple[str, dict[str, object]], ...] = (
             ("memory_search", {"query": task}),
             ("memory_recall", {"task": task, "paths": in_hand}),
             ("memory_recall", {"task": task, "unasked": True, "max_chars": 6000}),

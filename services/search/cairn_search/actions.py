@@ -57,9 +57,7 @@ async def _score_words(session: Session, asked: Search) -> WordScores:
 async def _ranked(finder: Finder, words: WordScores, mode: str, asked: Search) -> list[ranking.Ranked]:
     """A later page adds to the first candidates' order and never changes it, so pages do not overlap."""
     await finder.add(words.best(ranking.CANDIDATES))
-    ranked = ranking.rank(mode, finder.candidates, words, finder.vector)
-    if ranking.is_crowded(ranked) and await finder.add_approved(words):
-        ranked = ranking.rank(mode, finder.candidates, words, finder.vector)
+    ranked = await finder.ranked(words, lambda found, among: ranking.rank(mode, found, words, finder.vector, among))
     ranked = ranking.keeping_approved(ranked)
     if ranking.CANDIDATES <= len(ranked) <= asked.offset + asked.limit:
         await finder.add(words.best(MOST_HITS), count=MOST_HITS)

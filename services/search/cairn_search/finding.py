@@ -1,7 +1,7 @@
 """What searching and recalling share: the query, and the candidates for it."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cairn_common.analysis import analyze_query
@@ -12,8 +12,11 @@ from cairn_common.vocabulary import TRUST_LEVELS
 from cairn_db.database import Session
 from cairn_search import store
 from cairn_search.embedder import Embedder
-from cairn_search.rules.ranking import CANDIDATES, Candidate, QueryVector
+from cairn_search.rules.ranking import CANDIDATES, Candidate, QueryVector, Ranked, is_crowded
+from cairn_search.rules.recalling import one_each
 from cairn_search.rules.words import PassageScores, Postings, Query, WordScores
+
+Rank = Callable[[Sequence[Candidate], int], list[Ranked]]  # candidates, and how many they were chosen from
 
 _MAX_QUERY_TOKENS = 128
 _APPROVED_CANDIDATES = 10
@@ -50,8 +53,8 @@ class Finder:
     shortfalls: list[str]
     candidates: list[Candidate] = field(default_factory=list)
 
-    async def add(self, by_words: Iterable[int], wanted: Filter | None = None, count: int = CANDIDATES) -> bool:
-        """Adds these memories and the nearest by meaning, and returns whether any was new."""
+    async def add(self, by_words: Iterable[int], wanted: Filter | None = None, count: int = CANDIDATES) -> None:
+        """Adds these memories and the nearest by meaning."""
         found, has_unembedded = await store.find_candidates(
             self.session, by_words, self.vector, wanted or self.wanted, bool(self.postings.unwanted.size), count
         )
@@ -59,11 +62,20 @@ class Finder:
             self.shortfalls.append(_UNEMBEDDED)
         known = {candidate.key for candidate in self.candidates}
         self.candidates += [candidate for candidate in found if candidate.key not in known]
-        return len(self.candidates) > len(known)
 
-    async def add_approved(self, words: WordScores | PassageScores) -> bool:
-        approved = Filter(**vars(self.wanted) | {"min_trust": TRUST_LEVELS[-1]})
-        among = await store.read_wanted(self.session, approved)
-        return bool(among.size) and await self.add(
-            words.best(_APPROVED_CANDIDATES, among), approved, _APPROVED_CANDIDATES
-        )
+    async def ranked(self, words: WordScores | PassageScores, rank: Rank) -> list[Ranked]:
+        """Unapproved notes, however many, must neither take an approved match's place among the candidates nor
+        raise the bar that it has to clear. Where either may have happened, approved ones get a look of their own."""
+        ranked = rank(self.candidates, 0)
+        approved = [candidate for candidate in self.candidates if candidate.is_approved]
+        is_silenced = not ranked and 0 < len(approved) < len(self.candidates) and bool(rank(approved, 1))
+        if not (is_silenced or is_crowded(one_each(ranked) if isinstance(words, PassageScores) else ranked)):
+            return ranked
+        only_approved = Filter(self.wanted.scope, self.wanted.kinds, self.wanted.tags, TRUST_LEVELS[-1])
+        keys = await store.read_wanted(self.session, only_approved)
+        if is_silenced:
+            return rank(approved, keys.size)
+        if not keys.size:
+            return ranked
+        await self.add(words.best(_APPROVED_CANDIDATES, keys), only_approved, _APPROVED_CANDIDATES)
+        return rank(self.candidates, 0)

@@ -36,7 +36,8 @@ def history_json(found: memory_pb2.GetMemoryResponse, room: int) -> Json:
 
 def _narrowed(body: str, section: str, with_outline: bool, room: int) -> tuple[str, Json]:
     """The part of a body that was asked for, and what the reply says of its sections."""
-    every, told = [each for each in sections(body) if each.trail], {}
+    every = [each for each in sections(body) if each.trail]
+    told: Json = {}
     if with_outline:
         names = list(dict.fromkeys(each.name for each in every))
         told["sections"] = fitting(names, room)

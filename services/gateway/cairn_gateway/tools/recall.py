@@ -50,7 +50,8 @@ def _packed(passages: Sequence[Json], rules: int, room: int, size: Size) -> list
     no bulk of other text can take theirs."""
     others = range(rules, len(passages))
     favoured = [at for at in others[:_LEADING] if passages[at]["trust"] == "approved"][:1]
-    kept, left, reserved = [], room, int(room * _LISTED_SHARE)
+    kept: list[int] = []
+    left, reserved = room, int(room * _LISTED_SHARE)
     for at in dict.fromkeys([*range(rules), *favoured, *others]):
         if (needed := replies.steady_size(passages[at], size)) <= left - (reserved if kept else 0):
             kept.append(at)

@@ -91,7 +91,8 @@ def standing_of(candidates: Sequence[Candidate]) -> Scores:
     _, _, approved, active, depths, _, _, idle_days = zip(*candidates, strict=True)
     bonus: Scores = _APPROVED_BONUS * np.array(approved) + _NEARER_BONUS * np.minimum(depths, 4)
     bonus -= np.interp(idle_days, FADING_DAYS, (0, _FADED_PENALTY))
-    return bonus - _INACTIVE_PENALTY * ~np.array(active)
+    bonus -= _INACTIVE_PENALTY * ~np.array(active)
+    return bonus
 
 
 def standardized(scores: Scores, among: Scores, unrelated: float) -> Scores:
@@ -121,8 +122,11 @@ def above_floor(cosine: Scores, match: Match, documents: int, vector: QueryVecto
     return passes
 
 
-def rank(mode: str, candidates: Sequence[Candidate], words: WordScores, vector: QueryVector | None) -> list[Ranked]:
-    """Best first, without the candidates below the floor. `vector` is None in text mode."""
+def rank(
+    mode: str, candidates: Sequence[Candidate], words: WordScores, vector: QueryVector | None, among: int = 0
+) -> list[Ranked]:
+    """Best first, without the candidates below the floor. `vector` is None in text mode. `among` is how many
+    memories they were chosen from, if not all that the filter lets through."""
     if not candidates:
         return []
     keys, cosines, approved, _, _, chances, *_ = zip(*candidates, strict=True)
@@ -153,7 +157,7 @@ def rank(mode: str, candidates: Sequence[Candidate], words: WordScores, vector: 
 
     standing = _LEADS * (share > 0.999) + _IDENTIFIER_BONUS * share * (mode != "rrf") + standing_of(candidates)
     strength = strengths(words.query, closest, nearness(cosine, vector), tuning)
-    passes = above_floor(cosine, match, words.documents, vector)
+    passes = above_floor(cosine, match, among or words.postings.eligible, vector)
     order = np.lexsort((-np.array(keys), -(relevance + standing)))  # the newer wins a tie
     hits = list(map(Ranked, keys, relevance.tolist(), standing.tolist(), strength.tolist(), approved))
     return [hits[at] for at in order[passes[order]].tolist()]

@@ -110,7 +110,7 @@ def _leading(keys: Keys, scores: Scores, is_anchored: Keys) -> Keys:
 
 
 def rank_passages(
-    candidates: Sequence[Candidate], words: PassageScores, vector: QueryVector | None, signs: PathSigns
+    candidates: Sequence[Candidate], words: PassageScores, vector: QueryVector | None, signs: PathSigns, among: int = 0
 ) -> list[Ranked]:
     """Best first. Hints reorder what matches the task or the paths; only an anchor lets in what does not."""
     if not candidates:
@@ -130,7 +130,7 @@ def rank_passages(
     match, relevance = words.of(keys), relevance[places]
     standing = standing[places] + _IDENTIFIER_BONUS * match.identifier_share
     strength = strengths(words.query, match, ranking.nearness(cosine, vector), ranking.tuning_for(vector))
-    passes = ranking.above_floor(cosine, match, words.postings.documents, vector)
+    passes = ranking.above_floor(cosine, match, among or words.postings.eligible, vector)
     if signs.words and passes.any():
         passes |= signs.words.bm25_of(keys) >= _TELLING_PATH_BM25
     passes |= is_anchored[places]

@@ -46,6 +46,11 @@ class Postings:
     extra_passages: int = 0
     in_passages: Occurrences | None = None  # None where no memory has several
 
+    @property
+    def eligible(self) -> int:
+        """About how many memories could be a hit."""
+        return self.documents - self.unwanted.size if self.wanted is None else self.wanted.size
+
     def allows(self, keys: Keys) -> NDArray[np.bool_]:
         is_current = ~np.isin(keys, self.unwanted)
         return is_current if self.wanted is None else is_current & np.isin(keys, self.wanted)
@@ -101,7 +106,8 @@ class _TermScores:
         self.mean_length = max(postings.total_length, 1) / max(postings.documents + extra_texts, 1)
         saturated = count * (k1 + 1) / (count + k1 * (1 - _B) + k1 * _B / self.mean_length * length)
         self.keys, self._text_of = np.unique(keys, return_inverse=True)
-        self.bm25 = np.bincount(self._text_of, _idf(self.documents, self._frequencies)[self._term_of] * saturated)
+        worth = _idf(self.documents, self._frequencies)[self._term_of] * saturated
+        self.bm25: Scores = np.bincount(self._text_of, worth).astype(np.float64, copy=False)
 
     def _best(self, keys: Keys, scores: Scores, count: int, among: Keys | None) -> list[int]:
         """Filters apply before the cut, or else `among` does. The newer wins a tie."""
