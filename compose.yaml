@@ -135,7 +135,7 @@ services:
       PGPASSWORD: ${MIRROR_PASSWORD:?}
     networks: [default, database, events]
 
-  # On by COMPOSE_PROFILES in .env. A database from before it needs its role first: see docs/kubernetes.md.
+  # These two are on by COMPOSE_PROFILES in .env. An older database needs their roles first: see docs/kubernetes.md.
   comparer:
     <<: *service
     profiles: [comparer]
@@ -144,6 +144,19 @@ services:
       <<: *settings
       PGUSER: cairn_comparer_login
       PGPASSWORD: ${COMPARER_PASSWORD:-}
+    networks: [default, database, events]
+
+  notifier:
+    <<: *service
+    profiles: [notifier]
+    command: [serve, notifier]
+    environment:
+      <<: *settings
+      CAIRN_SMTP_URL: ${CAIRN_SMTP_URL:-}
+      CAIRN_MAIL_FROM: ${CAIRN_MAIL_FROM:-}
+      CAIRN_WEBHOOK_NETWORKS: ${CAIRN_WEBHOOK_NETWORKS:-}
+      PGUSER: cairn_notifier_login
+      PGPASSWORD: ${NOTIFIER_PASSWORD:-}
     networks: [default, database, events]
 
 networks:

@@ -13,8 +13,12 @@ CREATE ROLE cairn_memory_login LOGIN PASSWORD :'memory' IN ROLE cairn_memory;
 CREATE ROLE cairn_search_login LOGIN PASSWORD :'search' IN ROLE cairn_search;
 CREATE ROLE cairn_embedder_login LOGIN PASSWORD :'embedder' IN ROLE cairn_embedder;
 CREATE ROLE cairn_mirror_login LOGIN PASSWORD :'mirror' IN ROLE cairn_mirror;
--- Optional: the comparer is off without it.
+-- Optional: each of these workers is off without its login.
 \getenv comparer COMPARER_PASSWORD
 \if :{?comparer}
 CREATE ROLE cairn_comparer_login LOGIN PASSWORD :'comparer' IN ROLE cairn_comparer;
+\endif
+\getenv notifier NOTIFIER_PASSWORD
+\if :{?notifier}
+CREATE ROLE cairn_notifier_login LOGIN PASSWORD :'notifier' IN ROLE cairn_notifier;
 \endif

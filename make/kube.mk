@@ -23,6 +23,6 @@ compose: .env image
 	$(ENGINE) compose up --detach
 
 .env:
-	umask 077; for login in POSTGRES MIGRATION IDENTITY MEMORY SEARCH EMBEDDER MIRROR COMPARER; do \
+	umask 077; for login in POSTGRES MIGRATION IDENTITY MEMORY SEARCH EMBEDDER MIRROR COMPARER NOTIFIER; do \
 	  echo "$${login}_PASSWORD=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(24))')"; \
-	done > $@; echo COMPOSE_PROFILES=comparer >> $@
+	done > $@; echo COMPOSE_PROFILES=comparer,notifier >> $@

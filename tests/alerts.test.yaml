@@ -126,6 +126,18 @@ tests:
               runbook: docs/runbook.md#cairnconsumerlagging
   - interval: 1m
     input_series:
+      - {series: 'cairn_backlog_age_seconds{namespace="bad", queue="notifier"}', values: 4000x30}
+      - {series: 'cairn_backlog_age_seconds{namespace="good", queue="notifier"}', values: 900x30}
+    alert_rule_test:
+      - alertname: CairnDeliveriesLate
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {namespace: bad, severity: warning}
+            exp_annotations:
+              summary: A webhook is more than an hour behind.
+              runbook: docs/runbook.md#cairndeliverieslate
+  - interval: 1m
+    input_series:
       - {series: 'cairn_backlog{namespace="bad", queue="stopped_mirrors"}', values: 1x30}
       - {series: 'cairn_backlog{namespace="good", queue="stopped_mirrors"}', values: 1x20 0x10}
     alert_rule_test:

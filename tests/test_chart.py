@@ -22,19 +22,21 @@ CALLS = {
     *((edge, "search", 7712) for edge in ("gateway", "portal")),
     ("search", "embedder", 7713),
 }
-WITH_DATABASE = ("migration", "identity", "memory", "search", "embedder", "mirror", "comparer")
+WITH_DATABASE = ("migration", "identity", "memory", "search", "embedder", "mirror", "comparer", "notifier")
 ALWAYS = {
     *CALLS,
     ("ingress", "gateway", 7700),
     ("ingress", "portal", 7701),
+    ("notifier", "0.0.0.0/0", 443),
     *((pod, "postgres", 5432) for pod in WITH_DATABASE),
     *((pod, "dns", 53) for pod in (*SERVICES, "migration")),
 }
 WHEN_CONFIGURED = {
-    *((pod, "kafka", 9093) for pod in ("memory", "embedder", "mirror", "comparer")),
+    *((pod, "kafka", 9093) for pod in ("memory", "embedder", "mirror", "comparer", "notifier")),
     *(("prometheus", pod, 9464) for pod in SERVICES),
     *((pod, "collector", 4317) for pod in SERVICES),
     ("identity", "192.0.2.10/32", 443),
+    *(("notifier", "192.0.2.40/32", port) for port in (465, 587)),
     ("mirror", "192.0.2.20/32", 22),
     ("mirror", "192.0.2.20/32", 443),
     *((pod, "192.0.2.30/32", 443) for pod in ("embedder", "comparer")),
@@ -130,6 +132,7 @@ def test_each_pod_holds_only_its_own_secrets(releases):
         "embedder": {*kafka, "cairn-login-embedder", "cairn-kafka-embedder", "cairn-models"},
         "mirror": {*kafka, "cairn-login-mirror", "cairn-kafka-mirror", "cairn-git"},
         "comparer": {*kafka, "cairn-login-comparer", "cairn-kafka-comparer"},
+        "notifier": {*kafka, "cairn-login-notifier", "cairn-kafka-notifier", "cairn-mail"},
         "migration": {*database, "cairn-migration-db"},
     }
 
@@ -220,6 +223,9 @@ def test_the_portal_is_released_on_its_own(releases):
         ("full", {"kafka": {"securityProtocol": "SASL_SSL"}}, "kafka.saslMechanism"),
         ("full", {"networkPolicy": {"database": {"to": []}}}, "networkPolicy.database.to"),
         ("full", {"networkPolicy": {"git": {"to": [{"podselector": {}}]}}}, "podselector"),
+        ("full", {"networkPolicy": {"smtp": {"to": []}}}, "networkPolicy.smtp.to"),
+        ("full", {"networkPolicy": {"git": {"ports": None}}}, "ports"),
+        ("minimal", {"networkPolicy": {"webhooks": {"to": []}}}, "networkPolicy.webhooks.to"),
         ("minimal", {"kafka": {"brokers": "kafka:9093"}}, "networkPolicy.kafka.to"),
     ],
 )
@@ -240,7 +246,8 @@ def known_settings():
 
 def test_every_rendered_variable_is_a_setting_and_keeps_its_text():
     clients = {
-        name: {"username": name, "passwordSecret": name} for name in ("memory", "embedder", "mirror", "comparer")
+        name: {"username": name, "passwordSecret": name}
+        for name in ("memory", "embedder", "mirror", "comparer", "notifier")
     }
     awkward = 'a "b": {c}\n- d # e'
     release = Release(

@@ -48,7 +48,7 @@ async def test_the_main_job_passes_through_them(mesh, tmp_path):
 async def test_a_caller_with_the_wrong_certificate_is_refused(mesh, tmp_path, server, method, callers):
     pods, _ = mesh
     name, port = server.split(":")
-    held = {each: pods.secrets[f"cairn-{each}-tls"] for each in SERVICES if each != "comparer"}
+    held = {each: pods.secrets[f"cairn-{each}-tls"] for each in SERVICES if each not in ("comparer", "notifier")}
     forged = Authority().issue(tmp_path, min(callers))
     held |= {"forged": {file.name: file.read_text() for file in forged.iterdir()}, "none": {}}
 

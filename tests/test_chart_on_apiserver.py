@@ -110,6 +110,9 @@ def test_a_released_chart_upgrades_with_its_values_and_gains_a_worker_with_its_l
     # This also keeps the old chart's defaults, so a template cannot count on a new one.
     assert "The comparer is off" in helm("upgrade", CHART, "--reuse-values")
     assert f"{name}-comparer" not in get("deployments")
-    helm("upgrade", CHART, "--reuse-values", "--set", "database.logins.comparer.existingSecret=login")
-    assert f"{name}-comparer" in get("deployments")
+    logins = ",".join(f"database.logins.{worker}.existingSecret=login" for worker in ("comparer", "notifier"))
+    helm(
+        "upgrade", CHART, "--reuse-values", "--set", f"{logins},networkPolicy.webhooks.to[0].ipBlock.cidr=192.0.2.0/24"
+    )
+    assert f"{name}-comparer" in get("deployments") and f"{name}-notifier" in get("deployments")
     assert get(f"secret/{name}-search-tls", "-o", "jsonpath={.data}") == certificate

@@ -1,4 +1,4 @@
-"""All seven services with Kafka's protocol, mutual TLS, metrics, JSON logs and every request traced."""
+"""All the services with Kafka's protocol, mutual TLS, metrics, JSON logs and every request traced."""
 
 import json
 import re

@@ -27,7 +27,7 @@ database:
   logins: {}
     # migration:  a member of cairn_owner
     # identity:   a member of cairn_identity alone, and likewise memory, search, embedder and mirror
-    # comparer:   optional, and off without it: a member of cairn_comparer alone
+    # comparer:   optional, and off without it: a member of cairn_comparer alone, and likewise notifier
 
 kafka:
   brokers: ""  # host:port, separated by commas; when empty, PostgreSQL wakes the consumers
@@ -35,7 +35,7 @@ kafka:
   securityProtocol: SSL
   caSecret: ""  # a Secret with ca.crt
   saslMechanism: ""  # such as SCRAM-SHA-512
-  # For each of memory, embedder, mirror and comparer, one of:
+  # For each of memory, embedder, mirror, comparer and notifier, one of:
   #   {certificateSecret: NAME}             with the keys user.crt and user.key
   #   {username: …, passwordSecret: NAME}   with the key password
   clients: {}
@@ -59,6 +59,10 @@ oidc:
 
 mirror:
   existingSecret: ""  # with any of the keys git-credentials, ca.crt, known_hosts and ssh_key: see docs/mirror.md
+
+mail:
+  existingSecret: ""  # with the key smtp-url, such as smtp://USER:PASSWORD@HOST:587; no digest is sent when empty
+  from: ""  # cairn@ the portal's host when empty
 
 telemetry:
   logFormat: json
@@ -89,10 +93,12 @@ networkPolicy:
       - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
         podSelector: {matchLabels: {k8s-app: kube-dns}}
   database: {to: []}  # required
-  kafka: {to: [], ports: [9093]}  # from memory, embedder, mirror and comparer
+  kafka: {to: [], ports: [9093]}  # from memory, embedder, mirror, comparer and notifier
   oidc: {to: [], ports: [443]}  # from identity
   git: {to: [], ports: [22, 443]}  # from mirror
   models: {to: [], ports: [443]}  # from embedder and comparer, for a model that is not in the image
+  webhooks: {to: [], ports: [443]}  # from notifier; a private range also goes in settings.CAIRN_WEBHOOK_NETWORKS
+  smtp: {to: [], ports: [465, 587]}  # from notifier
   otlp: {to: [], ports: [4317]}  # from every service
 
 migration:
@@ -148,3 +154,6 @@ services:
     resources:
       requests: {memory: 512Mi}
       limits: {memory: 1Gi}
+  notifier:
+    replicas: 1
+    autoscaling: {minReplicas: 1}

@@ -40,6 +40,8 @@ spec:
       - {name: cairn_search_login, login: true, inRoles: [cairn_search], passwordSecret: {name: cairn-login-search}}
       - {name: cairn_embedder_login, login: true, inRoles: [cairn_embedder], passwordSecret: {name: cairn-login-embedder}}
       - {name: cairn_mirror_login, login: true, inRoles: [cairn_mirror], passwordSecret: {name: cairn-login-mirror}}
-      # An install from before the comparer has no such role yet.
+      # An install from before these workers lacks their roles.
       - {name: cairn_comparer}
       - {name: cairn_comparer_login, login: true, inRoles: [cairn_comparer], passwordSecret: {name: cairn-login-comparer}}
+      - {name: cairn_notifier}
+      - {name: cairn_notifier_login, login: true, inRoles: [cairn_notifier], passwordSecret: {name: cairn-login-notifier}}

@@ -91,3 +91,16 @@ spec:
     acls:
       - {resource: {type: topic, name: cairn.events}, operations: [Describe, Read]}
       - {resource: {type: group, name: cairn.events.comparer}, operations: [Read]}
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaUser
+metadata:
+  name: cairn-kafka-notifier
+  labels: {strimzi.io/cluster: events}
+spec:
+  authentication: {type: tls}
+  authorization:
+    type: simple
+    acls:
+      - {resource: {type: topic, name: cairn.events}, operations: [Describe, Read]}
+      - {resource: {type: group, name: cairn.events.notifier}, operations: [Read]}

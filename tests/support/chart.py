@@ -11,7 +11,7 @@ from tests.support.programs import program
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "helm" / "cairn"
-SERVICES = ("gateway", "portal", "identity", "memory", "search", "embedder", "mirror", "comparer")
+SERVICES = ("gateway", "portal", "identity", "memory", "search", "embedder", "mirror", "comparer", "notifier")
 COMPONENT = "app.kubernetes.io/component"
 
 

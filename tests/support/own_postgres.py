@@ -16,7 +16,7 @@ from tests.support.certificates import Authority
 from tests.support.chart import ROOT
 from tools.processes import free_port
 
-LOGINS = ("migration", "identity", "memory", "search", "embedder", "mirror", "comparer")
+LOGINS = ("migration", "identity", "memory", "search", "embedder", "mirror", "comparer", "notifier")
 
 
 class OwnPostgres:

@@ -15,6 +15,7 @@ BEGIN
     'embedding_backlog', coalesce((SELECT embedding_backlog(id, shared) FROM models ORDER BY id DESC LIMIT 1), 0),
     'comparison_backlog', comparison_backlog(shared),
     'wants_multilingual', wants_multilingual(shared),
+    'delivery_backlog', delivery_backlog(shared),
     'workers_off', (SELECT coalesce(jsonb_agg(w), '[]') FROM workers_off() w)
   );
 END $$;

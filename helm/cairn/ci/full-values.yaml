@@ -20,6 +20,7 @@ database:
     embedder: {existingSecret: cairn-login-embedder}
     mirror: {existingSecret: cairn-login-mirror}
     comparer: {existingSecret: cairn-login-comparer}
+    notifier: {existingSecret: cairn-login-notifier}
 kafka:
   brokers: events-kafka-bootstrap:9093
   caSecret: events-cluster-ca-cert
@@ -28,6 +29,7 @@ kafka:
     embedder: {certificateSecret: cairn-kafka-embedder}
     mirror: {certificateSecret: cairn-kafka-mirror}
     comparer: {certificateSecret: cairn-kafka-comparer}
+    notifier: {certificateSecret: cairn-kafka-notifier}
 tls:
   source: certManager
 oidc:
@@ -37,6 +39,9 @@ oidc:
   org: acme
 mirror:
   existingSecret: cairn-git
+mail:
+  existingSecret: cairn-mail
+  from: cairn@example.com
 telemetry:
   otlpEndpoint: http://collector.monitoring.svc:4317
 monitoring:
@@ -68,6 +73,10 @@ networkPolicy:
     to: [{ipBlock: {cidr: 192.0.2.20/32}}]
   models:
     to: [{ipBlock: {cidr: 192.0.2.30/32}}]
+  webhooks:
+    to: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 169.254.0.0/16]}}]
+  smtp:
+    to: [{ipBlock: {cidr: 192.0.2.40/32}}]
   otlp:
     to:
       - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}

@@ -14,6 +14,7 @@ database:
     embedder: {existingSecret: cairn-login-embedder}
     mirror: {existingSecret: cairn-login-mirror}
     comparer: {existingSecret: cairn-login-comparer}  # optional
+    notifier: {existingSecret: cairn-login-notifier}  # optional, with networkPolicy.webhooks
 networkPolicy:
   ingress:
     from:
@@ -21,3 +22,5 @@ networkPolicy:
   database:
     to:
       - podSelector: {matchLabels: {cnpg.io/cluster: cairn-db}}
+  webhooks:
+    to: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 169.254.0.0/16]}}]

@@ -74,6 +74,13 @@ groups:
         annotations:
           summary: "The {{ $labels.queue }} is more than five minutes behind."
           runbook: docs/runbook.md#cairnconsumerlagging
+      - alert: CairnDeliveriesLate
+        expr: max by (namespace) (cairn_backlog_age_seconds{queue="notifier"}) > 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A webhook is more than an hour behind.
+          runbook: docs/runbook.md#cairndeliverieslate
       - alert: CairnMirrorStopped
         expr: max by (namespace) (cairn_backlog{queue="stopped_mirrors"}) > 0
         for: 5m

@@ -12,6 +12,9 @@ mirror: {port: 7714, calls: [], uses: [database, kafka, git, otlp]}
 {{- if .Values.database.logins.comparer }}
 comparer: {port: 7715, isolated: true, calls: [], uses: [database, kafka, models, otlp]}
 {{- end }}
+{{- if .Values.database.logins.notifier }}
+notifier: {port: 7716, isolated: true, calls: [], uses: [database, kafka, webhooks, smtp, otlp]}
+{{- end }}
 {{- end }}
 
 {{- define "cairn.metricsPort" }}9464{{ end }}

@@ -34,6 +34,10 @@
 {{- $_ := set $pod.secrets "git" $.Values.mirror.existingSecret }}
 {{- $_ = set $plain "CAIRN_MIRROR_SECRETS_DIR" "/etc/cairn/git" }}
 {{- end }}
+{{- if and (has "smtp" $service.uses) ($.Values.mail).existingSecret }}
+{{- $_ := set $pod.secret "CAIRN_SMTP_URL" (list $.Values.mail.existingSecret "smtp-url") }}
+{{- $_ = set $plain "CAIRN_MAIL_FROM" ($.Values.mail.from | default "") }}
+{{- end }}
 {{- $annotations := deepCopy $values.podAnnotations }}
 {{- with (get $.Values.database.logins $name | default dict).password }}
 {{- /* A new login restarts the pods. The hash is cut short, so that it cannot confirm a guessed password. */}}

@@ -1,6 +1,7 @@
 {{- /* A rule with no peers would allow everyone, so an empty list makes no rule. Takes (list KEY PEERS PORTS). */}}
 {{- define "cairn.rule" }}
 {{- if index . 1 }}
+{{- if not (last .) }}{{ fail "A networkPolicy entry has no ports, which would allow them all." }}{{ end }}
 - {{ first . }}: {{ index . 1 | toJson }}
   ports:
     {{- range last . }}
@@ -19,13 +20,17 @@ podSelector:
   matchLabels: {{- include "cairn.selector" . | nindent 4 }}
 {{- end }}
 
-{{- $policy := deepCopy .Values.networkPolicy }}
+{{- /* --reuse-values keeps an older chart's defaults, which lack these two. */}}
+{{- $policy := merge (deepCopy .Values.networkPolicy) (dict "webhooks" (dict "ports" (list 443)) "smtp" (dict "ports" (list 465 587))) }}
 {{- if $policy.enabled }}
 {{- $_ := set $policy.database "ports" (list .Values.database.port) }}
 {{- $needs := dict "ingress.from" $policy.ingress.from "dns.to" $policy.dns.to "database.to" $policy.database.to }}
 {{- if .Values.kafka.brokers }}{{ $_ = set $needs "kafka.to" $policy.kafka.to }}{{ end }}
 {{- if .Values.oidc.issuer }}{{ $_ = set $needs "oidc.to" $policy.oidc.to }}{{ end }}
 {{- if .Values.mirror.existingSecret }}{{ $_ = set $needs "git.to" $policy.git.to }}{{ end }}
+{{- if .Values.database.logins.notifier }}
+{{- if (.Values.mail).existingSecret }}{{ $_ = set $needs "smtp.to" $policy.smtp.to }}{{ else }}{{ $_ = set $needs "webhooks.to" $policy.webhooks.to }}{{ end }}
+{{- end }}
 {{- if .Values.telemetry.otlpEndpoint }}{{ $_ = set $needs "otlp.to" $policy.otlp.to }}{{ end }}
 {{- if .Values.monitoring.serviceMonitors }}{{ $_ = set $needs "scraping.from" $policy.scraping.from }}{{ end }}
 {{- range $key, $peers := $needs }}

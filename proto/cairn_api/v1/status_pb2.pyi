@@ -83,12 +83,14 @@ class GetStatusResponse(_message.Message):
     WORKERS_OFF_FIELD_NUMBER: _builtins.int
     COMPARISON_BACKLOG_FIELD_NUMBER: _builtins.int
     WANTS_MULTILINGUAL_FIELD_NUMBER: _builtins.int
+    DELIVERY_BACKLOG_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """blank where there is none"""
     embedding_backlog: _builtins.int
     dead_letters: _builtins.int
     comparison_backlog: _builtins.int
     wants_multilingual: _builtins.bool
+    delivery_backlog: _builtins.int
     @_builtins.property
     def mirrors(self) -> _containers.RepeatedCompositeFieldContainer[Global___MirrorState]: ...
     @_builtins.property
@@ -103,10 +105,11 @@ class GetStatusResponse(_message.Message):
         workers_off: _abc.Iterable[Global___WorkerOff] | None = ...,
         comparison_backlog: _builtins.int = ...,
         wants_multilingual: _builtins.bool = ...,
+        delivery_backlog: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "embedding_backlog", b"embedding_backlog", "mirrors", b"mirrors", "model", b"model", "wants_multilingual", b"wants_multilingual", "workers_off", b"workers_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "delivery_backlog", b"delivery_backlog", "embedding_backlog", b"embedding_backlog", "mirrors", b"mirrors", "model", b"model", "wants_multilingual", b"wants_multilingual", "workers_off", b"workers_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
