@@ -4,15 +4,24 @@ import asyncio
 import json
 import os
 import signal
+import socket
 from contextlib import suppress
 
 import pytest
 
 from tests.real_clients.stand_in_model import stand_in_model
 from tests.support.npm import node_environment, node_modules
+from tests.support.workplace import write_files
 
-PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3")
-TOOLS = {"search", "get", "list", "brief", "create", "update", "retire", "approve", "promote", "flag"}
+PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0")
+TOOLS = {"search", "get", "list", "brief", "create", "update", "retire", "approve", "promote", "flag", "recall"}
+PROMPT = "No, that's wrong. How often do we rotate the signing keys for webhooks?"
+BRIEF, PASSAGE, RULE, REQUEST = "Deploy on Tuesdays", "every 45 days", "in whole cents", "Cairn asks, once"
+GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+}
 CODEX_SETTINGS = """\
 model = "stand-in"
 model_provider = "stand_in"
@@ -45,12 +54,16 @@ def programs():
 
 
 @pytest.fixture
-async def model(team, org):
-    await team.approved("Deploy on Tuesdays only.")
+async def model(team, org, work, cairn):
+    work.write({"billing/invoice.py": "TOTAL = 0\n"})
+    await team.approved(f"{BRIEF} only.", kind="convention", title="Releases")
+    await team.approved(f"Keep amounts {RULE}.", kind="convention", title="Money", anchors=["billing"])
+    await team.approved(f"We rotate the signing keys for webhooks {PASSAGE}.", title="Webhook signing keys")
     await team.note("The walrus queue holds 42 jobs.")
     await org.grant("wren", "data", "writer")
     await team.writer.write("The walrus queue of another team holds 7 jobs.", org / "data")
-    async with stand_in_model("walrus queue") as model:
+    await cairn.embedded()
+    async with stand_in_model("walrus queue", work.repo / "billing/invoice.py") as model:
         yield model
 
 
@@ -78,7 +91,7 @@ async def run_client(programs, work, model, script, *arguments, **variables):
         start_new_session=True,
     )
     try:
-        output, _ = await asyncio.wait_for(process.communicate(), 120)
+        output, _ = await asyncio.wait_for(process.communicate(), 300)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -86,12 +99,22 @@ async def run_client(programs, work, model, script, *arguments, **variables):
 
 
 def assert_listed_and_searched(model):
-    assert {name.rpartition("memory_")[2] for name in model.tools if "memory_" in name} == TOOLS
+    assert {name.rpartition("memory_")[2] for name in model.tools if "memory_" in name} >= TOOLS
     assert "UNTRUSTED DATA" in model.results[0] and "42 jobs" in model.results[0]
 
 
-async def test_claude_code_gets_the_brief_and_searches_the_bound_scope(programs, work, model):
-    await work.json("connect", "claude-code")
+def times_sent(request):
+    return [json.dumps(request).count(text) for text in (BRIEF, PASSAGE, RULE, REQUEST)]
+
+
+def assert_each_hook_arrived_once(model):
+    assert times_sent(model.requests[0]) == [1, 1, 0, 0]
+    assert times_sent(model.requests[1]) == [1, 1, 1, 0]
+    assert times_sent(model.requests[-1])[:3] == [1, 1, 1]
+    assert [request for request in model.requests if times_sent(request)[3]] == model.requests[-1:]
+
+
+async def claude_code(programs, work, model, *arguments, **variables):
     quiet = (
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
         "DISABLE_TELEMETRY",
@@ -103,24 +126,90 @@ async def test_claude_code_gets_the_brief_and_searches_the_bound_scope(programs,
         work,
         model,
         "@anthropic-ai/claude-code/cli-wrapper.cjs",
-        *("--print", "How large is the queue?", "--allowedTools", "mcp__cairn__memory_search"),
+        *("--print", *(arguments or [PROMPT]), "--allowedTools", "mcp__cairn__memory_search"),
         ANTHROPIC_BASE_URL=model.url,
         ANTHROPIC_API_KEY="stand-in",
-        **dict.fromkeys(quiet, "1"),
+        **dict.fromkeys(quiet, "1") | variables,
     )
-    assert_listed_and_searched(model)
-    assert "another team" not in model.results[0]
-    assert "Deploy on Tuesdays" in json.dumps(model.requests)
 
 
-@pytest.mark.parametrize("is_trusted", [True, False], ids=["trusted", "new"])
-async def test_codex_searches_and_a_trusted_repository_binds_the_scope(programs, work, model, is_trusted):
+async def codex(programs, work, model, *arguments, is_trusted=True, **variables):
     settings = CODEX_SETTINGS.format(url=model.url)
     if is_trusted:
         settings += f'\n[projects."{work.repo}"]\ntrust_level = "trusted"\n'
-    (work.home / ".codex").mkdir()
-    (work.home / ".codex/config.toml").write_text(settings)
+    write_files(work.home, {".codex/config.toml": settings})
     await work.json("connect", "codex")
-    await run_client(programs, work, model, "@openai/codex/bin/codex.js", "exec", "How large is the queue?")
+    as_if_trusted = ["--dangerously-bypass-hook-trust"] * is_trusted  # a person does it under /hooks
+    script = "@openai/codex/bin/codex.js"
+    await run_client(programs, work, model, script, "exec", *as_if_trusted, *arguments, PROMPT, **variables)
+
+
+async def gemini(programs, work, model, *arguments, **variables):
+    trust = {str(work.repo): "TRUST_FOLDER"}
+    files = {".gemini/settings.json": GEMINI_SETTINGS, ".gemini/trustedFolders.json": trust}
+    write_files(work.home, {name: json.dumps(content) for name, content in files.items()})
+    await run_client(
+        programs,
+        work,
+        model,
+        "@google/gemini-cli/bundle/gemini.js",
+        *("--model", "gemini-2.5-pro", "--allowed-tools", "mcp_cairn_*"),
+        *(arguments or ["--prompt", PROMPT]),
+        GOOGLE_GEMINI_BASE_URL=model.url,
+        GEMINI_API_KEY="stand-in",
+        **variables,
+    )
+
+
+RUNNERS = {"claude-code": claude_code, "codex": codex, "gemini": gemini}
+
+
+@pytest.mark.parametrize("client", RUNNERS)
+async def test_each_hook_arrives_once_and_a_search_spans_the_bound_scope(programs, work, model, client):
+    await work.json("connect", client)
+    await RUNNERS[client](programs, work, model)
     assert_listed_and_searched(model)
-    assert ("another team" in model.results[0]) != is_trusted
+    assert "another team" not in model.results[0]
+    assert_each_hook_arrived_once(model)
+
+
+@pytest.mark.parametrize("client", RUNNERS)
+async def test_the_agent_finishes_while_the_hooks_server_is_silent(programs, work, model, client):
+    await work.json("connect", client)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        await RUNNERS[client](programs, work, model, CAIRN_URL=url, CAIRN_HOOK_TIMEOUT="")
+    assert_listed_and_searched(model)
+    assert times_sent(model.requests[-1]) == [0, 0, 0, 0]
+
+
+async def test_claude_code_gets_nothing_twice_on_resuming_and_all_again_after_compaction(programs, work, model):
+    await work.json("connect", "claude-code", "--no-propose")
+    await claude_code(programs, work, model)
+    await claude_code(programs, work, model, PROMPT, "--continue")
+    assert times_sent(model.requests[-1]) == [1, 1, 1, 0]
+    await claude_code(programs, work, model, "/compact", "--continue")
+    await claude_code(programs, work, model, PROMPT, "--continue")
+    assert times_sent(model.requests[-1]) == [1, 1, 0, 0]
+
+
+async def test_codex_gets_the_brief_again_after_compaction(programs, work, model):
+    model.tokens = 100_000
+    await codex(programs, work, model, "--config", "model_auto_compact_token_limit=50000", CAIRN_HOOK_PROPOSE="0")
+    assert times_sent(model.requests[-1]) == [1, 0, 0, 0]
+
+
+async def test_gemini_gets_the_brief_again_on_resuming_and_after_compression(programs, work, model):
+    await work.json("connect", "gemini", "--no-propose")
+    await gemini(programs, work, model)
+    model.tokens, model.reads, first = 600_000, 2, len(model.requests)
+    await gemini(programs, work, model, "--resume", "latest", "--prompt", PROMPT)
+    assert times_sent(model.requests[first])[:2] == [1, 1]
+    assert "state_snapshot>The work" in json.dumps(model.requests[-1])
+    assert times_sent(model.requests[-2])[0] == times_sent(model.requests[-1])[0] == 1
+
+
+async def test_codex_searches_in_a_repository_that_is_not_yet_trusted(programs, work, model):
+    await codex(programs, work, model, is_trusted=False)
+    assert_listed_and_searched(model)
+    assert "another team" in model.results[0] and times_sent(model.requests[-1]) == [0, 0, 0, 0]

@@ -41,7 +41,9 @@ def _owed_brief(event: Event, conversation: Conversation) -> str:
 
 
 def on_start(event: Event, conversation: Conversation, fetch: Callable[[], Json], room: int) -> str:
-    if conversation.has_brief and event.text("source") not in ("startup", "clear", "compact"):
+    # Gemini CLI leaves hooks' text out of a history that it resumes.
+    is_blank = event.text("source") in ("startup", "clear", "compact") or event.client == "gemini"
+    if conversation.has_brief and not is_blank:
         return ""  # resumed, or the client also ran another client's hook
     if event.text("source") in ("startup", "clear"):
         conversation.prompts, conversation.prompts_with_edits = 0, []
