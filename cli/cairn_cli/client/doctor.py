@@ -58,6 +58,10 @@ def _scope_and_model(server: Server, scope: str) -> Iterator[Finding]:
         yield Finding("model", "warning" if is_harmless else "fault", f"{reason.rstrip('.')}. {fix}")
     else:
         yield Finding("model", "ok", f"search runs in {found['mode']} mode")
+    with suppress(CairnError, SetupError):  # version 1's server has no such tool
+        if server.call("doctor_advice", scope=scope)["wants_multilingual"]:
+            fix = "The operator can set CAIRN_EMBEDDER_MODEL=multilingual."
+            yield Finding("language", "warning", f"Much of the text is not English, and the model is. {fix}")
 
 
 def _server(url: str, scope: str) -> Iterator[Finding]:
