@@ -1,27 +1,45 @@
 """All commands. Modules import a service only to run it, so that client commands start fast."""
 
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from cairn_cli import serve, up
-from cairn_cli.admin.commands import admin
 from cairn_cli.client.commands import client
 from cairn_cli.client.memory_commands import memory_commands
+from cairn_common.errors import SetupError
+
+_HAS_SERVER = find_spec("cairn_cli.up") is not None
+
+
+def _needs_server() -> None:
+    """Part of the server, which is not installed."""
+    raise SetupError(
+        "This command is part of the server, and only cairn-client is installed. "
+        "Run `pip install git+URL` with the URL of Cairn's repository, without `#subdirectory=client`."
+    )
+
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(up.up)
-app.command()(serve.serve)
+if _HAS_SERVER:
+    from cairn_cli import serve, up
+    from cairn_cli.admin.commands import admin
+
+    app.command()(up.up)
+    app.command()(serve.serve)
+    app.add_typer(admin, name="admin")
+else:
+    for name in ("up", "serve", "admin"):
+        app.command(name, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_needs_server)
 app.add_typer(client)
 app.add_typer(memory_commands)
-app.add_typer(admin, name="admin")
 
 
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(version("cairn"))
+        print(version("cairn" if _HAS_SERVER else "cairn-client"))
         raise typer.Exit
 
 

@@ -206,7 +206,7 @@ async def test_gemini_gets_the_brief_again_on_resuming_and_after_compression(pro
     await gemini(programs, work, model, "--resume", "latest", "--prompt", PROMPT)
     assert times_sent(model.requests[first])[:2] == [1, 1]
     assert "state_snapshot>The work" in json.dumps(model.requests[-1])
-    assert times_sent(model.requests[-2])[0] == times_sent(model.requests[-1])[0] == 1
+    assert times_sent(model.requests[-1])[0] == times_sent(model.requests[-2])[0] + 1  # with the next file
 
 
 async def test_codex_searches_in_a_repository_that_is_not_yet_trusted(programs, work, model):

@@ -1,6 +1,7 @@
-"""`cairn add`, `get` and `list`."""
+"""`cairn add`, `get`, `list` and `reviews`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from cairn_cli.client.files import read_text
@@ -91,16 +92,37 @@ def get(memory_id: str, options: Json, as_json: bool) -> None:
     return None
 
 
-def list_(scope: str, filters: Json, limit: int, as_json: bool) -> None:
-    server, arguments = Server.configured(), _given(filters | {"scope": find_scope(scope)})
-    found = server.call("memory_list", limit=min(limit, _PAGE_ROWS), **arguments)
-    while found.get("next_cursor") and (wanted := limit - len(rows := found["results"])) > 0:
-        found = server.call("memory_list", limit=min(wanted, _PAGE_ROWS), cursor=found["next_cursor"], **arguments)
+def _rows(tool: str, paged_by: str, arguments: Json, limit: int) -> Json:
+    """Up to the limit, from as many pages as that takes."""
+    server = Server.configured()
+    found = server.call(tool, limit=min(limit, _PAGE_ROWS), **_given(arguments))
+    while (place := found.get(f"next_{paged_by}")) and (wanted := limit - len(rows := found["results"])) > 0:
+        found = server.call(tool, limit=min(wanted, _PAGE_ROWS), **_given(arguments | {paged_by: place}))
         found["results"] = rows + found["results"]
+    return found
+
+
+def _print_rows(found: Json, as_text: Callable[[Json], str], total: str) -> None:
+    if rows := found["results"]:
+        print(found["notice"], *map(as_text, rows), sep="\n\n", end="\n\n")
+    print(f"{len(rows):,} of {total}. --limit shows more." if len(rows) < found["total"] else f"{total}.")
+
+
+def list_(scope: str, filters: Json, limit: int, as_json: bool) -> None:
+    found = _rows("memory_list", "cursor", filters | {"scope": find_scope(scope)}, limit)
     if as_json:
         return print_json(found)
-    if rows := found["results"]:
-        print(found["notice"], *map(_headline, rows), sep="\n\n", end="\n\n")
-    total = counted(found["total"], "memory", "memories")
-    print(f"{len(rows):,} of {total}. --limit shows more." if len(rows) < found["total"] else f"{total}.")
-    return None
+    return _print_rows(found, _headline, counted(found["total"], "memory", "memories"))
+
+
+def _waiting(review: Json) -> str:
+    labels = [f"to {review['action']} revision {review['revision']}", review.get("scope", "")]
+    labels += [f"asked by {named(review['requested_by']['name'])}"] if review.get("requested_by") else []
+    return f"{quoted(review.get('title', ''))}\n  [{'; '.join(filter(None, labels))}]\n  {review['url']}"
+
+
+def reviews(scope: str, limit: int, as_json: bool) -> None:
+    found = _rows("memory_reviews", "offset", {"scope": find_scope(scope)}, limit)
+    if as_json:
+        return print_json(found)
+    return _print_rows(found, _waiting, counted(found["total"], "open review"))

@@ -66,3 +66,13 @@ def list_(
 
     filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "status": status, "author": author, "sort": sort}
     memories.list_(scope, filters, limit, as_json)
+
+
+@memory_commands.command()
+def reviews(
+    scope: ScopeOption = "", limit: Annotated[int, Option(min=1, help="How many.")] = 20, as_json: JsonOption = False
+) -> None:
+    """List the open reviews, oldest first. A maintainer decides each in the portal."""
+    from cairn_cli.client import memories
+
+    memories.reviews(scope, limit, as_json)

@@ -45,6 +45,9 @@ class Server:
         url = find_url()
         return cls(url, find_token(url), is_patient)
 
+    def close(self) -> None:
+        self._http.close()
+
     def _post(self, body: bytes) -> httpx2.Response:
         deadline = time.monotonic() + (_RATE_LIMIT_PATIENCE_S if self._is_patient else 0)
         while True:
@@ -89,7 +92,7 @@ class Server:
         page = self.call("memory_get", id=memory_id, revision=revision)
         memory: Json = page["memory"]
         while offset := page.get("next_offset"):
-            page = self.call("memory_get", id=memory_id, revision=revision, offset=offset)
+            page = self.call("memory_get", id=memory_id, revision=memory["revision"], offset=offset)
             memory["body"] += page["memory"]["body"]
         return memory
 

@@ -1,0 +1,102 @@
+"""Cairn from Python. What it returns is stored text: check its `trust` before you act on it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, cast
+
+from cairn_cli.client.lookup import find_scope, find_token, find_url
+from cairn_cli.client.server import Server, Unreachable
+from cairn_client.results import Found, Hit, Kind, Memory, Passage, Recalled, Review, Trust, Written
+from cairn_common.errors import CairnError, SetupError
+
+__all__ = [
+    "Cairn",
+    "CairnError",
+    "Found",
+    "Hit",
+    "Memory",
+    "Passage",
+    "Recalled",
+    "Review",
+    "SetupError",
+    "Unreachable",
+    "Written",
+]
+
+_PAGE_ROWS = 200
+
+
+class Cairn:
+    """What is not given is found as the commands find it. `scope` is that of reads; a write names its own.
+
+    A method's further keywords go to its tool. A refusal raises CairnError, with `code` and `details`,
+    and a server that does not answer raises Unreachable.
+    """
+
+    def __init__(self, url: str = "", token: str = "", scope: str = "") -> None:
+        self.url, self.scope = find_url(url), find_scope(scope)
+        self._server = Server(self.url, token.strip() or find_token(self.url))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
+        """Any tool, such as `memory_retire`."""
+        return self._server.call(tool, **arguments)
+
+    def add(
+        self,
+        body: str,
+        *,
+        scope: str = "",
+        title: str = "",
+        kind: Kind | None = None,
+        tags: Sequence[str] = (),
+        source: str = "",
+        anchors: Sequence[str] = (),
+        **more: Any,
+    ) -> Written:
+        """To `personal`, unless a scope is named."""
+        labels = {"title": title, "kind": kind, "tags": tags, "source": source, "anchors": anchors}
+        return self._whole(self.call("memory_create", body=body, scope=scope, **labels, **more))
+
+    def update(self, memory_id: str, expected_revision: int, **fields: Any) -> Written:
+        return self._whole(self.call("memory_update", id=memory_id, expected_revision=expected_revision, **fields))
+
+    def _whole(self, written: dict[str, Any]) -> Written:
+        if written.pop("next_offset", None):
+            written["memory"] = self.get(written["memory"]["id"], written["memory"]["revision"])
+        return cast(Written, written)
+
+    def get(self, memory_id: str, revision: int = 0) -> Memory:
+        """With its whole body."""
+        return cast(Memory, self._server.memory(memory_id, revision))
+
+    def search(self, query: str, *, min_trust: Trust | None = None, limit: int = 10, **more: Any) -> Found:
+        arguments = {"scope": self.scope, "min_trust": min_trust, "limit": limit} | more
+        return cast(Found, self.call("memory_search", query=query, **arguments))
+
+    def recall(self, task: str, *, paths: Sequence[str] = (), min_trust: Trust | None = None, **more: Any) -> Recalled:
+        arguments = {"scope": self.scope, "paths": paths, "min_trust": min_trust} | more
+        return cast(Recalled, self.call("memory_recall", task=task, **arguments))
+
+    def list(self, **filters: Any) -> Iterator[Hit]:
+        """All that match, fetched a page at a time."""
+        arguments = {"scope": self.scope, "limit": _PAGE_ROWS, "cursor": ""} | filters
+        while arguments["cursor"] is not None:
+            page = self.call("memory_list", **arguments)
+            yield from page["results"]
+            arguments["cursor"] = page.get("next_cursor")
+
+    def reviews(self) -> Iterator[Review]:
+        """The open ones, oldest first. Only a person decides one, at its `url`."""
+        offset: int | None = 0
+        while offset is not None:
+            page = self.call("memory_reviews", scope=self.scope, limit=_PAGE_ROWS, offset=offset)
+            yield from page["results"]
+            offset = page.get("next_offset")
