@@ -187,6 +187,8 @@ async def test_a_grant_to_another_teams_agent_warns(cairn, team, ada):
     assert f"etl is an agent of another team. {warning}" in text_of(granted)
     assert f"etl is an agent of {org / 'data'}. {warning}" in text_of(await ada.get(f"/scopes/{team.scope}"))
     assert warning in (await cairn.admin("grant", team.scope, "etl", "writer")).err
+    coordinator = await org.token("mai", coordinator=True)
+    assert warning in (await coordinator.call("team_add_member", scope=team.scope, agent="etl"))["warning"]
 
 
 async def test_tokens_show_their_last_use_and_their_end(cairn, org):

@@ -5,7 +5,8 @@ from contextlib import suppress
 from fastapi import APIRouter, Request, Response
 
 from cairn_api.v1 import identity_pb2 as pb
-from cairn_common.errors import CairnError, NotFound, Unavailable
+from cairn_common.errors import CairnError, NotFound
+from cairn_common.rpc import NotUpgraded
 from cairn_portal.forms import Fields, see, submit
 from cairn_portal.pages.errors import status_of
 from cairn_portal.passkey_step import obstacle
@@ -17,7 +18,7 @@ router = APIRouter()
 async def connections_page(request: Request, visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     held = await visit.call(visit.services.identity.ListCredentials, pb.ListCredentialsRequest())
     passkeys = None
-    with suppress(Unavailable):  # version 1's identity service has none
+    with suppress(NotUpgraded):  # version 1's identity service has none
         passkeys = await visit.call(visit.services.identity.ListPasskeys, pb.ListPasskeysRequest())
     return visit.page(
         "connections.html",

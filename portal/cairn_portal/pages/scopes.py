@@ -9,6 +9,7 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_api.v1.types_pb2 import Scope
 from cairn_common.errors import CairnError, Conflict, InvalidArgument, InvalidDestination, NotFound
+from cairn_common.rpc import NotUpgraded
 from cairn_common.scopes import scope_path, unknown_scope
 from cairn_portal.forms import REFUSALS, Fields, Posted, blaming, see
 from cairn_portal.managing import require_own_doing
@@ -59,13 +60,21 @@ async def create(visit: Visitor, form: Posted) -> Response:
     return see("/scopes", done="created-unseen")
 
 
+async def _list_access(visit: Visit, path: str) -> pb.ListAccessResponse:
+    try:
+        return await visit.call(visit.services.identity.ListAccess, pb.ListAccessRequest(path=path))
+    except NotUpgraded:
+        found = await visit.call(visit.services.identity.ListGrants, pb.ListGrantsRequest(path=path))
+        return pb.ListAccessResponse(grants=found.grants)
+
+
 async def _scope_page(visit: Visit, path: str, form: Fields, error: CairnError | None = None) -> Response:
     if not (scope := await _find(visit, path)):
         raise unknown_scope(path)
     grants, principals = pb.ListAccessResponse(), pb.ListPrincipalsResponse()
     if scope.is_managed:
         grants, principals = await asyncio.gather(
-            visit.call(visit.services.identity.ListAccess, pb.ListAccessRequest(path=scope.path)),
+            _list_access(visit, scope.path),
             visit.call(visit.services.identity.ListPrincipals, pb.ListPrincipalsRequest()),
         )
     return visit.page(

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from cairn_api.v1 import identity_pb2, oauth_pb2
-from cairn_common.errors import CairnError, Unauthenticated, Unavailable
-from cairn_common.rpc import call
+from cairn_common.errors import CairnError, Unauthenticated
+from cairn_common.rpc import NotUpgraded, call
 from cairn_portal.forms import Posted
 from cairn_portal.passkey_step import obstacle
 from cairn_portal.rendering import render
@@ -78,7 +78,7 @@ async def offer_sign_in(request: Request, secret: str) -> Response:
     """Uses nothing up, because chat programs and mail scanners open links."""
     asked = identity_pb2.GetLinkHolderRequest(link_secret=secret)
     holder = None
-    with suppress(Unavailable):  # version 1's identity service cannot say
+    with suppress(NotUpgraded):  # version 1's identity service cannot say
         holder = await call(request.app.state.services.identity.GetLinkHolder, asked)
     return render("sign_in.html", secret=secret, holder=holder)
 

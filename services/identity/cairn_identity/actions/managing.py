@@ -38,8 +38,8 @@ class Management:
 
     @asynccontextmanager
     async def keeping_an_admin(self, org_id: int) -> AsyncIterator[None]:
-        """Only one who has signed in counts, since an invitation runs out. So does a grant by a provider's group,
-        which therefore cannot replace the last direct one.
+        """Only one who has signed in counts, since an invitation runs out. A grant by a provider's group runs out too,
+        so it cannot replace the last direct one.
 
         The operator is exempt, since they can always name a new one.
         """
