@@ -7,14 +7,11 @@ from dataclasses import dataclass, replace
 import psycopg
 import pytest
 
-from cairn_common.content import Content
 from cairn_common.errors import Forbidden, InvalidState
 from cairn_common.passkeys import passkey_origin
 from cairn_common.proofs import cookie_proof
 from cairn_identity.actions import grants
 from cairn_identity.passkeys import actions
-from cairn_identity.passkeys.ceremonies import Site
-from cairn_memory.actions.settling import settle_conflict
 from tests.support.browsers import press, serious_violations
 from tests.support.clients import Person
 from tests.support.instance import Team, run_cairn
@@ -289,23 +286,19 @@ async def test_the_memory_services_role_cannot_get_round_it(cairn, keyed):
 
 
 async def test_a_signature_for_a_merge_covers_the_merged_text(cairn, keyed):
-    team, proof, site = keyed.team, cookie_proof(keyed.ada.cookie), Site(cairn.portal_url)
+    team, ada = keyed.team, keyed.ada
     kept, other = await team.approved("Retry three times."), await team.approved("Retry five times.")
     await team.reader.flag(id=kept["id"], revision=1, reason="They differ.", contradicts=other["id"])
     (link,) = await cairn.sql("SELECT id FROM links WHERE %(id)s::uuid IN (memory_id, other_id)", id=kept["id"])
     await keyed.require()
 
-    async def merge(body):
-        await settle_conflict(cairn.db, proof, link["id"], "merge", kept["id"], Content(body=body), "")
-
-    with pytest.raises(Forbidden) as refused:
-        await merge("Retry four times.")
-    assert sorted(act["act"] for act in refused.value.details["acts"]) == ["approve", "superseded"]
-    options = await actions.start_signing(cairn.db, proof, site, [refused.value.details["digest"]])
-    await actions.finish_signing(cairn.db, proof, site, keyed.key.answer(json.loads(options)))
-    with pytest.raises(Forbidden):
-        await merge("Retry for ever.")
-    await merge("Retry four times.")
+    page = await ada.post(f"/conflicts/{link['id']}/merge", keep_id=kept["id"], body="Retry four times.")
+    assert "revision 2 as you wrote it" in page.text and "<strong>Supersede</strong>" in page.text
+    step = Step.on(page)
+    answer = keyed.key.answer(step.options)
+    swapped = replace(step, fields=step.fields | {"body": "Retry for ever."})
+    assert "has changed since you signed" in (await swapped.send(ada, answer)).text
+    assert (await step.send(ada, answer)).status_code == 200
     served = await team.reader.read(kept)
     assert (served["body"], served["approved_via"]) == ("Retry four times.", "passkey")
 
