@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from cairn_common.errors import SetupError
 from cairn_common.replica import this
@@ -41,6 +42,37 @@ class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # the command owns the signals, since it may run several servers
+
+
+class _Impatient(HttpToolsProtocol):
+    """uvicorn times only the silence after a reply, so a connection that never finishes a request would stay."""
+
+    request_wait_s = 60.0
+    _timer: asyncio.TimerHandle | None = None
+
+    def _await_request(self) -> None:
+        self._timer = self._timer or self.loop.call_later(self.request_wait_s, self.transport.close)
+
+    def _stop_waiting(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_request()
+
+    def data_received(self, data: bytes) -> None:
+        self._await_request()
+        super().data_received(data)
+
+    def on_message_complete(self) -> None:
+        self._stop_waiting()
+        super().on_message_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_waiting()
+        super().connection_lost(exc)
 
 
 def _observed(app: ASGIApp) -> ASGIApp:
@@ -75,6 +107,7 @@ def _observed(app: ASGIApp) -> ASGIApp:
 async def _serving(app: ASGIApp, listener: socket.socket, drain_s: int, grace_s: int) -> AsyncIterator[str]:
     config = uvicorn.Config(
         app,
+        http=_Impatient,
         lifespan="off",
         ws="none",
         log_config=None,
