@@ -23,7 +23,7 @@ from cairn_gateway.usage import UseCounter
 __all__ = ["Settings", "running"]
 
 
-def _mcp(principal_kind: str, settings: Settings, uses: UseCounter) -> StreamableHTTPSessionManager:
+def _mcp(principal_kind: str, settings: Settings, uses: UseCounter | None) -> StreamableHTTPSessionManager:
     public = urlsplit(settings.public_url)
     host = public.netloc.removesuffix(f":{public.port}")
     loopback = [name + port for name in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
@@ -44,8 +44,8 @@ def _mcp(principal_kind: str, settings: Settings, uses: UseCounter) -> Streamabl
 async def running(settings: Settings, listener: socket.socket | None = None) -> AsyncIterator[str]:
     async with AsyncExitStack() as stack:
         services = await stack.enter_async_context(connected(settings))
-        uses = UseCounter(services)
-        await stack.enter_async_context(in_background(uses.run()))
+        if uses := UseCounter(services) if settings.count_use else None:
+            await stack.enter_async_context(in_background(uses.run()))
         managers = {kind: _mcp(kind, settings, uses) for kind in ROUTING}
         for manager in managers.values():
             await stack.enter_async_context(manager.run())

@@ -72,7 +72,7 @@ class _Resource:
     by_method: dict[str, Endpoint]
     door: Door
     settings: Settings
-    uses: UseCounter
+    uses: UseCounter | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] in self.by_method:
@@ -95,7 +95,7 @@ class _Resource:
         await response(scope, receive, send)
 
 
-def rest_routes(door: Door, settings: Settings, uses: UseCounter) -> list[Route]:
+def rest_routes(door: Door, settings: Settings, uses: UseCounter | None) -> list[Route]:
     by_path: dict[str, dict[str, Endpoint]] = {}
     for endpoint in ENDPOINTS:
         by_path.setdefault(endpoint.path, {})[endpoint.method] = endpoint
