@@ -80,6 +80,7 @@ def _load(cairn: Scratch, data: TaskSet) -> _Loaded:
             pages[made["memory"]["id"]] = page
         except ToolError as refusal:  # it then counts as missed
             print(f"{page.path} was refused: {refusal}", file=sys.stderr)
+    client.close()  # the server would drop it meanwhile
     cairn.wait_until_embedded(patience_s=600)
     return _Loaded(client, pages)
 
