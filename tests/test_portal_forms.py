@@ -108,6 +108,19 @@ def test_a_merge_keeps_both_changes(base, mine, theirs, both):
     assert merged(base, mine, theirs).text == both
 
 
+def test_a_long_document_merges_as_a_short_one_does():
+    base = "\n\n".join(f"Paragraph {number}." for number in range(5000))
+    mine, theirs = base.replace(" 7.", " seven.").replace(" 4000.", " many."), base.replace(" 8.", " eight.")
+    assert merged(base, mine, theirs).text == mine.replace(" 8.", " eight.")
+
+
+async def test_a_flag_sent_twice_counts_once(team):
+    memory = await team.note("A rule.")
+    for _ in range(2):
+        page = await team.maintainer.post(f"/memories/{memory['id']}/flag", revision=1, reason="Wrong.")
+    assert re.match("Flagged.* 1 reader flag", words(page))
+
+
 async def test_a_clash_keeps_both_versions_and_is_not_saved_unsettled(team):
     memory = await team.note("Pool: 10.\n\nAsk ops.", title="Pool")
     edit = f"/memories/{memory['id']}/edit"

@@ -38,7 +38,7 @@ class Change:
 
     events: list[pb.Event]
     newer_text: Exact | None
-    moved_to: Review | None  # where its request is now
+    open_review: Review | None  # where its request is now, which may be decided too
 
 
 async def get_memory(visit: Visit, memory_id: str, revision: int = 0) -> Memory:

@@ -17,9 +17,14 @@ _MAX_STEPS = 1_000_000
 class BoundedMatcher(SequenceMatcher[str]):
     """difflib can take cubic time. Past the allowance, what is left counts as replaced: coarser, but still true."""
 
-    def __init__(self, old: Sequence[str], new: Sequence[str], steps: int = _MAX_STEPS) -> None:
-        super().__init__(None, old, new, autojunk=False)
+    def __init__(
+        self, old: Sequence[str], new: Sequence[str], steps: int = _MAX_STEPS, skips_common: bool = False
+    ) -> None:
+        """With `skips_common`, no match starts at a piece that is all over a long text, such as a blank line."""
+        super().__init__(None, old, new, autojunk=skips_common)
         self._old, self._in_new, self.steps_left = old, Counter(new), steps
+        for piece in self.bpopular:  # type: ignore[attr-defined]  # documented, but missing from the stubs
+            del self._in_new[piece]
 
     def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
         steps = sum(self._in_new[piece] + 1 for piece in self._old[alo:ahi])

@@ -36,7 +36,7 @@ def merged(base: str, mine: str, theirs: str) -> Merged:
 
 
 def _matcher(_junk: None, old: list[str], new: list[str]) -> BoundedMatcher:
-    return BoundedMatcher(old, new)
+    return BoundedMatcher(old, new, skips_common=True)
 
 
 def has_marks(text: str) -> bool:
