@@ -90,6 +90,8 @@ async def test_restoring_asks_what_becomes_of_the_successor(team, asked, choice,
     assert await statuses(team, old, new) == ["superseded", "active"]
     for _ in range(2):
         assert (await team.maintainer.post(action, **form, heir=choice)).status_code == 200
+    if choice == "keep":
+        assert "both were kept" in words(await team.maintainer.post(action, **form, heir="retire"))
     assert await statuses(team, old, new) == ["active", becomes]
 
 

@@ -134,3 +134,27 @@ async def test_each_form_of_a_memory_has_one_effect_however_it_is_repeated(cairn
             assert await other.get_by_role("status").count() == 1
     events = [event["type"] for event in (await team.writer.get(id=memory["id"], history=True))["events"]]
     assert [event for event in events[3:] if event != "review_requested"] == [event for *_, event in steps]
+
+
+async def test_a_conflict_is_merged_and_junk_retired_without_javascript(team, chromium):
+    rule, junk = await team.approved("Retries stop at three.", title="Rule"), await team.note("Scratch.")
+    new = await team.note("Retries stop at five.", title="Proposal")
+    await team.reader.flag(id=new["id"], revision=1, reason="It differs.", contradicts=rule["id"])
+    async with signed_in(chromium, team.org, "mai", javascript=False) as page:
+        await page.goto((await team.writer.ask_review(new))["url"])
+        await press(page, "Merge into this", "link")
+        await page.get_by_label("Body").fill("Retries stop at four.")
+        await double_click(page, "Save and approve the merge")
+        assert "mai settled this" in await page.inner_text("main")
+        await page.go_back()
+        assert await page.locator("main button").count() == 0
+
+        await press(page, "Inbox", "link")
+        await page.get_by_role("checkbox", name="Scratch.").check()
+        assert "Retired 1 of 1" in await press(page, "Retire the ticked notes")
+    now = [await team.reader.read(memory) for memory in (rule, new, junk)]
+    assert [(memory["status"], memory["revision"]) for memory in now] == [
+        ("superseded", 1),
+        ("active", 2),
+        ("retired", 1),
+    ]

@@ -145,13 +145,11 @@ def _require_settled(base: Fields, changed: Fields) -> None:
 @router.post("/memories/{memory_id}/edit")
 async def update(visit: Visitor, memory_id: str, form: Posted) -> Response:
     async def change() -> Response:
-        base, expected = (
-            await get_memory(visit, memory_id, form.number("base_revision")),
-            form.number("expected_revision"),
-        )
+        base = await get_memory(visit, memory_id, form.number("base_revision"))
         if not (changed := changed_in(form, base)):
             return see(f"/memories/{base.id}", done="unchanged")
         _require_settled(as_form(base), changed)
+        expected = form.number("expected_revision")
         if form["form_id"] and (head := await _head(visit, memory_id)).revision < base.revision:
             # The service would take the untouched fields from another revision than the form showed.
             whole = Fields(_edit_form(head) | as_form(base) | changed)

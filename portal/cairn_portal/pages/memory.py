@@ -80,7 +80,8 @@ async def _refused(visit: Visit, memory_id: str, form: Fields, refusal: CairnErr
         asked["revision"] = str(now.pending_revision)
         refusal = Conflict("This memory changed after you opened it, so nothing was done. Here it is as it stands.")
     is_about_status = isinstance(refusal, Conflict) or "status" in refusal.details
-    if is_about_status and (ended := await outcomes.last_event(visit, memory_id, now.status)):
+    has_changed = is_about_status and not form["drawn_from"].startswith(now.status)
+    if has_changed and (ended := await outcomes.last_event(visit, memory_id, now.status)):
         refusal = type(refusal)(f"{ended.actor.name} has already {now.status} this memory, so nothing was done.")
     return await _page(visit, memory_id, asked, form, refusal)
 
@@ -152,7 +153,7 @@ async def restore(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.RestoreMemoryRequest(id=memory_id, expected_revision=form.number("revision"))
     found = await visit.call(visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, open_flags=True))
     try:
-        heirs.with_choice(request, form, found.heir)
+        await heirs.with_choice(visit, request, form, found.heir)
     except REFUSALS as refusal:
         return await _page(visit, memory_id, Fields(), form, refusal)
     outcome = outcomes.RESTORED

@@ -161,7 +161,7 @@ async def decide(visit: Visitor, review_id: str, asked: Asked, form: Posted) -> 
             reason=form["reason"],
         )
         if request.approve and "heir_id" in form:
-            heirs.with_choice(request, form, (await get_review(visit, review_id)).heir)
+            await heirs.with_choice(visit, request, form, (await get_review(visit, review_id)).heir)
         decided = await _decide(visit, request)
     except REFUSALS as refusal:
         return await _review_page(visit, review_id, asked, form, refusal)
