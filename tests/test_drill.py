@@ -1,5 +1,6 @@
 """Faults on a mesh with two replicas of each service, under load. `make drill` runs the long one."""
 
+import asyncio
 import os
 import random
 import tempfile
@@ -7,11 +8,12 @@ import time
 from collections import Counter
 from contextlib import nullcontext
 from functools import partial
+from ipaddress import ip_network
 
 import pytest
 
 from cairn_cli.serve import Service
-from cairn_db import operator
+from cairn_db import operator, webhooks
 from tests import test_main_job
 from tests.support.clients import eventually
 from tests.support.drill import PATIENCE_S, Balanced, Checker, Load
@@ -19,7 +21,9 @@ from tests.support.faults import Faults, RestartablePostgres
 from tests.support.git_remotes import Repository
 from tests.support.instance import mesh_instance
 from tests.support.model_server import model_server
+from tests.support.receivers import endpoint
 
+LOOPBACK = "127.0.0.1/32"
 IS_LONG = os.environ.get("CAIRN_TEST_DRILL") == "long"
 SEED = os.environ.get("CAIRN_TEST_SEED", "1")
 SEED = random.randrange(10**6) if SEED == "random" else int(SEED)
@@ -66,7 +70,16 @@ async def test_no_fault_loses_an_acknowledged_write(tmp_path, postgres):
     chance, repository = random.Random(SEED), Repository(tmp_path / "memory.git").create()
     async with (
         model_server(dimensions=64) as model,
-        mesh_instance(tmp_path / "data", postgres.url, 2, embedder="ollama", ollama_url=model.url, sweep_s=1) as cairn,
+        endpoint() as hook,
+        mesh_instance(
+            tmp_path / "data",
+            postgres.url,
+            2,
+            embedder="ollama",
+            ollama_url=model.url,
+            sweep_s=1,
+            webhook_networks=LOOPBACK,
+        ) as cairn,
     ):
         org = await cairn.org()
         developer = await org.user("dev", "", "writer", cascade=True)
@@ -75,11 +88,18 @@ async def test_no_fault_loses_an_acknowledged_write(tmp_path, postgres):
         checker, faults = Checker(org, load, repository), Faults(cairn, postgres, model, repository, load, chance)
         await operator.add_mirror(cairn.db, org.name, str(faults.point_remote_at(repository.path)), descendants=True)
 
+        await webhooks.add_webhook(cairn.db, await org.scope("asks"), hook.url, networks=[ip_network(LOOPBACK)])
+
+        async def ask_for_review(name):
+            outcome, _ = await load.agent.call("create", title=name, body=name, scope=org / "asks", request_review=True)
+            return outcome == "ok"
+
         async def drill(name, fault, allowed):
             started, token = time.monotonic(), await checker.doomed_token()
             async with load.running(), fault():
                 await checker.revoke()
                 assert not await checker.outcomes_everywhere(token) & ANSWERED, name
+                asking = asyncio.create_task(eventually(partial(ask_for_review, name), PATIENCE_S))
                 await load.goes_on(40 if IS_LONG and "unavailable" not in allowed else 6)
             assert load.outcomes.keys() <= allowed, (name, load.outcomes)
 
@@ -88,7 +108,9 @@ async def test_no_fault_loses_an_acknowledged_write(tmp_path, postgres):
 
             await eventually(is_mended, PATIENCE_S)
             assert await checker.outcomes_everywhere(token) == {"unauthenticated"}, name
+            await asking
             await checker.check()
+            await hook.until(lambda hook: name in [message["data"]["title"] for message in hook.accepted])
             took_s = time.monotonic() - started
             print(f"{name}: nothing lost; {dict(load.outcomes)}, slowest {load.slowest_s:.1f} s, in {took_s:.0f} s")
 

@@ -171,7 +171,8 @@ class Checker:
             scopes=self.load.scopes,
         )
         assert len(events) == len(self.load.texts) + len(self.load.retired)
-        by_scope = sorted(self.repository.events(), key=lambda event: event[0])  # stable, so commit order stays
+        commits = [event for event in self.repository.events() if event[0] in self.load.scopes]
+        by_scope = sorted(commits, key=lambda event: event[0])  # stable, so commit order stays
         assert by_scope == [tuple(event.values()) for event in events]
         in_files = self.repository.git("grep", "-h", "^Drill note", "main").splitlines()
         assert sorted(in_files) == sorted({memory: body for memory, _, body in self.load.texts}.values())
