@@ -36,6 +36,7 @@ class Visit:
     done: str = ""  # names the notice for what the last form did
     posted: Fields = field(default_factory=Fields)
     refusals: list[Forbidden] = field(default_factory=list)  # of its calls, for the passkey step
+    request: Request = field(default_factory=lambda: Request({"type": "http", "headers": [], "query_string": b""}))
 
     async def call(
         self, method: "grpc.aio.UnaryUnaryMultiCallable[rpc.Request, rpc.Response]", request: rpc.Request
@@ -60,7 +61,16 @@ async def _authenticated(request: Request, cookie: str, csrf_token: str, posted:
     proof, done = cookie_proof(cookie), request.query_params.get("done", "")
     reply = await rpc.call(services.identity.Authenticate, identity_pb2.AuthenticateRequest(), proof)
     visit = request.state.visit = Visit(
-        services, request.app.state.settings, proof, reply.caller, csrf_token, request.url.path, done, posted
+        services,
+        request.app.state.settings,
+        proof,
+        reply.caller,
+        csrf_token,
+        request.url.path,
+        done,
+        posted,
+        [],
+        request,
     )
     return visit
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_common.errors import CairnError, NotFound
@@ -15,7 +15,7 @@ from cairn_portal.visit import Visit, Visitor
 router = APIRouter()
 
 
-async def connections_page(request: Request, visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
+async def connections_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     held = await visit.call(visit.services.identity.ListCredentials, pb.ListCredentialsRequest())
     passkeys = None
     with suppress(NotUpgraded):  # version 1's identity service has none
@@ -25,7 +25,7 @@ async def connections_page(request: Request, visit: Visit, form: Fields, error: 
         status_of(error),
         credentials=held.credentials,
         passkeys=passkeys,
-        obstacle=obstacle(request),
+        obstacle=obstacle(visit.request),
         mcp_url=f"{visit.settings.public_url}/mcp",
         form=form,
         error=error,
@@ -33,12 +33,12 @@ async def connections_page(request: Request, visit: Visit, form: Fields, error: 
 
 
 @router.get("/connections")
-async def connections(request: Request, visit: Visitor) -> Response:
-    return await connections_page(request, visit, Fields())
+async def connections(visit: Visitor) -> Response:
+    return await connections_page(visit, Fields())
 
 
 @router.post("/connections/{credential_id}/revoke")
-async def revoke(request: Request, visit: Visitor, credential_id: str) -> Response:
+async def revoke(visit: Visitor, credential_id: str) -> Response:
     async def change() -> Response:
         try:
             ended = await visit.call(
@@ -48,4 +48,4 @@ async def revoke(request: Request, visit: Visitor, credential_id: str) -> Respon
             raise NotFound("You have no such connection. It may have been ended already.") from None
         return see("/connections", done="gone" if ended.was_revoked else "revoked")
 
-    return await submit(change, lambda error: connections_page(request, visit, Fields(), error))
+    return await submit(change, lambda error: connections_page(visit, Fields(), error))

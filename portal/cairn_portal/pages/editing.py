@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Memory
@@ -41,11 +41,13 @@ async def _new_page(visit: Visit, form: Fields, error: CairnError | None = None)
 
 
 @router.get("/new")
-async def new(visit: Visitor, request: Request, asked: Asked) -> Response:
+async def new(visit: Visitor, asked: Asked) -> Response:
     form = Fields(scope=asked["scope"], ask_review="yes")
     if asked["supersedes"]:
         original = await get_memory(visit, asked["supersedes"])
-        if elsewhere := at_own_address(request, supersedes=original.id, supersedes_revision=original.latest_revision):
+        if elsewhere := at_own_address(
+            visit.request, supersedes=original.id, supersedes_revision=original.latest_revision
+        ):
             return elsewhere
         form.update(for_successor(original), scope=original.scope, supersedes=original.id)
         form["supersedes_revision"] = str(asked.number("supersedes_revision", original.latest_revision))
@@ -100,9 +102,9 @@ def _edit_page(
 
 
 @router.get("/memories/{memory_id}/edit")
-async def edit(visit: Visitor, request: Request, memory_id: str, asked: Asked) -> Response:
-    head = await _head(visit, memory_id)
-    if elsewhere := at_own_address(request, base_revision=head.revision, expected_revision=head.latest_revision):
+async def edit(visit: Visitor, memory_id: str) -> Response:
+    head, asked = await _head(visit, memory_id), Fields(visit.request.query_params)
+    if elsewhere := at_own_address(visit.request, base_revision=head.revision, expected_revision=head.latest_revision):
         return elsewhere
     expected = asked.number("expected_revision", head.latest_revision)
     base_revision = asked.number("base_revision", head.revision)

@@ -23,7 +23,7 @@ async def _outcome(request: Request, visit: Visit, form: Fields, making: Awaitab
         await making
         return see("/connections", done=done)
 
-    return await submit(change, lambda error: connections_page(request, visit, form, error), client="name")
+    return await submit(change, lambda error: connections_page(visit, form, error), client="name")
 
 
 @router.post("/passkeys/new")
@@ -34,7 +34,7 @@ async def start_adding(request: Request, visit: Visitor, form: Posted) -> Respon
         asked = await visit.call(visit.services.identity.StartPasskey, pb.StartPasskeyRequest(name=form["name"]))
         return visit.page("passkey_new.html", options=asked.options, name=form["name"])
 
-    return await submit(ask, lambda error: connections_page(request, visit, form, error), client="name")
+    return await submit(ask, lambda error: connections_page(visit, form, error), client="name")
 
 
 @router.post("/passkeys")

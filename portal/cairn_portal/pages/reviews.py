@@ -14,7 +14,18 @@ from cairn_common.errors import CairnError, Conflict, NotFound, require_at_most,
 from cairn_common.rpc import NotUpgraded
 from cairn_portal import heirs
 from cairn_portal.conflicts import get_pair
-from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, already_done, at_own_address, blaming, see, submit
+from cairn_portal.forms import (
+    REFUSALS,
+    Asked,
+    Fields,
+    Posted,
+    already_done,
+    at_own_address,
+    blaming,
+    read_form,
+    see,
+    submit,
+)
 from cairn_portal.outcomes import require_own_decision
 from cairn_portal.pages.errors import status_of
 from cairn_portal.reviewing import Case, gather_case, get_review, what_changed
@@ -97,9 +108,9 @@ async def _decide(visit: Visit, decision: pb.DecideReviewRequest) -> Review:
 
 
 @router.post("/reviews/together")
-async def approve_together(visit: Visitor, form: Posted) -> Response:
+async def approve_together(visit: Visitor, request: Request) -> Response:
     """Each value is `review:revision`. One that went stale is left undecided, and the others stand."""
-    shown = [value.partition(":") for value in form.ticked("shown")]
+    shown = [value.partition(":") for value in (await read_form(request)).ticked("shown")]
     require_at_most("shown", len(shown), _PAGE_ROWS, "items")
     decisions = [
         pb.DecideReviewRequest(id=review_id, revision=Fields(revision=revision).number("revision"), approve=True)

@@ -2,15 +2,16 @@
 
 import re
 from contextlib import suppress
+from typing import Annotated
 from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from cairn_api.v1 import identity_pb2, oauth_pb2
 from cairn_common.errors import CairnError, Unauthenticated
 from cairn_common.rpc import NotUpgraded, call
-from cairn_portal.forms import Posted
+from cairn_portal.forms import read_form
 from cairn_portal.passkey_step import obstacle
 from cairn_portal.rendering import render
 from cairn_portal.settings import Settings
@@ -73,19 +74,22 @@ async def signed_out_page(request: Request, error: Unauthenticated) -> HTMLRespo
     return response
 
 
-@router.get("/sign-in/{secret}")
-async def offer_sign_in(request: Request, secret: str) -> Response:
-    """Uses nothing up, because chat programs and mail scanners open links."""
-    asked = identity_pb2.GetLinkHolderRequest(link_secret=secret)
-    holder = None
+async def _link_holder(request: Request, secret: str) -> object:
     with suppress(NotUpgraded):  # version 1's identity service cannot say
-        holder = await call(request.app.state.services.identity.GetLinkHolder, asked)
+        asked = identity_pb2.GetLinkHolderRequest(link_secret=secret)
+        return await call(request.app.state.services.identity.GetLinkHolder, asked)
+    return None
+
+
+@router.get("/sign-in/{secret}")
+async def offer_sign_in(secret: str, holder: Annotated[object, Depends(_link_holder)] = None) -> Response:
+    """Uses nothing up, because chat programs and mail scanners open links."""
     return render("sign_in.html", secret=secret, holder=holder)
 
 
 @router.post("/sign-in/{secret}")
-async def sign_in(request: Request, secret: str, form: Posted) -> Response:
-    presented = identity_pb2.SignInRequest(link_secret=secret, request_id=form.sending_key)
+async def sign_in(request: Request, secret: str) -> Response:
+    presented = identity_pb2.SignInRequest(link_secret=secret, request_id=(await read_form(request)).sending_key)
     reply = await call(request.app.state.services.identity.SignIn, presented)
     return await signed_in_redirect(request, reply.cookie, reply.max_age_s)
 
@@ -109,8 +113,8 @@ async def finish_provider_sign_in(request: Request) -> Response:
 
 
 @router.post("/sign-out")
-async def sign_out(request: Request, visit: Visitor) -> Response:
+async def sign_out(visit: Visitor) -> Response:
     await visit.call(visit.services.identity.SignOut, identity_pb2.SignOutRequest())
     response = RedirectResponse("/", 303)
-    forget_sign_in(request, response)
+    forget_sign_in(visit.request, response)
     return response
