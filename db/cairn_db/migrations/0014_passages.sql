@@ -187,3 +187,6 @@ ON CONFLICT DO NOTHING;
 
 -- step: index
 CREATE INDEX CONCURRENTLY revisions_with_anchors ON revisions (scope_id) WHERE anchors <> '{}';
+
+-- step: index
+CREATE INDEX CONCURRENTLY memories_in_force ON memories (scope_id) WHERE trust = 'approved' AND status = 'active';

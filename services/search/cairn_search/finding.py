@@ -67,12 +67,14 @@ class Finder:
         """Unapproved notes, however many, must neither take an approved match's place among the candidates nor
         raise the bar that it has to clear. Where either may have happened, approved ones get a look of their own."""
         ranked = rank(self.candidates, 0)
+        if not self.postings.has_approved:
+            return ranked
         approved = [candidate for candidate in self.candidates if candidate.is_approved]
         is_silenced = not ranked and 0 < len(approved) < len(self.candidates) and bool(rank(approved, 1))
         if not (is_silenced or is_crowded(one_each(ranked) if isinstance(words, PassageScores) else ranked)):
             return ranked
         only_approved = Filter(self.wanted.scope, self.wanted.kinds, self.wanted.tags, TRUST_LEVELS[-1])
-        keys = await store.read_wanted(self.session, only_approved)
+        keys = await store.read_approved(self.session, only_approved)
         if is_silenced:
             return rank(approved, keys.size)
         if not keys.size:

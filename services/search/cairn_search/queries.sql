@@ -15,8 +15,11 @@ AND (cardinality(%(kinds)s::text[]) = 0 OR m.kind = ANY (%(kinds)s::text[]))
 -- name: filtered
 FROM memories m WHERE scope_id = $reach AND $passes_filter
 
--- name: read_wanted
-SELECT coalesce(string_agg(int8send(key), ''), '') $filtered
+-- name: approved
+FROM memories m WHERE scope_id = $reach AND trust = 'approved' AND status = 'active'
+
+-- name: read_approved
+SELECT coalesce(string_agg(int8send(key), ''), '') $approved AND $passes_filter
 
 -- name: read_postings
 -- Packed as rules/words.py reads them. numpy scores a posting several times faster than GROUP BY does.
@@ -35,7 +38,8 @@ SELECT coalesce(sum(documents), 0)::bigint AS documents, coalesce(sum(total_leng
               LATERAL (SELECT memory_key, places FROM passage_postings p WHERE p.term = q.term OFFSET 0) p
        ) END AS in_passages,
        CASE WHEN NOT %(include_inactive)s THEN (SELECT string_agg(int8send(key), '') $inactive) END AS unwanted,
-       CASE WHEN %(narrows)s THEN ($read_wanted) END AS wanted
+       CASE WHEN %(narrows)s THEN (SELECT coalesce(string_agg(int8send(key), ''), '') $filtered) END AS wanted,
+       EXISTS (SELECT $approved) AS has_approved
 FROM scope_counters
 
 -- name: read_for_paths

@@ -75,6 +75,7 @@ def _postings(row: Row, terms: Sequence[int]) -> words.Postings:
         by_term=dict(zip(terms, map(_numbers, row["postings"]), strict=True)),
         unwanted=_numbers(row["unwanted"] or b""),
         wanted=None if row["wanted"] is None else _numbers(row["wanted"]),
+        has_approved=row["has_approved"],
         extra_passages=row["extra_passages"],
         in_passages=row["in_passages"] and _in_passages(*row["in_passages"]),
     )
@@ -89,8 +90,8 @@ async def read_postings(
     return _postings(row, terms)
 
 
-async def read_wanted(session: Session, wanted: Filter) -> words.Keys:
-    return _numbers(await session.value(_SQL["read_wanted"], **_filtering(wanted)))
+async def read_approved(session: Session, wanted: Filter) -> words.Keys:
+    return _numbers(await session.value(_SQL["read_approved"], **_filtering(wanted)))
 
 
 async def read_for_paths(session: Session, terms: Sequence[int], wanted: Filter, paths: list[str]) -> ForPaths:

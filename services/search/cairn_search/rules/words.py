@@ -45,6 +45,7 @@ class Postings:
     wanted: Keys | None  # None where no filter narrows the search
     extra_passages: int = 0
     in_passages: Occurrences | None = None  # None where no memory has several
+    has_approved: bool = True
 
     @property
     def eligible(self) -> int:
