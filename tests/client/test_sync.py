@@ -1,6 +1,7 @@
 """`cairn import --sync` and repair: a scope follows its files, and leaves what people did alone."""
 
 import asyncio
+import io
 import json
 import os
 import random
@@ -156,6 +157,24 @@ async def test_an_import_never_asks_to_undo_a_persons_decision(work, team, run):
     assert (changes(summary), summary["reviews"], len(summary["notes"])) == ({}, 3, 5)
 
 
+async def test_a_copy_of_a_file_does_not_take_its_place(work, run):
+    work.write({"CLAUDE.md": "# Rules\n\nLint first."})
+    await run()
+    work.write(dict.fromkeys(["AGENTS.md", "CLAUDE.md"], "# Rules\n\nTest first."))
+    assert changes(await run()) == {"updated": 1}
+
+
+async def test_a_personal_scope_follows_its_files_with_no_review(work, run):
+    work.write(pages("a", "b", "c"))
+    await run(scope="personal")
+    (work.repo / "docs/a.md").unlink()
+    assert changes(await run(scope="personal")) == {"ended": 1}
+    work.write({"docs/a.md": "# Page a\n\nBack, and changed."})
+    assert changes(await run(scope="personal")) == {"updated": 1}
+    back = (await work.memories("personal"))["Page a"]
+    assert (back["status"], back["revision"]) == ("active", 2)
+
+
 async def test_a_record_stays_superseded_while_a_file_outside_the_run_says_so(work, run):
     work.write({"adr/1-a.md": adr("A", "Accepted"), "adr/2-b.md": adr("B", "Accepted\n\nSupersedes ADR-1")})
     await run()
@@ -186,13 +205,24 @@ async def test_what_version_1_imported_and_ended_is_known_by_its_reason_token_an
     assert (page.text.count("It is unclear whether"), "by-hand" in page.text) == (1, False)
 
 
-async def test_a_page_with_a_secret_is_offered_masked(work, team, run):
+class Keyboard(io.StringIO):
+    def isatty(self):
+        return True
+
+
+async def test_a_page_with_a_secret_is_offered_masked(work, team, run, monkeypatch):
     work.write({"db.md": f"# Database\n\nConnect like so:\n\n    export CAIRN_TOKEN={team.reader.token}\n"})
     for dry_run in (True, False):
         (failure,) = (await run(status=1, dry_run=dry_run))["failed"]
         assert "db.md:5" in failure["cause"] and "--mask-secrets" in failure["cause"]
     assert not await work.memories()
-    assert changes(await run(mask_secrets=True)) == {"created": 1}
+    with monkeypatch.context() as terminal:
+        terminal.setattr("sys.stdin", Keyboard("y\n"))
+        terminal.setattr("sys.stderr", screen := Keyboard())
+        assert changes(await run()) == {"created": 1}
+    assert "db.md:5" in screen.getvalue()
+    work.write({"db.md": work.read("db.md") + "\nMore."})
+    assert changes(await run(mask_secrets=True)) == {"updated": 1}
     body = (await work.memories())["Database"]["body"]
     assert "export CAIRN_TOKEN=" in body and team.reader.token not in body
     assert changes(await run()) == {}

@@ -75,9 +75,10 @@ def _offer_masking(job: Import, reading: Reading, mask_secrets: bool) -> None:
     """A page that an earlier run stored masked is unchanged, and needs no second consent."""
     from cairn_cli.client.importing.masking import masked
 
-    copies = {item: masked(item.record) for item in job.with_secrets}
-    job.with_secrets.clear()
-    waiting = job.write_instead({item: copy.record for item, copy in copies.items() if copy.places}, may_store=False)
+    copies = {item: copy for item in job.writer.with_secrets if (copy := masked(item.record)).places}
+    for item in copies:
+        reading.failed.remove(job.writer.with_secrets.pop(item))
+    waiting = job.write_instead({item: copy.record for item, copy in copies.items()}, may_store=False)
     if waiting and (mask_secrets or _agrees_to_mask([place for item in waiting for place in copies[item].places])):
         job.write_instead({item: item.record for item in waiting}, may_store=True)
         for item in (item for item in waiting if item.action != "failed"):
@@ -85,9 +86,7 @@ def _offer_masking(job: Import, reading: Reading, mask_secrets: bool) -> None:
     else:
         for item in waiting:
             offer = f"To import it with the value at {', '.join(copies[item].places)} masked, add --mask-secrets."
-            job.fail(item, f"{_SECRET} {offer}", with_title=False)
-    for item in (*job.with_secrets, *(item for item, copy in copies.items() if not copy.places)):
-        job.fail(item, f"{_SECRET} It is in a place that cannot be masked.", with_title=False)
+            job.writer.fail(item, f"{_SECRET} {offer}", with_title=False)
 
 
 def _check_sync(job: Import, reading: Reading, force: bool, dry_run: bool) -> None:
@@ -155,7 +154,7 @@ def run(
         _check_sync(job, reading, force, dry_run)
     with _progress("Importing", len(job.items)) as advance:
         job.write(advance)
-    if job.with_secrets:
+    if job.writer.with_secrets:
         _offer_masking(job, reading, mask_secrets)
     if request_review and not dry_run:
         with _progress("Requesting review", len(job.items)) as advance:

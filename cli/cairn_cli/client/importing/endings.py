@@ -38,6 +38,10 @@ def open_request(entry: Json) -> str:
     return str(entry["review"]["action"]) if entry["review"].get("state") == "open" else ""
 
 
+def is_an_imports(review: Json) -> bool:
+    return bool(review.get("by_import") or review.get("note", "").startswith(_STATED))
+
+
 def is_ending(entry: Json) -> bool:
     return open_request(entry) in ("retire", "supersede")
 
@@ -48,4 +52,4 @@ def is_asked(entry: Json, change: Json) -> bool:
         return False
     review, wanted = entry["review"], "supersede" if change["superseded"] or "superseded_by" in change else "retire"
     is_same = (review["action"], review.get("successor_id")) == (wanted, change.get("superseded_by"))
-    return not review.get("by_import") or (is_same and "batch_id" in review)
+    return not is_an_imports(review) or (is_same and "batch_id" in review)

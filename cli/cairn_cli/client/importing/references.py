@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-MAX_REFERENCES = 100
-
 _CODE = re.compile(r"^[ \t>]*+(```+|~~~+)[^\n`]*+\n(?s:.*?)(?:^[ \t>]*+\1|\Z)", re.MULTILINE)
 _TARGET = re.compile(
     r"\]\(\s*+(?:<(?P<spaced>[^<>\n]{1,500}+)>|(?P<inline>[^\s()]{1,500}+))"

@@ -7,13 +7,10 @@ from cairn_cli.client.importing import endings, sources
 from cairn_cli.client.importing.inventory import Inventory, comparable
 from cairn_cli.client.importing.item import Item
 from cairn_cli.client.importing.record import Record
+from cairn_cli.client.importing.sending import change_to
 from cairn_cli.client.importing.syncing import is_missing
 from cairn_cli.client.output import Json
 from cairn_common.content import CLEARABLE
-
-
-def change_to(entry: Json, action: str, **fields: object) -> Json:
-    return {"action": action, "id": entry["id"], "expected_revision": entry["latest_revision"], **fields}
 
 
 @dataclass
@@ -83,7 +80,7 @@ class Reviser:
             is_claimed = self._is_claimed_from_outside(review.get("note", ""), review.get("successor_id", ""))
             return (
                 change_to(entry, "withdraw", review_id=review["id"])
-                if review.get("by_import") and not is_claimed
+                if endings.is_an_imports(review) and not is_claimed
                 else None
             )
         ending = entry.get("ending", {})

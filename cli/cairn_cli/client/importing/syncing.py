@@ -13,7 +13,6 @@ from cairn_cli.client.importing.matching import are_alike, is_known_import
 from cairn_cli.client.importing.record import Reading
 from cairn_cli.client.output import Json
 
-_MANY = 10
 _VERSIONS = 10
 _COMMIT = re.compile(r"/([0-9a-f]{40,64})/")
 
@@ -103,8 +102,3 @@ class Tree:
             body in " ".join(text.split()) and (body.startswith("#") if is_section else are_alike(body, text))
             for text in self._former_texts(first["source"])
         )
-
-
-def is_most(ending: int, from_paths: int, in_scope: int) -> bool:
-    """Of the active memories. A wrong path or branch looks like this, and a few deletions in a small folder do not."""
-    return (ending > 1 and ending * 2 > in_scope) or (ending >= _MANY and ending * 2 > from_paths)
