@@ -23,6 +23,7 @@ from cairn_common.web import bind
 from cairn_db.database import open_as_owner
 from cairn_db.logins import provision_logins
 from cairn_db.migrate import migrate
+from cairn_db.versions import later_services
 from cairn_embedder import app as embedder
 from cairn_embedder.comparing import app as comparer
 from cairn_gateway import app as gateway
@@ -71,12 +72,14 @@ async def _start_services(
         ("identity", identity, []),
         ("memory", memory, []),
         ("mirror", mirror, []),
-        *([("comparer", comparer, [])] if "comparer" in logins else []),
-        *([("notifier", notifier, [])] if "notifier" in logins else []),
+        ("comparer", comparer, []),
+        ("notifier", notifier, []),
         ("search", search, []),
         ("gateway", gateway, [front.gateway]),
         ("portal", portal, [front.portal]),
     ):
+        if name in later_services() and name not in logins:
+            continue
         settings = load_settings(service.Settings, **shared, database_url=logins.get(name))
         shared[f"{name}_address"] = await stack.enter_async_context(service.running(settings, *more))
 
