@@ -9,6 +9,7 @@ MAX_DEPTH = 8
 
 _PART = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
 _MAX_TYPED_CHARS = 600
+_UNPORTABLE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.")
 
 
 def unknown_scope(path: str) -> InvalidDestination:
@@ -33,3 +34,8 @@ def lineage(path: str) -> list[str]:
     """From the organization down to the path itself."""
     parts = path.split("/")
     return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+
+
+def scope_folder(scope: str) -> str:
+    """Windows takes no folder `con` or `v1.`. No scope's name starts with `_`, so the stand-ins are free."""
+    return "/".join(f"_{part}_" if _UNPORTABLE.fullmatch(part) else part for part in scope.split("/"))

@@ -13,9 +13,8 @@ from cairn_cli.client.revisions import get_revisions
 from cairn_cli.client.saved import require_scope
 from cairn_cli.client.server import Server
 from cairn_common.documents import FORMAT_KEY, document_id, document_name, render_document
-from cairn_common.scopes import PERSONAL, scope_path
+from cairn_common.scopes import PERSONAL, scope_folder, scope_path
 from cairn_common.vocabulary import NOTICE
-from cairn_mirror.rules import scope_folder
 
 
 def _fetch(scope: str, history: bool = False, descendants: bool = False, **filters: str) -> list[Json]:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from cairn_cli.client.importing import report
@@ -75,6 +76,11 @@ def _offer_masking(job: Import, reading: Reading, mask_secrets: bool) -> None:
     """A page that an earlier run stored masked is unchanged, and needs no second consent."""
     from cairn_cli.client.importing.masking import masked
 
+    if not find_spec("kingfisher_sdk"):  # the scanner would be two fifths of cairn-client's size
+        for item, failure in job.writer.with_secrets.items():
+            reading.failed.remove(failure)
+            job.writer.fail(item, f"{_SECRET} To mask it, install cairn-client[masking].", with_title=False)
+        return
     copies = {item: copy for item in job.writer.with_secrets if (copy := masked(item.record)).places}
     for item in copies:
         reading.failed.remove(job.writer.with_secrets.pop(item))
