@@ -19,7 +19,7 @@ def _review_json(review: types_pb2.Review, portal_url: str) -> Json:
 
 
 async def _reviews(visit: Visit, arguments: Json) -> Json:
-    request = memory_pb2.ListReviewsRequest(**arguments | {"scope": arguments["scope"].strip() or visit.default_scope})
+    request = memory_pb2.ListReviewsRequest(scope=arguments.pop("scope").strip() or visit.default_scope, **arguments)
     found = await visit.call(visit.services.memory.ListReviews, request)
     reply = replies.with_notice({"results": [], "total": found.total})
     room = visit.settings.max_reply_chars - replies.chars(reply | {"next_offset": found.total})
