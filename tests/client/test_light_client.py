@@ -6,6 +6,8 @@ import venv
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from cairn_client import Cairn, CairnError
 from tests.support.instance import environment
@@ -18,6 +20,8 @@ import cairn_client
 
 library = pathlib.Path(cairn_client.__file__).parents[1]
 for path in library.rglob("*.py"):
+    if path.stem in ("masking", "secret_scan", "settings"):  # the masking extra
+        continue
     for node in ast.walk(ast.parse(path.read_bytes())):  # those inside functions too
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             name = getattr(node, "module", None) or node.names[0].name
@@ -44,7 +48,7 @@ def test_the_client_asks_for_the_servers_versions():
     client, server = (
         tomllib.loads((ROOT / name / "pyproject.toml").read_text())["project"] for name in ("client", ".")
     )
-    assert set(client["dependencies"]) < set(server["dependencies"])
+    assert {*client["dependencies"], *client["optional-dependencies"]["masking"]} < set(server["dependencies"])
     assert all(client[name] == server[name] for name in ("version", "requires-python", "scripts"))
 
 
@@ -60,6 +64,10 @@ async def test_the_client_alone_records_finds_and_answers_a_hook(programs, work,
     await run("cairn", "add", "Deploy on Tuesdays.", "--scope", team.scope, "--request-review")
     assert '"Deploy on Tuesdays."' in await run("cairn", "reviews")
     assert "additionalContext" in await run("cairn", "brief", "--hook", "codex")
+    key = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
+    work.write({"docs/plain.md": "# Plain\n\nNothing secret.\n", "docs/key.md": f"# Key\n\n{key}"})
+    assert "cairn-client[masking]" in await run("cairn", "import", "docs", status=1)
+    assert "Plain" in await work.memories()
     assert "pip install" in await run("cairn", "admin", "token", "create", "--json", status=1)
     assert (await run("cairn", "--version")).strip() == "0.1.0"
 
