@@ -16,6 +16,7 @@ from evals.bench.importing import decision_records
 from evals.scratch import Scratch, scratch_cairn
 
 _MEMORIES = int(os.environ.get("BENCH_MEMORIES", "20000"))
+_FILES_OF_ONE_CHANGE = 2000
 _CHANGES = 5
 
 
@@ -69,12 +70,18 @@ def run() -> None:
     few, many = _MEMORIES // 10, _MEMORIES
     with scratch_cairn(embedder="none") as cairn, tempfile.TemporaryDirectory() as temporary:
         token = cairn.new_org("bench", ["bench/few", "bench/many"])
-        small = _Repository(cairn, token, Path(temporary, "few"), few)
-        of_few = small.measure(few)
-        one_change = median(small.one_change_s(number) for number in range(1, _CHANGES + 1))
-        of_many = _Repository(cairn, token, Path(temporary, "many"), many).measure(many)
-    rows = [(f"{name}, {many:,} memories to {few:,}", of_many[name], of_few[name], "at most 12") for name in of_few]
-    rows.append((f"A sync of {few:,} files with one changed, to their import", one_change, of_few["Import"], "0.05"))
+        repositories = {few: _Repository(cairn, token, Path(temporary, "few"), few)}
+        seconds = {few: repositories[few].measure(few)}
+        repositories[many] = _Repository(cairn, token, Path(temporary, "many"), many)
+        seconds[many] = repositories[many].measure(many)
+        files = min(seconds, key=lambda count: abs(count - _FILES_OF_ONE_CHANGE))
+        one_change = median(repositories[files].one_change_s(number) for number in range(1, _CHANGES + 1))
+    rows = [
+        (f"{name}, {many:,} memories to {few:,}", seconds[many][name], small, "at most 12")
+        for name, small in seconds[few].items()
+    ]
+    name = f"A sync of {files:,} files with one changed, to their import"
+    rows.append((name, one_change, seconds[files]["Import"], "at most 0.05"))
     print("| Measure | Seconds | Ratio | Target |\n|---|---|---|---|")
     for name, one, other, target in rows:
         print(f"| {name} | {one:.2f} to {other:.2f} | {one / other:.3f} | {target} |")

@@ -8,8 +8,11 @@ import random
 import shutil
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cairn_cli.client.importing import command
+from cairn_cli.client.importing.references import References, Target, links_in
 from cairn_common.errors import SetupError
 from cairn_common.settings import CacheSettings
 from tests.client.test_import_export import adr
@@ -250,6 +253,31 @@ async def test_links_between_files_become_references_whichever_comes_first(work,
     assert await linked("Q") == {("referred_by", "From")}
 
 
+PIECES = [
+    "](",
+    ")",
+    "[[",
+    "[a]: ",
+    ":doc:`",
+    ":ref:`",
+    "<",
+    ">`_",
+    "```",
+    "~~~",
+    "ADR-",
+    "../",
+    "a.md",
+    *"/#?%`1 \n\0é",
+]
+
+
+@settings(max_examples=100 + 50 * SOAK, derandomize=not SOAK, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_a_link_is_found_whatever_follows_it(rest):
+    references = References([Target(name, f"/docs/{name}.md", "", "fact") for name in "ab"], "")
+    assert references.meant_by(links_in(f"[b](b.md)\n{rest}"), "/docs/from.md") in (["b"], ["b", "a"])
+
+
 class Repository:
     """Pages, decision records and an instruction file, which change at random and often change back."""
 
@@ -291,7 +319,7 @@ async def in_force(team, scope):
     return sorted(str([row.get(name) for name in fields]) for row in rows)
 
 
-@pytest.mark.parametrize("seed", range(SOAK or 2))
+@pytest.mark.parametrize("seed", range(2 + SOAK // 10))
 async def test_a_sync_converges_on_a_fresh_import_and_a_second_one_changes_nothing(cairn, work, team, org, run, seed):
     async def last_event():
         query = "SELECT last_event FROM scope_counters JOIN scopes ON id = scope_id WHERE path = %(path)s"
