@@ -30,8 +30,9 @@ def _chars(value: object) -> int:
     return len(json.dumps(value, ensure_ascii=False, separators=(",", ":"))) + 1
 
 
-def _bytes(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()) + 1
+def _chars_within_bytes(value: object) -> int:
+    """A default reply must also stay under the bytes that some clients keep."""
+    return max(_chars(value), replies.utf8_bytes(value) * _DEFAULT_CHARS // replies.SMALL_REPLY_BYTES)
 
 
 def _passage_json(passage: pb.Passage, memory: Json) -> Json:
@@ -113,20 +114,16 @@ async def _recall(visit: Visit, arguments: Json) -> Json:
         reply["degraded"] = found.degraded
     if request.unasked:
         reply["withheld"] = found.withheld
-    fitted = _fitted(found, reply, room, _chars)
-    if not asked_chars and _bytes(fitted) > replies.SMALL_REPLY_BYTES:
-        return _fitted(found, reply, replies.SMALL_REPLY_BYTES // 2, _bytes)
-    return fitted
+    return _fitted(found, reply, room, _chars if asked_chars else _chars_within_bytes)
 
 
 RECALL = Tool(
     "memory_recall",
-    "Call this before a task. It gives the passages of the team's rules and docs to read first, and lists `more`. "
-    "Unless `match` is strong, the team may not have written it down.",
+    "Call before a task: gives the passages of the team's rules and docs to read first.",
     (
-        Parameter("task", "string", "What you are about to do.", required=True),
+        Parameter("task", "string", "What you will do.", required=True),
         Parameter("paths", "array", "Files it touches, from the repository's root."),
-        Parameter("scope", "string", "As in memory_search."),
+        Parameter("scope", "string", "Your project."),
         Parameter("min_trust", "string", "Lowest trust.", choices=TRUST_LEVELS),
         Parameter("max_chars", "integer", "4000 by default."),
         Parameter("seen", "array", "The `key` of each passage you hold."),
