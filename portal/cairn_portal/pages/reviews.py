@@ -10,12 +10,8 @@ from fastapi import APIRouter, Request, Response
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.imports_pb2 import ListBatchesRequest, ListBatchesResponse
 from cairn_api.v1.types_pb2 import Review
-<<<<<<< ours
 from cairn_common.errors import CairnError, Conflict, NotFound, require_at_most, require_one_of
 from cairn_common.rpc import NotUpgraded
-=======
-from cairn_common.errors import CairnError, Conflict, NotFound, Unavailable, require_at_most, require_one_of
->>>>>>> theirs
 from cairn_portal import heirs
 from cairn_portal.conflicts import get_pair
 from cairn_portal.forms import (
@@ -67,13 +63,7 @@ async def queue(visit: Visitor, asked: Asked) -> Response:
     found, offset, error = pb.ListQueueResponse(), asked.number("offset", 0), None
     imports = ListBatchesResponse()
     try:
-<<<<<<< ours
         found, imports = await asyncio.gather(_list_queue(visit, asked, (), offset), _list_batches(visit))
-=======
-        found = await _list_queue(visit, asked, (), offset)
-        with suppress(Unavailable):  # version 1's memory service has no batches, and their reviews are in the queue
-            imports = await visit.call(visit.services.imports.ListBatches, ListBatchesRequest())
->>>>>>> theirs
     except REFUSALS as refusal:
         error = blaming(refusal)
     return visit.page(
