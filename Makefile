@@ -34,7 +34,7 @@ schema: $(DEVELOPING)
 	$(BIN)/python -m tools.schema
 
 soak: $(DEVELOPING)
-	CAIRN_TEST_SOAK=$(or $(HISTORIES),200) $(BIN)/pytest tests/test_against_model.py tests/test_parsers.py tests/client/test_instructions.py
+	CAIRN_TEST_SOAK=$(or $(HISTORIES),200) $(BIN)/pytest tests/test_against_model.py tests/test_parsers.py tests/client/test_instructions.py tests/client/test_sync.py
 
 load: $(DEVELOPING)
 	$(BIN)/python -m evals.load $(ARGS)
