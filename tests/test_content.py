@@ -69,7 +69,8 @@ def test_a_row_from_a_later_schema_still_decodes():
         ("services/*", "services/a/b.py", "services"),
         ("app/[id]/page.tsx", "app/[id]/page.tsx", "app/i/page.tsx"),
         ("app/[id]/*.tsx", "app/[id]/page.tsx", "app/x/page.tsx"),
-        ("*a*a*a*a*a*a*a*a*b", "*a*a*a*a*a*a*a*a*b", "a" * 200),
+        ("*a*a*a*a*a*a*a*a*b", "a" * 200 + "b", "a" * 1000),
+        ("**/*test*/**/*.py", "src/my_tests/deep/a.py", "src/a_test.py"),
     ],
 )
 def test_what_an_anchor_covers(anchor, covered, missed):

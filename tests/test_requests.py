@@ -241,8 +241,9 @@ async def test_links_and_flags_push_no_approved_text_out_of_a_reply(team):
     for number in range(45):
         scratch = await team.note(f"Scratch {number}")
         await team.writer.retire(id=scratch["id"], expected_revision=1, superseded_by=rules[max(number - 33, 0)]["id"])
-    for rule in rules:
-        await team.reader.flag(id=rule["id"], revision=1, reason="Noise.")
+    for number, rule in enumerate(rules):
+        for other in (rules[number - 1], rules[number - 2]):
+            await team.reader.flag(id=rule["id"], revision=1, reason="Noise.", contradicts=other["id"])
         await edit(team.writer, rule, tags=["noise"])
     assert [set(ids) for ids in await served()] == [set(ids) for ids in before]
     linked = await team.reader.read(rules[0])
@@ -288,3 +289,21 @@ async def test_a_later_page_has_the_exact_total_after_a_change(team):
     assert (await team.reader.list(limit=2, cursor=first["next_cursor"], kinds=["lesson"]))["total"] == 0
     await team.writer.retire(id=notes[4]["id"], expected_revision=1)
     assert (await team.reader.list(limit=2, cursor=second["next_cursor"]))["total"] == 4
+
+
+async def test_a_second_asker_is_heard_and_told(team):
+    memory = await team.approved("A rule.")
+    review = (await team.writer.retire(id=memory["id"], expected_revision=1, reason="It is old."))["review"]
+    for _ in range(2):
+        await team.maintainers_agent.retire(id=memory["id"], expected_revision=1, reason="It is wrong.")
+    assert "It is old.\n\nmai adds: It is wrong.<" in (await team.maintainer.get(review["url"])).text
+    await team.maintainer.reject(review, "長い理由。" * 300)
+    for agent in (team.writer, team.maintainers_agent):
+        assert (await agent.brief(max_chars=1200))["news"][0]["reason"].startswith("長い理由。")
+
+
+async def test_an_import_does_not_take_back_an_edit_that_was_made_by_hand(team):
+    memory = await team.approved("A rule.")
+    await edit(team.writer, memory, body="A better rule.")
+    refusal = await team.writer.refusal("memory_retire", id=memory["id"], expected_revision=2, by_import=True)
+    assert (refusal["error"], await review_of(team, memory)) == ("invalid_state", ("approve", 2, "open"))

@@ -217,3 +217,10 @@ async def test_a_scope_that_opts_in_keeps_the_searches_that_named_it_and_found_n
     assert [question["text"] for question in await eventually(kept)] == ["how do we feed a zebra"]
     await team.org.instance.sql("UPDATE questions SET asked_on = asked_on - 30 WHERE text = 'how do we feed a zebra'")
     assert (await desk.inbox())["questions"] is None
+
+
+async def test_a_refused_label_does_not_make_approved_text_a_rejected_one(team):
+    memory = await team.approved("Use UTC.")
+    await team.maintainer.reject((await edit(team.writer, memory, tags=["local"]))["review"])
+    assert "rejected_before" not in await team.writer.update(id=memory["id"], expected_revision=2, tags=["time"])
+    assert "rejected_before" in await team.writer.update(id=memory["id"], expected_revision=3, tags=["local"])

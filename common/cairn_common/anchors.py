@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 # As editors, compilers and git hosts write a place in a file.
 _PLACE = re.compile(r"(?::(\d{1,9})(?:[-:]\d{1,9})?|#L(\d{1,9})(?:C\d+)?(?:-L?\d{1,9}(?:C\d+)?)?)$")
 _GLOB_MARK = re.compile(r"[*?\[{]")
-# A glob becomes a regular expression, in which each further wildcard multiplies the cost of a miss.
-MAX_WILDCARDS = 4
-_MAX_ALTERNATIVES = 64
+MAX_ALTERNATIVES = 256  # that a glob's braces may give
 
 
 def tidy_path(path: str) -> str:
@@ -34,7 +33,7 @@ class Anchor:
 
     def glob_matches(self, path: str) -> bool:
         """A glob with no slash matches a name at any depth, and one that matches a folder covers its files."""
-        return self.is_glob and any(pattern.match(path) for pattern in _compiled(self.path))
+        return self.is_glob and any(_leads(glob, path.split("/")) for glob in _readings(self.path))
 
     def covers(self, path: str) -> bool:
         return self.names(path) or self.glob_matches(path)
@@ -45,21 +44,32 @@ class Anchor:
 
 
 @lru_cache(maxsize=4096)
-def _compiled(pattern: str) -> list[re.Pattern[str]]:
-    """Empty for a glob past the limits, which then matches only literally."""
-    from wcmatch import _wcparse, glob  # slow to import, and most anchors are plain paths
+def _readings(pattern: str) -> list[list[str]]:
+    """Each alternative's parts. Empty for a glob past the limit, which then matches only literally."""
+    import bracex  # most anchors are plain paths
 
     # Brackets far more often name a route's parameter than a set of letters, unless a wildcard stands beside them.
-    if not re.search(r"[*?{]", pattern) or len(re.findall(r"\*+", pattern)) > MAX_WILDCARDS:
+    if not re.search(r"[*?{]", pattern):
         return []
-    anywhere = pattern if "/" in pattern else f"**/{pattern}"
-    readings = dict.fromkeys([anywhere.replace("[", r"\[").replace("]", r"\]"), anywhere])
-    wanted = [reading + below for reading in readings for below in ("", "/**")]
-    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
     try:
-        return [re.compile(text) for text in glob.translate(wanted, flags=flags, limit=4 * _MAX_ALTERNATIVES)[0]]
-    except (_wcparse.PatternLimitException, re.error):
+        alternatives = bracex.expand(pattern if "/" in pattern else f"**/{pattern}", limit=MAX_ALTERNATIVES)
+    except (bracex.ExpansionLimitException, RecursionError):
         return []
+    both = dict.fromkeys(reading for one in alternatives for reading in (one.replace("[", "[[]"), one))
+    return [reading.split("/") for reading in both]
+
+
+def _leads(glob: list[str], path: list[str]) -> bool:
+    """Whether the glob matches the path or a folder above it. Part by part, since one expression could backtrack."""
+    reached = {0}
+    for part in glob:
+        if part == "**":
+            reached = set(range(min(reached), len(path) + 1))
+        else:
+            reached = {at + 1 for at in reached if at < len(path) and fnmatchcase(path[at], part)}
+        if not reached:
+            return False
+    return True
 
 
 @lru_cache(maxsize=4096)

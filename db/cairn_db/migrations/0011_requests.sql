@@ -223,7 +223,10 @@ BEGIN
   END IF;
   UPDATE reviews SET moved_to = moved, is_owed = ending IS NULL AND moved IS NULL, reason = CASE
     WHEN state <> 'void' THEN reason WHEN ending IS NOT NULL THEN ending WHEN moved IS NOT NULL THEN ''
-    ELSE 'It waits for another review of this memory, and then opens again by itself.' END
+    ELSE 'It waits for another review of this memory, and then opens again by itself.' END,
+    -- One that waited ends later than it was voided, and that is news again.
+    decided_at = CASE WHEN state = 'void' AND reason <> '' AND ending IS NOT NULL THEN clock_timestamp() ELSE decided_at END,
+    decided_by = CASE WHEN state = 'void' AND ending IS NOT NULL THEN stamp(caller()) ->> 'name' ELSE decided_by END
   WHERE id = owed.id;
 EXCEPTION WHEN unique_violation THEN
   NULL;  -- only until this migration has replaced `reviews_one_open`; the request is still owed
@@ -288,6 +291,21 @@ BEGIN
   PERFORM settle(NEW.memory_id, CASE NEW.number WHEN 1 THEN 'created' ELSE 'revised' END, NEW.number);
   RETURN NULL;
 END $$;
+
+-- Someone asks for what is open already. A maintainer who is about to decide it asks for nothing.
+CREATE FUNCTION join_request(review_id uuid, their_note text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE me text := (caller()).name;
+BEGIN
+  UPDATE reviews SET
+    askers = CASE WHEN me = ANY (askers || (requested_by ->> 'name')) THEN askers ELSE askers || me END,
+    note = CASE WHEN strpos(note, their_note) > 0 OR length(note) > 10000 THEN note
+                WHEN note = '' AND me = requested_by ->> 'name' THEN their_note
+                ELSE ltrim(format(E'%s\n\n%s adds: %s', note, me, their_note), E'\n') END
+  WHERE id = review_id AND state = 'open' AND role_in(scope_id) >= 'writer'
+    AND (their_note <> '' OR NOT decides_in(deciding_scope_id));
+END $$;
+GRANT EXECUTE ON FUNCTION join_request TO cairn_memory;
 
 -- Only a request that is the caller's alone. Taking back an edit's request takes back the edit.
 CREATE FUNCTION withdraw_request(review_id uuid) RETURNS boolean
@@ -387,13 +405,13 @@ BEGIN
     SELECT * FROM memories
     WHERE scope_id = m.scope_id AND superseded_by = m.id AND approved_revision IS NULL AND ended_by <> 'import'
   LOOP
-    PERFORM restore_memory(replaced);
     INSERT INTO reviews (scope_id, memory_id, revision, action, state, successor_id, successor_revision, reason,
                          requested_by, created_at, decided_by, decided_at)
     SELECT m.scope_id, replaced.id, replaced.served_revision, 'supersede', 'rejected', m.id, number, reason,
            jsonb_build_object('name', author, 'via', via, 'client', client), m.created_at, (caller()).name,
            clock_timestamp()
     FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.head_revision);
+    PERFORM restore_memory(replaced);
   END LOOP;
   RETURN true;
 END $$;

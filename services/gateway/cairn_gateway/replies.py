@@ -28,7 +28,7 @@ _UNSTEADY = (
     "conflicts_with",
     "confirmed",
 )
-_UNSTEADY_ALLOWANCE = 25
+_UNSTEADY_ALLOWANCE = 45  # for what `_bare` leaves of them
 _SHORTEST_SNIPPET = 40
 
 
@@ -98,8 +98,14 @@ def steady_size(hit: Json, size: Size = chars) -> int:
     return size({name: value for name, value in hit.items() if name not in _UNSTEADY}) + _UNSTEADY_ALLOWANCE
 
 
+def _bare(hit: Json) -> Json:
+    """Without what tokens have hung on it. `cut` tells the reader that memory_get has more."""
+    bare = {name: value for name, value in hit.items() if name not in _UNSTEADY or name == "latest_revision"}
+    return bare | {"cut": ["warnings"]} if hit["trust"] == "approved" and len(bare) < len(hit) else hit
+
+
 def squeezed(hits: list[Json], room: int, size: Size = chars) -> list[Json]:
-    """Makes hits that were chosen by `steady_size` fit: lists of predecessors go first, then snippets shrink."""
+    """Makes hits that `steady_size` chose fit: long lists go first, then snippets, then the last ones' warnings."""
     if size(hits) <= room:
         return hits
     hits = [dict(hit) for hit in hits]
@@ -107,10 +113,13 @@ def squeezed(hits: list[Json], room: int, size: Size = chars) -> list[Json]:
         if listed := hit.pop("supersedes_all", None):
             hit["supersedes_omitted"] = hit.get("supersedes_omitted", 0) + len(listed) - 1
     while size(hits) > room and (longest := max((len(hit.get("snippet", "")) for hit in hits), default=0)) > 2:
-        kept = longest * 3 // 4 if longest > _SHORTEST_SNIPPET else 1
+        kept = longest * 7 // 8 if longest > _SHORTEST_SNIPPET else 1
         for hit in hits:
             if len(hit.get("snippet", "")) > kept + 1:
                 hit["snippet"] = hit["snippet"][:kept] + "…"
+    for place in reversed(range(len(hits))):
+        if size(hits) > room:
+            hits[place] = _bare(hits[place])
     return hits if size(hits) <= room else fitting(hits, room, size)
 
 

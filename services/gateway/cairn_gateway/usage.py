@@ -27,7 +27,8 @@ class _Batch:
 
 def _served_ids(tool: str, arguments: Json, reply: Json) -> set[str]:
     if tool == "memory_get":
-        return set() if arguments["offset"] else {reply["memory"]["id"]}
+        # An export names each revision, and is no use of it.
+        return set() if arguments["offset"] or arguments["revision"] else {reply["memory"]["id"]}
     return {row["id"] for row in reply[_SERVING_TOOLS[tool]]} if tool in _SERVING_TOOLS else set()
 
 

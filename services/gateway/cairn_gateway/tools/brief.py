@@ -21,7 +21,10 @@ _SMALLEST_ENTRY_CHARS = 100
 _DESCRIPTION_CHARS = 300
 _LEAN_SNIPPET_CHARS = 40
 _FRAME_CHARS = 400  # the notice, and the keys around the lists
+_KEPT_ASIDE = 850  # for scopes and news, even where rules fill the rest
 _TASK_HITS = 10
+_WARNINGS = ("flags", "pending_revision", "conflicts_with", "confirmed")
+_LEAN_FIELDS = {*RULE_FIELDS, *_WARNINGS, "latest_revision", "snippet", "anchors", "pinned"}
 _NEWS_FIELDS = ("memory_id", "title", "action", "state", "reason", "decided_by", "decided_at")
 
 
@@ -34,14 +37,23 @@ def _scope_json(scope: types_pb2.Scope) -> Json:
 
 
 def _lean(rule: Json) -> Json:
-    """The body is whole, so the snippet only repeats it."""
-    kept = {
-        name: rule[name]
-        for name in (*RULE_FIELDS, "latest_revision", "anchors", "flags", "pinned", "conflicts_with", "confirmed")
-        if name in rule
-    }
-    snippet = rule["snippet"]
-    return kept | {"snippet": snippet if len(snippet) <= _LEAN_SNIPPET_CHARS else snippet[:_LEAN_SNIPPET_CHARS] + "…"}
+    return {name: value for name, value in rule.items() if name in _LEAN_FIELDS}
+
+
+def _least_size(results: Sequence[Json], size: Size) -> int:
+    """With the rules' snippets cut short. They repeat the bodies, but format 1's hook prints them."""
+    short = [hit | {"snippet": hit["snippet"][:_LEAN_SNIPPET_CHARS]} if "body" in hit else hit for hit in results]
+    return _steady_total(short, size)
+
+
+def _news_json(review: types_pb2.Review, room: int, size: Size) -> Json:
+    """Its texts shrink to fit. memory_get has the whole reason."""
+    told: Json = {name: getattr(review, name) for name in _NEWS_FIELDS}
+    while (
+        size(told) + 2 > room and len(told[longer := max(("title", "reason"), key=lambda name: len(told[name]))]) > 20
+    ):
+        told[longer] = told[longer][: len(told[longer]) * 3 // 4] + "…"
+    return told
 
 
 def _steady_total(hits: Sequence[Json], size: Size) -> int:
@@ -98,7 +110,7 @@ def _surroundings(
     """The news, the routing rule and the scopes, nearest first, in the room that is left."""
     nearest = lineage(named)
     scopes.sort(key=lambda scope: (not (scope.is_home or scope.path in nearest), scope.role == "reader"))
-    told = [{name: getattr(review, name) for name in _NEWS_FIELDS} for review in news]
+    told = [_news_json(review, room * 2 // 3, size) for review in news]
     reply: Json = {"news": replies.fitting(told, room * 2 // 3, size)}
     if size(routed := reply | {"routing": ROUTING[visit.caller.kind]}) < room * 3 // 4:
         reply = routed
@@ -131,8 +143,14 @@ async def _brief(visit: Visit, arguments: Json) -> Json:
     if found.rules_omitted:
         reply["rules_omitted"] = found.rules_omitted
     if not asked_chars:  # rules have a budget of their own
-        room = min(max(room, size(reply) + _steady_total(results, size) + min(aside, 900)), most)
-    reply["results"] = replies.squeezed(results, room - size(reply) - _SMALLEST_ENTRY_CHARS // 4, size)
+        room = min(max(room, size(reply) + _least_size(results, size) + _KEPT_ASIDE), most)
+        if room > replies.SMALL_REPLY_BYTES:  # then there is nothing to gain by cutting
+            room = min(size(reply) + size(results) + _KEPT_ASIDE, most)
+    results_room = room - size(reply) - _SMALLEST_ENTRY_CHARS // 4
+    results_room = min(
+        results_room, max(results_room - min(aside, _KEPT_ASIDE) * 2 // 3, _least_size(results, size) + 2)
+    )
+    reply["results"] = replies.squeezed(results, results_room, size)
     reply |= _surroundings(visit, named, scopes, found.news, room - size(reply) - _SMALLEST_ENTRY_CHARS // 4, size)
     counts = {
         "rules_omitted": found.rules_omitted + len(found.rules) - sum("body" in hit for hit in reply["results"]),

@@ -18,6 +18,7 @@ from cairn_gateway.visit import Visit
 
 _SIMILAR_TIMEOUT_S = 0.5
 _SIMILAR = 3
+_OTHER_REVIEWS = 3
 _CONTENT = tuple(
     Parameter(name, "array" if field.is_list else "string", field.for_agents, choices=field.choices)
     for name, field in FIELDS.items()
@@ -132,13 +133,14 @@ async def _create(visit: Visit, arguments: Json) -> Json:
 async def _update(visit: Visit, arguments: Json) -> Json:
     request = pb.UpdateMemoryRequest(content=_content(arguments), **arguments)
     changed = await visit.call(visit.services.memory.UpdateMemory, request)
-    others = [replies.review_json(other, visit.settings.portal_url) for other in changed.other_reviews]
+    told_of = changed.other_reviews[:_OTHER_REVIEWS]
+    others = [replies.review_json(other, visit.settings.portal_url) for other in told_of]
     similar = await _similar(visit, changed.memory) if request.content.body or request.content.title else {}
     told, more = _warnings(changed.memory, changed.rejected_before, similar)
     more |= {"other_reviews": others} if others else {}
-    return _reply(
-        visit, changed.memory, changed.review, changed.remark, *map(_fate, changed.other_reviews), told, **more
-    )
+    if omitted := len(changed.other_reviews) - len(others):
+        more["other_reviews_omitted"] = omitted
+    return _reply(visit, changed.memory, changed.review, changed.remark, *map(_fate, told_of), told, **more)
 
 
 async def _retire(visit: Visit, arguments: Json) -> Json:

@@ -21,7 +21,7 @@ async def approval_review(tx: Transaction, memory: State, revision: int, note: s
     wanted = "approved" if revision == memory.approved_revision else "open"
     for review in await reviews.reviews_of(tx, memory.id):
         if review["state"] == wanted and judges(review, memory, revision):
-            return review
+            return await reviews.join_request(tx, review, note)
     if revision == memory.approved_revision:
         raise InvalidState(f"Revision {revision} is already approved.", status=memory.status)
     if waiting := await reviews.open_review_of(tx, memory.id):
@@ -60,9 +60,9 @@ async def end_or_ask(
     waiting = [review for review in known if review["state"] == "open" and review["memory_id"] == str(memory.id)]
     for review in waiting:
         if (review["action"], review["successor_id"]) == (action, successor_id and str(successor_id)):
-            return review
+            return await reviews.join_request(tx, review, reason)
     for review in waiting:
         # What an import asked for earlier describes a file that is now gone.
-        if not (by_import and await reviews.withdraw_request(tx, review)):
+        if not (by_import and await reviews.is_an_imports(tx, review) and await reviews.withdraw_request(tx, review)):
             raise lifecycle.blocked_by_review(memory, review["action"])
     return await reviews.open_review(tx, memory, action, memory.served_revision, reason, successor, by_import)

@@ -54,7 +54,8 @@ async def request_restore(db: Database, proof: Proof, memory_id: UUID, expected:
             if heir := await memories.heir_of(tx, memory.id):
                 remark = f"Its successor, {heir.id}, is still active too. Retire it if it no longer holds."
             await memories.set_status(tx, memory, "active")
+        elif waiting := await reviews.open_review_of(tx, memory.id):
+            review = await reviews.join_request(tx, waiting, reason)
         else:
-            review = await reviews.open_review_of(tx, memory.id)
-            review = review or await reviews.open_review(tx, memory, "restore", memory.served_revision, reason)
+            review = await reviews.open_review(tx, memory, "restore", memory.served_revision, reason)
         return Outcome(await reading.get_memory(tx, memory.id), review, remark=remark)

@@ -59,7 +59,7 @@ async def promote_memory(db: Database, proof: Proof, memory_id: UUID, revision: 
         standing = "approved" if memory.status == "promoted" else "open"
         for review in await reviews.reviews_of(tx, memory.id):
             if (review["action"], review["revision"], review["state"]) == ("promote", revision, standing):
-                return Outcome(review=review)  # a retry
+                return Outcome(review=await reviews.join_request(tx, review, ""))  # a retry, or a second asker
         lifecycle.require_promotable(memory, revision)
         if waiting := await reviews.open_review_of(tx, memory.id):
             raise lifecycle.blocked_by_review(memory, waiting["action"])

@@ -43,13 +43,16 @@ FROM unnest((SELECT lineage FROM scopes WHERE id = $named)) s (id), LATERAL (
   SELECT * FROM reviews WHERE scope_id = s.id AND state = 'rejected' AND (action = 'approve' OR successor_id IS NOT NULL)
   ORDER BY decided_at DESC LIMIT 300
 ) v, LATERAL (
-  SELECT memory_id, number, body, terms FROM revisions
+  SELECT memory_id, number, body, terms, fingerprint FROM revisions
   WHERE (scope_id, memory_id, number)
         = (v.scope_id, coalesce(v.successor_id, v.memory_id), coalesce(v.successor_revision, v.revision))
     AND cardinality(terms) BETWEEN cardinality(%(terms)s::bigint[]) / 2 AND cardinality(%(terms)s::bigint[]) * 2 + 20
   OFFSET 0
-) r, LATERAL (SELECT status, approvals FROM memories WHERE id = r.memory_id OFFSET 0) m
-WHERE NOT m.approvals ? r.number::text AND (r.body = %(body)s OR m.status = 'rejected' AND (
+) r, LATERAL (SELECT status, approvals, approved_revision FROM memories WHERE id = r.memory_id OFFSET 0) m
+WHERE NOT m.approvals ? r.number::text AND (r.fingerprint = %(fingerprint)s OR r.body = %(body)s AND NOT EXISTS (
+  -- Or only a label of approved text was refused.
+  SELECT FROM revisions WHERE (scope_id, memory_id, number, body) = (v.scope_id, r.memory_id, m.approved_revision, r.body)
+) OR m.status = 'rejected' AND (
   SELECT 2 * count(*) >= 0.8 * (cardinality(r.terms) + cardinality(%(terms)s::bigint[]))
   FROM unnest(r.terms) term WHERE term IN (SELECT unnest(%(terms)s::bigint[])) IS TRUE
 ))

@@ -62,6 +62,18 @@ async def carry_requests(tx: Transaction, memory: State) -> None:
     await tx.rows(_SQL["carry_requests"], id=memory.id)
 
 
+async def join_request(tx: Transaction, review: ReviewRow, note: str) -> ReviewRow:
+    """For a request that is open already: the caller then hears how it ends, and the maintainer reads their note."""
+    if review["state"] != "open":
+        return review
+    await tx.rows(_SQL["join_request"], id=UUID(review["id"]), note=note)
+    return await get_review(tx, UUID(review["id"]))
+
+
+async def is_an_imports(session: Session, review: ReviewRow) -> bool:
+    return bool(await session.value(_SQL["is_an_imports"], id=UUID(review["id"])))
+
+
 async def withdraw_request(tx: Transaction, review: ReviewRow) -> bool:
     """False where it is not the caller's alone."""
     return bool(await tx.value(_SQL["withdraw_request"], id=UUID(review["id"])))

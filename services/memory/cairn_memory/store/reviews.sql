@@ -14,7 +14,7 @@ $review FROM reviews v WHERE id = %(id)s;
 -- Of the memory, and those that would make it a successor. Open ones first, then the newest.
 $review FROM memories m, LATERAL (
   SELECT * FROM reviews WHERE scope_id = m.scope_id AND (memory_id = m.id OR successor_id = m.id)
-  ORDER BY state = 'open' DESC, is_owed DESC, created_at DESC LIMIT 50
+  ORDER BY state = 'open' AND memory_id = m.id DESC, state = 'open' DESC, is_owed DESC, created_at DESC LIMIT 50
 ) v
 WHERE m.id = %(memory_id)s
 ORDER BY v.state = 'open' DESC, v.state = 'open' AND v.action = 'approve' DESC, v.state = 'void' AND v.moved_to IS NOT NULL,
@@ -61,3 +61,9 @@ SELECT FROM carry_requests(%(id)s);
 
 -- name: withdraw_request
 SELECT withdraw_request(%(id)s);
+
+-- name: join_request
+SELECT FROM join_request(%(id)s, %(note)s);
+
+-- name: is_an_imports
+SELECT by_import OR EXISTS (SELECT FROM batch_items WHERE review_id = v.id) FROM reviews v WHERE id = %(id)s;
