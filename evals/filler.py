@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import psycopg
 
-from cairn_common.analysis import analyze_revision
+from cairn_common.analysis import ANALYZER_VERSION, analyze_revision
 from cairn_common.proofs import token_proof
 from cairn_common.titles import title_from
 from cairn_common.vocabulary import KINDS
@@ -96,6 +96,7 @@ def fill(cairn: Scratch, token: str, scope: str, count: int) -> None:
     with psycopg.connect(cairn.database_url, autocommit=True) as sql:
         with sql.transaction():
             sql.execute("SELECT cairn.enter(%s)", [token_proof(token)])
+            sql.execute("SELECT set_config('cairn.analyzer', %s, true)", [str(ANALYZER_VERSION)])  # or all are redone
             sql.execute(_SQL["prepare"])
             ((scope_id, present, model_id),) = sql.execute(_SQL["target"], {"scope": scope})
             with sql.cursor().copy("COPY filler FROM STDIN (FORMAT BINARY)") as copy:
