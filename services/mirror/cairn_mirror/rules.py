@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from cairn_common.scopes import scope_folder as scope_folder
+
 # The events that change a memory's text, trust or status. Flags, links and review requests do not.
 VERBS = {
     "created": "Create",
@@ -29,7 +31,6 @@ OWN_FOLDER = re.compile(r"[a-z0-9_][a-z0-9._-]*")
 _MAX_SAID_BYTES = 16_384
 _METER = re.compile(r"(?m)(?:^|(?<=\r))[\w ]{1,40}: +\d+% \(\d+/\d+\)[^\r\n]*")
 _FILE_NAME = re.compile(r"[^/]*--([0-9a-f-]{36})\.md")
-_UNPORTABLE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.")
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,6 @@ def push_wait_s(pushed_s_ago: Sequence[float], a_minute: int) -> float:
     if len(recent) >= a_minute:
         return 60 - max(recent)
     return max(0, 60 / a_minute / 2.0 ** min(a_minute - 2 - len(recent), 16) - min(recent))
-
-
-def scope_folder(scope: str) -> str:
-    """Windows takes no folder `con` or `v1.`. No scope's name starts with `_`, so the stand-ins are free."""
-    return "/".join(f"_{part}_" if _UNPORTABLE.fullmatch(part) else part for part in scope.split("/"))
 
 
 def memory_folder(event: Event) -> str:
