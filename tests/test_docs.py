@@ -15,7 +15,7 @@ from tests.support.workplace import write_files
 ROOT = Path(__file__).parents[1]
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 PINNED = set((ROOT / "tests/pinned/interface.txt").read_text().splitlines())
-NOT_A_SERVICES = re.compile(r"CAIRN_(TEST_\w+|BENCH_\w+|URL|TOKEN|SCOPE|HOOK_TIMEOUT|\w*_)")
+NOT_A_SERVICES = re.compile(r"CAIRN_(TEST_\w+|BENCH_\w+|URL|TOKEN|SCOPE|HOOK_(TIMEOUT|MIN_TRUST|PROPOSE)|\w*_)")
 
 
 def blocks(text):
@@ -66,7 +66,8 @@ async def test_the_examples_run_as_written(tmp_path):
     examples = [
         blocks(PAGES["README.md"])[1],
         as_a_team,
-        blocks(PAGES["docs/clients.md"])[1].replace("\n", " --scope acme\n"),
+        "export CAIRN_SCOPE=acme/web; ID=$(cairn add --json '# Consequences' | grep -oE '[0-9a-f-]{36}' | head -1)",
+        blocks(PAGES["docs/clients.md"])[1].replace(" ID ", " $ID "),
         blocks(PAGES["docs/import-export.md"])[0],
         blocks(PAGES["docs/sign-in.md"])[1],
         blocks(PAGES["docs/mirror.md"])[0].replace("/srv", str(tmp_path)),

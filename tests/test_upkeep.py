@@ -224,3 +224,10 @@ async def test_a_refused_label_does_not_make_approved_text_a_rejected_one(team):
     await team.maintainer.reject((await edit(team.writer, memory, tags=["local"]))["review"])
     assert "rejected_before" not in await team.writer.update(id=memory["id"], expected_revision=2, tags=["time"])
     assert "rejected_before" in await team.writer.update(id=memory["id"], expected_revision=3, tags=["local"])
+
+
+async def test_notes_with_no_words_are_compared_too(team):
+    await team.maintainer.reject(await team.writer.ask_review(await team.note("👍")))
+    await team.note("🙂")
+    await team.org.instance.embedded()
+    assert not {"degraded", "rejected_before"} & (await team.writer.create(body="🙃", scope=team.scope)).keys()

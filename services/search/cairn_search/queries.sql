@@ -162,7 +162,7 @@ WITH sampled AS MATERIALIZED (
   ) nominated (key, by_words) GROUP BY key ORDER BY by_words DESC, nearness DESC LIMIT 14
 ), best AS (
   SELECT m.key, coalesce(nearness, overlap) + 0.3 * overlap AS score FROM wanted, $served, LATERAL (
-    SELECT 2 * count(*) / (cardinality(r.terms) + cardinality(%(terms)s::bigint[]))::float8 AS overlap
+    SELECT 2 * count(*) / greatest(cardinality(r.terms) + cardinality(%(terms)s::bigint[]), 1)::float8 AS overlap
     FROM unnest(r.terms) term WHERE term IN (SELECT unnest(%(terms)s::bigint[])) IS TRUE
   ) compared
   WHERE m.status = 'active' AND m.id::text <> %(except_id)s AND (overlap >= 0.5 OR nearness + 0.3 * overlap >= 0.37)

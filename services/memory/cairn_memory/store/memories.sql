@@ -52,7 +52,7 @@ FROM unnest((SELECT lineage FROM scopes WHERE id = $named)) s (id), LATERAL (
 WHERE NOT m.approvals ? r.number::text AND (r.fingerprint = %(fingerprint)s OR r.body = %(body)s AND NOT EXISTS (
   -- Or only a label of approved text was refused.
   SELECT FROM revisions WHERE (scope_id, memory_id, number, body) = (v.scope_id, r.memory_id, m.approved_revision, r.body)
-) OR m.status = 'rejected' AND (
+) OR m.status = 'rejected' AND r.terms <> '{}' AND (
   SELECT 2 * count(*) >= 0.8 * (cardinality(r.terms) + cardinality(%(terms)s::bigint[]))
   FROM unnest(r.terms) term WHERE term IN (SELECT unnest(%(terms)s::bigint[])) IS TRUE
 ))
