@@ -246,3 +246,16 @@ async def test_what_a_chat_workflow_adds_to_every_call_is_passed_over(team):
 
 async def test_the_tool_list_costs_an_agent_no_more_than_format_1s(team):
     assert len(json.dumps((await team.writer.request("tools/list"))["tools"])) <= 15_400
+
+
+@pytest.mark.parametrize("arguments", [{"query": "Zürich"}, {"qeury": "x"}])
+async def test_the_shortcut_for_tool_calls_answers_as_the_library_does(team, arguments):
+    await team.note("Vans leave Zürich at five.")
+    await team.org.instance.embedded()
+    by_library = team.reader.with_headers({"Content-Type": "application/json; charset=utf-8"})
+    call = {"name": "memory_search", "arguments": arguments}
+    short, long = [await agent.post("tools/call", call) for agent in (team.reader, by_library)]
+    assert (short.json(), short.headers["content-type"]) == (long.json(), long.headers["content-type"])
+    assert (
+        await team.reader.with_headers({"Origin": "https://evil.example"}).post("tools/call", call)
+    ).status_code == 403

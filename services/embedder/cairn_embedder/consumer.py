@@ -18,6 +18,7 @@ from cairn_embedder.models.base import TooLong
 from cairn_embedder.models.model import Model
 
 _SHORT_BYTES = 12_000  # half a second of the default model
+_GATHER_S = 0.1  # a burst of writes then shares its trips to the database
 _LONG_AT_ONCE = 2  # they take turns with short notes at the model, a chunk each
 
 
@@ -107,5 +108,5 @@ async def follow(db: Database, model_id: int, model: Model, subscribe: Subscribe
     second = EmbeddingConsumer(db, model_id, model, follows=True)
     first = ShortNotesConsumer(second, left.put_nowait)
     own_turns = replace(subscribe, turn=lambda scope_id: subscribe.turn(f"{model_id}:short:{scope_id}"))
-    async with in_background(Follower(first, own_turns, sweep_s, name=type(second).__name__).run()):
+    async with in_background(Follower(first, own_turns, sweep_s, name=type(second).__name__, gather_s=_GATHER_S).run()):
         await Follower(second, replace(subscribe, notices=handed_on), sweep_s, lanes_at_once=_LONG_AT_ONCE).run()

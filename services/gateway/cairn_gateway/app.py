@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import urlsplit
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.server.transport_security import TransportSecuritySettings
+from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.routing import Route, Router
 
 from cairn_common.edge import connected
@@ -18,6 +18,7 @@ from cairn_gateway.oauth import oauth_routes
 from cairn_gateway.rest.routes import rest_routes
 from cairn_gateway.server import build_server
 from cairn_gateway.settings import Settings
+from cairn_gateway.shortcut import Shortcut
 from cairn_gateway.usage import UseCounter
 
 __all__ = ["Settings", "running"]
@@ -49,7 +50,16 @@ async def running(settings: Settings, listener: socket.socket | None = None) -> 
         managers = {kind: _mcp(kind, settings, uses) for kind in ROUTING}
         for manager in managers.values():
             await stack.enter_async_context(manager.run())
-        door = Door({kind: manager.handle_request for kind, manager in managers.items()}, services, settings)
+        mcp_by_kind = {
+            kind: Shortcut(
+                manager.handle_request,
+                TransportSecurityMiddleware(manager.security_settings),
+                settings.max_request_bytes,
+                uses,
+            )
+            for kind, manager in managers.items()
+        }
+        door = Door(mcp_by_kind, services, settings)
         routes = [
             Route("/mcp", door),
             Route("/mcp/", door),

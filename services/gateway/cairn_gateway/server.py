@@ -78,16 +78,21 @@ async def run_tool(visit: Visit, tool: Tool, sent: Mapping[str, Any], uses: UseC
     return reply
 
 
+async def tool_result(visit: Visit, tool: Tool, sent: Mapping[str, Any], uses: UseCounter | None) -> replies.Json:
+    """A CallToolResult, as it goes on the wire."""
+    try:
+        reply = await run_tool(visit, tool, sent, uses)
+    except CairnError as error:
+        return {"content": [{"type": "text", "text": replies.as_text(error.as_json())}], "isError": True}
+    return {"content": [{"type": "text", "text": replies.as_text(reply)}], "structuredContent": reply, "isError": False}
+
+
 async def _call_tool(
     uses: UseCounter | None, context: Context, params: mcp.CallToolRequestParams
 ) -> mcp.CallToolResult:
     if (tool := TOOLS.get(params.name)) is None:
         raise MCPError(mcp.INVALID_PARAMS, "There is no such tool. List the tools to see those there are.")
-    try:
-        reply = await run_tool(_visit(context), tool, params.arguments or {}, uses)
-    except CairnError as error:
-        return mcp.CallToolResult(content=[mcp.TextContent(text=replies.as_text(error.as_json()))], is_error=True)
-    return mcp.CallToolResult(content=[mcp.TextContent(text=replies.as_text(reply))], structured_content=reply)
+    return mcp.CallToolResult.model_validate(await tool_result(_visit(context), tool, params.arguments or {}, uses))
 
 
 async def _read_resource(context: Context, params: mcp.ReadResourceRequestParams) -> mcp.ReadResourceResult:
