@@ -322,3 +322,11 @@ async def test_open_reviews_are_listed_to_those_who_read_their_scope(world):
         4,
         3,
     )
+
+
+@pytest.mark.parametrize("who", TABLE)
+async def test_the_policies_reach_is_exactly_the_callers_access(world, memory_db, who):
+    session = memory_db.session(token_proof(world.agents[who].token))
+    assert sorted(await session.value("SELECT readable_scopes()")) == sorted(
+        row["scope_id"] for row in await session.rows("SELECT scope_id FROM access()")
+    )

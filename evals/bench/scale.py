@@ -22,7 +22,7 @@ _SIZES = (1000, 10_000, 100_000)
 _CLIENTS = (1, 8, 32)
 _SEARCHES = 192
 _WRITES = 64
-_ROUNDS = 4
+_ROUNDS = {"search": 40, "write": 8}  # a search leaves no work behind, so the sides can take short turns
 
 
 def _timed(cairn: Scratch, token: str, tool: str, calls: Sequence[dict[str, Any]], clients: int = 1) -> list[float]:
@@ -84,7 +84,8 @@ class _Cost:
     def add(self, cairn: Scratch, token: str, tool: str, calls: Sequence[dict[str, Any]]) -> None:
         before = cairn.cpu_s()
         self.seconds += _timed(cairn, token, tool, calls)
-        cairn.wait_until_idle()
+        if tool == "memory_create":
+            cairn.wait_until_idle()
         self.cpu_s += cairn.cpu_s() - before
 
     @property
@@ -103,10 +104,10 @@ def _against_the_release(sizes: Sequence[int]) -> None:
             filler.fill(today, sides[0][1], org, size)
             release.run(f"from evals import filler; filler.fill(cairn, {sides[1][1]!r}, {org!r}, {size})")
             # No query comes twice, which a cache would answer.
-            searches = [{"query": question} for question in dict.fromkeys(filler.questions(2 * _SEARCHES))]
+            searches = [{"query": question} for question in dict.fromkeys(filler.questions(4 * _SEARCHES))]
             writes = [{"body": note.body, "scope": org} for note in islice(filler.notes("new"), 2 * _WRITES)]
             for name, tool, calls in (("search", "memory_search", searches), ("write", "memory_create", writes)):
-                warm_up, *rounds = (calls[n :: _ROUNDS + 1] for n in range(_ROUNDS + 1))
+                warm_up, *rounds = (calls[n :: _ROUNDS[name] + 1] for n in range(_ROUNDS[name] + 1))
                 costs = [_Cost(), _Cost()]
                 for side in sides:
                     _Cost().add(*side, tool, warm_up)

@@ -125,6 +125,9 @@ def squeezed(hits: list[Json], room: int, size: Size = chars) -> list[Json]:
 
 def fitting_hits(hits: Iterable[Json], room: int, size: Size = chars) -> list[Json]:
     """The leading hits that fit, whatever tokens have linked to or flagged on the approved ones."""
+    hits = list(hits)
+    if size(hits) + _UNSTEADY_ALLOWANCE * len(hits) <= room:
+        return hits
     return squeezed(fitting(hits, room, lambda hit: steady_size(hit, size)), room, size)
 
 
