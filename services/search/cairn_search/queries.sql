@@ -37,10 +37,16 @@ SELECT coalesce(sum(documents), 0)::bigint AS documents, coalesce(sum(total_leng
          FROM unnest(%(terms)s::bigint[]) WITH ORDINALITY q (term, place),
               LATERAL (SELECT memory_key, places FROM passage_postings p WHERE p.term = q.term OFFSET 0) p
        ) END AS in_passages,
-       CASE WHEN NOT %(include_inactive)s THEN (SELECT string_agg(int8send(key), '') $inactive) END AS unwanted,
+       CASE WHEN NOT %(include_inactive)s THEN (
+         SELECT string_agg(int8send(key), '') FROM memories WHERE scope_id = ANY (array_agg(c.scope_id)) AND status <> 'active'
+       ) END AS unwanted,
        CASE WHEN %(narrows)s THEN (SELECT coalesce(string_agg(int8send(key), ''), '') $filtered) END AS wanted,
-       EXISTS (SELECT $approved) AS has_approved
-FROM scope_counters
+       EXISTS (
+         SELECT FROM memories WHERE scope_id = ANY (array_agg(c.scope_id)) AND trust = 'approved' AND status = 'active'
+       ) AS has_approved
+-- Its rows are the reach, which then need not be worked out again.
+FROM scope_counters c
+
 
 -- name: read_for_paths
 -- With the postings: the anchors in reach, approved ones first, and the passages that changed together with the
