@@ -111,10 +111,14 @@ SELECT (SELECT count(*) FROM matching) AS total, $stamp AS stamp, $rows_of_page 
 -- A later page, read from an index. It returns no row once the cursor's total may be out of date.
 WITH page AS (
   SELECT found.* FROM unnest($listed_scopes) s (id), LATERAL (
-    SELECT m.id, $position AS position FROM memories m
-    WHERE m.scope_id = s.id AND m.served_revision > 0 AND $passes
-      AND ($position, m.id) < (%(after_position)s::text::timestamptz, %(after_id)s::uuid)
-    ORDER BY $position DESC, m.id DESC LIMIT %(limit)s
+    SELECT m.id, $position AS position FROM (
+      -- Beside the filters, the planner would expect one row, and sort the scope. A limit that it cannot see
+      -- makes it favour the plan that starts soonest.
+      SELECT * FROM memories m WHERE m.scope_id = s.id AND m.served_revision > 0
+        AND ($position, m.id) < (%(after_position)s::text::timestamptz, %(after_id)s::uuid)
+      ORDER BY $position DESC, m.id DESC LIMIT (SELECT NULL::bigint)
+    ) m
+    WHERE $passes ORDER BY $position DESC, m.id DESC LIMIT %(limit)s
   ) found ORDER BY position DESC, found.id DESC LIMIT %(limit)s
 )
 SELECT %(total)s::bigint AS total, %(stamp)s::text AS stamp, $rows_of_page AS page, '{}'::jsonb AS groups
