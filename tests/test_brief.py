@@ -8,6 +8,8 @@ import pytest
 from cairn_common.errors import Forbidden, InvalidState
 from cairn_common.vocabulary import NOTICE
 from cairn_memory.actions import reviewing
+from tests.support.instance import run_cairn
+from tests.support.workplace import write_files
 
 
 def ids(rows):
@@ -114,3 +116,15 @@ async def test_news_tells_the_asker_alone_how_a_request_ended(team):
         ("Use UTC.", "approved", ""),
     ]
     assert (await team.reader.brief())["news"] == []
+
+
+async def test_an_approved_import_leaves_room_for_the_index_and_is_no_news(cairn, team, tmp_path):
+    rules = "".join(f"## Rule {n}\n{'Keep it so. ' * 32}\n\n" for n in range(6))
+    write_files(tmp_path, {"AGENTS.md": rules} | {f"docs/{n}.md": f"# Page {n}\n\nText {n}." for n in range(8)})
+    command = ("import", "AGENTS.md", "docs", "--scope", team.scope, "--request-review")
+    await run_cairn(*command, cwd=tmp_path, url=cairn.mcp_url, token=team.writer.token)
+    for review in (await team.writer.reviews())["results"]:
+        await team.maintainer.approve(review)
+    brief = await team.writer.brief()
+    assert (len(rules_of(brief)), len(brief["index"]) > 3, brief["news"]) == (6, True, [])
+    assert len(json.dumps(brief)) < 8000

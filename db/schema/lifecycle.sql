@@ -356,13 +356,13 @@ BEGIN
     SELECT * FROM memories
     WHERE scope_id = m.scope_id AND superseded_by = m.id AND approved_revision IS NULL AND ended_by <> 'import'
   LOOP
-    PERFORM restore_memory(replaced);
     INSERT INTO reviews (scope_id, memory_id, revision, action, state, successor_id, successor_revision, reason,
                          requested_by, created_at, decided_by, decided_at)
     SELECT m.scope_id, replaced.id, replaced.served_revision, 'supersede', 'rejected', m.id, number, reason,
            jsonb_build_object('name', author, 'via', via, 'client', client), m.created_at, (caller()).name,
            clock_timestamp()
     FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.head_revision);
+    PERFORM restore_memory(replaced);
   END LOOP;
   RETURN true;
 END $$;

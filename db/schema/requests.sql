@@ -87,7 +87,10 @@ BEGIN
   END IF;
   UPDATE reviews SET moved_to = moved, is_owed = ending IS NULL AND moved IS NULL, reason = CASE
     WHEN state <> 'void' THEN reason WHEN ending IS NOT NULL THEN ending WHEN moved IS NOT NULL THEN ''
-    ELSE 'It waits for another review of this memory, and then opens again by itself.' END
+    ELSE 'It waits for another review of this memory, and then opens again by itself.' END,
+    -- One that waited ends later than it was voided, and that is news again.
+    decided_at = CASE WHEN state = 'void' AND reason <> '' AND ending IS NOT NULL THEN clock_timestamp() ELSE decided_at END,
+    decided_by = CASE WHEN state = 'void' AND ending IS NOT NULL THEN stamp(caller()) ->> 'name' ELSE decided_by END
   WHERE id = owed.id;
 EXCEPTION WHEN unique_violation THEN
   NULL;  -- only until this migration has replaced `reviews_one_open`; the request is still owed
@@ -141,6 +144,25 @@ BEGIN
   PERFORM carry_any_requests(NEW.memory_id);
   RETURN NULL;
 END $$;
+
+-- Someone asks for what is open already. A maintainer who is about to decide it asks for nothing.
+CREATE FUNCTION join_request(review_id uuid, their_note text)
+ RETURNS void
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'cairn', 'public', 'pg_temp'
+AS $$
+DECLARE me text := (caller()).name;
+BEGIN
+  UPDATE reviews SET
+    askers = CASE WHEN me = ANY (askers || (requested_by ->> 'name')) THEN askers ELSE askers || me END,
+    note = CASE WHEN strpos(note, their_note) > 0 OR length(note) > 10000 THEN note
+                WHEN note = '' AND me = requested_by ->> 'name' THEN their_note
+                ELSE ltrim(format(E'%s\n\n%s adds: %s', note, me, their_note), E'\n') END
+  WHERE id = review_id AND state = 'open' AND role_in(scope_id) >= 'writer'
+    AND (their_note <> '' OR NOT decides_in(deciding_scope_id));
+END $$;
+GRANT EXECUTE ON FUNCTION join_request TO cairn_memory;
 
 -- Only a request that is the caller's alone. Taking back an edit's request takes back the edit.
 CREATE FUNCTION withdraw_request(review_id uuid)

@@ -22,6 +22,7 @@ _DESCRIPTION_CHARS = 300
 _LEAN_SNIPPET_CHARS = 40
 _FRAME_CHARS = 400  # the notice, and the keys around the lists
 _KEPT_ASIDE = 850  # for scopes and news, even where rules fill the rest
+_LEAST_INDEX_CHARS = 900
 _TASK_HITS = 10
 _WARNINGS = ("flags", "pending_revision", "conflicts_with", "confirmed")
 _LEAN_FIELDS = {*RULE_FIELDS, *_WARNINGS, "latest_revision", "snippet", "anchors", "pinned"}
@@ -98,10 +99,11 @@ def _knowledge(
     for hit in (*ranked[: found.leading], *matches, *ranked[found.leading :]):
         by_id.setdefault(hit["id"], hit)
     others = list(by_id.values())[len(rules) :]
+    least_index = min(room - _least_size(rules, size), _LEAST_INDEX_CHARS)  # at the cost of the rules' snippets
     room -= _steady_total(rules, size)
     entries = list(map(_index_entry, others))
     shown = _passing_over_bulky(others, room - min(size(entries), room // 3), size)
-    return rules + shown, replies.fitting(entries, room - _steady_total(shown, size), size)
+    return rules + shown, replies.fitting(entries, max(room - _steady_total(shown, size), least_index), size)
 
 
 def _surroundings(

@@ -48,6 +48,8 @@ WITH me AS MATERIALIZED (SELECT name, principal_id FROM caller()), ended AS MATE
     AND decided_at > now() - make_interval(days => %(days)s)
     AND (SELECT name FROM me) = ANY (askers || (requested_by ->> 'name'))
     AND (state <> 'void' OR reason <> '')
+    -- An import's approvals would crowd out all else, and show in the brief itself.
+    AND NOT (state = 'approved' AND EXISTS (SELECT FROM batch_items WHERE review_id = v.id))
   ORDER BY scope_id, coalesce(successor_id, memory_id), decided_at DESC
 )
 SELECT (SELECT count(*) FROM ended) AS total, v.id::text, coalesce(v.successor_id, v.memory_id)::text AS memory_id,
