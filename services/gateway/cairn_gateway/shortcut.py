@@ -40,8 +40,8 @@ def _tool_call(body: bytes) -> tuple[int | str, str, dict[str, Any]] | None:
         match from_json(body, allow_inf_nan=False):
             case {"jsonrpc": "2.0", "method": "tools/call", "id": call_id, "params": {"name": str(name), **params}}:
                 arguments, meta = params.pop("arguments", None), params.pop("_meta", {})
-                is_plain = type(call_id) in (int, str) and isinstance(arguments, dict) and isinstance(meta, dict)
-                if is_plain and name in TOOLS and not params:
+                is_plain = type(call_id) in (int, str) and isinstance(meta, dict) and not params
+                if is_plain and name in TOOLS and isinstance(arguments, dict):
                     return call_id, name, arguments
     return None
 
