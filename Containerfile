@@ -19,8 +19,8 @@ RUN python3 -m venv --without-pip /opt/cairn/venv && python3 -m venv /opt/instal
  && /opt/installer/bin/pip --python /opt/cairn/venv install -q --no-cache-dir -c constraints.txt -r requirements.txt
 COPY . .
 RUN /opt/installer/bin/pip --python /opt/cairn/venv install -q --no-cache-dir --no-deps .
-# Other local models, by hub name.
-ARG CAIRN_EMBEDDER_MODEL CAIRN_RERANKER_MODEL
+# Other local models, by hub name. CAIRN_COMPARER=none leaves the comparer's out.
+ARG CAIRN_EMBEDDER_MODEL CAIRN_RERANKER_MODEL CAIRN_COMPARER
 # For a mirror of the model hub.
 ARG HF_ENDPOINT HF_HUB_DISABLE_XET HF_HUB_DOWNLOAD_TIMEOUT HF_HUB_ETAG_TIMEOUT
 RUN CAIRN_CACHE_DIR=/opt/cairn/cache HF_HUB_CACHE=/opt/cairn/models HF_HUB_DISABLE_TELEMETRY=1 \
@@ -30,11 +30,12 @@ RUN CAIRN_CACHE_DIR=/opt/cairn/cache HF_HUB_CACHE=/opt/cairn/models HF_HUB_DISAB
 FROM scratch
 COPY --from=distroless /rootfs /
 COPY --from=build /opt/cairn /opt/cairn
-ARG CAIRN_EMBEDDER_MODEL CAIRN_RERANKER_MODEL VERSION
+ARG CAIRN_EMBEDDER_MODEL CAIRN_RERANKER_MODEL CAIRN_COMPARER VERSION
 LABEL org.opencontainers.image.title=cairn org.opencontainers.image.version=${VERSION}
 ENV PATH=/opt/cairn/venv/bin HOME=/tmp LANG=C.UTF-8 PYTHONUNBUFFERED=1 \
     SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt \
     CAIRN_CACHE_DIR=/opt/cairn/cache HF_HUB_CACHE=/opt/cairn/models HF_HUB_OFFLINE=1 \
-    CAIRN_EMBEDDER_MODEL=${CAIRN_EMBEDDER_MODEL} CAIRN_RERANKER_MODEL=${CAIRN_RERANKER_MODEL}
+    CAIRN_EMBEDDER_MODEL=${CAIRN_EMBEDDER_MODEL} CAIRN_RERANKER_MODEL=${CAIRN_RERANKER_MODEL} \
+    CAIRN_COMPARER=${CAIRN_COMPARER}
 USER 65532:65532
 ENTRYPOINT ["cairn"]

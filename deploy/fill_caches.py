@@ -17,8 +17,11 @@ if spec := settings.spec:
     for name in encoders:
         LocalEncoder(name, settings.cache_dir, spec.chunk_tokens)
     Reranker(settings.reranker_model, settings.cache_dir)
-    InferenceModel(comparer_model := ComparerSettings().comparer_model, settings.cache_dir)
-    for name in (*encoders, settings.reranker_model, comparer_model):
+    fetched = [*encoders, settings.reranker_model]
+    if (comparing := ComparerSettings()).comparer != "none":  # some may not ship its model: see docs/models.md
+        InferenceModel(comparing.comparer_model, settings.cache_dir)
+        fetched.append(comparing.comparer_model)
+    for name in fetched:
         if (weights := cached_file(name, "model.safetensors")) and weights.is_symlink():
             weights.resolve().unlink()  # the network that was built from them is all that runs
             weights.unlink()
