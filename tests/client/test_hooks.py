@@ -60,7 +60,8 @@ async def test_rules_that_do_not_fit_are_counted_by_the_hook_and_by_doctor(work,
         await team.approved(f"Rule {number} holds. " * 250 + "The end.", kind="convention", title=f"Rule {number}")
     text = await hook(work, "start")
     assert len(text) < 10_000 and text.count("The end.") == 2 and "1 standing rule did not fit" in text
-    assert "1 standing rule did not fit" in (await work.run("doctor", "--scope", team.scope)).out
+    found = (await work.run("doctor", "--scope", team.scope)).out
+    assert "1 standing rule did not fit in the brief that hooks give" in found  # `cairn brief` has another budget
 
 
 async def test_nothing_is_sent_twice_until_the_conversation_is_compacted(work, team, cairn):

@@ -35,7 +35,8 @@ def _brief(brief: Json) -> Finding:
         return Finding("brief", "ok", f"{counted(len(shown_rules), 'standing rule')}, and none left out")
     such_as = f", such as {quoted(left_out[0]['title'])}" if left_out else ""
     fix = "A maintainer should shorten the rules, anchor some to their paths, or unpin some."
-    return Finding("brief", "warning", f"{counted(count, 'standing rule')} did not fit in the brief{such_as}. {fix}")
+    rules = counted(count, "standing rule")
+    return Finding("brief", "warning", f"{rules} did not fit in the brief that hooks give{such_as}. {fix}")
 
 
 def _scope_and_model(server: Server, scope: str) -> Iterator[Finding]:
