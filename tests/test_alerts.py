@@ -44,5 +44,5 @@ def test_each_alert_has_its_runbook_entry():
 
 
 def test_each_metric_is_in_the_manual():
-    manual = (DOCS / "observability.md").read_text()
+    manual = (DOCS / "reference.md").read_text()
     assert [metric.name for metric in metrics.ALL if f"`{metric.name}`" not in manual] == []

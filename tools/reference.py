@@ -1,13 +1,15 @@
 """Writes docs/reference.md and tests/pinned/interface.txt from the code. With --check, fails where either is stale."""
 
+import inspect
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import typer.main
 from pydantic import SecretStr
@@ -17,11 +19,14 @@ from cairn_cli.client import brief
 from cairn_cli.commands import app
 from cairn_cli.serve import Service
 from cairn_common.settings import Settings
+from cairn_common.telemetry import metrics
 from cairn_gateway.server import TOOLS
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "docs" / "reference.md"
 PINNED = ROOT / "tests" / "pinned" / "interface.txt"
+
+_COMMENTED_FIELD = re.compile(r"^((?:    # .*\n)*)    (\w+): .*?(?:  # (?:noqa.*|(.*)))?$", re.MULTILINE)
 
 
 def _commands(command: Any, name: str = "cairn") -> Iterator[tuple[str, Any]]:
@@ -38,14 +43,19 @@ def _as_typed(default: object) -> str:
     return "" if default in (None, "", [], {}) else f"`{default}`"
 
 
-def _settings() -> dict[str, set[str]]:
-    """Each variable, with its defaults."""
+def _kinds_of_settings() -> Iterator[type[Settings]]:
     for module in ("cairn_cli.replica", *(service.app_module for service in Service)):
         import_module(module)
-    found: dict[str, set[str]] = {}
     kinds = [Settings]
     while kinds:
         kinds += (kind := kinds.pop()).__subclasses__()
+        yield kind
+
+
+def _settings() -> dict[str, set[str]]:
+    """Each variable, with its defaults."""
+    found: dict[str, set[str]] = {}
+    for kind in _kinds_of_settings():
         for name, field in kind.model_fields.items():
             default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
             if field.is_required():
@@ -56,6 +66,22 @@ def _settings() -> dict[str, set[str]]:
                 shown = _as_typed(default)
             found.setdefault(f"CAIRN_{name.upper()}", set()).add(shown)
     return dict(sorted(found.items()))
+
+
+def _meanings() -> dict[str, set[str]]:
+    """What is said of each variable: its choices, and the comment above or beside its field."""
+    found: defaultdict[str, set[str]] = defaultdict(set)
+    for kind in _kinds_of_settings():
+        for above, name, beside in _COMMENTED_FIELD.findall(inspect.getsource(kind)):
+            if field := kind.model_fields.get(name):
+                said = " ".join(above.replace("#", "").split()) or beside
+                said = re.sub(r"^[a-z](?=[a-z]*[ ,])", lambda first: first[0].upper(), said)  # but not host:port
+                sentences = [f"{said.rstrip('.')}."] if said else []
+                for annotation in (field.annotation, *get_args(field.annotation)):
+                    if get_origin(annotation) is Literal:
+                        sentences.insert(0, f"One of: {', '.join(get_args(annotation))}.")
+                found[f"CAIRN_{name.upper()}"].add(" ".join(sentences))
+    return found
 
 
 def _usage(command: Any) -> str:
@@ -83,9 +109,13 @@ def _reference() -> Iterator[str]:
         if command.params or not hasattr(command, "commands"):
             summary = " ".join((command.help or "").partition("\n\n")[0].split())
             yield f"| `{f'{name} {_usage(command)}'.strip()}` | {summary} |"
-    yield "\n## Settings\nThe page on each subject explains its own.\n\n| Variable | Default |\n|---|---|"
+    yield "\n## Settings\n| Variable | Default | Notes |\n|---|---|---|"
+    meanings = _meanings()
     for name, defaults in _settings().items():
-        yield f"| `{name}` | {', '.join(sorted(defaults - {''}))} |"
+        yield f"| `{name}` | {', '.join(sorted(defaults - {''}))} | {' '.join(sorted(meanings[name] - {''}))} |"
+    yield "\n## Metrics\n| Metric | Kind | Labels | Meaning |\n|---|---|---|---|"
+    for metric in metrics.ALL:
+        yield f"| `{metric.name}` | {metric.kind} | {', '.join(metric.labels)} | {metric.meaning} |"
 
 
 def public_names() -> Iterator[str]:

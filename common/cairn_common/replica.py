@@ -18,8 +18,9 @@ class NotYet(SetupError):
 
 
 class ReplicaSettings(Peers):
-    tls_dir: Path | None = None
-    drain_s: NonNegativeInt = 1
+    tls_dir: Path | None = None  # a folder with tls.crt, tls.key and ca.crt, which turns mutual TLS on
+    drain_s: NonNegativeInt = 1  # whole seconds for which a stopping service still takes calls
+    # Calls in flight in a server, to each peer, and waiting for the database; more get `unavailable`.
     max_calls: PositiveInt = 512
 
 

@@ -28,7 +28,7 @@ class Limits(Settings):
     max_tag_chars: PositiveInt = 64
     max_anchors: NonNegativeInt = 20
     max_anchor_chars: PositiveInt = 1000
-    max_note_chars: PositiveInt = 2000  # a source, a reason, a note or a description
+    max_note_chars: PositiveInt = 2000  # for a source, a reason, a note or a description
     max_query_chars: PositiveInt = 2000
     max_hits: PositiveInt = 50
     max_list_rows: PositiveInt = 200
@@ -37,21 +37,23 @@ class Limits(Settings):
 
 
 class CacheSettings(Settings):
+    # Holds PostgreSQL's programs and what is built from models and secret rules.
     cache_dir: Path = platformdirs.user_cache_path("cairn")
 
 
 class DatabaseSettings(Settings):
-    database_url: SecretStr
-    database_connections: PositiveInt = 6
+    database_url: SecretStr  # the service's own login; optional for `cairn up` and `cairn admin`
+    database_connections: PositiveInt = 6  # the most that one replica holds
 
 
 class PublicUrls(Settings):
-    public_url: BaseUrl = "http://127.0.0.1:7700"
-    portal_url: BaseUrl = "http://127.0.0.1:7701"
+    public_url: BaseUrl = "http://127.0.0.1:7700"  # where agents reach the gateway, and OAuth's issuer
+    portal_url: BaseUrl = "http://127.0.0.1:7701"  # where people reach the portal
 
 
 class Peers(Settings):
+    # host:port, where one name may stand for many replicas; or an IPv4 list with commas, looked up once.
     identity_address: str = "127.0.0.1:7710"
-    memory_address: str = "127.0.0.1:7711"
-    search_address: str = "127.0.0.1:7712"
-    embedder_address: str = "127.0.0.1:7713"
+    memory_address: str = "127.0.0.1:7711"  # like CAIRN_IDENTITY_ADDRESS
+    search_address: str = "127.0.0.1:7712"  # like CAIRN_IDENTITY_ADDRESS
+    embedder_address: str = "127.0.0.1:7713"  # like CAIRN_IDENTITY_ADDRESS

@@ -12,14 +12,16 @@ from cairn_embedder import rules
 class ModelSettings(CacheSettings):
     embedder: Literal["local", "ollama", "openai", "none"] = "local"
     embedder_model: str = ""  # for `local`, a hub name, a folder or `multilingual`; blank keeps the one in use
-    embedder_pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None  # from the model's files when unset
-    embedder_query_prefix: str | None = None
-    embedder_document_prefix: str | None = None
+    # From the model's 1_Pooling/config.json when unset, or else the mean; a change embeds all again.
+    embedder_pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None
+    embedder_query_prefix: str | None = None  # the nomic and e5 families get their own when unset
+    embedder_document_prefix: str | None = None  # the nomic and e5 families get their own when unset
     embedder_chunk_tokens: int = Field(default=256, ge=32)
-    embedder_floor: float | None = Field(default=None, ge=-1, le=1)  # measured from the model when unset
-    reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    # The least cosine of a hit; measured from the model when unset.
+    embedder_floor: float | None = Field(default=None, ge=-1, le=1)
+    reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"  # for `precise` searches
     ollama_url: BaseUrl = "http://127.0.0.1:11434"
-    openai_url: BaseUrl = "https://api.openai.com/v1"
+    openai_url: BaseUrl = "https://api.openai.com/v1"  # for Azure, the deployment's URL with its ?api-version=
     openai_api_key: SecretStr = SecretStr("")
 
     @property

@@ -59,11 +59,14 @@ Names = Annotated[list[str], NoDecode, BeforeValidator(_items)]
 
 class OAuthSettings(PublicUrls):
     oauth_access_lifetime: Duration = timedelta(hours=1)
-    oauth_refresh_lifetime: Duration = timedelta(days=30)
+    oauth_refresh_lifetime: Duration = timedelta(days=30)  # each refresh gives a new pair of tokens
+    # How long a used refresh token still works, for clients that refresh twice at once.
     oauth_refresh_grace: Duration = timedelta(seconds=60)
+    # Accept a public https URL as a client's id, and fetch its metadata; the client must need no secret or key.
     oauth_client_documents: bool = False
+    # Private ranges that client documents may come from.
     oauth_client_document_networks: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = Field([])
-    oauth_ca_file: FilePath | None = None
+    oauth_ca_file: FilePath | None = None  # a private authority for client documents
 
     @property
     def resource(self) -> str:
@@ -83,16 +86,19 @@ class OidcSettings(PublicUrls):
     oidc_client_id: str = ""
     oidc_client_secret: SecretStr = SecretStr("")
     oidc_client_auth: Literal["client_secret_basic", "client_secret_post"] = "client_secret_basic"
-    oidc_org: ScopePath = ""
-    oidc_name: str = "single sign-on"
+    oidc_org: ScopePath = ""  # the organization that the provider's people belong to
+    oidc_name: str = "single sign-on"  # the label of the sign-in button
     oidc_scopes: str = "openid email profile"
-    oidc_groups_claim: str = "groups"
-    oidc_email_verified_claim: str = "email_verified"
+    oidc_groups_claim: str = "groups"  # read from the ID token, or else from UserInfo
+    oidc_email_verified_claim: str = "email_verified"  # read from the ID token, or else from UserInfo
+    # Verified addresses in these domains get an account at their first sign-in; `*` admits all.
     oidc_join_domains: Names = Field([])
-    oidc_required_groups: Names = Field([])
+    oidc_required_groups: Names = Field([])  # if set, a person must be in one of them
+    # The grants that each group gives, as JSON.
     oidc_group_grants: Annotated[dict[str, list[GroupGrant]], NoDecode, BeforeValidator(_json)] = Field({})
+    # How long sign-ins, clients' refreshes and groups' grants last without a new sign-in.
     oidc_lifetime: Duration = timedelta(days=7)
-    oidc_ca_file: FilePath | None = None
+    oidc_ca_file: FilePath | None = None  # a private authority for the provider
 
     @model_validator(mode="after")
     def _require_whole_provider(self) -> Self:

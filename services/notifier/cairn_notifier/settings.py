@@ -23,7 +23,8 @@ class Settings(DatabaseSettings, BrokerSettings, PublicUrls, WebhookSettings):
     listen: str = "127.0.0.1:7716"
     sweep_s: PositiveFloat = 5.0
     webhook_timeout_s: PositiveFloat = 15.0
-    smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] = SecretStr("")  # no mail without it
+    # No mail without it; smtp:// requires STARTTLS, smtps:// starts with TLS, and smtp+plain:// has none.
+    smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] = SecretStr("")
     mail_from: str = ""  # cairn@ the portal's host when unset
     digest_check_s: PositiveFloat = 120.0
     digest_spacing_s: NonNegativeFloat = 4 * 3600.0  # the least time between two mails to one person

@@ -9,7 +9,7 @@ from cairn_common.settings import CacheSettings, DatabaseSettings
 
 
 class ModelSettings(CacheSettings):
-    comparer: Literal["local", "none"] = "local"
+    comparer: Literal["local", "none"] = "local"  # it also needs an embedding model
     comparer_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"  # a DeBERTa-v3, by hub name or folder
 
 
