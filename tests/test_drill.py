@@ -1,4 +1,8 @@
-"""Faults on a mesh with two replicas of each service, under load. `make drill` runs the long one."""
+"""Faults on a mesh with two replicas of each service, under load. `make drill` runs the long one.
+
+After each fault, every acknowledged write must exist once, be found, and have its vectors and its commits in order,
+and a token revoked meanwhile must be refused. SEED fixes the faults, the victims and the load, but not the timing.
+"""
 
 import asyncio
 import os
