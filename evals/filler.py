@@ -11,7 +11,7 @@ import random
 import re
 import sysconfig
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -21,8 +21,10 @@ import numpy as np
 import psycopg
 
 from cairn_common.analysis import ANALYZER_VERSION, analyze_revision
+from cairn_common.passage_terms import passage_postings
+from cairn_common.passages import split
 from cairn_common.proofs import token_proof
-from cairn_common.titles import title_from
+from cairn_common.titles import own_title, title_from
 from cairn_common.vocabulary import KINDS
 from cairn_db.queries import load_queries
 from cairn_embedder.models.base import Vectors
@@ -34,6 +36,9 @@ from evals.scratch import Scratch
 
 _SQL = load_queries(__file__, "filler.sql")
 _SENTENCES_PER_MODULE = 40
+_PAGE_SHARE = 0.1
+_SECTIONS = ("Background", "Rule", "Exceptions")
+_COLUMN_TYPES = "uuid text text text bytea int8[] int2[] int4 bytea bytea bytea text[] text[] int8[] bytea[]".split()  # noqa: SIM905
 _SENTENCE = re.compile(r"[A-Z][\w ,'()-]{50,200}\.")
 
 
@@ -74,24 +79,54 @@ def notes(seed: object) -> Iterator[Note]:
         yield Note(chance.sample(chance.choice(_topics()), 3), f"OPS-{chance.randrange(1_000_000)}")
 
 
+@dataclass(frozen=True)
+class Page:
+    sections: list[Note]
+
+    @property
+    def body(self) -> str:
+        return "\n\n".join(f"## {name}\n\n{note.body}" for name, note in zip(_SECTIONS, self.sections, strict=True))
+
+
+def varied_notes(seed: object) -> Iterator[Note | Page]:
+    """For large numbers: a third of each note strays to another subject, and one in ten is a page of passages."""
+    chance = random.Random(str(seed))
+
+    def note(topic: list[str]) -> Note:
+        stray = chance.choice(chance.choice(_topics()))
+        return Note([*chance.sample(topic, 2), stray], f"OPS-{chance.randrange(1_000_000)}")
+
+    while True:
+        topic = chance.choice(_topics())
+        yield Page([note(topic) for _ in _SECTIONS]) if chance.random() < _PAGE_SHARE else note(topic)
+
+
 def questions(count: int) -> list[str]:
     """The first nine words of sentences that notes are made of."""
     chance = random.Random(0)
     return [" ".join(chance.choice(chance.choice(_topics())).split()[:9]) for _ in range(count)]
 
 
-def _row(note: Note, number: int, with_vector: bool) -> tuple[Any, ...]:
-    content = Content(title_from(note.body), note.body, KINDS[number % len(KINDS)])
-    terms, embedding = analyze_revision(content.title, content.body), None
-    if with_vector:
-        total = np.sum([_sentence_vectors()[sentence] for sentence in note.sentences], axis=0)
-        embedding = (total / np.linalg.norm(total)).astype(">f2")
-        embedding = len(embedding).to_bytes(2) + bytes(2) + embedding.tobytes()  # halfvec's binary form
-    fields = (content.title, content.body, content.kind, content.fingerprint)
-    return uuid.uuid4(), *fields, terms.keys, terms.counts, terms.length, embedding
+def _vector(note: Note) -> bytes:
+    """In halfvec's binary form."""
+    total = np.sum([_sentence_vectors()[sentence] for sentence in note.sentences], axis=0)
+    return len(total).to_bytes(2) + bytes(2) + bytes((total / np.linalg.norm(total)).astype(">f2"))
 
 
-def fill(cairn: Scratch, token: str, scope: str, count: int) -> None:
+def _row(note: Note | Page, number: int, with_vector: bool) -> tuple[Any, ...]:
+    parts: Sequence[Note] = note.sections if isinstance(note, Page) else [note]
+    content = Content(title_from(parts[0].body), note.body, KINDS[number % len(KINDS)])
+    terms, passages = analyze_revision(content.title, content.body), split(content.body) if len(parts) > 1 else []
+    places = passage_postings(own_title(content.title, content.body), passages) if passages else {}
+    vectors: list[bytes | None] = list(map(_vector, parts)) if with_vector else []
+    return (
+        *(uuid.uuid4(), content.title, content.body, content.kind, content.fingerprint),
+        *(terms.keys, terms.counts, terms.length, *(vectors + [None] * len(_SECTIONS))[: len(_SECTIONS)]),
+        *([each.section for each in passages], [each.text for each in passages], list(places), list(places.values())),
+    )
+
+
+def fill(cairn: Scratch, token: str, scope: str, count: int, *, is_varied: bool = False) -> None:
     """Adds unapproved notes by the token's principal. They have no events, so no past and no mirror."""
     with psycopg.connect(cairn.database_url, autocommit=True) as sql:
         with sql.transaction():
@@ -100,10 +135,11 @@ def fill(cairn: Scratch, token: str, scope: str, count: int) -> None:
             sql.execute(_SQL["prepare"])
             ((scope_id, present, model_id),) = sql.execute(_SQL["target"], {"scope": scope})
             with sql.cursor().copy("COPY filler FROM STDIN (FORMAT BINARY)") as copy:
-                copy.set_types(["uuid", "text", "text", "text", "bytea", "int8[]", "int2[]", "int4", "bytea"])
-                for number, note in zip(range(count), notes((scope, present)), strict=False):
+                copy.set_types(_COLUMN_TYPES)
+                made = (varied_notes if is_varied else notes)((scope, present))
+                for number, note in zip(range(count), made, strict=False):
                     copy.write_row(_row(note, number, with_vector=model_id is not None))
-            for step in ("memories", "revisions", "postings", "vectors", "counters"):
+            for step in ("memories", "revisions", "postings", "passages", "passage_postings", "vectors", "counters"):
                 sql.execute(_SQL[step], {"scope": scope, "scope_id": scope_id, "model_id": model_id})
         sql.execute("VACUUM ANALYZE")
         sql.execute("CHECKPOINT")

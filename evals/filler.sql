@@ -4,7 +4,7 @@ SET LOCAL enable_seqscan = on;
 SET LOCAL work_mem = '512MB';
 CREATE TEMP TABLE filler (
   id uuid, title text, body text, kind text, fingerprint bytea, terms bigint[], term_counts smallint[], length int,
-  embedding halfvec
+  vector1 halfvec, vector2 halfvec, vector3 halfvec, sections text[], texts text[], passage_terms bigint[], places bytea[]
 ) ON COMMIT DROP;
 
 -- name: target
@@ -29,12 +29,27 @@ INSERT INTO postings
 SELECT t.term, m.scope_id, m.key, f.length, t.count
 FROM filler f JOIN memories m USING (id), unnest(f.terms, f.term_counts) t (term, count) ORDER BY 1, 2, 3;
 
+-- name: passages
+INSERT INTO passages (memory_key, scope_id, number, section, section_chars, text)
+SELECT m.key, m.scope_id, place - 1, section, length(text), text
+FROM filler f JOIN memories m USING (id), unnest(sections, texts) WITH ORDINALITY p (section, text, place);
+
+-- name: passage_postings
+INSERT INTO passage_postings
+SELECT t.term, m.scope_id, m.key, t.places
+FROM filler f JOIN memories m USING (id), unnest(f.passage_terms, f.places) t (term, places) ORDER BY 1, 2, 3;
+
 -- name: vectors
 INSERT INTO vectors
-SELECT m.key, m.scope_id, %(model_id)s::int, 1, binary_quantize(embedding), embedding
-FROM filler f JOIN memories m USING (id) WHERE embedding IS NOT NULL ORDER BY 1;
+SELECT m.key, m.scope_id, %(model_id)s::int, chunk, binary_quantize(embedding), embedding,
+       CASE WHEN sections <> '{}' THEN chunk - 1 END
+FROM filler f JOIN memories m USING (id), unnest(ARRAY[vector1, vector2, vector3]) WITH ORDINALITY v (embedding, chunk)
+WHERE embedding IS NOT NULL ORDER BY 1;
 
 -- name: counters
 UPDATE scope_counters SET documents = documents + (SELECT count(*) FROM filler),
-                          total_length = total_length + (SELECT coalesce(sum(length), 0) FROM filler)
+                          total_length = total_length + (SELECT coalesce(sum(length), 0) FROM filler),
+                          extra_passages = extra_passages + (
+                            SELECT coalesce(sum(cardinality(texts) - 1), 0) FROM filler WHERE texts <> '{}'
+                          )
 WHERE scope_id = %(scope_id)s;

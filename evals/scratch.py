@@ -106,9 +106,8 @@ class ReleasedScratch(Scratch):
 
 @contextmanager
 def _running(program: Sequence[str], data: Path | None, settings: Mapping[str, str]) -> Iterator[Scratch]:
-    environment = os.environ | {
-        f"CAIRN_{name.upper()}": value for name, value in {"rate_limit": "0", **settings}.items()
-    }
+    settings = {"rate_limit": "0", "embedder_remembered_queries": "0", **settings}  # benchmarks repeat their queries
+    environment = os.environ | {f"CAIRN_{name.upper()}": value for name, value in settings.items()}
     environment.pop("CAIRN_DATABASE_URL", None)
     with tempfile.TemporaryDirectory(prefix="cairn-scratch-") as temporary:
         data = data or Path(temporary)

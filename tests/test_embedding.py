@@ -4,7 +4,12 @@ import asyncio
 
 import pytest
 
-from cairn_db import operator
+from cairn_common.tasks import in_background
+from cairn_db import notices, operator
+from cairn_db.database import open_database
+from cairn_embedder.actions import Models
+from cairn_embedder.app import Settings
+from cairn_embedder.models.local import LocalEncoder
 from tests.support.clients import eventually
 from tests.support.instance import CAIRN, environment, new_team, reaching, running_instance, stop
 from tests.support.model_server import API_KEY, model_server
@@ -177,3 +182,19 @@ async def test_e1_the_old_model_answers_until_the_new_one_is_complete(tmp_path, 
             found = await agent.search(query="behind the warehouse", mode="vector")
             assert (found["results"][0]["id"], found.get("degraded")) == (memory["id"], None)
             assert "behind the warehouse" in server.texts
+
+
+async def test_a_querys_vector_is_remembered_for_its_asker_alone(cairn, monkeypatch):
+    settings = Settings(database_url=(await cairn.logins())["embedder"])
+    async with (
+        open_database(settings, "embedder") as db,
+        notices.subscribed(db, settings, settings, "embedder") as news,
+    ):
+        models, encoded, encode = Models(db, settings, news), [], LocalEncoder.encode
+        async with in_background(models.run()):
+            await models.first_load_ended.wait()
+            monkeypatch.setattr(
+                LocalEncoder, "encode", lambda self, texts, **how: encoded.extend(texts) or encode(self, texts, **how)
+            )
+            vectors = [(await models.embed_query("tides", asker)).vector for asker in (b"ann", b"ann", b"bo", b"", b"")]
+    assert encoded.count("tides") == 4 and all((vector == vectors[0]).all() for vector in vectors)

@@ -9,6 +9,7 @@ CREATE TABLE scope_counters (
   documents bigint NOT NULL DEFAULT 0,
   total_length bigint NOT NULL DEFAULT 0,
   extra_passages bigint NOT NULL DEFAULT 0,
+  packed_to bigint NOT NULL DEFAULT 0,
   PRIMARY KEY (scope_id),
   FOREIGN KEY (scope_id) REFERENCES scopes(id) ON DELETE CASCADE
 ) WITH (fillfactor=50);

@@ -16,6 +16,12 @@ CREATE TABLE postings (
   count smallint NOT NULL,
   PRIMARY KEY (term, scope_id, memory_key) INCLUDE (length, count)
 ) WITH (autovacuum_vacuum_insert_scale_factor=0.01);
+CREATE TRIGGER added AFTER INSERT ON postings REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION
+    empty_blocks();
+CREATE TRIGGER altered AFTER UPDATE ON postings REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION
+    empty_blocks();
+CREATE TRIGGER removed AFTER DELETE ON postings REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION
+    empty_blocks();
 ALTER TABLE postings ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY owner ON postings TO cairn_owner USING (true);
 CREATE POLICY read ON postings FOR SELECT TO cairn_search USING (scope_id = ANY ((( SELECT readable_scopes() AS
@@ -46,18 +52,25 @@ CREATE TABLE vectors (
   sketch bit varying NOT NULL,  -- one bit a dimension, for the first pass
   embedding halfvec NOT NULL,
   passage smallint,
+  cell integer,
   PRIMARY KEY (memory_key, model_id, chunk),
   FOREIGN KEY (memory_key) REFERENCES memories(key) ON DELETE CASCADE,
   FOREIGN KEY (model_id) REFERENCES models(id) ON DELETE CASCADE
-) WITH (autovacuum_vacuum_insert_scale_factor=0.01);
+) WITH (autovacuum_vacuum_insert_scale_factor=0.01, autovacuum_vacuum_scale_factor=0.02);
+CREATE INDEX vectors_by_cell ON vectors USING btree (cell, scope_id) INCLUDE (memory_key, sketch) WHERE cell IS NOT
+    NULL;
 CREATE INDEX vectors_sketches ON vectors USING btree (scope_id, model_id) INCLUDE (memory_key, sketch);
+CREATE INDEX vectors_unplaced ON vectors USING btree (scope_id, model_id) WHERE cell IS NULL;
+CREATE TRIGGER place BEFORE INSERT ON vectors FOR EACH ROW EXECUTE FUNCTION place_vector();
 ALTER TABLE vectors ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY comparer ON vectors FOR SELECT TO cairn_comparer USING (true);
 CREATE POLICY embedder ON vectors FOR SELECT TO cairn_embedder USING (true);
+CREATE POLICY embedder_places ON vectors FOR UPDATE TO cairn_embedder USING (true);
 CREATE POLICY owner ON vectors TO cairn_owner USING (true);
 CREATE POLICY read ON vectors FOR SELECT TO cairn_search USING (scope_id = ANY ((( SELECT readable_scopes() AS
     readable_scopes))::bigint[]));
-GRANT SELECT ON TABLE vectors TO cairn_comparer, cairn_embedder, cairn_search;
+GRANT SELECT ON TABLE vectors TO cairn_comparer, cairn_search;
+GRANT SELECT, UPDATE (cell) ON TABLE vectors TO cairn_embedder;
 
 CREATE TABLE cursors (
   consumer text NOT NULL,

@@ -3,6 +3,9 @@
 import asyncio
 import logging
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
+
+from cachetools import TTLCache
 
 from cairn_common.errors import Unavailable
 from cairn_common.events import Subscribe, log_failure
@@ -18,6 +21,7 @@ from cairn_embedder.models.remote import RemoteEncoder
 from cairn_embedder.settings import Settings
 
 _POLL_S = 2.0
+_REMEMBERED_S = 300
 _RERANKER_WAIT_S = 12.0
 _RELOAD_CAP_S = {"local": 300.0, "ollama": 3.0, "openai": 10.0}
 _TURNED_OFF = "models are turned off (CAIRN_EMBEDDER=none)"
@@ -60,6 +64,9 @@ class Models:
         self._wanted: rules.ModelSpec | None = None
         self._absence = _TURNED_OFF if settings.spec is None else _Slot.absence
         self._listed = asyncio.Event()
+        self._remembered: TTLCache[tuple[int, bytes, bytes], Vectors] = TTLCache(
+            settings.embedder_remembered_queries, _REMEMBERED_S
+        )
         self.first_load_ended = asyncio.Event()
 
     async def run(self) -> None:
@@ -185,7 +192,16 @@ class Models:
             if encoder:
                 await encoder.close()
 
-    async def embed_query(self, text: str) -> QueryVector:
+    async def _vector(self, model_id: int, model: Model, text: str, asker: bytes) -> Vectors:
+        """Paging and narrowing repeat a query. A provider is always asked, since its model can change unseen."""
+        if not (asker and self._remembered.maxsize and model.spec.provider == "local"):
+            return await model.embed_query(text)
+        key = model_id, asker, sha256(text.encode()).digest()
+        if (vector := self._remembered.get(key)) is None:
+            vector = self._remembered[key] = await model.embed_query(text)
+        return vector
+
+    async def embed_query(self, text: str, asker: bytes = b"") -> QueryVector:
         absence = self._absence
         for slot in self._slots:
             absence = slot.absence
@@ -193,9 +209,8 @@ class Models:
                 floor = self._settings.embedder_floor if model.spec == self._wanted else None
                 floor = rules.floor_above(model.background) if floor is None else floor
                 try:
-                    return QueryVector(
-                        slot.row.id, await model.embed_query(text), floor, model.background, model.spec.name
-                    )
+                    vector = await self._vector(slot.row.id, model, text, asker)
+                    return QueryVector(slot.row.id, vector, floor, model.background, model.spec.name)
                 except Exception as failure:
                     absence = _reason(failure)
         raise Unavailable(absence)

@@ -12,6 +12,7 @@ from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_embedder.actions import Models
 from cairn_embedder.cutting import keep_cutting, keep_terms_fresh
+from cairn_embedder.indexing import keep_indexing
 from cairn_embedder.rpc import EmbedderService
 from cairn_embedder.settings import Settings as EmbedderSettings
 
@@ -33,6 +34,7 @@ async def running(settings: Settings, first_load_ended: asyncio.Event | None = N
             in_background(models.run()),
             in_background(keep_cutting(db, models.loaded)),
             in_background(keep_terms_fresh(db)),
+            in_background(keep_indexing(db)),
             serving(settings.listen, add_EmbedderServiceServicer_to_server, EmbedderService(models)) as address,
         ):
             yield address

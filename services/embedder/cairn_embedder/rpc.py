@@ -13,7 +13,7 @@ class EmbedderService(embedder_pb2_grpc.EmbedderServiceServicer):
     models: Models
 
     async def EmbedQuery(self, request: pb.EmbedQueryRequest, context: Context) -> pb.EmbedQueryResponse:
-        query = await self.models.embed_query(request.text)
+        query = await self.models.embed_query(request.text, request.asker)
         return pb.EmbedQueryResponse(
             model_id=query.model_id,
             vector=query.vector.astype("<f4").tobytes(),

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, SecretStr
+from pydantic import Field, NonNegativeInt, PositiveFloat, SecretStr
 
 from cairn_common.settings import BaseUrl, CacheSettings, DatabaseSettings
 from cairn_embedder import rules
@@ -48,4 +48,5 @@ class ModelSettings(CacheSettings):
 
 class Settings(ModelSettings, DatabaseSettings):
     listen: str = "127.0.0.1:7713"
+    embedder_remembered_queries: NonNegativeInt = 2000  # a local model's vectors, kept five minutes for who asked
     sweep_s: PositiveFloat = 5.0

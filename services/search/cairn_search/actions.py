@@ -1,6 +1,7 @@
 """Searching, and finding a text's neighbours."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cairn_common.analysis import analyze_query, analyze_revision, needles
@@ -8,6 +9,7 @@ from cairn_common.errors import Unavailable
 from cairn_common.filters import Filter
 from cairn_common.passages import Passage
 from cairn_common.proofs import Proof
+from cairn_common.search_sizes import BREADTH
 from cairn_common.titles import own_title
 from cairn_common.vocabulary import TRUST_LEVELS
 from cairn_db.database import Database, Row, Session
@@ -18,6 +20,7 @@ from cairn_search.rules import ranking, recalling
 from cairn_search.rules.snippets import Snippets
 from cairn_search.rules.strength import verdict
 from cairn_search.rules.words import WordScores
+from cairn_search.wording import Lexicon, Wording
 
 MOST_HITS = 500  # that paging reaches
 
@@ -38,6 +41,7 @@ class Search:
     limit: int
     mode: str
     offset: int = 0
+    breadth: int = BREADTH
 
 
 @dataclass(frozen=True)
@@ -49,20 +53,24 @@ class Answer:
     has_more: bool = False
 
 
-async def _score_words(session: Session, asked: Search) -> WordScores:
+async def _by_words(session: Session, asked: Search) -> tuple[Wording[WordScores], list[int]]:
     query = words_of(asked.query)
-    return WordScores(query, await store.read_postings(session, terms_of(query), asked.filter, asked.include_inactive))
+    postings = await store.read_postings(session, terms_of(query), asked.filter, asked.include_inactive, asked.breadth)
+    words = Wording(Lexicon(session, postings), query, WordScores)
+    return words, await words.best(ranking.CANDIDATES)
 
 
-async def _ranked(finder: Finder, words: WordScores, mode: str, asked: Search) -> list[ranking.Ranked]:
+async def _ranked(finder: Finder, words: Wording[WordScores], mode: str, asked: Search) -> list[ranking.Ranked]:
     """A later page adds to the first candidates' order and never changes it, so pages do not overlap."""
-    await finder.add(words.best(ranking.CANDIDATES))
-    ranked = await finder.ranked(words, lambda found, among: ranking.rank(mode, found, words, finder.vector, among))
-    ranked = ranking.keeping_approved(ranked)
+
+    def rank(found: Sequence[ranking.Candidate], among: int = 0) -> list[ranking.Ranked]:
+        return ranking.rank(mode, found, words.scores, finder.vector, among)
+
+    ranked = ranking.keeping_approved(await finder.ranked(words, rank))
     if ranking.CANDIDATES <= len(ranked) <= asked.offset + asked.limit:
-        await finder.add(words.best(MOST_HITS), count=MOST_HITS)
+        await finder.add(await words.best(MOST_HITS), count=MOST_HITS)
         placed = {hit.key for hit in ranked}
-        ranked += [hit for hit in ranking.rank(mode, finder.candidates, words, finder.vector) if hit.key not in placed]
+        ranked += [hit for hit in rank(finder.candidates) if hit.key not in placed]
     return ranked[:MOST_HITS]
 
 
@@ -91,15 +99,17 @@ def _for_reranker(memory: Row, passage: Passage, snippets: Snippets) -> str:
 
 async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) -> Answer:
     session, text = db.session(proof, asked.filter.scope), "" if asked.mode == "text" else asked.query
-    (vector, shortfalls), words = await asyncio.gather(query_vector(embedder, text), _score_words(session, asked))
-    finder, mode = Finder(session, asked.filter, words.postings, vector, shortfalls), asked.mode if vector else "text"
+    (vector, shortfalls), (words, best) = await asyncio.gather(query_vector(embedder, text), _by_words(session, asked))
+    finder = Finder(session, asked.filter, words.lexicon, vector, shortfalls, asked.breadth)
+    mode = asked.mode if vector else "text"
+    await finder.add(best)
     ranked, end = await _ranked(finder, words, mode, asked), asked.offset + asked.limit
     match = verdict(max((hit.strength for hit in ranked[: ranking.RERANKED]), default=None))
 
     snippets, head = Snippets(needles(asked.query)), ranked[: ranking.RERANKED]
     is_reranked = mode == "precise" and asked.offset < len(head)
     needed = ranked[: max(end, len(head))] if is_reranked else ranked[asked.offset : end]
-    shown = await _shown(finder, words, needed, asked, snippets)
+    shown = await _shown(finder, words.scores, needed, asked, snippets)
     if is_reranked and (head := [hit for hit in head if hit.key in shown]):
         passages = [_for_reranker(*shown[hit.key], snippets) for hit in head]
         try:

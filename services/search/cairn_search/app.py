@@ -3,11 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from cairn_api.v1.embedder_pb2_grpc import EmbedderServiceStub
 from cairn_api.v1.search_pb2_grpc import add_SearchServiceServicer_to_server
 from cairn_common.rpc import channel, serving
+from cairn_common.search_sizes import BREADTH
 from cairn_common.settings import DatabaseSettings, Limits, Peers
 from cairn_db.database import open_database
 from cairn_search.embedder import Embedder
@@ -17,12 +18,13 @@ from cairn_search.rpc import SearchService
 class Settings(DatabaseSettings, Limits, Peers):
     listen: str = "127.0.0.1:7712"
     query_embedding_timeout_s: PositiveFloat = 2.0  # after which a search goes on in text mode
+    search_breadth: int = Field(default=BREADTH, ge=0, le=100_000)  # more is slower and misses less; 0 scans everything
 
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[str]:
     async with open_database(settings, "search") as db, channel(settings.embedder_address) as to_embedder:
         embedder = Embedder(EmbedderServiceStub(to_embedder), settings.query_embedding_timeout_s)
-        service = SearchService(db, embedder, settings)
+        service = SearchService(db, embedder, settings, settings.search_breadth)
         async with serving(settings.listen, add_SearchServiceServicer_to_server, service) as address:
             yield address

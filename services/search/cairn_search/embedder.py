@@ -1,11 +1,13 @@
 """Search's calls to the embedder. Each raises Unavailable, with the reason, when the model is away."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import blake2b
 
 import numpy as np
 
 from cairn_api.v1 import embedder_pb2 as pb
 from cairn_api.v1 import embedder_pb2_grpc
+from cairn_common.proofs import Proof
 from cairn_common.rpc import call
 from cairn_search.rules.ranking import QueryVector
 from cairn_search.rules.strength import is_legible, tuning_of
@@ -17,9 +19,15 @@ _RERANK_TIMEOUT_S = 20.0
 class Embedder:
     stub: "embedder_pb2_grpc.EmbedderServiceAsyncStub"
     query_timeout_s: float
+    asker: bytes = b""
+
+    def asked_by(self, proof: Proof) -> "Embedder":
+        """The embedder gets no proof, only a name for it."""
+        return replace(self, asker=blake2b(proof.encode(), digest_size=16, person=b"asker").digest())
 
     async def embed_query(self, text: str) -> QueryVector:
-        reply = await call(self.stub.EmbedQuery, pb.EmbedQueryRequest(text=text), timeout_s=self.query_timeout_s)
+        request = pb.EmbedQueryRequest(text=text, asker=self.asker)
+        reply = await call(self.stub.EmbedQuery, request, timeout_s=self.query_timeout_s)
         values, legible = np.frombuffer(reply.vector, "<f4"), is_legible(text, tuning_of(reply.model))
         return QueryVector(reply.model_id, values, reply.floor, reply.background, reply.model, legible)
 

@@ -15,6 +15,7 @@ from cairn_search.embedder import Embedder
 from cairn_search.rules.ranking import CANDIDATES, Candidate, QueryVector, Ranked, is_crowded
 from cairn_search.rules.recalling import one_each
 from cairn_search.rules.words import PassageScores, Postings, Query, WordScores
+from cairn_search.wording import Lexicon, Wording
 
 Rank = Callable[[Sequence[Candidate], int], list[Ranked]]  # candidates, and how many they were chosen from
 
@@ -48,22 +49,29 @@ async def cut_now(body: str) -> list[Passage]:
 class Finder:
     session: Session
     wanted: Filter
-    postings: Postings
+    lexicon: Lexicon
     vector: QueryVector | None
     shortfalls: list[str]
+    breadth: int
     candidates: list[Candidate] = field(default_factory=list)
+
+    @property
+    def postings(self) -> Postings:
+        return self.lexicon.postings
 
     async def add(self, by_words: Iterable[int], wanted: Filter | None = None, count: int = CANDIDATES) -> None:
         """Adds these memories and the nearest by meaning."""
+        has_unwanted, breadth = bool(self.postings.unwanted.size), self.breadth if self.postings.is_vast else 0
         found, has_unembedded = await store.find_candidates(
-            self.session, by_words, self.vector, wanted or self.wanted, bool(self.postings.unwanted.size), count
+            self.session, by_words, self.vector, wanted or self.wanted, has_unwanted, count, breadth
         )
+        await self.lexicon.cover(candidate.key for candidate in found)
         if has_unembedded and _UNEMBEDDED not in self.shortfalls:
             self.shortfalls.append(_UNEMBEDDED)
         known = {candidate.key for candidate in self.candidates}
         self.candidates += [candidate for candidate in found if candidate.key not in known]
 
-    async def ranked(self, words: WordScores | PassageScores, rank: Rank) -> list[Ranked]:
+    async def ranked(self, words: Wording[WordScores] | Wording[PassageScores], rank: Rank) -> list[Ranked]:
         """Unapproved notes, however many, must neither take an approved match's place among the candidates nor
         raise the bar that it has to clear. Where either may have happened, approved ones get a look of their own."""
         ranked = rank(self.candidates, 0)
@@ -71,7 +79,7 @@ class Finder:
             return ranked
         approved = [candidate for candidate in self.candidates if candidate.is_approved]
         is_silenced = not ranked and 0 < len(approved) < len(self.candidates) and bool(rank(approved, 1))
-        if not (is_silenced or is_crowded(one_each(ranked) if isinstance(words, PassageScores) else ranked)):
+        if not (is_silenced or is_crowded(one_each(ranked) if isinstance(words.scores, PassageScores) else ranked)):
             return ranked
         only_approved = Filter(self.wanted.scope, self.wanted.kinds, self.wanted.tags, TRUST_LEVELS[-1])
         keys = await store.read_approved(self.session, only_approved)
@@ -79,5 +87,5 @@ class Finder:
             return rank(approved, keys.size)
         if not keys.size:
             return ranked
-        await self.add(words.best(_APPROVED_CANDIDATES, keys), only_approved, _APPROVED_CANDIDATES)
+        await self.add(await words.best(_APPROVED_CANDIDATES, keys), only_approved, _APPROVED_CANDIDATES)
         return rank(self.candidates, 0)

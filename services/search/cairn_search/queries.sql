@@ -21,32 +21,58 @@ FROM memories m WHERE scope_id = $reach AND trust = 'approved' AND status = 'act
 -- name: read_approved
 SELECT coalesce(string_agg(int8send(key), ''), '') $approved AND $passes_filter
 
+-- name: packed
+coalesce(string_agg(packed_posting(memory_key, length, count), ''), '') FROM postings p WHERE p.term = q.term
+
+-- name: in_blocks
+-- A term's postings in the scope `s`: its blocks, the rows of any that is empty, and the rows that come after.
+SELECT coalesce(blocks, '') || (SELECT $packed AND scope_id = s.id AND memory_key > coalesce(reached, 0)) FROM (
+  SELECT max(last_key) AS reached, string_agg(coalesce(b.packed, (
+    SELECT $packed AND scope_id = s.id AND memory_key BETWEEN first_key AND last_key
+  )), '') AS blocks
+  FROM posting_blocks b WHERE (b.scope_id, b.term) = (s.id, q.term)
+) packed
+
+-- name: packed_places
+ARRAY[string_agg(int8send(memory_key) || int2send(place::int2) || int4send(length(places)), ''), string_agg(places, '')]
+
+-- name: read_in_passages
+SELECT $packed_places FROM unnest(%(keys)s::bigint[]) key, LATERAL (
+  SELECT scope_id FROM passages WHERE (memory_key, number) = (key, 0::int2) OFFSET 0
+) cut, unnest(%(terms)s::bigint[]) WITH ORDINALITY q (term, place), LATERAL (
+  SELECT memory_key, places FROM passage_postings p
+  WHERE (p.term, p.scope_id, p.memory_key) = (q.term, cut.scope_id, key) OFFSET 0
+) p;
+
 -- name: read_postings
 -- Packed as rules/words.py reads them. numpy scores a posting several times faster than GROUP BY does.
-SELECT coalesce(sum(documents), 0)::bigint AS documents, coalesce(sum(total_length), 0)::bigint AS total_length,
+SELECT documents, total_length, extra_passages, is_vast,
        ARRAY(
-         SELECT (SELECT coalesce(string_agg(
-                   int8send(memory_key << 26 | (least(length, 131071) << 9) | least(count, 511)), ''
-                 ), '') FROM postings p WHERE p.term = q.term)
+         SELECT CASE WHEN packed_scopes IS NULL THEN (SELECT $packed)
+                ELSE (SELECT $packed AND scope_id = ANY (other_scopes))
+                     || (SELECT string_agg(($in_blocks), '') FROM unnest(packed_scopes) s (id)) END
          FROM unnest(%(terms)s::bigint[]) WITH ORDINALITY q (term, place) ORDER BY place
        ) AS postings,
-       coalesce(sum(extra_passages), 0)::bigint AS extra_passages,
-       CASE WHEN sum(extra_passages) > 0 THEN (
-         SELECT ARRAY[string_agg(int8send(memory_key) || int2send(place::int2) || int4send(length(places)), ''),
-                      string_agg(places, '')]
-         FROM unnest(%(terms)s::bigint[]) WITH ORDINALITY q (term, place),
+       CASE WHEN extra_passages > 0 AND NOT is_vast THEN (
+         SELECT $packed_places FROM unnest(%(terms)s::bigint[]) WITH ORDINALITY q (term, place),
               LATERAL (SELECT memory_key, places FROM passage_postings p WHERE p.term = q.term OFFSET 0) p
        ) END AS in_passages,
        CASE WHEN NOT %(include_inactive)s THEN (
-         SELECT string_agg(int8send(key), '') FROM memories WHERE scope_id = ANY (array_agg(c.scope_id)) AND status <> 'active'
+         SELECT string_agg(int8send(key), '') FROM memories WHERE scope_id = ANY (scope_ids) AND status <> 'active'
        ) END AS unwanted,
        CASE WHEN %(narrows)s THEN (SELECT coalesce(string_agg(int8send(key), ''), '') $filtered) END AS wanted,
        EXISTS (
-         SELECT FROM memories WHERE scope_id = ANY (array_agg(c.scope_id)) AND trust = 'approved' AND status = 'active'
+         SELECT FROM memories WHERE scope_id = ANY (scope_ids) AND trust = 'approved' AND status = 'active'
        ) AS has_approved
--- Its rows are the reach, which then need not be worked out again.
-FROM scope_counters c
-
+FROM (
+  -- Its rows are the reach, which then need not be worked out again.
+  SELECT coalesce(sum(documents), 0)::bigint AS documents, coalesce(sum(total_length), 0)::bigint AS total_length,
+         coalesce(sum(extra_passages), 0)::bigint AS extra_passages, array_agg(scope_id) AS scope_ids,
+         sum(documents + extra_passages) > %(vast_from)s::bigint IS TRUE AS is_vast,
+         array_agg(scope_id) FILTER (WHERE packed_to > 0) AS packed_scopes,
+         array_agg(scope_id) FILTER (WHERE packed_to = 0) AS other_scopes
+  FROM scope_counters
+) reach
 
 -- name: read_for_paths
 -- With the postings: the anchors in reach, approved ones first, and the passages that changed together with the
@@ -86,8 +112,12 @@ sketch <~> (SELECT binary_quantize(%(vector)s::halfvec))
 -- Those found by their words, and the nearest by cosine, each with the cosine of its best chunk and of each passage.
 -- Each list of keys is built once, as a hash, and only if it is needed. Where a few long memories own the nearest
 -- chunks, a second, slower scan gives each memory one place.
-WITH by_sketch AS MATERIALIZED (
-  SELECT memory_key $wanted_vectors ORDER BY $sketch_distance LIMIT %(rescored)s
+WITH in_cells AS MATERIALIZED (
+  SELECT nearest_readable(
+    %(model_id)s::int, %(vector)s::halfvec, %(breadth)s::int, %(rescored)s::int, %(candidates)s::int, %(has_unwanted)s
+  ) AS keys
+), by_sketch AS MATERIALIZED (
+  SELECT memory_key $wanted_vectors AND (SELECT keys IS NULL FROM in_cells) ORDER BY $sketch_distance LIMIT %(rescored)s
 ), one_each AS (
   SELECT memory_key $wanted_vectors
     AND (SELECT count(*) = %(rescored)s AND count(DISTINCT memory_key) < %(candidates)s FROM by_sketch)
@@ -96,6 +126,7 @@ WITH by_sketch AS MATERIALIZED (
   SELECT * FROM (
     SELECT key, bool_or(by_words) AS by_words FROM (
       SELECT unnest(%(by_words)s::bigint[]), true
+      UNION ALL SELECT unnest(keys), false FROM in_cells
       UNION ALL SELECT memory_key, false FROM by_sketch
       UNION ALL SELECT memory_key, false FROM one_each
     ) found (key, by_words) GROUP BY key
@@ -152,10 +183,12 @@ WITH sampled AS MATERIALIZED (
   SELECT ARRAY(SELECT memory_key FROM postings p WHERE p.term = q.term LIMIT 40) AS keys
   FROM unnest(%(probes)s::bigint[]) q (term)
 ), nearest AS (
-  SELECT memory_key FROM (
-    SELECT memory_key, sketch FROM vectors
-    WHERE model_id = %(model_id)s::int AND memory_key NOT IN (SELECT key $inactive) LIMIT %(scanned)s
-  ) scanned ORDER BY $sketch_distance LIMIT 40
+  SELECT unnest(coalesce(nearest_readable(%(model_id)s::int, %(vector)s::halfvec, %(breadth)s::int, 40, 1, true), ARRAY(
+    SELECT memory_key FROM (
+      SELECT memory_key, sketch FROM vectors
+      WHERE model_id = %(model_id)s::int AND memory_key NOT IN (SELECT key $inactive) LIMIT %(scanned)s
+    ) scanned ORDER BY $sketch_distance LIMIT 40
+  ))) AS memory_key
 ), wanted AS (
   SELECT key, (
     SELECT (-min(embedding <#> %(vector)s::halfvec) - %(background)s::float8) / (1 - %(background)s::float8)

@@ -24,6 +24,7 @@ from cairn_search.rules.recalling import PathSigns, Placed, public_key
 from cairn_search.rules.snippets import Snippets
 from cairn_search.rules.strength import STRONG, verdict
 from cairn_search.rules.words import NUMBER_BITS, PassageScores, Postings, Query
+from cairn_search.wording import Lexicon, Wording
 
 _BY_PATHS = 10  # candidates
 _MOST_ANCHORED = 100
@@ -43,6 +44,7 @@ class Recall:
     seen: frozenset[str]
     max_chars: int
     is_unasked: bool
+    breadth: int
 
 
 @dataclass(frozen=True)
@@ -95,10 +97,10 @@ class _Read:
         return self.placed.hit.key >> NUMBER_BITS
 
 
-async def _first_reading(session: Session, query: Query, wanted: Filter, paths: list[str]) -> store.ForPaths:
-    if not paths:
-        return store.ForPaths(await store.read_postings(session, terms_of(query), wanted, False), {}, [])
-    found = await store.read_for_paths(session, terms_of(query), wanted, paths)
+async def _first_reading(session: Session, query: Query, wanted: Filter, asked: Recall) -> store.ForPaths:
+    if not (paths := asked.paths):
+        return store.ForPaths(await store.read_postings(session, terms_of(query), wanted, False, asked.breadth), {}, [])
+    found = await store.read_for_paths(session, terms_of(query), wanted, paths, asked.breadth)
     if not found.anchored:
         return found
     # In a thread, since it may be many globs by many paths.
@@ -106,23 +108,28 @@ async def _first_reading(session: Session, query: Query, wanted: Filter, paths: 
     return found._replace(anchored=anchored)
 
 
-async def _ranked(finder: Finder, words: PassageScores, signs: PathSigns) -> list[Ranked]:
-    by_paths = signs.words.best(_BY_PATHS) if signs.words else []
-    await finder.add([*words.best(ranking.CANDIDATES), *by_paths, *signs.anchored])
-    return await finder.ranked(
-        words, lambda found, among: recalling.rank_passages(found, words, finder.vector, signs, among)
-    )
+async def _ranked(
+    finder: Finder, words: Wording[PassageScores], of_paths: Wording[PassageScores] | None, signs: PathSigns
+) -> list[Ranked]:
+    def rank(found: Sequence[ranking.Candidate], among: int) -> list[Ranked]:
+        with_words = replace(signs, words=of_paths.scores) if of_paths else signs
+        return recalling.rank_passages(found, words.scores, finder.vector, with_words, among)
+
+    by_paths = await of_paths.best(_BY_PATHS) if of_paths else []
+    await finder.add([*await words.best(ranking.CANDIDATES), *by_paths, *signs.anchored])
+    return await finder.ranked(words, rank)
 
 
-async def _withheld(allowed: Finder, words: PassageScores) -> set[int]:
+async def _withheld(allowed: Finder, words: Wording[PassageScores]) -> set[int]:
     """The memories under the bar that match strongly."""
     postings = allowed.postings
     if postings.wanted is None or postings.documents <= np.union1d(postings.wanted, postings.unwanted).size:
         return set()
-    finder = Finder(allowed.session, replace(allowed.wanted, min_trust=TRUST_LEVELS[0]), postings, allowed.vector, [])
-    await finder.add(words.best(ranking.CANDIDATES, np.setdiff1d(words.leaders[0], postings.wanted)))
+    finder = replace(allowed, wanted=replace(allowed.wanted, min_trust=TRUST_LEVELS[0]), shortfalls=[], candidates=[])
+    await finder.add(await words.best_besides(ranking.CANDIDATES, postings.wanted))
     is_allowed = postings.allows(np.array([candidate.key for candidate in finder.candidates], np.int64))
-    ranked = recalling.rank_passages(list(compress(finder.candidates, ~is_allowed)), words, finder.vector, PathSigns())
+    barred = list(compress(finder.candidates, ~is_allowed))
+    ranked = recalling.rank_passages(barred, words.scores, finder.vector, PathSigns())
     return {hit.key >> NUMBER_BITS for hit in ranked if hit.strength >= STRONG}
 
 
@@ -186,17 +193,19 @@ async def recall(db: Database, embedder: Embedder, proof: Proof, asked: Recall) 
     wanted = store.OrOwn(**vars(asked.filter)) if asked.is_unasked else asked.filter
     query, by_paths = words_of(asked.task), path_query(asked.paths) if asked.task else []
     (vector, shortfalls), (postings, changed_with, for_paths) = await asyncio.gather(
-        query_vector(embedder, asked.task), _first_reading(session, [*query, *by_paths], wanted, asked.paths)
+        query_vector(embedder, asked.task), _first_reading(session, [*query, *by_paths], wanted, asked)
     )
-    finder, anchored = Finder(session, wanted, postings, vector, shortfalls), _Anchored.among(for_paths, postings)
-    words, withheld = PassageScores(query, postings), set[int]()
-    signs = PathSigns(PassageScores(by_paths, postings) if by_paths else None, changed_with, frozenset(anchored.keys))
+    lexicon, anchored = Lexicon(session, postings), _Anchored.among(for_paths, postings)
+    finder, withheld = Finder(session, wanted, lexicon, vector, shortfalls, asked.breadth), set[int]()
+    words = Wording(lexicon, query, PassageScores)
+    of_paths = Wording(lexicon, by_paths, PassageScores) if by_paths else None
+    signs = PathSigns(None, changed_with, frozenset(anchored.keys))
     if not asked.task:
         ranked = [Ranked(key << NUMBER_BITS, -place, 0, STRONG) for place, key in enumerate(anchored.keys)]
     elif asked.is_unasked:
-        ranked, withheld = await asyncio.gather(_ranked(finder, words, signs), _withheld(finder, words))
+        ranked, withheld = await asyncio.gather(_ranked(finder, words, of_paths, signs), _withheld(finder, words))
     else:
-        ranked = await _ranked(finder, words, signs)
+        ranked = await _ranked(finder, words, of_paths, signs)
 
     read = await _read(finder, asked, _worth_reading(ranked, asked, anchored), anchored.rules)
     unseen = [each for each in read if asked.seen.isdisjoint(each.keys)]

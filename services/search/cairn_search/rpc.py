@@ -9,6 +9,7 @@ from cairn_common.filters import read_filter
 from cairn_common.rows import to_message
 from cairn_common.rpc import Context, proof_of
 from cairn_common.scopes import scope_path
+from cairn_common.search_sizes import BREADTH
 from cairn_common.settings import Limits
 from cairn_common.texts import UNSTORABLE
 from cairn_common.vocabulary import SEARCH_MODES, TRUST_LEVELS
@@ -26,6 +27,7 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
     db: Database
     embedder: Embedder
     limits: Limits
+    breadth: int = BREADTH
 
     def _limit(self, asked: int) -> int:
         require_at_most("limit", asked, self.limits.max_hits, "hits")
@@ -46,10 +48,11 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
             self._limit(request.limit),
             require_one_of("mode", request.mode or SEARCH_MODES[0], SEARCH_MODES),
             max(request.offset, 0),
+            self.breadth,
         )
-        return to_message(
-            pb.SearchResponse, vars(await actions.search(self.db, self.embedder, proof_of(context), asked))
-        )
+        proof = proof_of(context)
+        answer = await actions.search(self.db, self.embedder.asked_by(proof), proof, asked)
+        return to_message(pb.SearchResponse, vars(answer))
 
     async def Recall(self, request: pb.RecallRequest, context: Context) -> pb.RecallResponse:
         require_at_most("seen", len(request.seen), _MOST_SEEN, "items")
@@ -59,10 +62,11 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
         if request.unasked and not request.filter.min_trust:
             request.filter.min_trust = TRUST_LEVELS[-1]
         wanted = read_filter(request.filter, self.limits)
-        asked = recall.Recall(task, paths, wanted, frozenset(request.seen), request.max_chars, request.unasked)
-        return to_message(
-            pb.RecallResponse, vars(await recall.recall(self.db, self.embedder, proof_of(context), asked))
-        )
+        seen = frozenset(request.seen)
+        asked = recall.Recall(task, paths, wanted, seen, request.max_chars, request.unasked, self.breadth)
+        proof = proof_of(context)
+        recalled = await recall.recall(self.db, self.embedder.asked_by(proof), proof, asked)
+        return to_message(pb.RecallResponse, vars(recalled))
 
     async def FindSimilar(self, request: pb.FindSimilarRequest, context: Context) -> pb.FindSimilarResponse:
         asked = (scope_path(request.scope), request.title, request.body, request.except_id, self._limit(request.limit))

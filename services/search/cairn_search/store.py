@@ -9,6 +9,7 @@ import numpy as np
 from cairn_common.filters import Filter
 from cairn_common.passage_terms import COUNT_BITS, LENGTH_BITS
 from cairn_common.rows import with_signals
+from cairn_common.search_sizes import BREADTH, VAST_PASSAGES
 from cairn_db.database import Row, Session
 from cairn_db.literals import HalfVector, array_literal
 from cairn_db.queries import load_queries
@@ -78,28 +79,38 @@ def _postings(row: Row, terms: Sequence[int]) -> words.Postings:
         has_approved=row["has_approved"],
         extra_passages=row["extra_passages"],
         in_passages=row["in_passages"] and _in_passages(*row["in_passages"]),
+        is_vast=row["is_vast"],
     )
+
+
+def _reading(terms: Sequence[int], wanted: Filter, breadth: int) -> Row:
+    return _filtering(wanted) | {"terms": array_literal(terms), "vast_from": VAST_PASSAGES if breadth else None}
 
 
 async def read_postings(
-    session: Session, terms: Sequence[int], wanted: Filter, include_inactive: bool
+    session: Session, terms: Sequence[int], wanted: Filter, include_inactive: bool, breadth: int = 0
 ) -> words.Postings:
-    (row,) = await session.rows(
-        _SQL["read_postings"], **_filtering(wanted), include_inactive=include_inactive, terms=array_literal(terms)
-    )
+    asked = _reading(terms, wanted, breadth)
+    (row,) = await session.rows(_SQL["read_postings"], **asked, include_inactive=include_inactive)
     return _postings(row, terms)
+
+
+async def read_in_passages(session: Session, terms: Sequence[int], keys: Iterable[int]) -> words.Occurrences | None:
+    packed = await session.value(_SQL["read_in_passages"], terms=array_literal(terms), keys=array_literal(keys))
+    return _in_passages(*packed) if packed[0] else None
 
 
 async def read_approved(session: Session, wanted: Filter) -> words.Keys:
     return _numbers(await session.value(_SQL["read_approved"], **_filtering(wanted)))
 
 
-async def read_for_paths(session: Session, terms: Sequence[int], wanted: Filter, paths: list[str]) -> ForPaths:
+async def read_for_paths(
+    session: Session, terms: Sequence[int], wanted: Filter, paths: list[str], breadth: int
+) -> ForPaths:
     (row,) = await session.rows(
         _SQL["read_for_paths"],
-        **_filtering(wanted),
+        **_reading(terms, wanted, breadth),
         include_inactive=False,
-        terms=array_literal(terms),
         paths=paths,
         hints=_MOST_HINTS,
         anchored=_MOST_ANCHORED,
@@ -114,6 +125,7 @@ async def find_candidates(
     wanted: Filter,
     has_unwanted: bool,
     count: int = ranking.CANDIDATES,
+    breadth: int = 0,
 ) -> tuple[list[ranking.Candidate], bool]:
     """Also returns whether some memory in reach has no vector yet."""
     (row,) = await session.rows(
@@ -124,6 +136,7 @@ async def find_candidates(
         model_id=vector and vector.model_id,
         vector=vector and HalfVector(vector.values),
         candidates=count,
+        breadth=None if wanted.narrows else breadth or None,  # the cells know nothing of filters
         fresh_days=ranking.FADING_DAYS[0],
         rescored=ranking.RESCORED_CHUNKS * count // ranking.CANDIDATES,
     )
@@ -168,5 +181,6 @@ async def find_similar(
         vector=vector and HalfVector(vector.values),
         background=vector and vector.background,
         scanned=_MOST_SCANNED,
+        breadth=BREADTH // 2,
     )
     return [row["memory"] for row in rows]

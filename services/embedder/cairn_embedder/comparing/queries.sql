@@ -27,24 +27,28 @@ WHERE m.id = %(memory_id)s AND r.number = ANY (%(revisions)s::int[]);
 -- is still to be compared will find this one. A successor is meant to differ from what it replaces.
 WITH me AS MATERIALIZED (
   SELECT m.id, m.key, m.scope_id, m.supersedes, s.lineage, (
-    SELECT binary_quantize(avg(embedding)) FROM vectors WHERE memory_key = m.key AND model_id = %(model_id)s::int
-  ) AS sketch
+    SELECT avg(embedding) FROM vectors WHERE memory_key = m.key AND model_id = %(model_id)s::int
+  ) AS mean
   FROM memories m JOIN scopes s ON s.id = m.scope_id WHERE m.id = %(memory_id)s
 ), chunks AS MATERIALIZED (
-  SELECT memory_key, sketch <~> (SELECT sketch FROM me) AS distance FROM vectors
-  WHERE scope_id = ANY ((SELECT lineage || scope_id FROM me)::bigint[]) AND model_id = %(model_id)s::int
-  ORDER BY distance LIMIT 400
+  SELECT memory_key, place FROM me, unnest(coalesce(
+    nearest_in_cells(lineage || scope_id, %(model_id)s::int, mean, %(breadth)s::int, 400, 1, false),
+    ARRAY(
+      SELECT memory_key FROM vectors WHERE scope_id = ANY (me.lineage || me.scope_id) AND model_id = %(model_id)s::int
+      ORDER BY sketch <~> (SELECT binary_quantize(mean)) LIMIT 400
+    )
+  )) WITH ORDINALITY c (memory_key, place) WHERE mean IS NOT NULL
 ), near AS MATERIALIZED (
   SELECT m.id, m.key, m.scope_id, m.served_revision
-  FROM (SELECT memory_key, min(distance) AS distance FROM chunks GROUP BY memory_key ORDER BY distance) c, me, LATERAL (
+  FROM (SELECT memory_key, min(place) AS place FROM chunks GROUP BY memory_key ORDER BY place) c, me, LATERAL (
     SELECT id, key, scope_id, served_revision, status, supersedes FROM memories WHERE key = c.memory_key OFFSET 0
   ) m
-  WHERE c.distance IS NOT NULL AND m.key <> me.key AND m.status = 'active'
+  WHERE m.key <> me.key AND m.status = 'active'
     AND m.id <> ALL (me.supersedes) AND me.id <> ALL (m.supersedes)
     AND (m.scope_id <> me.scope_id OR EXISTS (
       SELECT FROM compared WHERE (memory_key, served_revision) = (m.key, m.served_revision) OFFSET 0
     ))
-  ORDER BY c.distance LIMIT 16
+  ORDER BY c.place LIMIT 16
 ), mine AS MATERIALIZED (
   SELECT embedding FROM vectors WHERE memory_key = (SELECT key FROM me) AND model_id = %(model_id)s::int
   ORDER BY chunk LIMIT 32

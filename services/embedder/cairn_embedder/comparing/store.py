@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from cairn_common.search_sizes import BREADTH
 from cairn_db.consumers import Event
 from cairn_db.database import Session
 from cairn_db.queries import load_queries
@@ -69,7 +70,9 @@ async def texts(session: Session, work: Uncompared) -> list[Text]:
 
 
 async def neighbours(session: Session, work: Uncompared, limit: int) -> list[Neighbour]:
-    rows = await session.rows(_SQL["neighbours"], memory_id=work.memory_id, model_id=work.space.model_id, limit=limit)
+    rows = await session.rows(
+        _SQL["neighbours"], memory_id=work.memory_id, model_id=work.space.model_id, limit=limit, breadth=BREADTH
+    )
     return [Neighbour(closeness=closeness_of(row.pop("cosine"), work.space.background), **row) for row in rows]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,9 @@ Scores = NDArray[np.float64]
 Query = Sequence[tuple[Term, ...]]
 
 NUMBER_BITS = 16  # a passage's key is its memory's, then its number
+KEY_SHIFT = 26  # a packed posting is a memory's key, then 17 bits of length, then 9 of count
 
-_K1 = 0.5  # low: holding more of the query counts for more than repeating one word
+NOTE_K1 = 0.5  # low: holding more of the query counts for more than repeating one word
 _PASSAGE_K1 = 1.2  # a heading counts by being repeated
 _B = 0.75
 _SMOOTHING_DOCUMENTS = 30
@@ -33,6 +34,14 @@ class Occurrences(NamedTuple):
     def where(self, is_kept: NDArray[np.bool_]) -> "Occurrences":
         return self if is_kept.all() else Occurrences(*(column[is_kept] for column in self))
 
+    def of_memories(self, keys: Keys) -> "Occurrences":
+        """Of those in passages."""
+        return self.where(np.isin(self.key >> NUMBER_BITS, keys))
+
+
+def unpacked(packed: Keys) -> tuple[Keys, Keys, Keys]:
+    return packed >> KEY_SHIFT, packed >> 9 & 131071, packed & 511
+
 
 @dataclass(frozen=True)
 class Postings:
@@ -40,12 +49,14 @@ class Postings:
 
     documents: int
     total_length: int
-    by_term: dict[int, Keys]  # each number is a memory's key, then 17 bits of length, then 9 of count
+    by_term: dict[int, Keys]  # packed
     unwanted: Keys
     wanted: Keys | None  # None where no filter narrows the search
     extra_passages: int = 0
     in_passages: Occurrences | None = None  # None where no memory has several
     has_approved: bool = True
+    is_vast: bool = False  # then `in_passages` is left unread
+    frequencies: Keys | None = None  # how many memories hold each term, where `by_term` has only some of them
 
     @property
     def eligible(self) -> int:
@@ -64,7 +75,7 @@ class Postings:
     def by_memory(self) -> Occurrences:
         term = np.repeat(np.arange(len(self.by_term)), [len(found) for found in self.by_term.values()])
         packed = np.concatenate([np.empty(0, np.int64), *self.by_term.values()])
-        return self._without_unwanted(Occurrences(term, packed >> 26, packed >> 9 & 131071, packed & 511))
+        return self._without_unwanted(Occurrences(term, *unpacked(packed)))
 
     @cached_property
     def by_passage(self) -> Occurrences:
@@ -83,8 +94,13 @@ class Match(NamedTuple):
     identifier_share: Scores  # the part of that which is whole identifiers
 
 
-def _idf(documents: int, frequencies: Keys) -> Scores:
+def idf(documents: int, frequencies: Keys) -> Scores:
     return np.log1p((np.maximum(documents - frequencies, 0) + 0.5) / (frequencies + 0.5))
+
+
+def saturated(count: NDArray[Any], length: NDArray[Any], mean_length: float, k1: float) -> NDArray[Any]:
+    worth: NDArray[Any] = count * (k1 + 1) / (count + k1 * (1 - _B) + k1 * _B / mean_length * length)
+    return worth
 
 
 def best_of_each(keys: Keys, scores: Scores) -> Keys:
@@ -104,10 +120,11 @@ class _TermScores:
         is_asked[[self._row_of[term.key] for token in query for term in token]] = True
         self._term_of, keys, length, count = found if is_asked.all() else found.where(is_asked[found.term])
         self._frequencies = np.bincount(self._term_of, minlength=len(is_asked))
+        if postings.frequencies is not None:  # passages are taken to hold a term as often as memories do
+            self._frequencies = postings.frequencies * (postings.documents + extra_texts) // postings.documents
         self.mean_length = max(postings.total_length, 1) / max(postings.documents + extra_texts, 1)
-        saturated = count * (k1 + 1) / (count + k1 * (1 - _B) + k1 * _B / self.mean_length * length)
         self.keys, self._text_of = np.unique(keys, return_inverse=True)
-        worth = _idf(self.documents, self._frequencies)[self._term_of] * saturated
+        worth = idf(self.documents, self._frequencies)[self._term_of] * saturated(count, length, self.mean_length, k1)
         self.bm25: Scores = np.bincount(self._text_of, worth).astype(np.float64, copy=False)
 
     def _best(self, keys: Keys, scores: Scores, count: int, among: Keys | None) -> list[int]:
@@ -135,11 +152,11 @@ class _TermScores:
         holds[self._term_of[columns >= 0], columns[columns >= 0]] = 1
 
         # As if among more notes, or in a small scope one absent word would outweigh all the others.
-        idf = _idf(self.documents + _SMOOTHING_DOCUMENTS, np.maximum(self._frequencies, 1))
-        parts, wholes = np.zeros((2, len(self.query), len(idf)))
+        rarity = idf(self.documents + _SMOOTHING_DOCUMENTS, np.maximum(self._frequencies, 1))
+        parts, wholes = np.zeros((2, len(self.query), len(rarity)))
         for token, terms in enumerate(self.query):
             rows = [self._row_of[term.key] for term in terms]
-            parts[token, rows] = idf[rows]
+            parts[token, rows] = rarity[rows]
             wholes[token, rows[0]] = terms[0].is_identifier
         exact = wholes @ holds
         held = np.maximum(exact, parts @ holds / parts.sum(axis=1, keepdims=True))
@@ -175,8 +192,8 @@ class WordScores(_TermScores):
     """Of whole memories."""
 
     def __init__(self, query: Query, postings: Postings) -> None:
-        super().__init__(query, postings, postings.by_memory, 0, _K1)
-        self.passages = None if postings.in_passages is None else PassageScores(query, postings, _K1)
+        super().__init__(query, postings, postings.by_memory, 0, NOTE_K1)
+        self.passages = None if postings.in_passages is None else PassageScores(query, postings, NOTE_K1)
 
     @property
     def has_unwanted(self) -> bool:

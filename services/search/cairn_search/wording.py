@@ -1,0 +1,64 @@
+"""Scores by words. In a vast reach they cover only the memories that have come up so far."""
+
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from cairn_db.database import Session
+from cairn_search import store
+from cairn_search.rules.shortlist import Shortlist
+from cairn_search.rules.words import Keys, Occurrences, PassageScores, Postings, Query, WordScores
+
+SomeScores = TypeVar("SomeScores", WordScores, PassageScores)
+
+_SHORTLISTED = 4  # for each that is wanted, since a memory's best passage may still lift it
+
+
+class Lexicon:
+    """The postings of a call's terms."""
+
+    def __init__(self, session: Session, postings: Postings) -> None:
+        self._session = session
+        self._covered: set[int] = set()
+        self._in_passages: list[Occurrences] = []
+        self.shortlist = Shortlist(postings) if postings.is_vast else None
+        self.postings = self.shortlist.narrowed(np.empty(0, np.int64), []) if self.shortlist else postings
+
+    async def cover(self, keys: Iterable[int]) -> None:
+        if not self.shortlist or not (new := set(keys) - self._covered):
+            return
+        terms = list(self.postings.by_term)
+        found = await store.read_in_passages(self._session, terms, new) if self.postings.extra_passages else None
+        if found:  # another part of the call may have covered some meanwhile
+            self._in_passages.append(found.of_memories(np.array(list(new - self._covered), np.int64)))
+        self._covered |= new
+        self.postings = self.shortlist.narrowed(np.array(sorted(self._covered)), self._in_passages)
+
+
+class Wording(Generic[SomeScores]):
+    """One query against those postings."""
+
+    def __init__(self, lexicon: Lexicon, query: Query, kind: Callable[[Query, Postings], SomeScores]) -> None:
+        self.lexicon = lexicon
+        self._query = query
+        self._kind: Callable[[Query, Postings], SomeScores] = kind
+        self._scores: SomeScores | None = None
+
+    @property
+    def scores(self) -> SomeScores:
+        if self._scores is None or self._scores.postings is not self.lexicon.postings:
+            self._scores = self._kind(self._query, self.lexicon.postings)
+        return self._scores
+
+    async def best(self, count: int, among: Keys | None = None) -> list[int]:
+        """Among those that the filter lets through, unless `among` says otherwise."""
+        if shortlist := self.lexicon.shortlist:
+            allowed = self.lexicon.postings.wanted if among is None else among
+            await self.lexicon.cover(shortlist.best(self._query, _SHORTLISTED * count, allowed).tolist())
+        return self.scores.best(count, among)
+
+    async def best_besides(self, count: int, besides: Keys) -> list[int]:
+        if shortlist := self.lexicon.shortlist:
+            await self.lexicon.cover(shortlist.best(self._query, _SHORTLISTED * count, besides=besides).tolist())
+        return self.scores.best(count, np.setdiff1d(self.lexicon.postings.by_memory.key, besides))
