@@ -5,11 +5,13 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from cairn_cli.client.importing.history import Hints, as_argument, weight_of
+from cairn_cli.client.importing.masking import masked
+from cairn_cli.client.importing.record import Record
 from cairn_common.analysis import STOP_WORDS
 from cairn_common.passages import split
 from cairn_gateway.replies import as_text, fitting
@@ -70,10 +72,11 @@ class _Loaded:
 
 
 def _load(cairn: Scratch, data: TaskSet) -> _Loaded:
-    """Each page has a source as long as an import gives it, since that takes room in a reply."""
+    """As `cairn import --mask-secrets` would. Each page has as long a source, since that takes room in a reply."""
     org = re.sub("[^a-z0-9]+", "-", data.name.lower()).strip("-")[:60] or "set"
     client, pages = cairn.client(cairn.new_org(org)), {}
-    for page in data.pages:
+    for written in data.pages:
+        page = replace(written, text=masked(Record(Path(written.path), written.title, written.text, "")).record.body)
         source = f"https://example.com/acme/{org}/blob/{'0' * 40}/{page.path}"
         try:
             made = client.call("memory_create", title=page.title[:300], body=page.text, scope=org, source=source)

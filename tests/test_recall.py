@@ -150,6 +150,42 @@ async def test_paths_and_hints_reorder_but_never_displace_an_anchored_rule(cairn
     assert ids(await team.reader.recall(task=" ", paths=["src/a/b.py"], unasked=True)) == [rule["id"]]
 
 
+async def test_a_page_that_the_paths_name_leads_however_long_it_is(cairn, team):
+    retries = f"## Retries\n\nA failed call is tried again. {PADDING}"
+    page = await team.note(retries + "".join(f"\n\n## Step {n}\n\nSign it." for n in range(40)), title="Invoices")
+    other = await team.note(f"{retries}Retry any call that has failed.", title="Parcels")
+    await cairn.embedded()
+    for path, memory in (("src/invoice.py", page), ("src/invoices/__init__.py", page), ("src/invoices/x.py", other)):
+        assert ids(await team.reader.recall(task="Retry a failed call", paths=[path]))[0] == memory["id"], path
+
+
+async def hint(agent, memory, section, path):
+    sections = [{"section": section, "paths": {path: 2}}]
+    await agent.call("import_hints", memories=[json.dumps({"id": memory["id"], "sections": sections})])
+
+
+async def test_history_lifts_its_whole_page_and_that_of_tests_counts_only_alone(cairn, team):
+    first, second = [await team.note(GUIDE, source=f"https://example.com/{number}") for number in (1, 2)]
+    await cairn.embedded()
+    await hint(team.writer, first, "Guide > Logs", "a.py")
+    await hint(team.writer, second, "Guide > Caching", "tests/test_a.py")
+    for paths, page in ((["a.py"], first), (["tests/test_a.py"], second), (["a.py", "tests/test_a.py"], first)):
+        leading = (await team.reader.recall(task="how long are prices cached", paths=paths))["passages"][0]
+        assert (leading["id"], leading["section"]) == (page["id"], "Guide > Caching")
+
+
+async def test_a_hinted_match_is_found_among_many_but_never_past_a_filter(cairn, team):
+    hinted = await team.note("Operators rotate the TLS certificates of the edge proxies.")
+    for number in range(55):
+        await team.note(f"Rotate TLS certificates {number}", source="https://example.com/tls")
+    await cairn.embedded()
+    await hint(team.writer, hinted, "", "a.py")
+    asked = {"task": "rotate TLS certificates", "max_chars": 30_000}
+    assert hinted["id"] not in ids(await team.reader.recall(**asked, paths=["b.py"]))
+    assert hinted["id"] in ids(await team.reader.recall(**asked, paths=["a.py"]))
+    assert hinted["id"] not in ids(await team.reader.recall(**asked, paths=["a.py"], min_trust="cited"))
+
+
 async def test_a_rule_too_long_for_the_reply_is_said_to_be_cut(team):
     rule = await team.approved(HANDBOOK, kind="convention", anchors=["src"])
     reply = await team.reader.recall(task="refunds", paths=["src/a.py"], max_chars=2000)

@@ -18,7 +18,7 @@ from cairn_search import store
 from cairn_search.embedder import Embedder
 from cairn_search.finding import Finder, cut_now, query_vector, terms_of, words_of
 from cairn_search.rules import ranking, recalling
-from cairn_search.rules.paths import bears_on, path_query
+from cairn_search.rules.paths import bears_on, path_query, share_named, telling
 from cairn_search.rules.ranking import Ranked
 from cairn_search.rules.recalling import PathSigns, Placed, public_key
 from cairn_search.rules.snippets import Snippets
@@ -26,7 +26,7 @@ from cairn_search.rules.strength import STRONG, verdict
 from cairn_search.rules.words import NUMBER_BITS, PassageScores, Postings, Query
 from cairn_search.wording import Lexicon, Wording
 
-_BY_PATHS = 10  # candidates
+_BY_PATHS = 10  # candidates by their names, and as many by their history
 _MOST_ANCHORED = 100
 _CHARS_PER_ENTRY = 400  # about the least that a passage takes in a reply
 _REPLY_CHARS = 1000  # and what a reply of one passage takes besides its text
@@ -100,7 +100,7 @@ class _Read:
 async def _first_reading(session: Session, query: Query, wanted: Filter, asked: Recall) -> store.ForPaths:
     if not (paths := asked.paths):
         return store.ForPaths(await store.read_postings(session, terms_of(query), wanted, False, asked.breadth), {}, [])
-    found = await store.read_for_paths(session, terms_of(query), wanted, paths, asked.breadth)
+    found = await store.read_for_paths(session, terms_of(query), wanted, telling(paths), asked.breadth)
     if not found.anchored:
         return found
     # In a thread, since it may be many globs by many paths.
@@ -116,7 +116,9 @@ async def _ranked(
         return recalling.rank_passages(found, words.scores, finder.vector, with_words, among)
 
     by_paths = await of_paths.best(_BY_PATHS) if of_paths else []
-    await finder.add([*await words.best(ranking.CANDIDATES), *by_paths, *signs.anchored])
+    hinted = signs.most_hinted()
+    by_history = hinted[finder.postings.allows(hinted)][:_BY_PATHS].tolist()
+    await finder.add([*await words.best(ranking.CANDIDATES), *by_paths, *by_history, *signs.anchored])
     return await finder.ranked(words, rank)
 
 
@@ -167,10 +169,15 @@ async def _read(finder: Finder, asked: Recall, ranked: Sequence[Ranked], rules: 
     return read
 
 
-def _in_order(unseen: Sequence[_Read], asked: Recall, anchored: _Anchored) -> tuple[list[Row], list[Row]]:
+def _in_order(
+    unseen: Sequence[_Read], asked: Recall, anchored: _Anchored, by_paths: Query
+) -> tuple[list[Row], list[Row]]:
     """The memories, and the passages that name them by their places."""
     others = {each.placed.hit: each for each in unseen if each.memory_key not in anchored.rules}
-    order = recalling.in_reading_order([each.placed for each in others.values()])
+    shares = {title: share_named(title, by_paths) for title in {each.memory["title"] for each in unseen}}
+    order = recalling.in_reading_order(
+        [each.placed._replace(title_share=shares[each.memory["title"]]) for each in others.values()]
+    )
     listed = [each for each in unseen if each.memory_key in anchored.rules]
     listed += [others[hit] for hit in order[: asked.max_chars // _CHARS_PER_ENTRY + _SPARE]]
     memories = {each.memory_key: each.memory for each in listed}
@@ -210,6 +217,8 @@ async def recall(db: Database, embedder: Embedder, proof: Proof, asked: Recall) 
     read = await _read(finder, asked, _worth_reading(ranked, asked, anchored), anchored.rules)
     unseen = [each for each in read if asked.seen.isdisjoint(each.keys)]
     # Unasked, only what is sent is judged. Asked, what the caller holds already still answers the task.
-    match = verdict(max((each.placed.hit.strength for each in (unseen if asked.is_unasked else read)), default=None))
+    judged = [each.placed.hit for each in unseen] if asked.is_unasked or not read else ranked
+    match = verdict(max((hit.strength for hit in judged), default=None))
     barred = len(withheld | anchored.barred) if asked.is_unasked else 0
-    return Recalled(*_in_order(unseen, asked, anchored), match, " ".join(shortfalls), barred, anchored.rules_omitted)
+    memories, passages = _in_order(unseen, asked, anchored, by_paths)
+    return Recalled(memories, passages, match, " ".join(shortfalls), barred, anchored.rules_omitted)

@@ -33,12 +33,22 @@ def _name(file: PurePosixPath) -> str:
     return file.parent.name if file.stem in _BARE_NAMES else file.stem
 
 
-def path_query(paths: Sequence[str]) -> Query:
-    """The words of the files' names, and each path whole, which finds a page that names it.
+def telling(paths: Sequence[str]) -> list[str]:
+    """Tests are passed over where there is other code: their names and their history repeat its own, with noise."""
+    return [path for path in paths if not _IS_TEST(path)] or list(paths)
 
-    Tests are passed over where there is other code: their names repeat it, among words about testing.
-    """
-    files = [PurePosixPath(path) for path in [path for path in paths if not _IS_TEST(path)] or paths]
+
+def path_query(paths: Sequence[str]) -> Query:
+    """The words of the files' names, and each path whole, which finds a page that names it."""
+    files = list(map(PurePosixPath, telling(paths)))
     words = analyze_query(" ".join(re.sub(r"[_.-]", " ", _name(file)) for file in files))[:_MAX_TOKENS]
     spelled = analyze_query(" ".join(f"{file} {file.name}" for file in files[:_MOST_WHOLE_NAMES]))
     return [*words, *(token[:1] for token in spelled if token[0].is_identifier)][: 2 * _MAX_TOKENS]
+
+
+def share_named(title: str, by_paths: Query) -> float:
+    """How much of a title the paths spell. BM25 misses this: every passage of a page holds its title's words,
+    so the longer the page, the less they seem to tell."""
+    named = {term.key for token in by_paths for term in token}
+    words = {term.key for token in analyze_query(title) for term in token[1:] or token} if named else set()
+    return len(words & named) / max(len(words), 1)

@@ -21,10 +21,12 @@ _JUDGED = 150
 _MOST_OF_ONE_MEMORY = 12
 _TEXT_WEIGHT = 0.45
 _IDENTIFIER_BONUS = 0.5
-_PATH_WEIGHT = 2.0
+_PATH_WEIGHT = 1.5
 _TELLING_PATH_BM25 = 6.0  # about one rare word in a heading
-_HISTORY_WEIGHT = 2.0
-_TELLING_HISTORY = 0.2
+_TITLE_WEIGHT = 1.5
+_SECTION_HISTORY_WEIGHT = 2.0
+_PAGE_HISTORY_WEIGHT = 1.5
+_TELLING_HISTORY = 1.0  # one commit of one path and one section, where the path changed with nothing else
 _ANCHOR_BONUS = 1.5
 _SIZE_WEIGHT = 0.5
 _SECTION_CHARS = (400, 8000)
@@ -41,6 +43,11 @@ class PathSigns:
     changed_with: Mapping[int, float] = field(default_factory=dict)  # by passage
     anchored: frozenset[int] = frozenset()  # memories
 
+    def most_hinted(self) -> Keys:
+        """The memories, those with the most history first."""
+        passages = sorted(self.changed_with, key=self.changed_with.__getitem__, reverse=True)
+        return np.array(list(dict.fromkeys(key >> NUMBER_BITS for key in passages)), np.int64)
+
 
 class Placed(NamedTuple):
     """A ranked passage, once its section is known."""
@@ -48,6 +55,7 @@ class Placed(NamedTuple):
     hit: Ranked
     section: str
     section_chars: int  # 0 for a whole memory
+    title_share: float = 0.0  # that the paths spell
 
 
 class _Field:
@@ -93,9 +101,14 @@ def _by_paths(keys: Keys, signs: PathSigns) -> Scores:
         bm25 = signs.words.bm25_of(keys)
         bonus += _PATH_WEIGHT * bm25 / max(bm25.max(), _TELLING_PATH_BM25)
     if signs.changed_with:
-        hinted, counts = zip(*sorted(signs.changed_with.items()), strict=True)
-        together = looked_up(keys, np.array(hinted), np.array(counts), 0)
-        bonus += _HISTORY_WEIGHT * np.sqrt(together / max(together.max(), _TELLING_HISTORY))
+        hinted, counts = map(np.array, zip(*sorted(signs.changed_with.items()), strict=True))
+        # The next change to a path often belongs in the same page, under another heading.
+        best = best_of_each(hinted, counts)
+        for weight, together in (
+            (_SECTION_HISTORY_WEIGHT, looked_up(keys, hinted, counts, 0)),
+            (_PAGE_HISTORY_WEIGHT, looked_up(keys >> NUMBER_BITS, hinted[best] >> NUMBER_BITS, counts[best], 0)),
+        ):
+            bonus += weight * np.sqrt(together / max(together.max(), _TELLING_HISTORY))
     return bonus
 
 
@@ -151,7 +164,8 @@ def one_each(ranked: Sequence[Ranked]) -> list[Ranked]:
 def _score(placed: Placed) -> float:
     """A long section governs more of the code than a short one that matches as well."""
     chars = min(max(placed.section_chars or _NOTE_CHARS, _SECTION_CHARS[0]), _SECTION_CHARS[1])
-    return placed.hit.relevance + placed.hit.standing + _SIZE_WEIGHT * math.log(chars)
+    bonus = _SIZE_WEIGHT * math.log(chars) + _TITLE_WEIGHT * placed.title_share
+    return placed.hit.relevance + placed.hit.standing + bonus
 
 
 def in_reading_order(passages: Sequence[Placed]) -> list[Ranked]:
