@@ -81,6 +81,8 @@ FORGERIES = [
     "SELECT approve_revision(%(draft)s, 1)",
     "SELECT purge_memory(%(draft)s)",
     "SELECT delete_scope(%(scope)s)",
+    "SELECT erase_batch('1 s')",
+    "SELECT FROM erasures",
     "SET ROLE cairn_owner",
     "CREATE TEMP TABLE credentials ()",
     "CREATE TABLE cairn.mine ()",

@@ -111,17 +111,19 @@ def test_every_table_that_names_a_memory_or_a_scope_goes_with_it(sql):
     """For the tables that the tests above leave empty, and those still to come."""
     query = """
     WITH RECURSIVE going (relation) AS (
-      SELECT %s::regclass::oid UNION
+      SELECT unnest(%s::text[])::regclass::oid UNION
       SELECT conrelid FROM pg_constraint, going WHERE confrelid = relation AND confdeltype = 'c'
     )
     SELECT DISTINCT relname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
     WHERE relnamespace = 'cairn'::regnamespace AND relkind = 'r' AND attname ~ %s AND c.oid NOT IN (TABLE going)
     """
     by_trigger = {"postings", "passage_postings"}
-    with_no_text = {"audit", "outbox", "mirrors", "mirror_cursors"}
-    assert {name for (name,) in sql.execute(query, ["cairn.memories", "(memory|review)_(id|key)$"])} == {
+    with_no_text = {"audit", "outbox", "mirrors", "mirror_cursors", "erasures"}
+    in_batches = ["cairn.memories", "cairn.events", "cairn.batches"]
+    assert {name for (name,) in sql.execute(query, [["cairn.memories"], "(memory|review)_(id|key)$"])} == {
         *by_trigger,
         "events",  # emptied
         "unwarranted_acts",  # no row outlives its transaction
     }
-    assert {name for (name,) in sql.execute(query, ["cairn.scopes", "^(scope|org)_id$"])} == by_trigger | with_no_text
+    staying = sql.execute(query, [["cairn.scopes", *in_batches], "^(scope|org)_id$"])
+    assert {name for (name,) in staying} == by_trigger | with_no_text

@@ -245,6 +245,25 @@ async def test_both_releases_mirrors_commit_each_event_once(upgrade, tmp_path):
     assert [kind for _, _, kind in repository.events()] == ["created"] * len(PAIRS)
 
 
+@pytest.mark.parametrize("notes", [1, 60], ids=["at once", "in batches"])
+async def test_a_scope_that_the_release_deletes_is_hidden_from_both_and_erased(upgrade, notes):
+    old = upgrade.fronts["old"]
+    team = await new_team(await old.org())
+    await team.org.grant("mai", "", "maintainer", cascade=True)
+    memories = [await team.note(f"Dodo {number}.") for number in range(notes)]
+    (await team.maintainer.post(f"/scopes/{team.scope}/-/delete", confirmation=team.scope)).raise_for_status()
+    await team.org.grant("wren", "web", "writer")
+    for front in upgrade.fronts.values():
+        agent = front.agent(team.writer.token)
+        assert await agent.found("dodo", mode="text") == []
+        assert (await agent.refusal("memory_get", id=memories[-1]["id"]))["error"] == "not_found"
+
+    async def is_erased():
+        return not await old.sql("SELECT FROM memories WHERE scope = %(scope)s", scope=team.scope)
+
+    await eventually(is_erased, 60 if notes > 1 else 0)
+
+
 async def test_the_releases_commands_work_against_todays_server(upgrade, tmp_path):
     team = await new_team(await upgrade.fronts["new"].org())
     await team.approved("Deploy on Tuesdays.", kind="convention", anchors=["deploy.sh"])

@@ -10,13 +10,14 @@ UNION
 SELECT scope_id, seq FROM dead_letters WHERE consumer = %(name)s AND is_replayed;
 
 -- name: next_events
+-- A deleted scope's events outlast its counters, and are nobody's work.
 (
   SELECT e.scope_id, e.seq, e.type, e.memory_id, e.revision, e.at, true AS is_replayed
   FROM dead_letters d JOIN events e USING (scope_id, seq)
   WHERE d.consumer = %(name)s AND d.scope_id = %(scope_id)s AND d.is_replayed ORDER BY e.seq LIMIT %(limit)s
 ) UNION ALL (
   SELECT scope_id, seq, type, memory_id, revision, at, false FROM events
-  WHERE scope_id = %(scope_id)s AND seq > (
+  WHERE scope_id = (SELECT scope_id FROM scope_counters WHERE scope_id = %(scope_id)s) AND seq > (
     SELECT coalesce(max(seq), 0) FROM cursors WHERE consumer IN (%(name)s, %(ahead_of)s) AND scope_id = %(scope_id)s
   ) AND seq <= (
     SELECT CASE WHEN %(behind)s = '' THEN 9223372036854775807 ELSE coalesce(max(seq), 0) END

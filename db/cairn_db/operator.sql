@@ -1,17 +1,22 @@
 -- name: status
 -- The backlog is that of the newest model, and stays above 0 until search has switched to it.
-SELECT (SELECT count(*) FROM memories) AS memories,
-       (SELECT count(*) FROM reviews WHERE state = 'open') AS open_reviews,
+WITH live AS (SELECT CASE WHEN EXISTS (SELECT FROM erasures) THEN ARRAY(SELECT id FROM scopes) END AS ids)
+SELECT (SELECT count(*) FROM memories WHERE scope_id NOT IN (SELECT scope_id FROM erasures)) AS memories,
+       (SELECT count(*) FROM reviews WHERE state = 'open' AND scope_id NOT IN (SELECT scope_id FROM erasures))
+         AS open_reviews,
        (SELECT model_name(spec) FROM models WHERE is_active) AS model,
        coalesce((
-         SELECT greatest((NOT is_active)::int, embedding_backlog(id, NULL)) FROM models ORDER BY id DESC LIMIT 1
+         SELECT greatest((NOT is_active)::int, embedding_backlog(id, (TABLE live))) FROM models ORDER BY id DESC LIMIT 1
        ), 0) AS embedding_backlog,
-       comparison_backlog(NULL) AS comparison_backlog,
+       comparison_backlog((TABLE live)) AS comparison_backlog,
        delivery_backlog() AS delivery_backlog,
        (SELECT coalesce(sum(backlog), 0)::bigint FROM mirror_lags) AS mirror_backlog,
        (SELECT count(*) FROM mirrors WHERE removed_at IS NULL AND error <> '') AS mirrors_failing,
        (SELECT count(*) FROM outbox) AS outbox,
        (SELECT count(*) FROM dead_letters) AS dead_letters,
+       (SELECT coalesce(jsonb_object_agg(scope, memories), '{}') FROM (
+          SELECT scope, sum(memories_left) AS memories FROM erasures GROUP BY scope
+        ) by_path) AS being_erased,
        (SELECT count(*) FROM migration_steps WHERE done_at IS NULL AND service IS NULL) AS migration_steps_left,
        (SELECT coalesce(jsonb_object_agg(service, reason), '{}') FROM workers_off()) AS workers_off;
 

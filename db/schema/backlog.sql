@@ -1,7 +1,7 @@
 -- Today's schema, for reading. `make schema` generates it from db/cairn_db/migrations.
 
 -- What waits, for metrics. These are totals over the whole installation, so they name no tenant (promise 4).
--- Last defined in 0041_backlog.
+-- Last defined in 0050_erasure.
 CREATE FUNCTION backlog_totals()
  RETURNS TABLE(queue text, items bigint, age_s double precision)
  LANGUAGE sql
@@ -34,7 +34,10 @@ AS $$
     UNION ALL
     SELECT 'stopped_mirrors', count(*), NULL FROM mirrors WHERE is_stopped AND removed_at IS NULL
     UNION ALL
-    SELECT 'reviews', count(*), min(created_at) FROM reviews WHERE state = 'open'
+    SELECT 'reviews', count(*), min(created_at) FROM reviews
+    WHERE state = 'open' AND scope_id NOT IN (SELECT scope_id FROM erasures)
+    UNION ALL
+    SELECT 'erasure', coalesce(sum(greatest(memories_left, 1)), 0)::bigint, min(deleted_at) FROM erasures
     UNION ALL
     VALUES ('embedder', 0, NULL::timestamptz), ('mirror', 0, NULL), ('comparer', 0, NULL), ('notifier', 0, NULL)
   )

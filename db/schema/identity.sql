@@ -26,6 +26,7 @@ CREATE UNIQUE INDEX scopes_path ON scopes USING btree (path) WHERE owner_id IS N
 CREATE TRIGGER audit AFTER INSERT OR UPDATE ON scopes FOR EACH ROW WHEN (new.owner_id IS NULL) EXECUTE FUNCTION
     audit_scope();
 CREATE TRIGGER counters AFTER INSERT ON scopes FOR EACH ROW EXECUTE FUNCTION add_scope_counters();
+CREATE TRIGGER erase BEFORE DELETE ON scopes FOR EACH ROW EXECUTE FUNCTION queue_erasure();
 CREATE TRIGGER guard_deletion AFTER DELETE ON scopes FOR EACH ROW WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION
     guard_scope();
 CREATE TRIGGER guard_description AFTER UPDATE OF description, description_confirmed ON scopes FOR EACH ROW EXECUTE

@@ -25,7 +25,6 @@ CREATE TABLE batches (
   created_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
   PRIMARY KEY (id),
   UNIQUE (scope_id, id),
-  FOREIGN KEY (scope_id) REFERENCES scopes(id) ON DELETE CASCADE,
   CHECK (commit ~ '^([0-9a-f]{40}|[0-9a-f]{64})?$'::text)
 );
 CREATE INDEX batches_scope_id_sender_id_created_at_idx ON batches USING btree (scope_id, sender_id, created_at);

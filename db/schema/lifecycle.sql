@@ -28,6 +28,8 @@ BEGIN
   RETURN NULL;
 END $$;
 
+-- A worker may still be busy with a deleted scope's memory, and then takes turns with its erasure.
+-- Last defined in 0050_erasure.
 CREATE FUNCTION lock_any_scopes(ids bigint[])
  RETURNS void
  LANGUAGE plpgsql
@@ -35,6 +37,9 @@ CREATE FUNCTION lock_any_scopes(ids bigint[])
 AS $$
 BEGIN
   PERFORM FROM scope_counters WHERE scope_id = ANY (ids) ORDER BY scope_id FOR NO KEY UPDATE;
+  IF NOT FOUND THEN
+    PERFORM FROM erasures WHERE scope_id = ANY (ids) ORDER BY scope_id FOR NO KEY UPDATE;
+  END IF;
 END $$;
 
 -- Locks a memory's scope and a named one, where the caller can read them.
@@ -474,7 +479,8 @@ BEGIN
 END $$;
 
 -- The row bears the deleted scope's path, so that its own log ends with it, and the parent's id, so that it has readers.
--- Last defined in 0013_sign_ins.
+-- A small scope is erased here and now, whichever release asks.
+-- Last defined in 0050_erasure.
 CREATE FUNCTION delete_scope(deleted bigint)
  RETURNS void
  LANGUAGE plpgsql
@@ -484,6 +490,8 @@ AS $$
 DECLARE
   subtree bigint[] := ARRAY(SELECT id FROM scopes WHERE deleted = ANY (lineage) OR org_id = deleted);
   me caller := caller();
+  deadline timestamptz;
+  erased bigint;
 BEGIN
   PERFORM lock_any_scopes(subtree);
   UPDATE principals SET disabled_at = now() WHERE kind = 'agent' AND home_id = ANY (subtree) AND disabled_at IS NULL;
@@ -491,11 +499,19 @@ BEGIN
   SELECT org_id, coalesce(parent_id, id), path, coalesce(me.name, '(operator)'), coalesce(me.channel, 'system'),
          coalesce(me.client, ''), 'scope.deleted', path, '{}'
   FROM scopes WHERE id = deleted;
+  DELETE FROM reviews WHERE scope_id = deleted AND action = 'promote';  -- which the parent's maintainers read
   DELETE FROM scopes WHERE id = deleted;
+  IF (SELECT sum(memories_left) FROM erasures WHERE scope_id = ANY (subtree)) <= 50 THEN
+    deadline := clock_timestamp() + interval '0.5 s';
+    FOR erased IN SELECT scope_id FROM erasures WHERE scope_id = ANY (subtree) LOOP
+      EXIT WHEN NOT erase_until(erased, deadline) OR clock_timestamp() >= deadline;
+    END LOOP;
+  END IF;
 END $$;
 GRANT EXECUTE ON FUNCTION delete_scope TO cairn_identity;
 
--- The operator's alone. The event and the audit log keep the fact.
+-- The operator's alone. The event and the audit log keep the fact, unless the whole scope is on its way out.
+-- Last defined in 0050_erasure.
 CREATE FUNCTION purge_memory(purged uuid)
  RETURNS boolean
  LANGUAGE plpgsql
@@ -503,18 +519,25 @@ CREATE FUNCTION purge_memory(purged uuid)
 AS $$
 DECLARE
   m memories;
+  has_scope boolean;
 BEGIN
   PERFORM lock_any_scopes(ARRAY(SELECT scope_id FROM memories WHERE id = purged));
   SELECT * INTO m FROM memories WHERE id = purged;
   IF NOT FOUND THEN
     RETURN false;
   END IF;
-  PERFORM void_reviews(m.scope_id, m.id);
+  UPDATE erasures SET memories_left = greatest(memories_left - 1, 0) WHERE scope_id = m.scope_id;
+  has_scope := NOT FOUND;
+  IF has_scope THEN
+    PERFORM void_reviews(m.scope_id, m.id);
+  END IF;
   DELETE FROM memories WHERE id = purged;
   UPDATE events SET state = NULL WHERE scope_id = m.scope_id AND memory_id = purged;
-  PERFORM record_event(m, 'purged', NULL, clock_timestamp());
-  IF m.superseded_by IS NOT NULL THEN
-    PERFORM settle(m.superseded_by, 'unlinked', NULL);
+  IF has_scope THEN
+    PERFORM record_event(m, 'purged', NULL, clock_timestamp());
+    IF m.superseded_by IS NOT NULL THEN
+      PERFORM settle(m.superseded_by, 'unlinked', NULL);
+    END IF;
   END IF;
   RETURN true;
 END $$;

@@ -58,7 +58,6 @@ CREATE TABLE memories (
   PRIMARY KEY (id),
   UNIQUE (key),
   UNIQUE (scope_id, id),
-  FOREIGN KEY (scope_id) REFERENCES scopes(id) ON DELETE CASCADE,
   FOREIGN KEY (scope_id, id, served_revision) REFERENCES revisions(scope_id, memory_id, number) DEFERRABLE INITIALLY
     DEFERRED,
   FOREIGN KEY (scope_id, superseded_by) REFERENCES memories(scope_id, id) ON DELETE SET NULL (superseded_by),
@@ -194,6 +193,7 @@ CREATE TABLE reviews (
 CREATE INDEX reviews_by_closing ON reviews USING btree (scope_id, decided_at) WHERE state <> 'open'::text;
 CREATE INDEX reviews_deciding_scope_id_created_at_idx ON reviews USING btree (deciding_scope_id, created_at) WHERE state
     = 'open'::text;
+CREATE INDEX reviews_of_promotions ON reviews USING btree (scope_id) WHERE action = 'promote'::text;
 CREATE INDEX reviews_rejected ON reviews USING btree (scope_id, decided_at) WHERE state = 'rejected'::text;
 CREATE INDEX reviews_scope_id_memory_id_created_at_idx ON reviews USING btree (scope_id, memory_id, created_at);
 CREATE INDEX reviews_scope_id_successor_id_idx ON reviews USING btree (scope_id, successor_id) WHERE successor_id IS NOT
@@ -260,8 +260,7 @@ CREATE TABLE events (
   actor jsonb NOT NULL,
   at timestamp with time zone NOT NULL,
   state jsonb,  -- the row of memories after the change, for reads as of a time; null once purged
-  PRIMARY KEY (scope_id, seq),
-  FOREIGN KEY (scope_id) REFERENCES scopes(id) ON DELETE CASCADE
+  PRIMARY KEY (scope_id, seq)
 );
 CREATE INDEX events_by_time ON events USING btree (scope_id, at);
 CREATE INDEX events_scope_id_memory_id_seq_idx ON events USING btree (scope_id, memory_id, seq);
@@ -271,7 +270,8 @@ CREATE CONSTRAINT TRIGGER carry AFTER INSERT ON events DEFERRABLE INITIALLY DEFE
     'edit_withdrawn'::text, 'request_withdrawn'::text])) EXECUTE FUNCTION carry_after_event();
 ALTER TABLE events ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY comparer ON events FOR SELECT TO cairn_comparer USING (true);
-CREATE POLICY embedder ON events FOR SELECT TO cairn_embedder USING (true);
+CREATE POLICY embedder ON events FOR SELECT TO cairn_embedder USING ((EXISTS ( SELECT FROM scope_counters c WHERE
+    c.scope_id = events.scope_id OFFSET 0)));
 CREATE POLICY mirror ON events FOR SELECT TO cairn_mirror USING (is_mirrored(scope_id));
 CREATE POLICY notifier ON events FOR SELECT TO cairn_notifier USING ((EXISTS ( SELECT FROM scopes WHERE scopes.id =
     events.scope_id)));

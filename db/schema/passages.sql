@@ -45,7 +45,9 @@ CREATE TABLE uncut (
 ) WITH (autovacuum_vacuum_scale_factor=0, autovacuum_vacuum_threshold=1000);
 CREATE INDEX uncut_due_idx ON uncut USING btree (due);
 ALTER TABLE uncut ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-CREATE POLICY embedder ON uncut TO cairn_embedder USING (true);
+CREATE POLICY embedder ON uncut TO cairn_embedder USING ((EXISTS ( SELECT FROM scope_counters WHERE
+    scope_counters.scope_id = (( SELECT memories.scope_id FROM memories WHERE memories.key = uncut.memory_key)) OFFSET
+    0)));
 CREATE POLICY owner ON uncut TO cairn_owner USING (true);
 GRANT SELECT, UPDATE (attempts, due) ON TABLE uncut TO cairn_embedder;
 

@@ -79,6 +79,7 @@ CREATE TABLE cursors (
   PRIMARY KEY (consumer, scope_id),
   FOREIGN KEY (scope_id) REFERENCES scopes(id) ON DELETE CASCADE
 ) WITH (fillfactor=50);
+CREATE INDEX cursors_by_scope ON cursors USING btree (scope_id);
 CREATE TRIGGER forget AFTER DELETE ON cursors FOR EACH ROW WHEN (old.consumer ~~ 'embedder:%'::text) EXECUTE FUNCTION
     follow_embedder();
 CREATE TRIGGER rewind AFTER UPDATE ON cursors FOR EACH ROW WHEN (new.seq < old.seq AND old.consumer ~~

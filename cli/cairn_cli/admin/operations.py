@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Context, Option
 
 from cairn_cli.admin.access import as_operator, database_url, print_rows
-from cairn_cli.admin.scrubbing import scrub_files
+from cairn_cli.admin.scrubbing import finish_erasing, scrub_files
 from cairn_cli.options import JsonOption
 
 commands = typer.Typer()
@@ -37,7 +37,9 @@ def status(context: Context, as_json: JsonOption = False) -> None:
         print(json.dumps(figures))
         return
     off = ", ".join(f"{name} ({reason.replace('_', ' ')})" for name, reason in figures["workers_off"].items())
-    print("\n".join(f"{name}: {value}" for name, value in (figures | {"workers_off": off or "none"}).items()))
+    erased = ", ".join(f"{scope} ({left:,} memories left)" for scope, left in figures["being_erased"].items())
+    worded = {"workers_off": off or "none", "being_erased": erased or "none"}
+    print("\n".join(f"{name}: {value}" for name, value in (figures | worded).items()))
 
 
 @dead_letters.command("list")
@@ -85,5 +87,6 @@ def purge(
 @commands.command()
 def scrub(context: Context) -> None:
     """Clear purged and deleted text out of PostgreSQL's files. Calls wait while each table is rewritten."""
+    finish_erasing(context)
     if not scrub_files(context, at_any_size=True):
         raise typer.Exit(1)

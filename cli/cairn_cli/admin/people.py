@@ -8,7 +8,7 @@ from typer import Argument, Context, Option
 
 from cairn_cli.admin import passkeys
 from cairn_cli.admin.access import as_operator, portal_url, print_rows
-from cairn_cli.admin.scrubbing import scrub_files
+from cairn_cli.admin.scrubbing import finish_erasing, scrub_files
 from cairn_cli.options import JsonOption
 
 if TYPE_CHECKING:
@@ -69,7 +69,10 @@ def list_scopes(context: Context, as_json: JsonOption = False) -> None:
 
 @scope.command("delete")
 def delete_scope(
-    context: Context, path: Path, yes: Annotated[bool, Option("--yes", help="Do not ask at a terminal.")] = False
+    context: Context,
+    path: Path,
+    yes: Annotated[bool, Option("--yes", help="Do not ask at a terminal.")] = False,
+    no_wait: Annotated[bool, Option("--no-wait", help="Leave the erasing to Cairn, and the files to `scrub`.")] = False,
 ) -> None:
     """Delete a scope, its descendants and all their memories, for good."""
     from cairn_identity.actions import scopes
@@ -78,7 +81,14 @@ def delete_scope(
         typer.confirm(f"Delete {path} and every memory in and under it?", abort=True)
     as_operator(context, lambda db: scopes.delete_scope(db, None, path))
     _done(f"Deleted {path}.")
-    scrub_files(context)
+    if no_wait:
+        print(
+            "Nobody can read its memories. Cairn erases them while it runs, and `cairn admin status` shows what is "
+            "left. PostgreSQL's files and statistics hold the text until `cairn admin scrub`."
+        )
+    else:
+        finish_erasing(context)
+        scrub_files(context)
 
 
 @user.command("create")

@@ -2,10 +2,29 @@
 
 import os
 import sys
+import time
 
 import typer
 
 from cairn_cli.admin.access import as_operator
+
+_REPORT_S = 10
+
+
+def finish_erasing(context: typer.Context) -> None:
+    """A scrub would copy whatever a deleted scope still has in the tables."""
+    from cairn_db import erasure
+
+    due = 0.0
+
+    def report(left: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            more = "" if due else " Nobody can read them. If you stop this command, a running Cairn goes on with it."
+            typer.echo(f"Erasing deleted scopes: {left:,} memories are left.{more}", err=True)
+            due = time.monotonic() + _REPORT_S
+
+    as_operator(context, lambda db: erasure.finish(db, report))
 
 
 def scrub_files(context: typer.Context, *, at_any_size: bool = False) -> bool:

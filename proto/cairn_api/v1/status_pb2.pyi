@@ -84,6 +84,8 @@ class GetStatusResponse(_message.Message):
     COMPARISON_BACKLOG_FIELD_NUMBER: _builtins.int
     WANTS_MULTILINGUAL_FIELD_NUMBER: _builtins.int
     DELIVERY_BACKLOG_FIELD_NUMBER: _builtins.int
+    ERASURES_FIELD_NUMBER: _builtins.int
+    ERASURES_TOTAL_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """blank where there is none"""
     embedding_backlog: _builtins.int
@@ -91,10 +93,15 @@ class GetStatusResponse(_message.Message):
     comparison_backlog: _builtins.int
     wants_multilingual: _builtins.bool
     delivery_backlog: _builtins.int
+    erasures_total: _builtins.int
     @_builtins.property
     def mirrors(self) -> _containers.RepeatedCompositeFieldContainer[Global___MirrorState]: ...
     @_builtins.property
     def workers_off(self) -> _containers.RepeatedCompositeFieldContainer[Global___WorkerOff]: ...
+    @_builtins.property
+    def erasures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Erasure]:
+        """the largest"""
+
     def __init__(
         self,
         *,
@@ -106,14 +113,43 @@ class GetStatusResponse(_message.Message):
         comparison_backlog: _builtins.int = ...,
         wants_multilingual: _builtins.bool = ...,
         delivery_backlog: _builtins.int = ...,
+        erasures: _abc.Iterable[Global___Erasure] | None = ...,
+        erasures_total: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "delivery_backlog", b"delivery_backlog", "embedding_backlog", b"embedding_backlog", "mirrors", b"mirrors", "model", b"model", "wants_multilingual", b"wants_multilingual", "workers_off", b"workers_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "delivery_backlog", b"delivery_backlog", "embedding_backlog", b"embedding_backlog", "erasures", b"erasures", "erasures_total", b"erasures_total", "mirrors", b"mirrors", "model", b"model", "wants_multilingual", b"wants_multilingual", "workers_off", b"workers_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class Erasure(_message.Message):
+    """A deleted scope whose memories nobody can read, and which are still being erased."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    MEMORIES_LEFT_FIELD_NUMBER: _builtins.int
+    DELETED_AT_FIELD_NUMBER: _builtins.int
+    scope: _builtins.str
+    memories_left: _builtins.int
+    deleted_at: _builtins.str
+    def __init__(
+        self,
+        *,
+        scope: _builtins.str = ...,
+        memories_left: _builtins.int = ...,
+        deleted_at: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deleted_at", b"deleted_at", "memories_left", b"memories_left", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Erasure: _TypeAlias = Erasure  # noqa: Y015
 
 @_typing.final
 class WorkerOff(_message.Message):

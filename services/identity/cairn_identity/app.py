@@ -13,6 +13,7 @@ from cairn_common.rpc import serving
 from cairn_common.secret_scan import SecretScanner
 from cairn_common.tasks import in_background
 from cairn_db.database import open_database
+from cairn_db.erasure import keep_erasing
 from cairn_db.retention import keep_applying
 from cairn_identity.callers import Gate
 from cairn_identity.oauth.actions import Authorizer
@@ -38,5 +39,9 @@ async def running(settings: Settings) -> AsyncIterator[str]:
         scanner = await asyncio.to_thread(SecretScanner, settings.cache_dir)
         oauth = OAuthService(db, settings, Authorizer(db, settings, scanner, documents), provider)
         gates = Gate(IdentityService(db, settings, scanner, settings), db), Gate(oauth, db)
-        async with in_background(keep_applying(db)), serving(settings.listen, _add_both, gates) as address:
+        async with (
+            in_background(keep_applying(db)),
+            in_background(keep_erasing(db)),
+            serving(settings.listen, _add_both, gates) as address,
+        ):
             yield address

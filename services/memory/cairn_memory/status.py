@@ -17,7 +17,8 @@ class StatusService(status_pb2_grpc.StatusServiceServicer):
     db: Database
 
     async def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
-        if (status := await self.db.session(proof_of(context)).value("SELECT full_org_status()")) is None:
+        status = await self.db.session(proof_of(context)).value("SELECT full_org_status() || org_erasures()")
+        if status is None:
             raise Forbidden("Only an admin of the organization sees its status, in the browser.")
         return ParseDict(status, pb.GetStatusResponse(), ignore_unknown_fields=True)  # from a newer schema
 

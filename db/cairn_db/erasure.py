@@ -1,0 +1,36 @@
+"""Erases what deleted scopes held, a short batch at a time. PostgreSQL keeps the place, so any process can go on."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+
+from cairn_common.errors import Unavailable
+from cairn_db.database import Database, StatementFailed
+
+_BATCH = timedelta(milliseconds=50)
+_PAUSE_S = 0.05  # so that erasing takes at most half of one of the database's cores
+_IDLE_S = 5
+
+log = logging.getLogger(__name__)
+
+
+async def erase_batch(db: Database, allowed: timedelta = _BATCH) -> int | None:
+    """Returns how many memories are left, or None when their scopes' events have gone too."""
+    left: int | None = await db.session(None).value("SELECT erase_batch(%(allowed)s)", allowed=allowed)
+    return left
+
+
+async def finish(db: Database, report: Callable[[int], None] = lambda _: None) -> None:
+    while (left := await erase_batch(db)) is not None:
+        report(left)
+        await asyncio.sleep(_PAUSE_S)
+
+
+async def keep_erasing(db: Database) -> None:
+    while True:
+        try:
+            await finish(db)
+        except (Unavailable, StatementFailed) as failure:
+            log.warning("Erasing deleted scopes failed, and is tried again: %s", type(failure).__name__)
+        await asyncio.sleep(_IDLE_S)
