@@ -213,6 +213,7 @@ def test_the_portal_is_released_on_its_own(releases):
     [
         (None, {}, "publicUrl portalUrl repository host migration mirror"),
         ("full", {"replicas": 3}, "replicas"),
+        ("full", {"caps": {"storage": "plenty"}}, "storage"),
         ("full", {"services": {"serach": {}}}, "serach"),
         ("full", {"services": {"search": {"autoscaling": {"maxReplica": 3}}}}, "maxReplica"),
         ("full", {"publicUrl": "https://example.com/mcp"}, "publicUrl"),
@@ -265,6 +266,17 @@ def test_every_rendered_variable_is_a_setting_and_keeps_its_text():
     assert (values["CAIRN_OIDC_CLIENT_ID"], values["CAIRN_RATE_LIMIT"]) == (awkward, "7")
     assert json.loads(values["CAIRN_OIDC_GROUP_GRANTS"])["platform"][0]["cascade"] is True
     assert (values["CAIRN_MAX_REQUEST_BYTES"], values["CAIRN_TRACE_SAMPLE_RATIO"]) == ("4194304", "0")
+
+
+def variables_of(release, service):
+    return {each["name"]: each.get("value") for each in release.pods[service]["spec"]["containers"][0]["env"]}
+
+
+def test_caps_are_off_until_they_are_set(releases):
+    capped = Release("minimal", caps={"callsPerSecond": 500, "storage": "5GiB"})
+    for service, name, value in (("gateway", "RATE", "500"), ("memory", "STORAGE", "5GiB")):
+        assert variables_of(capped, service)[f"CAIRN_ORG_{name}_LIMIT"] == value
+        assert f"CAIRN_ORG_{name}_LIMIT" not in variables_of(releases["minimal"], service)
 
 
 def test_alerts_and_dashboard_are_shipped_unchanged(releases):

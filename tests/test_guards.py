@@ -83,6 +83,7 @@ FORGERIES = [
     "SELECT delete_scope(%(scope)s)",
     "SELECT erase_batch('1 s')",
     "SELECT FROM erasures",
+    "SELECT FROM scope_sizes",
     "SET ROLE cairn_owner",
     "CREATE TEMP TABLE credentials ()",
     "CREATE TABLE cairn.mine ()",

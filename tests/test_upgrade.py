@@ -85,3 +85,6 @@ async def test_a_released_database_opens_whole(path, tmp_path, new_database, mon
         await (await Org(cairn, "acme").browser("mai")).approve(review)
         assert (await agent.read(rule))["body"] == "Retries stop after five attempts."
         assert (await agent.write("Written after the upgrade.", "acme/web"))["revision"] == 1
+        sizes = "SELECT sum(bytes) FROM scope_sizes UNION ALL SELECT sum(revision_bytes(r)) FROM revisions r"
+        counted, stored = await cairn.sql(sizes)
+        assert counted == stored

@@ -17,6 +17,9 @@ SELECT (SELECT count(*) FROM memories WHERE scope_id NOT IN (SELECT scope_id FRO
        (SELECT coalesce(jsonb_object_agg(scope, memories), '{}') FROM (
           SELECT scope, sum(memories_left) AS memories FROM erasures GROUP BY scope
         ) by_path) AS being_erased,
+       (SELECT coalesce(json_object_agg(path, bytes ORDER BY bytes DESC), '{}') FROM (
+          SELECT org_id, sum(bytes) AS bytes FROM scope_sizes GROUP BY org_id ORDER BY bytes DESC LIMIT 10
+        ) largest JOIN scopes ON id = largest.org_id) AS largest_orgs,
        (SELECT count(*) FROM migration_steps WHERE done_at IS NULL AND service IS NULL) AS migration_steps_left,
        (SELECT coalesce(jsonb_object_agg(service, reason), '{}') FROM workers_off()) AS workers_off;
 

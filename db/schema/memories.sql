@@ -141,8 +141,10 @@ CREATE INDEX revisions_scope_id_request_key_idx ON revisions USING btree (scope_
 CREATE INDEX revisions_with_anchors ON revisions USING btree (scope_id) WHERE anchors <> '{}'::text[];
 CREATE TRIGGER append_only BEFORE UPDATE OF scope_id, memory_id, number, title, body, kind, tags, source, anchors,
     review_by, author_id, author, via, client ON revisions FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER cap BEFORE INSERT ON revisions FOR EACH ROW WHEN (new.author_id IS NULL) EXECUTE FUNCTION require_room();
 CREATE TRIGGER recut AFTER UPDATE OF terms ON revisions FOR EACH ROW EXECUTE FUNCTION requeue_uncut();
 CREATE TRIGGER settle AFTER INSERT ON revisions FOR EACH ROW EXECUTE FUNCTION add_revision();
+CREATE TRIGGER size AFTER INSERT OR DELETE ON revisions FOR EACH ROW EXECUTE FUNCTION count_revision();
 CREATE TRIGGER stamp BEFORE INSERT ON revisions FOR EACH ROW WHEN (new.author_id IS NULL) EXECUTE FUNCTION
     stamp_revision();
 ALTER TABLE revisions ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;

@@ -16,6 +16,11 @@ listenHost: 0.0.0.0
 # Any setting of docs/reference.md, for all services: {CAIRN_RATE_LIMIT: 100}. A map is passed as JSON.
 settings: {}
 
+# On each organization. Both are off by default.
+caps:
+  callsPerSecond: 0  # over MCP and REST, for each gateway replica
+  storage: ""  # the text of all its revisions, such as 5GiB
+
 database:
   # host: cairn-db-rw  # required
   port: 5432

@@ -38,7 +38,8 @@ def status(context: Context, as_json: JsonOption = False) -> None:
         return
     off = ", ".join(f"{name} ({reason.replace('_', ' ')})" for name, reason in figures["workers_off"].items())
     erased = ", ".join(f"{scope} ({left:,} memories left)" for scope, left in figures["being_erased"].items())
-    worded = {"workers_off": off or "none", "being_erased": erased or "none"}
+    largest = ", ".join(f"{org} ({size:,} bytes)" for org, size in figures["largest_orgs"].items())
+    worded = {"workers_off": off or "none", "being_erased": erased or "none", "largest_orgs": largest or "none"}
     print("\n".join(f"{name}: {value}" for name, value in (figures | worded).items()))
 
 

@@ -18,6 +18,8 @@
 {{- $_ := set $pod.secrets "tls" (include "cairn.tlsSecret" $it) }}
 {{- $_ = set $plain "CAIRN_TLS_DIR" "/etc/cairn/tls" }}
 {{- end }}
+{{- if eq $name "gateway" }}{{ $_ := set $plain "CAIRN_ORG_RATE_LIMIT" (($.Values.caps).callsPerSecond | default "") }}{{ end }}
+{{- if eq $name "memory" }}{{ $_ := set $plain "CAIRN_ORG_STORAGE_LIMIT" (($.Values.caps).storage | default "") }}{{ end }}
 {{- range $service.calls }}
 {{- $address := printf "dns:///%s.%s.svc:%d" (include "cairn.name" (list $ .)) $.Release.Namespace (int (get $topology .).port) }}
 {{- $_ := set $plain (printf "CAIRN_%s_ADDRESS" (upper .)) $address }}

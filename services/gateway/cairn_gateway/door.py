@@ -1,4 +1,4 @@
-"""What a request passes before it reaches MCP or REST: the bearer token, the rate limit and its turn."""
+"""What a request passes before it reaches MCP or REST: the bearer token, the rate limits and its turn."""
 
 import asyncio
 import math
@@ -15,6 +15,7 @@ from cairn_common.edge import Services
 from cairn_common.errors import CairnError, Unauthenticated, no_live_credential
 from cairn_common.proofs import Proof, token_proof
 from cairn_common.rpc import call
+from cairn_common.telemetry import metrics
 from cairn_gateway.rate_limit import RateLimit
 from cairn_gateway.settings import Settings
 from cairn_gateway.turns import NoTurn, Turns
@@ -22,9 +23,16 @@ from cairn_gateway.visit import Visit
 
 VISIT = "cairn.visit"  # its key in the ASGI scope
 
+_LIMITS = {
+    "principal_rate": "Too many calls. Wait, then try again.",
+    "org_rate": "Your organization is making more calls than CAIRN_ORG_RATE_LIMIT allows. Wait, then try again.",
+    "no_turn": "Too many of your organization's calls are waiting. Make fewer at once, and try again.",
+}
 
-def _too_many_calls(wait_s: float) -> Response:
-    body = {"error": "rate_limited", "message": "Too many calls. Wait, then try again."}
+
+def _too_many_calls(limit: str, wait_s: float) -> Response:
+    metrics.LIMITED_CALLS.add(1, limit)
+    body = {"error": "rate_limited", "message": _LIMITS[limit]}
     return JSONResponse(body, 429, {"Retry-After": str(math.ceil(wait_s))})
 
 
@@ -40,7 +48,10 @@ class Door:
         self._services = services
         self._settings = settings
         self._rate = RateLimit(settings.rate_limit, settings.rate_burst)
+        self._org_rate = RateLimit(settings.org_rate_limit)
         self._turns = Turns(settings.rate_limit)
+        for limit in _LIMITS:  # a rate cannot see a series' first step
+            metrics.LIMITED_CALLS.add(0, limit)
         self._seen: LRUCache[Proof, identity_pb2.Caller] = LRUCache(20_000)
         self._reported: TTLCache[Proof, bool] = TTLCache(20_000, ttl=60)
 
@@ -75,6 +86,14 @@ class Door:
             return Response(status_code=405, headers={"Allow": "POST"})
         return self._mcp_by_kind[visit.caller.kind]
 
+    def _over_a_rate(self, caller: identity_pb2.Caller) -> Response | None:
+        """A call that its principal's limit refuses costs the organization nothing."""
+        if wait_s := self._rate.wait_s(caller.principal_id):
+            return _too_many_calls("principal_rate", wait_s)
+        if wait_s := self._org_rate.wait_s(caller.org):
+            return _too_many_calls("org_rate", wait_s)
+        return None
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self.admit(None, scope, receive, send)
 
@@ -84,14 +103,14 @@ class Door:
             visit = scope[VISIT] = await self._visit(Headers(scope=scope))
         except CairnError as error:
             return await self._refusal(error)(scope, receive, send)
-        if wait_s := self._rate.wait_s(visit.caller.principal_id):
+        if refusal := self._over_a_rate(visit.caller):
             await asyncio.sleep(0.1)  # or a client that ignores Retry-After would keep the event loop busy
-            return await _too_many_calls(wait_s)(scope, receive, send)
+            return await refusal(scope, receive, send)
         try:
-            async with self._turns.take(visit.caller.principal_id):
+            async with self._turns.take(visit.caller.principal_id, visit.caller.org):
                 await self._answer(app or self._answerer(visit, scope["method"]), visit, scope, receive, send)
         except NoTurn:
-            return await _too_many_calls(1)(scope, receive, send)
+            return await _too_many_calls("no_turn", 1)(scope, receive, send)
         if visit.proof not in self._reported:  # identity records a token's last use, and the reply is out by now
             with suppress(CairnError):
                 await self._authenticate(visit.proof)

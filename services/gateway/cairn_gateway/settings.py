@@ -9,5 +9,6 @@ class Settings(Limits, Peers, PublicUrls):
     listen: str = "127.0.0.1:7700"
     rate_limit: NonNegativeFloat = 50  # calls a second, per principal and replica; 0 is off
     rate_burst: PositiveInt | None = None  # four seconds' worth when unset
+    org_rate_limit: NonNegativeFloat = 0  # calls a second, per organization and replica; 0 is off
     count_use: bool = True  # without it, notes fade and count as idle however often they are served
     oauth_registrations_per_minute: PositiveInt = 30  # per address and replica; off when rate_limit is

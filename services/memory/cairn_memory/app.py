@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import grpc
+from pydantic import ByteSize, Field
 
 from cairn_api.v1.hints_pb2_grpc import add_HintServiceServicer_to_server
 from cairn_api.v1.imports_pb2_grpc import add_ImportServiceServicer_to_server
@@ -27,11 +28,13 @@ from cairn_memory.notification_rpc import NotificationService
 from cairn_memory.relay import relay
 from cairn_memory.rpc import MemoryService
 from cairn_memory.status import StatusService
+from cairn_memory.store.room import announce_cap
 from cairn_memory.upkeep_rpc import UpkeepService
 
 
 class Settings(DatabaseSettings, CacheSettings, Limits, BrokerSettings):
     listen: str = "127.0.0.1:7711"
+    org_storage_limit: ByteSize = Field(ByteSize(0), lt=2**63)  # of an organization's revisions, such as 5GiB; 0 is off
 
 
 def _add_servicers(service: MemoryService, server: grpc.aio.Server) -> None:
@@ -46,6 +49,7 @@ def _add_servicers(service: MemoryService, server: grpc.aio.Server) -> None:
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[str]:
     async with open_database(settings, "memory") as db:
+        await announce_cap(db, int(settings.org_storage_limit))
         intake = Intake(settings, await asyncio.to_thread(SecretScanner, settings.cache_dir))
         service = MemoryService(db, intake, written=asyncio.Event())
         async with (

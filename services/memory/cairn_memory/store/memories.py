@@ -17,6 +17,7 @@ from cairn_db.literals import array_literal
 from cairn_db.queries import load_queries
 from cairn_memory.rules.lifecycle import Destination, State, needs_decider, not_found, require_writer
 from cairn_memory.rules.retries import Request
+from cairn_memory.store.room import explained_when_full
 
 _VALUES = {"words": "%({})s::text[]", "lines": "%({})s::text[]", "date": "nullif(%({})s, '')::date"}
 _SQL = {
@@ -108,14 +109,16 @@ def _stored(destination: Destination, draft: Draft, inserted: list[Row], twins: 
 async def create_in(tx: Transaction, destination: Destination, draft: Draft) -> tuple[MemoryRow, bool]:
     """The new memory or else its twin, and whether it is new."""
     params = draft.columns() | {"path": destination.scope, "number": 1}
-    return _stored(destination, draft, *[await tx.rows(_SQL[name], **params) for name in _CREATING])
+    with explained_when_full():
+        return _stored(destination, draft, *[await tx.rows(_SQL[name], **params) for name in _CREATING])
 
 
 async def create_checked(db: Database, proof: Proof, path: str, draft: Draft) -> tuple[MemoryRow, bool, Row | None]:
     """As `create_in` and `rejected_twin`, with the lock and the commit in one round trip: most writes are this one."""
     params = draft.columns() | {"path": path, "number": 1, "memory_id": None}
     statements = [_SQL[name] for name in ("rejected_twin", "lock_destination", *_CREATING)]
-    rejected, locked, *created = await db.at_once(proof, statements, params)
+    with explained_when_full():
+        rejected, locked, *created = await db.at_once(proof, statements, params)
     if not locked:
         raise unknown_scope(path)
     return *_stored(Destination(**locked[0]), draft, *created), next(iter(rejected), None)
@@ -132,7 +135,8 @@ async def rejected_twin(session: Session, path: str, draft: Draft) -> Row | None
 
 async def add_revision(tx: Transaction, memory: State, draft: Draft) -> int:
     number = memory.latest_revision + 1
-    await tx.rows(_SQL["add_revision"], scope_id=memory.scope_id, id=memory.id, number=number, **draft.columns())
+    with explained_when_full():
+        await tx.rows(_SQL["add_revision"], scope_id=memory.scope_id, id=memory.id, number=number, **draft.columns())
     return number
 
 
