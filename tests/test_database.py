@@ -113,3 +113,23 @@ async def test_a_frozen_database_hangs_no_caller(cairn, team):
             finally:
                 os.kill(backend, signal.SIGCONT)
             await call()
+
+
+async def test_work_that_is_stopped_just_as_it_gets_a_connection_stops(cairn):
+    """Or a worker's loop would go on, and its process would never end."""
+    for delay in range(6):  # in turns of the event loop, between the handing over and the stop
+        async with cairn.db.connection():  # its only one
+
+            async def work():
+                async with cairn.db.connection():
+                    await asyncio.Event().wait()
+
+            waiting = asyncio.create_task(work())
+            await asyncio.sleep(0.01)
+        for _ in range(delay):
+            await asyncio.sleep(0)
+        waiting.cancel()
+        _, still_running = await asyncio.wait([waiting], timeout=10)
+        waiting.cancel()
+        assert not still_running
+    assert await cairn.sql("SELECT 1")

@@ -1,5 +1,6 @@
 """The one way to reach PostgreSQL: every statement runs under the caller's proof."""
 
+import asyncio
 import json
 import logging
 import select
@@ -171,9 +172,18 @@ class Database:
             await connection.execute(enter + _END_IF_ABANDONED if proof and this.service else enter, params)
             yield Transaction(connection)
 
+    async def _next_connection(self) -> Connection:
+        """Under Python 3.11, the pool loses a cancellation that comes just as a connection is handed over."""
+        stops = (task := asyncio.current_task()) and task.cancelling()
+        connection = await self._pool.getconn()
+        if task and task.cancelling() != stops:
+            await self._pool.putconn(connection)
+            raise asyncio.CancelledError
+        return connection
+
     async def _live_connection(self) -> Connection:
         """A server says nothing to an idle connection but goodbye, so telling a dead one costs no round trip."""
-        while _has_unread_input(connection := await self._pool.getconn()):
+        while _has_unread_input(connection := await self._next_connection()):
             try:
                 await connection.close()
             finally:
