@@ -128,3 +128,12 @@ async def test_an_approved_import_leaves_room_for_the_index_and_is_no_news(cairn
     brief = await team.writer.brief()
     assert (len(rules_of(brief)), len(brief["index"]) > 3, brief["news"]) == (6, True, [])
     assert len(json.dumps(brief)) < 8000
+
+
+@pytest.mark.parametrize("task", ["", "move the orders"])
+async def test_a_brief_states_its_limit_on_paths(team, task):
+    paths = [f"src/{number}.py" for number in range(3000)]
+    refusal = await team.reader.refusal("memory_brief", scope=team.scope, paths=paths, task=task)
+    assert (refusal["error"], refusal["field"]) == ("invalid_argument", "paths")
+    assert f"the limit is {refusal['limit']}" in refusal["message"]
+    await team.reader.brief(scope=team.scope, paths=paths[: refusal["limit"]], task=task)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +10,7 @@ from urllib.parse import unquote
 from cairn_cli.client.importing.markdown import LINK
 from cairn_cli.client.importing.page import stem_of
 from cairn_cli.client.importing.record import Record
+from cairn_common.normal_forms import normalized
 
 _FILE_NAME = re.compile(r"[^\s()<>\[\]\"',]{1,300}\.(?:md|markdown|mdx|rst|adoc|html)\b", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}|\w+://\S+")
@@ -19,7 +19,7 @@ _LABELLED_NUMBER = re.compile(r"\D{0,40}\d+")
 
 
 def _folded(text: str) -> str:
-    return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", text).casefold()).strip("-")
+    return re.sub(r"[\W_]+", "-", normalized("NFC", text).casefold()).strip("-")
 
 
 def _own_name(path: Path) -> str:

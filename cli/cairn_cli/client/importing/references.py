@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
+
+from cairn_common.normal_forms import normalized
 
 _CODE = re.compile(r"^[ \t>]*+(```+|~~~+)[^\n`]*+\n(?s:.*?)(?:^[ \t>]*+\1|\Z)", re.MULTILINE)
 _TARGET = re.compile(
@@ -36,7 +37,7 @@ class Target:
 
 def _page(path: str) -> str:
     """What a site's address for the page has in common with its file."""
-    return _INDEX.sub("", _ENDING.sub("", unicodedata.normalize("NFC", path)))
+    return _INDEX.sub("", _ENDING.sub("", normalized("NFC", path)))
 
 
 def links_in(body: str) -> list[tuple[str, str]]:
