@@ -365,8 +365,10 @@ class ListMemoriesResponse(_message.Message):
     HAS_MORE_FIELD_NUMBER: _builtins.int
     TOTAL_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
+    GROUPS_OMITTED_FIELD_NUMBER: _builtins.int
     has_more: _builtins.bool
     total: _builtins.int
+    groups_omitted: _builtins.int
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Memory]: ...
     @_builtins.property
@@ -374,7 +376,9 @@ class ListMemoriesResponse(_message.Message):
         """one a row, so that an edge may cut the page anywhere"""
 
     @_builtins.property
-    def groups(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
+    def groups(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """the largest"""
+
     def __init__(
         self,
         *,
@@ -383,10 +387,11 @@ class ListMemoriesResponse(_message.Message):
         has_more: _builtins.bool = ...,
         total: _builtins.int = ...,
         groups: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        groups_omitted: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursors", b"cursors", "groups", b"groups", "has_more", b"has_more", "results", b"results", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursors", b"cursors", "groups", b"groups", "groups_omitted", b"groups_omitted", "has_more", b"has_more", "results", b"results", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -85,7 +85,7 @@ async def _list(visit: Visit, arguments: Json) -> Json:
     if request.group_by:
         largest = fitting(sorted(page.groups.items(), key=lambda group: (-group[1], group[0])), limit // 2)
         reply["groups"] = dict(largest)
-        if omitted := len(page.groups) - len(largest):
+        if omitted := len(page.groups) + page.groups_omitted - len(largest):
             reply["groups_omitted"] = omitted
     room = limit - chars(reply | {"next_cursor": max(page.cursors, key=len, default="")})
     shown = reply["results"] = _rows_that_fit(list(map(replies.memory_json, page.results)), room)

@@ -11,6 +11,8 @@ from cairn_identity import rules, store
 from cairn_identity.actions.managing import managing
 from cairn_identity.callers import refuse_absent_caller
 
+_DESCRIPTIONS_BYTES = 4_000_000  # a quarter of gRPC's limit
+
 
 def checked_description(typed: str, limits: Limits, scanner: SecretScanner) -> str:
     """Every description passes through this on its way to the actions below."""
@@ -19,11 +21,21 @@ def checked_description(typed: str, limits: Limits, scanner: SecretScanner) -> s
     return typed.strip()
 
 
+def _within_a_reply(scopes: list[Row]) -> list[Row]:
+    """Most pages need the list, so every scope stays in it, and the long descriptions are cut."""
+    if sum(len(scope["description"].encode()) for scope in scopes) > _DESCRIPTIONS_BYTES:
+        share = _DESCRIPTIONS_BYTES // len(scopes)
+        for scope in scopes:
+            if len(encoded := scope["description"].encode()) > share:
+                scope["description"] = encoded[:share].decode(errors="ignore") + "…"
+    return scopes
+
+
 async def list_scopes(db: Database, proof: Proof | None, include_managed: bool = False) -> list[Row]:
     refuse_absent_caller(proof)
     if proof is None:
         return await store.list_all_scopes(db.session(None))
-    return await store.list_scopes(db.session(proof), include_managed)
+    return _within_a_reply(await store.list_scopes(db.session(proof), include_managed))
 
 
 async def create_scope(db: Database, proof: Proof | None, typed_path: str, description: str = "") -> tuple[str, bool]:

@@ -44,12 +44,13 @@ async def brief_with_rules(
     leading = [*chosen.omitted_rules, *chosen.anchored]
     rows = await briefs.get_approved(session, [*leading, *chosen.others][:limit], chosen.rules)
     rows = await links.signalled(session, rows)
+    results = [row for row in rows if "body" not in row]
     news, news_total = ([], 0) if only_anchored else await briefs.news(session)
     return Brief(
         rules=[row for row in rows if "body" in row],
         rules_omitted=len(chosen.omitted_rules),
-        results=[row for row in rows if "body" not in row],
-        leading=min(len(leading), limit),
+        results=results,
+        leading=min(len(leading), len(results)),
         total=len(chosen.rules) + len(leading) if only_anchored else total,
         news=news,
         news_total=news_total,

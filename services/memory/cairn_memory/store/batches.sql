@@ -94,7 +94,10 @@ SELECT place, CASE WHEN before < %(max_bytes)s THEN (
 ) END AS item
 FROM (
   SELECT asked.*, remark, sum(size) OVER (ORDER BY place) - size AS before FROM $asked_reviews, LATERAL (
-    SELECT sum(octet_length(concat(r.title, r.source, r.tags, r.anchors)) + octet_length(r.body)) AS size
+    SELECT sum(octet_length(concat(r.title, r.source, r.tags, r.anchors)) + octet_length(r.body)) + octet_length(v.note) + octet_length(remark) + coalesce((
+      SELECT octet_length(concat(title, source, tags, anchors)) FROM revisions
+      WHERE (scope_id, memory_id, number) = (v.scope_id, v.successor_id, v.successor_revision)
+    ), 0) AS size
     FROM memories m, LATERAL (
       SELECT * FROM revisions
       WHERE scope_id = m.scope_id AND memory_id = m.id AND number IN (v.revision, m.approved_revision) OFFSET 0
@@ -116,4 +119,4 @@ WHERE id = %(review_id)s AND revision = %(revision)s AND state = 'open'
 RETURNING true;
 
 -- name: get_batch_reviews
-SELECT $review AS review FROM $asked_reviews ORDER BY place;
+SELECT $review || jsonb_build_object('note', opening(v.note, 200)) AS review FROM $asked_reviews ORDER BY place;

@@ -7,6 +7,7 @@ from cairn_common.rows import MemoryRow
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.rules.brief import Candidate
+from cairn_memory.rules.replies import first_that_fit
 
 _SQL = load_queries(__file__, "briefs.sql")
 _NEWS_DAYS = 14
@@ -30,7 +31,8 @@ async def candidates(
 async def get_approved(session: Session, opened: Sequence[Candidate], whole: Sequence[Candidate]) -> list[MemoryRow]:
     """The whole ones, then the others with their openings."""
     ids = [candidate.id for candidate in (*whole, *opened)]
-    return [row["memory"] for row in await session.rows(_SQL["get_approved"], ids=ids, whole=ids[: len(whole)])]
+    rows = await session.rows(_SQL["get_approved"], ids=ids, whole=ids[: len(whole)])
+    return first_that_fit([row["memory"] for row in rows])
 
 
 async def news(session: Session) -> tuple[list[Row], int]:

@@ -93,7 +93,7 @@ SELECT place, CASE WHEN before < %(max_bytes)s THEN (
 FROM (
   SELECT asked.*, sum(size) OVER (ORDER BY place) - size AS before
   FROM unnest(%(ids)s::uuid[], %(numbers)s::int[]) WITH ORDINALITY asked (id, number, place), $asked_revision,
-       LATERAL (SELECT octet_length(concat(r.title, r.source, r.tags, r.anchors)) + octet_length(r.body) AS size) s
+       LATERAL (SELECT octet_length(concat(r.title, r.source, r.tags, r.anchors, m.status_reason)) + octet_length(r.body) AS size) s
 ) asked ORDER BY place;
 
 -- name: mark_imported

@@ -7,6 +7,7 @@ from cairn_common.rows import MemoryRow, with_signals
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.rules.links import MAX_SHOWN_LINKS, ConflictFilter
+from cairn_memory.rules.replies import first_that_fit
 
 _SQL = load_queries(__file__, "links.sql")
 
@@ -42,4 +43,4 @@ async def decide_link(session: Session, link_id: UUID, outcome: str) -> bool:
 async def list_conflicts(session: Session, asked: ConflictFilter) -> Row:
     """The fields of the message ListConflictsResponse."""
     (row,) = await session.rows(_SQL["list_conflicts"], **vars(asked))
-    return row
+    return row | {"conflicts": first_that_fit(row["conflicts"])}

@@ -14,9 +14,11 @@ from cairn_db.queries import load_queries
 from cairn_memory.rules.lifecycle import not_found
 from cairn_memory.rules.listing import Listing, Tally, encode_cursor
 from cairn_memory.rules.oversight import UNTOUCHED_DAYS
+from cairn_memory.rules.replies import first_that_fit
 from cairn_memory.store import briefs
 
 _SQL = load_queries(__file__, "reading.sql")
+_MOST_GROUPS = 3000  # more than a tool's reply has room for
 _NEWEST_FIRST = {"position_type": "timestamptz", "direction": "DESC", "after": "<"}
 _SORTS = {
     "updated": {"position": "m.updated_at", **_NEWEST_FIRST},
@@ -35,6 +37,7 @@ class Page:
     has_more: bool
     total: int
     groups: dict[str, int]
+    groups_omitted: int = 0
 
 
 def _one_memory(is_past: bool, memory_id: str) -> str:
@@ -93,19 +96,22 @@ async def list_memories(session: Session, listing: Listing) -> Page:
         "after_position": after_position,
         "after_id": after_id,
         "limit": listing.limit + 1,
+        "most_groups": _MOST_GROUPS,
     }
     shape, rows = (bool(listing.as_of), listing.sort, listing.group_by), []
     is_indexed = listing.sort != "title" and not (listing.as_of or listing.group_by or listing.untouched)
     if listing.tally and is_indexed:
         rows = await session.rows(_list_query("continue_list", *shape), **params, **vars(listing.tally))
     (row,) = rows or await session.rows(_list_query("list_memories", *shape), **params)
-    shown, tally = row["page"][: listing.limit], Tally(row["total"], row["stamp"]) if is_indexed else None
+    shown = first_that_fit(row["page"][: listing.limit])
+    tally = Tally(row["total"], row["stamp"]) if is_indexed else None
     return Page(
         results=[memory for _, memory in shown],
         cursors=[encode_cursor(listing.sort, position, memory["id"], tally) for position, memory in shown],
-        has_more=len(row["page"]) > listing.limit,
+        has_more=len(row["page"]) > len(shown),
         total=row["total"],
         groups=row["groups"],
+        groups_omitted=row["groups_total"] - len(row["groups"]),
     )
 
 

@@ -33,7 +33,7 @@ SELECT memory FROM (
 
 -- name: events
 SELECT type, revision, actor, utc(at) AS at, CASE
-  WHEN type IN ('retired', 'superseded', 'rejected') THEN state ->> 'status_reason'
+  WHEN type IN ('retired', 'superseded', 'rejected') THEN opening(state ->> 'status_reason', 2000)
   WHEN type IN ('edit_rejected', 'review_rejected') THEN (
     SELECT reason FROM reviews v
     WHERE (v.scope_id, v.memory_id, v.state) = (e.scope_id, e.memory_id, 'rejected') AND v.decided_at <= e.at
@@ -100,12 +100,14 @@ WITH matching AS MATERIALIZED (
   SELECT id, position FROM matching
   WHERE %(after_id)s::uuid IS NULL OR (position, id) $after (%(after_position)s::text::$position_type, %(after_id)s::uuid)
   ORDER BY position $direction, id $direction LIMIT %(limit)s
+), counted AS MATERIALIZED (
+  SELECT mode() WITHIN GROUP (ORDER BY value) AS label, count(DISTINCT id)
+  FROM matching, unnest(grouped) value GROUP BY $group_key
 )
 SELECT (SELECT count(*) FROM matching) AS total, $stamp AS stamp, $rows_of_page AS page,
        (SELECT coalesce(jsonb_object_agg(label, count), '{}') FROM (
-          SELECT mode() WITHIN GROUP (ORDER BY value) AS label, count(DISTINCT id)
-          FROM matching, unnest(grouped) value GROUP BY $group_key
-        ) g) AS groups;
+          SELECT * FROM counted ORDER BY count DESC, label COLLATE "C" LIMIT %(most_groups)s
+        ) largest) AS groups, (SELECT count(*) FROM counted) AS groups_total;
 
 -- name: continue_list
 -- A later page, read from an index. It returns no row once the cursor's total may be out of date.
@@ -121,5 +123,6 @@ WITH page AS (
     WHERE $passes ORDER BY $position DESC, m.id DESC LIMIT %(limit)s
   ) found ORDER BY position DESC, found.id DESC LIMIT %(limit)s
 )
-SELECT %(total)s::bigint AS total, %(stamp)s::text AS stamp, $rows_of_page AS page, '{}'::jsonb AS groups
+SELECT %(total)s::bigint AS total, %(stamp)s::text AS stamp, $rows_of_page AS page, '{}'::jsonb AS groups,
+       0 AS groups_total
 WHERE $stamp = %(stamp)s;

@@ -8,6 +8,7 @@ from cairn_common.rows import MemoryRow, ReviewRow
 from cairn_db.database import Row, Session, Transaction
 from cairn_db.queries import load_queries
 from cairn_memory.rules.lifecycle import State, needs_decider, not_found
+from cairn_memory.rules.replies import first_that_fit
 
 _SQL = load_queries(__file__, "reviews.sql")
 
@@ -26,7 +27,7 @@ async def reviews_of(session: Session, memory_id: UUID) -> list[ReviewRow]:
 async def list_reviews(session: Session, scope: str, limit: int, offset: int) -> Row:
     """The fields of the message ListReviewsResponse."""
     (row,) = await session.rows(_SQL["list_reviews"], scope=scope, limit=limit, offset=offset)
-    return row
+    return row | {"results": first_that_fit(row["results"])}
 
 
 async def open_review_of(session: Session, memory_id: UUID) -> ReviewRow | None:

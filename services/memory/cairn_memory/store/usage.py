@@ -6,6 +6,7 @@ from uuid import UUID
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.rules.oversight import CONFIRMATION_WORTH, IDLE_DAYS, JUNK_DAYS
+from cairn_memory.rules.replies import LIST_BYTES, first_that_fit
 
 _SQL = load_queries(__file__, "usage.sql")
 
@@ -42,4 +43,4 @@ async def get_inbox(session: Session, scope: str, limit: int) -> Row:
         _SQL["get_inbox"], scope=scope, limit=limit, confirmation_worth=CONFIRMATION_WORTH, **days
     )
     lists: Row = row.pop("lists") or {}
-    return row | lists | days
+    return row | {name: first_that_fit(items, LIST_BYTES // len(lists)) for name, items in lists.items()} | days
