@@ -11,6 +11,7 @@ x-settings: &settings
   CAIRN_EMBEDDER_ADDRESS: dns:///embedder:7713
   CAIRN_DATABASE_URL: host=postgres dbname=cairn
   CAIRN_KAFKA_BROKERS: kafka:9092
+  CAIRN_CORES: "1"  # the services share this machine
 
 x-service: &service
   image: cairn:compose

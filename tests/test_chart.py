@@ -237,7 +237,7 @@ def test_bad_values_are_refused_by_name(base, values, named):
 
 
 def known_settings():
-    for module in ("cairn_cli.serve", *(service.app_module for service in Service)):
+    for module in ("cairn_cli.replica", *(service.app_module for service in Service)):
         import_module(module)
     kinds = [Settings]
     for kind in kinds:
@@ -277,6 +277,12 @@ def test_caps_are_off_until_they_are_set(releases):
     for service, name, value in (("gateway", "RATE", "500"), ("memory", "STORAGE", "5GiB")):
         assert variables_of(capped, service)[f"CAIRN_ORG_{name}_LIMIT"] == value
         assert f"CAIRN_ORG_{name}_LIMIT" not in variables_of(releases["minimal"], service)
+
+
+def test_a_service_is_told_the_cores_that_it_is_given():
+    cpu = {"search": {"requests": {"cpu": "2500m"}}, "portal": {"requests": {"cpu": 2}, "limits": {"cpu": 4}}}
+    release = Release("minimal", services={name: {"resources": resources} for name, resources in cpu.items()})
+    assert [variables_of(release, name)["CAIRN_CORES"] for name in ("gateway", *cpu)] == ["1", "3", "4"]
 
 
 def test_alerts_and_dashboard_are_shipped_unchanged(releases):

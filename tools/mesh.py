@@ -77,7 +77,8 @@ async def running_mesh(
         }
         own = {f"CAIRN_{setting.upper()}": value for setting, value in settings.items()}
         command = [sys.executable, "-m", "cairn_cli", "serve", name]
-        return Process(command, {**environment, **own}, addresses[name][number], logs / f"{name}-{number + 1}.log")
+        variables = {"CAIRN_CORES": "1", **environment, **own}  # the services share this machine
+        return Process(command, variables, addresses[name][number], logs / f"{name}-{number + 1}.log")
 
     mesh = Mesh({name: [process(name, n) for n in range(replicas)] for name in addresses}, broker, kafka)
     services = [each for group in mesh.replicas.values() for each in group]

@@ -1,6 +1,7 @@
 """Connections to another service's replicas."""
 
 import asyncio
+import itertools
 import json
 import socket
 from collections.abc import Callable
@@ -40,6 +41,7 @@ _BETWEEN_PROCESSES: Options = [
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
 ]
 _LONGEST_CALL_S = 30
+_CONNECTIONS = 4  # to each replica, from each process of a caller that has several
 
 
 def _target(address: str) -> str:
@@ -107,9 +109,40 @@ class _RotatingChannel:
         await self._channel.close(None)
 
 
+class _SpreadChannel:
+    """Channels that take turns. A connection reaches only one of a replica's processes, which the kernel picks."""
+
+    def __init__(self, channels: list[grpc.aio.Channel]) -> None:
+        self._channels = channels
+
+    def _method(self, shape: str, *description: Any, **codecs: Any) -> Callable[..., Any]:
+        methods = itertools.cycle([getattr(each, shape)(*description, **codecs) for each in self._channels])
+        return lambda request, **options: next(methods)(request, **options)
+
+    def unary_unary(self, *description: Any, **codecs: Any) -> Callable[..., Any]:
+        return self._method("unary_unary", *description, **codecs)
+
+    def unary_stream(self, *description: Any, **codecs: Any) -> Callable[..., Any]:
+        return self._method("unary_stream", *description, **codecs)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for each in self._channels:
+            await each.__aexit__(None, None, None)
+
+
 def channel(address: str) -> grpc.aio.Channel:
     """Connects on first use, so services start in any order. The address is one of the `Peers` settings."""
-    target, options = _target(address), _OPTIONS + (_BETWEEN_PROCESSES if this.service else [])
+    if this.processes == 1:
+        return _one_channel(address, [])
+    apart = [("grpc.use_local_subchannel_pool", 1)]
+    return cast(grpc.aio.Channel, _SpreadChannel([_one_channel(address, apart) for _ in range(_CONNECTIONS)]))
+
+
+def _one_channel(address: str, more: Options) -> grpc.aio.Channel:
+    target, options = _target(address), _OPTIONS + (_BETWEEN_PROCESSES if this.service else []) + more
     if this.certificates is None:
         return grpc.aio.insecure_channel(target, options)
 

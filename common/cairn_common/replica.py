@@ -22,6 +22,7 @@ class ReplicaSettings(Peers):
     drain_s: NonNegativeInt = 1  # whole seconds for which a stopping service still takes calls
     # Calls in flight in a server, to each peer, and waiting for the database; more get `unavailable`.
     max_calls: PositiveInt = 512
+    cores: PositiveInt | None = None  # those of its CPU quota or affinity when unset
 
 
 @dataclass
@@ -33,6 +34,8 @@ class Replica:
     grace_s: int = 5  # then, for calls in flight to finish
     max_calls: int = 512
     is_ready: bool = False
+    processes: int = 1  # that take calls at this address
+    shared_file: int = -1  # a descriptor that they all hold
 
     def become(self, service: str, settings: ReplicaSettings) -> None:
         self.service, self.drain_s, self.grace_s, self.max_calls = service, settings.drain_s, 20, settings.max_calls

@@ -35,7 +35,7 @@ _PROOF_KEY = "cairn-proof"
 _TRACE_KEY = "traceparent"
 _ERROR_KEY = "cairn-error-bin"
 _ONWARD_SHARE = 0.8  # of a call's time, for the calls that it makes; the rest is for a degraded answer
-_OPTIONS = [MESSAGE_LIMIT, ("grpc.so_reuseport", 0)]
+_OPTIONS = [MESSAGE_LIMIT]
 _BETWEEN_PROCESSES = [
     *KEEPALIVE,
     ("grpc.http2.min_ping_interval_without_data_ms", 1000),
@@ -144,7 +144,7 @@ async def serving(
     listen: str, add: Callable[[Any, grpc.aio.Server], None] | None = None, servicer: object = None
 ) -> AsyncIterator[str]:
     """Serves until the block ends, then drains. Yields the bound address. With no servicer it serves health alone."""
-    options = _OPTIONS + (_BETWEEN_PROCESSES if this.service else [])
+    options = [*_OPTIONS, ("grpc.so_reuseport", int(this.processes > 1)), *(_BETWEEN_PROCESSES if this.service else [])]
     server = grpc.aio.server(interceptors=[_Reception()], options=options)
     if add:
         add(servicer, server)

@@ -118,7 +118,7 @@ defaults:
   replicas: 2  # unused while autoscaling is on
   autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 6, cpuPercent: 70}
   disruptionBudget: {enabled: true, maxUnavailable: 1}
-  # A process answers on one core, so add replicas and not CPU.
+  # A service runs a process for each core of its CPU limit, or else its request, as far as its memory limit allows.
   resources:
     requests: {cpu: 250m, memory: 256Mi}
     limits: {memory: 512Mi}

@@ -33,6 +33,7 @@ def environment(**settings):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("CAIRN_") or k == "CAIRN_CACHE_DIR"}
     inherited["TZ"] = inherited["PGTZ"] = "Asia/Tokyo"  # nothing may depend on the zone
     settings.setdefault("comparer", "none")  # it would take the processor, and add links that no test asked for
+    settings.setdefault("cores", 1)  # many services share this machine
     settings.setdefault("log_unsafe_text", "true")  # so that a failing test shows why
     return inherited | {f"CAIRN_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 

@@ -3,11 +3,20 @@
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 Refresh = Callable[[], Awaitable[None]]
 
+
+class Sibling(Protocol):
+    """Another process of this replica."""
+
+    async def is_alive(self) -> bool: ...
+    async def metrics(self) -> bytes | None: ...
+
+
 ALL: list["Metric"] = []
+siblings: list[Sibling] = []
 refreshers: list[Refresh] = []
 
 

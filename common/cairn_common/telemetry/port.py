@@ -12,6 +12,7 @@ from starlette.routing import Route, Router
 
 from cairn_common.replica import this
 from cairn_common.telemetry import metrics
+from cairn_common.telemetry.merging import merged
 from cairn_common.web import bind, serving_privately
 
 _BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -20,7 +21,7 @@ _REFRESH_S = 2.0
 log = logging.getLogger(__name__)
 
 
-def _create_collectors() -> None:
+def create_collectors() -> None:
     prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
     for metric in metrics.ALL:
         if metric.kind == "histogram":
@@ -28,6 +29,18 @@ def _create_collectors() -> None:
         else:
             kind = prometheus.Counter if metric.kind == "counter" else prometheus.Gauge
             metric.collector = kind(metric.name, metric.meaning, metric.labels)
+
+
+async def share_of_metrics() -> bytes:
+    """A further process's. The first one reports what is the same for all, such as the backlog."""
+    for refresh in metrics.refreshers:
+        if refresh.__name__ == "report_pool":
+            await refresh()
+    return prometheus.generate_latest()
+
+
+def _sibling_is_silent() -> Response:
+    return PlainTextResponse("one of this replica's processes does not answer", 503)
 
 
 class _Scrapes:
@@ -51,10 +64,23 @@ class _Scrapes:
         if self._running:
             await asyncio.wait(list(self._running.values()), timeout=_REFRESH_S)
         metrics.READY.set(this.is_ready, this.service or "all")
-        return Response(prometheus.generate_latest(), media_type=prometheus.CONTENT_TYPE_PLAIN_0_0_4)
+        scrape = prometheus.generate_latest()
+        if metrics.siblings:
+            try:
+                others = await asyncio.wait_for(
+                    asyncio.gather(*(each.metrics() for each in metrics.siblings)), _REFRESH_S
+                )
+            except TimeoutError:
+                return _sibling_is_silent()  # a sum without it would look like a restart
+            scrape = await asyncio.to_thread(merged, [scrape, *filter(None, others)])
+        return Response(scrape, media_type=prometheus.CONTENT_TYPE_PLAIN_0_0_4)
 
 
 async def _alive(_: Request) -> Response:
+    try:
+        await asyncio.wait_for(asyncio.gather(*(each.is_alive() for each in metrics.siblings)), _REFRESH_S)
+    except TimeoutError:
+        return _sibling_is_silent()
     return PlainTextResponse("ok")
 
 
@@ -65,7 +91,7 @@ async def _ready(_: Request) -> Response:
 
 @asynccontextmanager
 async def serving_metrics(listen: str) -> AsyncIterator[None]:
-    _create_collectors()
+    create_collectors()
     routes = [Route("/metrics", _Scrapes().answer), Route("/healthz", _alive), Route("/readyz", _ready)]
     async with serving_privately(Router(routes), bind(listen)):
         yield

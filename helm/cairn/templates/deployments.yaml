@@ -18,6 +18,9 @@
 {{- $_ := set $pod.secrets "tls" (include "cairn.tlsSecret" $it) }}
 {{- $_ = set $plain "CAIRN_TLS_DIR" "/etc/cairn/tls" }}
 {{- end }}
+{{- $cpu := coalesce ($values.resources.limits).cpu ($values.resources.requests).cpu 1 | toString }}
+{{- $cores := divf (trimSuffix "m" $cpu) (hasSuffix "m" $cpu | ternary 1000 1) | ceil | max 1 }}
+{{- $_ := set $plain "CAIRN_CORES" $cores }}
 {{- if eq $name "gateway" }}{{ $_ := set $plain "CAIRN_ORG_RATE_LIMIT" (($.Values.caps).callsPerSecond | default "") }}{{ end }}
 {{- if eq $name "memory" }}{{ $_ := set $plain "CAIRN_ORG_STORAGE_LIMIT" (($.Values.caps).storage | default "") }}{{ end }}
 {{- range $service.calls }}

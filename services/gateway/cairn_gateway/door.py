@@ -47,8 +47,8 @@ class Door:
         self._mcp_by_kind = mcp_by_kind
         self._services = services
         self._settings = settings
-        self._rate = RateLimit(settings.rate_limit, settings.rate_burst)
-        self._org_rate = RateLimit(settings.org_rate_limit)
+        self._rate = RateLimit(settings.rate_limit, settings.rate_burst, "principals")
+        self._org_rate = RateLimit(settings.org_rate_limit, name="organizations")
         self._turns = Turns(settings.rate_limit)
         for limit in _LIMITS:  # a rate cannot see a series' first step
             metrics.LIMITED_CALLS.add(0, limit)

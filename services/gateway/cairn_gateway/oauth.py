@@ -82,8 +82,8 @@ def oauth_routes(services: Services, settings: Settings) -> list[Route]:
 
     per_minute = settings.oauth_registrations_per_minute if settings.rate_limit else 0
     registrations, exchanges = (
-        RateLimit(per_minute / 60, per_minute),
-        RateLimit(settings.rate_limit, settings.rate_burst),
+        RateLimit(per_minute / 60, per_minute, "registrations"),
+        RateLimit(settings.rate_limit, settings.rate_burst, "exchanges"),
     )
     posted = {
         "register": _endpoint(services.oauth.RegisterClient, pb.RegisterClientRequest, registrations),
