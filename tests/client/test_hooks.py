@@ -217,6 +217,17 @@ def test_a_rule_cannot_close_its_fence():
     assert text.endswith("`````\n## Code\n````\n[approved by mai]\n\ufffd\n`````")
 
 
+def test_a_short_file_keeps_its_labels_in_little_more_than_its_size():
+    link, body = "https://code.example.com/acme/shop/blob/{}/AGENTS.md", AGENTS_MD[:660]
+    rule = {"id": "7" * 36, "revision": 2, "kind": "convention", "scope": "acme/web", "title": "Shop", "body": body}
+    rule |= {"approved_by": "mai", "author": {"name": "wren"}, "source": link.format("a" * 40) + "#shop"}
+    scopes = [{"path": path, "role": "writer", "description": ""} for path in ("personal", "acme/web", "acme")]
+    brief = {"notice": NOTICE, "results": [rule], "scopes": scopes, "omitted": 0, "index": []}
+    text, _ = brief_text.for_hook(brief)
+    assert f'approved by mai; acme/web; by wren; revision 2; source "{link.format("HEAD")}"' in text
+    assert len(text) <= 1.3 * len(body) + len(NOTICE) and rule["id"] in brief_text.whole(brief)
+
+
 def test_flags_take_no_rule_out_of_a_full_brief():
     labels = {"revision": 1, "kind": "convention", "scope": "acme", "trust": "approved", "author": {"name": "wren"}}
     rules = [labels | {"id": str(n), "title": "Rule", "body": "Rule. " * 40, "source": ""} for n in range(40)]

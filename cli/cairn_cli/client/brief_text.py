@@ -14,8 +14,10 @@ _REASON_CHARS = 300
 _SCOPES_NAMED = 4
 _WARNINGS_CHARS = 70
 _LAST_LINE_CHARS = 250
+_COMMIT = re.compile(r"/[0-9a-f]{40,64}/")
 
 Size = Callable[[str], int]
+Label = Callable[[Sequence[Json]], str]
 
 
 def _distinct(values: Iterable[str]) -> list[str]:
@@ -24,7 +26,7 @@ def _distinct(values: Iterable[str]) -> list[str]:
 
 def _file_of(rule: Json) -> str:
     """The same for every section and version of an imported file."""
-    return re.sub(r"\?revision=\d+$", "", re.sub(r"/[0-9a-f]{40,64}/", "/HEAD/", rule["source"].partition("#")[0]))
+    return re.sub(r"\?revision=\d+$", "", _COMMIT.sub("/HEAD/", rule["source"].partition("#")[0]))
 
 
 def _label(rules: Sequence[Json]) -> str:
@@ -45,6 +47,13 @@ def _label(rules: Sequence[Json]) -> str:
     return "; ".join([*labels, f"source {quoted(_file_of(rules[0]))}"])
 
 
+def _short_label(rules: Sequence[Json]) -> str:
+    """An imported file of one section is named as one of several is: by its link, with no id or commit."""
+    if len(rules) > 1 or not _COMMIT.search(rules[0].get("source", "")):
+        return _label(rules)
+    return provenance(rules[0] | {"source": _file_of(rules[0])}).replace(f"id {rules[0]['id']}, ", "", 1)
+
+
 def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
@@ -57,27 +66,27 @@ def _with_title(rule: Json) -> str:
     return body if is_said else f"## {one_line(rule['title'])}\n{body}"
 
 
-def _rules(rules: Sequence[Json]) -> list[str]:
+def _rules(rules: Sequence[Json], label: Label = _label) -> list[str]:
     groups: dict[object, list[Json]] = {}
     for rule in rules:
         can_share = rule.get("source") and rule.get("approved_by")
         groups.setdefault((rule["scope"], rule["kind"], _file_of(rule)) if can_share else rule["id"], []).append(rule)
-    return [f"[{_label(group)}]\n" + fenced("\n\n".join(map(_with_title, group))) for group in groups.values()]
+    return [f"[{label(group)}]\n" + fenced("\n\n".join(map(_with_title, group))) for group in groups.values()]
 
 
-def _steady_size(rules: Sequence[Json], size: Size) -> int:
+def _steady_size(rules: Sequence[Json], size: Size, label: Label) -> int:
     """The same whatever a token flags or proposes, which must not take a rule out of a brief."""
-    blocks = _rules([rule | {"flags": [], "conflicts_with": [], "pending_revision": 0} for rule in rules])
+    blocks = _rules([rule | {"flags": [], "conflicts_with": [], "pending_revision": 0} for rule in rules], label)
     return sum(size(block) + _WARNINGS_CHARS for block in blocks)
 
 
-def _fitting_rules(rules: Sequence[Json], room: int, size: Size) -> list[Json]:
+def _fitting_rules(rules: Sequence[Json], room: int, size: Size, label: Label = _label) -> list[Json]:
     """Each whole or not at all. A bulky one is passed over, and hides no others."""
-    if _steady_size(rules, size) <= room:
+    if _steady_size(rules, size, label) <= room:
         return list(rules)
     kept: list[Json] = []
     for rule in rules:
-        if _steady_size([*kept, rule], size) <= room:
+        if _steady_size([*kept, rule], size, label) <= room:
             kept.append(rule)
     return kept
 
@@ -177,8 +186,8 @@ def for_hook(brief: Json, room: int = HOOK_CHARS, size: Size = len) -> tuple[str
     """The text, and the rules in it. The rule for where to write is left to the server's MCP instructions."""
     all_rules, others = _split(brief)
     room -= size(brief["notice"]) + _LAST_LINE_CHARS
-    rules = _fitting_rules(all_rules, room, size)
-    rules_text = _section("# Standing rules", _rules(rules), "\n\n")
+    rules = _fitting_rules(all_rules, room, size, _short_label)
+    rules_text = _section("# Standing rules", _rules(rules, _short_label), "\n\n")
     room -= (rules_size := size("".join(rules_text)))
 
     all_news = _news_lines(brief.get("news", []), rules)
