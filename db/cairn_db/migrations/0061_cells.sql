@@ -42,7 +42,9 @@ GRANT EXECUTE ON FUNCTION large_organizations TO cairn_embedder;
 -- chunks, a second pass gives each memory one place.
 CREATE FUNCTION nearest_in_cells(
   reach bigint[], model int, wanted halfvec, breadth int, chunks int, memories int, active_only boolean
-) RETURNS bigint[] LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+) RETURNS bigint[] LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT
+SET enable_bitmapscan = off  -- which would fetch the row of every sketch
+AS $$
 DECLARE
   most_unplaced constant int := 5000;
   size constant bigint := (SELECT sum(documents + extra_passages) FROM scope_counters WHERE scope_id = ANY (reach));
