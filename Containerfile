@@ -26,6 +26,8 @@ ARG HF_ENDPOINT HF_HUB_DISABLE_XET HF_HUB_DOWNLOAD_TIMEOUT HF_HUB_ETAG_TIMEOUT
 RUN CAIRN_CACHE_DIR=/opt/cairn/cache HF_HUB_CACHE=/opt/cairn/models HF_HUB_DISABLE_TELEMETRY=1 \
     /opt/cairn/venv/bin/python deploy/fill_caches.py \
  && chmod -R a+rX /opt/cairn/cache /opt/cairn/models
+# The scanner ignores compiled rules that belong to another user.
+RUN chown -R 65532:65532 /opt/cairn/cache/secret-rules
 
 FROM scratch
 COPY --from=distroless /rootfs /

@@ -30,6 +30,12 @@ LIST_PROGRAMS = """
 import os
 print(*(name for folder in ("/bin", "/sbin", "/usr/bin", "/usr/sbin") if os.path.isdir(folder) for name in os.listdir(folder)))
 """
+LOAD_RULES = """
+from pathlib import Path
+from cairn_common import secret_scan
+from kingfisher_sdk import Rules
+print(Rules([Path(secret_scan.__file__).with_name("secret_rules.yml")], cache_dir="/opt/cairn/cache/secret-rules").cache_status)
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -52,6 +58,10 @@ def test_it_holds_no_program_but_python_and_is_not_root():
     assert podman(*RUN, IMAGE, "--version").strip() == version("cairn")
     programs = podman(*RUN, "--entrypoint=python3", IMAGE, "-c", LIST_PROGRAMS).split()
     assert {name.partition(".")[0] for name in programs} == {"python3"}
+
+
+def test_no_pod_has_to_compile_the_secret_rules():
+    assert podman(*RUN, "--entrypoint=python3", IMAGE, "-c", LOAD_RULES).strip() == "loaded"
 
 
 async def test_the_main_job_passes_in_it_with_nothing_downloaded(tmp_path):
