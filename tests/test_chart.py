@@ -114,6 +114,16 @@ def test_network_policies_allow_the_architecture_and_nothing_else(releases):
     assert ("the internet", "identity", ANY_OTHER_PORT) in allowed_connections(without)
 
 
+def test_a_pod_that_is_found_through_dns_outlives_a_cached_answer(releases):
+    cached_s, first_releases_linger_s, calls_in_flight_s = 30, 10, 20
+    for name in {target for _, target, _ in CALLS}:
+        spec = releases["minimal"].all("Deployment")[f"cairn-{name}"]["spec"]
+        pod = spec["template"]["spec"]
+        linger_s = pod["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"]
+        assert cached_s < linger_s < pod["terminationGracePeriodSeconds"] - calls_in_flight_s
+        assert cached_s < spec["minReadySeconds"] + first_releases_linger_s
+
+
 def secrets_of(pod):
     variables = [each.get("valueFrom", {}) for each in pod["spec"]["containers"][0]["env"]]
     return {source["secretKeyRef"]["name"] for source in variables if "secretKeyRef" in source} | {

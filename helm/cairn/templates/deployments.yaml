@@ -1,6 +1,11 @@
 {{- $topology := include "cairn.topology" . | fromYaml }}
+{{- $called := list }}
+{{- range $topology }}{{ $called = concat $called .calls }}{{ end }}
 {{- range $name, $service := $topology }}
 {{- $it := list $ $name }}
+{{- /* Calls keep coming until the endpoint's removal has spread. Services find each other through DNS, which is
+       commonly cached for 30 s: a pod that is named in an answer must outlive that answer. */}}
+{{- $lingerSeconds := has $name $called | ternary 35 10 }}
 {{- $values := include "cairn.values" $it | fromYaml }}
 {{- $plain := dict
   "CAIRN_LISTEN" (printf "%s:%d" $.Values.listenHost (int $service.port))
@@ -56,6 +61,9 @@ spec:
   {{- if not $values.autoscaling.enabled }}
   replicas: {{ $values.replicas }}
   {{- end }}
+  {{- if has $name $called }}
+  minReadySeconds: 25  {{- /* the same 35 s for an earlier release's pods, which linger for 10 */}}
+  {{- end }}
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
   selector:
@@ -68,7 +76,7 @@ spec:
       {{- end }}
     spec:
       {{- include "cairn.pod" $pod | nindent 6 }}
-      terminationGracePeriodSeconds: 45  {{- /* preStop, then up to 20 s for calls in flight */}}
+      terminationGracePeriodSeconds: {{ add $lingerSeconds 35 }}  {{- /* preStop, then up to 20 s for calls in flight */}}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}
@@ -89,5 +97,5 @@ spec:
           {{ $probe }}Probe: {{ merge (dict "httpGet" (dict "path" $path "port" "metrics")) (get $values.probes $probe) | toJson }}
           {{- end }}
           lifecycle:
-            preStop: {sleep: {seconds: 10}}  {{- /* calls keep coming until the endpoint's removal has spread */}}
+            preStop: {sleep: {seconds: {{ $lingerSeconds }}}}
 {{- end }}
