@@ -1,4 +1,4 @@
-.PHONY: version image image-test compose restore-drill
+.PHONY: version image image-test cluster-test compose restore-drill
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"$$/\1/p' pyproject.toml)
 ENGINE ?= docker
@@ -14,6 +14,11 @@ image:
 
 image-test: $(DEVELOPING)
 	$(BIN)/pytest -s tests/drills/image.py $(ARGS)
+
+CONFINED := $(BIN)/python -m tests.drills.node.confined
+cluster-test: $(DEVELOPING)
+	$(CONFINED) online $(BIN)/python -m tests.drills.node.supplies
+	$(CONFINED) offline $(BIN)/pytest -s -v tests/drills/cluster.py $(ARGS)
 
 restore-drill: $(DEVELOPING)
 	$(BIN)/pytest -s -q tests/drills/restore.py $(ARGS)

@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from tests.drills.debian import debian_root
+from tests.support.chart import ROOT
 
 PODMAN = ("podman", "--runtime", "runc")
 _BASE = "localhost/cairn-test-base"
@@ -29,12 +31,13 @@ def _local_base():
     return _BASE
 
 
-def build_image(name):
-    """Through `make image`, as an operator does. CAIRN_TEST_BASE names another base."""
+def build_image(name, tree=ROOT):
+    """Through `make image`, as an operator does. Returns its name and tag. CAIRN_TEST_BASE names another base."""
     if not (shutil.which("podman") and shutil.which("runc")):
         pytest.fail("needs the system packages podman, buildah and runc")
     base = os.environ.get("CAIRN_TEST_BASE") or _local_base()
     hub = [name for name in os.environ if name == "HF_ENDPOINT" or name.startswith("HF_HUB_")]
     arguments = " ".join(["--network=host", *(f"--build-arg={name}" for name in (f"BASE={base}", *hub))])
     command = ["make", "image", f"ENGINE={' '.join(PODMAN)}", f"IMAGE={name}", f"ARGS={arguments}"]
-    subprocess.run(command, cwd=Path(__file__).parents[2], check=True)
+    subprocess.run(command, cwd=tree, check=True)
+    return f"{name}:{tomllib.loads((tree / 'pyproject.toml').read_text())['project']['version']}"

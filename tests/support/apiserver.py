@@ -1,4 +1,4 @@
-"""A real kube-apiserver and its etcd, on loopback. There is no node and no controller, so nothing is ever run."""
+"""A real kube-apiserver and its etcd, on loopback. By itself it has no node or controller, and runs nothing."""
 
 import json
 import secrets
@@ -12,6 +12,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from tests.support.chart import run_client
 from tests.support.programs import program
 from tools.processes import free_port
+
+_PATH = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
+_ON_LOOPBACK = {"bind_address": "127.0.0.1", "advertise_address": "127.0.0.1", "endpoint_reconciler_type": "none"}
 
 
 class Cluster:
@@ -28,11 +31,11 @@ class Cluster:
 
 
 @contextmanager
-def _started(folder, name, **flags):
+def started(folder, name, path=None, **flags):
     arguments = [f"--{flag.replace('_', '-')}={value}" for flag, value in flags.items()]
     with (
         (folder / f"{name}.log").open("w") as log,
-        subprocess.Popen([program(name), *arguments], env={}, stdout=log, stderr=log) as process,
+        subprocess.Popen([path or program(name), *arguments], env=_PATH, stdout=log, stderr=log) as process,
     ):
         try:
             yield process
@@ -41,7 +44,8 @@ def _started(folder, name, **flags):
 
 
 @contextmanager
-def running_cluster(folder):
+def running_cluster(folder, **flags):
+    flags = flags or _ON_LOOPBACK
     for name in ("etcd", "kube-apiserver", "kubectl"):  # before ports are chosen, since a download takes time
         program(name)
     etcd_port, peer_port, port = free_port(), free_port(), free_port()
@@ -53,7 +57,8 @@ def running_cluster(folder):
             serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
         )
     )
-    server = {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(folder / "apiserver.crt")}
+    url = f"https://{flags['advertise_address']}:{port}"
+    server = {"server": url, "certificate-authority": str(folder / "apiserver.crt")}
     kubeconfig = {
         "apiVersion": "v1",
         "kind": "Config",
@@ -65,7 +70,7 @@ def running_cluster(folder):
     (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
     cluster = Cluster(folder / "kubeconfig")
     with (
-        _started(
+        started(
             folder,
             "etcd",
             data_dir=folder / "etcd",
@@ -75,13 +80,10 @@ def running_cluster(folder):
             initial_advertise_peer_urls=peer,
             initial_cluster=f"default={peer}",
         ),
-        _started(
+        started(
             folder,
             "kube-apiserver",
             etcd_servers=etcd,
-            bind_address="127.0.0.1",
-            advertise_address="127.0.0.1",
-            endpoint_reconciler_type="none",
             secure_port=port,
             cert_dir=folder,
             token_auth_file=folder / "tokens.csv",
@@ -90,6 +92,7 @@ def running_cluster(folder):
             service_account_issuer=server["server"],
             service_account_key_file=key,
             service_account_signing_key_file=key,
+            **flags,
         ) as apiserver,
     ):
         deadline = time.monotonic() + 300

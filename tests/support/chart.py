@@ -19,7 +19,7 @@ def run_client(name, *arguments, kubeconfig=os.devnull, stdin=None):
     """helm or kubectl, which must never find the developer's own cluster."""
     environment = {"KUBECONFIG": str(kubeconfig), "HOME": str(Path(kubeconfig).parent)}
     command = [program(name), *map(str, arguments)]
-    return subprocess.run(command, input=stdin, env=environment, capture_output=True, text=True, timeout=300)
+    return subprocess.run(command, input=stdin, env=environment, capture_output=True, text=True, timeout=900)
 
 
 def values_file(name):

@@ -45,7 +45,7 @@ class OwnPostgres:
         assert not (check and ran.returncode), (ran.stdout, ran.stderr, log.exists() and log.read_text()[-3000:])
         return ran.stdout
 
-    def create(self, more_settings=""):
+    def create(self, more_settings="", tree=ROOT):
         tls = self.authority.issue(self.folder / "tls", "db-rw")
         (tls / "tls.key").chmod(0o600)
         options = "-U postgres --auth-local=trust --auth-host=scram-sha-256 -E UTF8 --no-sync"
@@ -62,7 +62,7 @@ class OwnPostgres:
             file.writelines([*(f"{name} = '{value}'\n" for name, value in settings.items()), more_settings])
         self.start()
         self.run("createdb", "-h", self.folder, "-p", str(self.port), "-U", "postgres", "cairn")
-        script = "".join((ROOT / name).read_text() for name in ("db/cairn_db/bootstrap.sql", "deploy/logins.sql"))
+        script = "".join((tree / name).read_text() for name in ("db/cairn_db/bootstrap.sql", "deploy/logins.sql"))
         passwords = {f"{login.upper()}_PASSWORD": password for login, password in self.passwords.items()}
         self.run("psql", "-v", "ON_ERROR_STOP=1", self.superuser_url, stdin=script, **passwords)
 

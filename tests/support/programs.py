@@ -14,7 +14,11 @@ from tests.conftest import missing
 _PACKAGES = {
     "helm": "kubernetes-helm 4.*",
     "kubectl": "kubernetes-client 1.34.*",
-    "kube-apiserver": "kubernetes-server 1.34.*",
+    **dict.fromkeys(
+        ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"),
+        "kubernetes-server 1.34.*",
+    ),
+    "coredns": "coredns",
     "etcd": "etcd",
     "node": "nodejs 22.*",
     "docker-compose": "docker-compose",

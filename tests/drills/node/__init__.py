@@ -1,0 +1,1 @@
+"""A Kubernetes node for the cluster drill, which leaves its host as it found it."""
