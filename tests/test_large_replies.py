@@ -12,12 +12,14 @@ from cairn_api.v1 import imports_pb2, memory_pb2, upkeep_pb2
 from cairn_common.secret_scan import SecretScanner
 from cairn_common.settings import CacheSettings, DatabaseSettings, Limits
 from cairn_db.database import open_database
+from cairn_identity.actions import scopes
 from cairn_memory.actions.intake import Intake
 from cairn_memory.import_rpc import ImportService
 from cairn_memory.rpc import MemoryService
 from cairn_memory.upkeep_rpc import UpkeepService
-from tests.support.instance import Team, new_team, running_instance
+from tests.support.instance import Team, new_team, run_cairn, running_instance
 
+WIDE = "🙂"
 NOTES = 200  # the most that a list may ask for
 LONG_ONES = 70  # whose bodies alone pass gRPC's 16 MiB
 MOST_BYTES = 8 * 2**20
@@ -51,6 +53,11 @@ class Large:
         reply = await getattr(self.services[request.DESCRIPTOR.file.name], method)(request, context)
         assert (method, reply.ByteSize() < MOST_BYTES) == (method, True)
         return reply
+
+    async def page(self, path, person=None):
+        page = await (person or self.team.maintainer).http.get(path, timeout=300)
+        assert (path, page.status_code, len(page.content) < 2 * MOST_BYTES) == (path, 200, True)
+        return page.text
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +104,52 @@ async def test_what_waits_for_a_maintainer_loads(large):
     assert (await large.rpc(imports_pb2.GetBatchItemsRequest(id=batch, review_ids=large.reviews))).answered
     assert (await large.team.writer.reviews(limit=NOTES))["total"] == NOTES
     assert (await large.team.reader.search(query="walrus", limit=50))["results"]
+    conflict = (await large.rpc(upkeep_pb2.ListConflictsRequest(limit=1))).conflicts[0].id
+    for path in (
+        *("/reviews", "/reviews/together", f"/reviews/{large.reviews[0]}", f"/reviews/imports/{batch}"),
+        *("/conflicts", f"/conflicts/{conflict}", "/memories", "/memories?q=walrus", "/dashboard", "/audit"),
+    ):
+        await large.page(path)
+
+
+async def test_a_long_history_loads(large):
+    writer = large.team.writer
+    (note,) = (await writer.list(scope="personal", only_scope=True))["results"]
+    assert (await writer.get(id=note["id"], history=True))["history_omitted"]
+    await large.page(f"/memories/{note['id']}/history", await large.team.org.browser("wren"))
+
+
+async def test_an_export_gets_every_note_whole(large, tmp_path):
+    team = large.team
+    ran = await run_cairn(
+        "export", "--scope", team.scope, "--output", tmp_path, url=team.reader.mcp_url, token=team.reader.token
+    )
+    texts = [path.read_text() for path in tmp_path.rglob("*.md")]
+    assert (ran.status, len(texts), sum(WIDE * 65_000 in text for text in texts)) == (0, NOTES, LONG_ONES), ran
+
+
+async def test_a_decided_batch_a_brief_and_the_inbox_load(large):
+    named = [{"id": review, "revision": 1} for review in large.reviews]
+    request = imports_pb2.DecideBatchRequest(id=large.notes[0]["review"]["batch_id"], reviews=named, approve=True)
+    assert len((await large.rpc(request)).reviews) == NOTES
+    for with_rules in (True, False):
+        assert (await large.rpc(memory_pb2.BriefRequest(limit=NOTES, with_rules=with_rules))).total == NOTES
+    assert (await large.team.reader.brief(max_chars=30_000))["total"] == NOTES
+    await large.team.org.instance.sql("UPDATE memories SET trust = 'cited'")  # which lists them as unreviewed
+    assert (await large.rpc(upkeep_pb2.GetInboxRequest(limit=NOTES))).totals == {"unreviewed": NOTES}
+    await large.page("/inbox")
+
+
+async def test_a_great_many_described_scopes_are_listed(large):
+    org = large.team.org
+    await org.instance.sql(
+        "INSERT INTO scopes (parent_id, path, description) SELECT id, path || '/' || n, %(text)s "
+        "FROM scopes, generate_series(1, 2200) n WHERE path = %(path)s",
+        path=await org.scope("many", "Short."),
+        text=WIDE * 2000,
+    )
+    await org.user("wide", "many", cascade=True)
+    browser = await org.browser("wide")
+    await large.page("/scopes", browser)
+    listed = {row["path"]: row["description"] for row in await scopes.list_scopes(org.db, browser.proof)}
+    assert (len(listed), listed[org / "many"], listed[org / "many/1"][-2:]) == (2203, "Short.", f"{WIDE}…")

@@ -119,7 +119,7 @@ def test_every_table_that_names_a_memory_or_a_scope_goes_with_it(sql):
     """
     by_trigger = {"postings", "passage_postings"}
     with_no_text = {"audit", "outbox", "mirrors", "mirror_cursors", "erasures"}
-    in_batches = ["cairn.memories", "cairn.events", "cairn.batches"]
+    in_batches = ["cairn.memories", "cairn.events", "cairn.batches", "cairn.posting_blocks"]
     assert {name for (name,) in sql.execute(query, [["cairn.memories"], "(memory|review)_(id|key)$"])} == {
         *by_trigger,
         "events",  # emptied

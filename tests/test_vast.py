@@ -83,6 +83,9 @@ async def large(cairn):
             patch.setattr(store, "VAST_PASSAGES", NOTES)
             yield large
     await scopes.delete_scope(cairn.db, None, team.org.name)
+    while await cairn.db.session(None).value("SELECT erase_batch('1 s')") is not None:
+        pass
+    assert not await cairn.sql("SELECT FROM posting_blocks WHERE scope_id NOT IN (SELECT id FROM scopes)")
 
 
 async def test_blocks_hold_what_the_rows_do_through_every_change(cairn, large):
