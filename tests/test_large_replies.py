@@ -23,6 +23,7 @@ WIDE = "🙂"
 NOTES = 200  # the most that a list may ask for
 LONG_ONES = 70  # whose bodies alone pass gRPC's 16 MiB
 MOST_BYTES = 8 * 2**20
+LABEL_BYTES = 150_000  # of one note and its request, which a page that decides on it must show
 
 
 WIDEN = """
@@ -56,7 +57,7 @@ class Large:
 
     async def page(self, path, person=None):
         page = await (person or self.team.maintainer).http.get(path, timeout=300)
-        assert (path, page.status_code, len(page.content) < 2 * MOST_BYTES) == (path, 200, True)
+        assert (path, page.status_code, len(page.content) < NOTES * LABEL_BYTES) == (path, 200, True)
         return page.text
 
 
@@ -134,7 +135,8 @@ async def test_a_decided_batch_a_brief_and_the_inbox_load(large):
     assert len((await large.rpc(request)).reviews) == NOTES
     for with_rules in (True, False):
         assert (await large.rpc(memory_pb2.BriefRequest(limit=NOTES, with_rules=with_rules))).total == NOTES
-    assert (await large.team.reader.brief(max_chars=30_000))["total"] == NOTES
+    brief = await large.team.reader.brief(max_chars=30_000)
+    assert len(brief["results"]) + brief["omitted"] == NOTES
     await large.team.org.instance.sql("UPDATE memories SET trust = 'cited'")  # which lists them as unreviewed
     assert (await large.rpc(upkeep_pb2.GetInboxRequest(limit=NOTES))).totals == {"unreviewed": NOTES}
     await large.page("/inbox")

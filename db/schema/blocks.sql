@@ -6,8 +6,7 @@ CREATE TABLE posting_blocks (
   last_key bigint NOT NULL,
   first_key bigint NOT NULL,
   packed bytea,
-  PRIMARY KEY (scope_id, term, last_key),
-  FOREIGN KEY (scope_id) REFERENCES scopes(id) ON DELETE CASCADE
+  PRIMARY KEY (scope_id, term, last_key)
 ) WITH (autovacuum_vacuum_scale_factor=0.02);
 CREATE INDEX posting_blocks_emptied ON posting_blocks USING btree (scope_id) WHERE packed IS NULL;
 ALTER TABLE posting_blocks ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;

@@ -52,6 +52,7 @@ CREATE FUNCTION nearest_in_cells(reach bigint[], model integer, wanted halfvec, 
  LANGUAGE plpgsql
  STABLE SECURITY DEFINER
  SET search_path TO 'cairn', 'public', 'pg_temp'
+ SET enable_bitmapscan TO 'off'
 AS $$
 DECLARE
   most_unplaced constant int := 5000;

@@ -44,6 +44,13 @@ BEGIN
   IF NOT FOUND THEN
     RETURN true;
   END IF;
+  LOOP  -- blocks go first, since nothing keeps them in step any more
+    DELETE FROM posting_blocks WHERE ctid = ANY (ARRAY(SELECT ctid FROM posting_blocks WHERE scope_id = erased LIMIT 2000));
+    EXIT WHEN NOT FOUND;
+    IF clock_timestamp() >= deadline THEN
+      RETURN false;
+    END IF;
+  END LOOP;
   LOOP
     SELECT id, created_at, served_revision, latest_revision INTO m FROM memories
     WHERE scope_id = erased AND served_revision > 0 AND created_at >= e.memories_from ORDER BY created_at LIMIT 1;

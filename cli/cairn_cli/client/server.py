@@ -79,12 +79,16 @@ class Server:
         """That scope's alone, oldest first, without their bodies."""
         rows: list[Json] = []
         cursor: str | None = ""
+        limit = 50
         while cursor is not None:
             page = self.call(
-                "memory_list", scope=scope, only_scope=True, sort="created", limit=200, cursor=cursor, **filters
+                "memory_list", scope=scope, only_scope=True, sort="created", limit=limit, cursor=cursor, **filters
             )
             rows += page["results"]
             cursor = page.get("next_cursor")
+            limit = min(
+                len(page["results"]) * 5 // 4 + 1, 200
+            )  # the server would build, in vain, all that does not fit
         return rows[::-1]
 
     def memory(self, memory_id: str, revision: int) -> Json:
