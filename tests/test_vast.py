@@ -19,7 +19,9 @@ from cairn_embedder.settings import ModelSettings
 from cairn_identity.actions import scopes
 from cairn_search import actions, recall, store
 from cairn_search.finding import terms_of, words_of
+from cairn_search.rules import shortlist
 from cairn_search.rules.ranking import QueryVector
+from cairn_search.rules.words import Postings, WordScores
 from evals import filler
 from tests.support.instance import Team, new_team
 
@@ -176,3 +178,18 @@ def test_no_centre_is_a_copy_of_one_odd_vector():
     sample = np.eye(8, dtype=np.float32)[[0] * 20 + [1] * 20 + [7]]
     centres = clustering.fit(sample, 41)
     assert centres[:, 7].max() < 0.5 and len(set(clustering.nearest(sample[:40], centres))) == 2
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_shortlist_is_the_best_by_bm25_whichever_terms_it_only_looks_up(seed, monkeypatch):
+    monkeypatch.setattr(shortlist, "_FIRST_POSTINGS", 50)
+    chance, query, keys = np.random.default_rng(seed), words_of("walrus ferry lamp tide dusk"), np.arange(1, 3001)
+    lengths, by_term = chance.integers(5, 80, len(keys)), {}
+    for term in terms_of(query):
+        held = chance.permutation(keys << 26 | lengths << 9 | chance.integers(1, 4, len(keys)))
+        by_term[term] = held[: chance.choice([0, 10, 40, 300, 2000])]
+    among = keys[::3] if seed % 2 else None
+    postings = Postings(len(keys), int(lengths.sum()), by_term, keys[::7], None)
+    exact = WordScores(query, postings)
+    found, best = shortlist.Shortlist(postings).best(query, 20, among), np.array(exact.best(20, among), np.int64)
+    assert np.sort(exact.bm25_of(found)) == pytest.approx(np.sort(exact.bm25_of(best)), abs=0.01)

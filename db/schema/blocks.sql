@@ -65,14 +65,14 @@ CREATE FUNCTION pack_term(in_scope bigint, of_term bigint)
 AS $$
 DECLARE
   size constant int := 240;
-  reached bigint := (SELECT max(last_key) FROM posting_blocks WHERE (scope_id, term) = (in_scope, of_term));
+  reached bigint := (SELECT coalesce(max(last_key), 0) FROM posting_blocks WHERE (scope_id, term) = (in_scope, of_term));
   block record;
 BEGIN
   FOR _ IN 1..32 LOOP  -- a term with more is common, and comes up again
     SELECT count(*) AS held, min(memory_key) AS first_key, max(memory_key) AS last_key,
            string_agg(packed_posting(memory_key, length, count), '') AS packed INTO block
     FROM (
-      SELECT * FROM postings WHERE (term, scope_id) = (of_term, in_scope) AND memory_key > coalesce(reached, 0)
+      SELECT * FROM postings WHERE (term, scope_id) = (of_term, in_scope) AND memory_key > reached
       ORDER BY memory_key LIMIT size
     ) unpacked;
     EXIT WHEN block.held < size;

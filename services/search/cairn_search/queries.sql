@@ -26,8 +26,9 @@ coalesce(string_agg(packed_posting(memory_key, length, count), ''), '') FROM pos
 
 -- name: in_blocks
 -- A term's postings in the scope `s`: its blocks, the rows of any that is empty, and the rows that come after.
-SELECT coalesce(blocks, '') || (SELECT $packed AND scope_id = s.id AND memory_key > coalesce(reached, 0)) FROM (
-  SELECT max(last_key) AS reached, string_agg(coalesce(b.packed, (
+-- Under row-level security, a bound with coalesce in it would be no bound on the index.
+SELECT coalesce(blocks, '') || (SELECT $packed AND scope_id = s.id AND memory_key > reached) FROM (
+  SELECT coalesce(max(last_key), 0) AS reached, string_agg(coalesce(b.packed, (
     SELECT $packed AND scope_id = s.id AND memory_key BETWEEN first_key AND last_key
   )), '') AS blocks
   FROM posting_blocks b WHERE (b.scope_id, b.term) = (s.id, q.term)
