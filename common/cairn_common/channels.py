@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import socket
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -58,8 +59,24 @@ def _target(address: str) -> str:
         raise SetupError(f"Each host in the list {address!r} needs an IPv4 address.") from None
 
 
-class _RotatingChannel:
-    """What a stub needs of a channel. gRPC fixes a client's certificate for good, so a new one takes a new channel."""
+class _StubChannel(ABC):
+    """What a stub needs of a channel."""
+
+    @abstractmethod
+    def _method(self, shape: str, *description: Any, **codecs: Any) -> Callable[..., Any]: ...
+
+    def unary_unary(self, *description: Any, **codecs: Any) -> Callable[..., Any]:
+        return self._method("unary_unary", *description, **codecs)
+
+    def unary_stream(self, *description: Any, **codecs: Any) -> Callable[..., Any]:
+        return self._method("unary_stream", *description, **codecs)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+
+class _RotatingChannel(_StubChannel):
+    """gRPC fixes a client's certificate for good, so a new one takes a new channel."""
 
     def __init__(self, certificates: "Certificates", connect: "Callable[[Bundle], grpc.aio.Channel]") -> None:
         self._certificates = certificates
@@ -94,22 +111,13 @@ class _RotatingChannel:
 
         return invoke
 
-    def unary_unary(self, *description: Any, **codecs: Any) -> Callable[..., Any]:
-        return self._method("unary_unary", *description, **codecs)
-
-    def unary_stream(self, *description: Any, **codecs: Any) -> Callable[..., Any]:
-        return self._method("unary_stream", *description, **codecs)
-
-    async def __aenter__(self) -> Self:
-        return self
-
     async def __aexit__(self, *_: object) -> None:
         for retiring in self._retiring:
             retiring.cancel()
         await self._channel.close(None)
 
 
-class _SpreadChannel:
+class _SpreadChannel(_StubChannel):
     """Channels that take turns. A connection reaches only one of a replica's processes, which the kernel picks."""
 
     def __init__(self, channels: list[grpc.aio.Channel]) -> None:
@@ -118,15 +126,6 @@ class _SpreadChannel:
     def _method(self, shape: str, *description: Any, **codecs: Any) -> Callable[..., Any]:
         methods = itertools.cycle([getattr(each, shape)(*description, **codecs) for each in self._channels])
         return lambda request, **options: next(methods)(request, **options)
-
-    def unary_unary(self, *description: Any, **codecs: Any) -> Callable[..., Any]:
-        return self._method("unary_unary", *description, **codecs)
-
-    def unary_stream(self, *description: Any, **codecs: Any) -> Callable[..., Any]:
-        return self._method("unary_stream", *description, **codecs)
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *_: object) -> None:
         for each in self._channels:

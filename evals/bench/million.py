@@ -1,6 +1,6 @@
 """Search and recall among 1,000, 100,000 and a million notes, and how much of the exact scan's answer is kept.
 
-It takes half an hour and 25 GB of disk. BENCH_DATA names a folder to keep the notes in for another run, and
+It takes about 45 minutes and 25 GB of disk. BENCH_DATA names a folder to keep the notes in for another run, and
 BENCH_NOTES another largest size.
 """
 
@@ -17,7 +17,7 @@ from evals import filler
 from evals.metrics import p50_p95_ms
 from evals.scratch import Scratch, scratch_cairn
 
-_QUESTIONS = 150
+_QUESTIONS = 100
 _CALLS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "search": ("memory_search", "query", {}),
     "search by meaning alone": ("memory_search", "query", {"mode": "vector"}),
