@@ -36,7 +36,8 @@ class Shortlist:
         mean_length = max(self._postings.total_length, 1) / documents
         worth = saturated(count.astype(np.float32), length.astype(np.float32), mean_length, NOTE_K1)
         worth *= _SCORE_STEPS * float(idf(documents - self._postings.unwanted.size, holding))
-        return packed & ~_SCORE_MASK | worth.astype(np.int64)
+        scored: Keys = packed & ~_SCORE_MASK | worth.astype(np.int64)
+        return scored
 
     def _most_worth(self, term: int) -> float:
         documents = self._postings.documents - self._postings.unwanted.size
