@@ -38,7 +38,9 @@ _SQL = load_queries(__file__, "filler.sql")
 _SENTENCES_PER_MODULE = 40
 _PAGE_SHARE = 0.1
 _SECTIONS = ("Background", "Rule", "Exceptions")
-_COLUMN_TYPES = "uuid text text text bytea int8[] int2[] int4 bytea bytea bytea text[] text[] int8[] bytea[]".split()  # noqa: SIM905
+_APPROVED_EVERY = 7
+_TAGGED_EVERY = {"often": 11, "sometimes": 101, "seldom": 997}
+_COLUMNS = "uuid text text text bytea int8[] int2[] int4 bytea bytea bytea text[] text[] int8[] bytea[] text[] bool"
 _SENTENCE = re.compile(r"[A-Z][\w ,'()-]{50,200}\.")
 
 
@@ -113,7 +115,7 @@ def _vector(note: Note) -> bytes:
     return len(total).to_bytes(2) + bytes(2) + bytes((total / np.linalg.norm(total)).astype(">f2"))
 
 
-def _row(note: Note | Page, number: int, with_vector: bool) -> tuple[Any, ...]:
+def _row(note: Note | Page, number: int, with_vector: bool, is_varied: bool) -> tuple[Any, ...]:
     parts: Sequence[Note] = note.sections if isinstance(note, Page) else [note]
     content = Content(title_from(parts[0].body), note.body, KINDS[number % len(KINDS)])
     terms, passages = analyze_revision(content.title, content.body), split(content.body) if len(parts) > 1 else []
@@ -123,11 +125,14 @@ def _row(note: Note | Page, number: int, with_vector: bool) -> tuple[Any, ...]:
         *(uuid.uuid4(), content.title, content.body, content.kind, content.fingerprint),
         *(terms.keys, terms.counts, terms.length, *(vectors + [None] * len(_SECTIONS))[: len(_SECTIONS)]),
         *([each.section for each in passages], [each.text for each in passages], list(places), list(places.values())),
+        [tag for tag, every in _TAGGED_EVERY.items() if is_varied and number % every == 0],
+        is_varied and number % _APPROVED_EVERY == 0,
     )
 
 
 def fill(cairn: Scratch, token: str, scope: str, count: int, *, is_varied: bool = False) -> None:
-    """Adds unapproved notes by the token's principal. They have no events, so no past and no mirror."""
+    """Adds notes by the token's principal, with no events, so no past and no mirror. Of varied ones, some are
+    approved or tagged."""
     with psycopg.connect(cairn.database_url, autocommit=True) as sql:
         with sql.transaction():
             sql.execute("SELECT cairn.enter(%s)", [token_proof(token)])
@@ -135,10 +140,10 @@ def fill(cairn: Scratch, token: str, scope: str, count: int, *, is_varied: bool 
             sql.execute(_SQL["prepare"])
             ((scope_id, present, model_id),) = sql.execute(_SQL["target"], {"scope": scope})
             with sql.cursor().copy("COPY filler FROM STDIN (FORMAT BINARY)") as copy:
-                copy.set_types(_COLUMN_TYPES)
+                copy.set_types(_COLUMNS.split())
                 made = (varied_notes if is_varied else notes)((scope, present))
                 for number, note in zip(range(count), made, strict=False):
-                    copy.write_row(_row(note, number, with_vector=model_id is not None))
+                    copy.write_row(_row(note, number, model_id is not None, is_varied))
             for step in ("memories", "revisions", "postings", "passages", "passage_postings", "vectors", "counters"):
                 sql.execute(_SQL[step], {"scope": scope, "scope_id": scope_id, "model_id": model_id})
         sql.execute("VACUUM ANALYZE")

@@ -4,7 +4,8 @@ SET LOCAL enable_seqscan = on;
 SET LOCAL work_mem = '512MB';
 CREATE TEMP TABLE filler (
   id uuid, title text, body text, kind text, fingerprint bytea, terms bigint[], term_counts smallint[], length int,
-  vector1 halfvec, vector2 halfvec, vector3 halfvec, sections text[], texts text[], passage_terms bigint[], places bytea[]
+  vector1 halfvec, vector2 halfvec, vector3 halfvec, sections text[], texts text[], passage_terms bigint[], places bytea[],
+  tags text[], is_approved boolean
 ) ON COMMIT DROP;
 
 -- name: target
@@ -13,14 +14,17 @@ WHERE scope_id = (SELECT scope_named(%(scope)s));
 
 -- name: memories
 INSERT INTO memories (id, scope_id, scope, latest_revision, head_revision, served_revision, kind, title, tags, trust,
-                      author, fingerprint)
-SELECT id, %(scope_id)s, %(scope)s, 1, 1, 1, kind, title, '{}', 'unverified', (SELECT name FROM caller()), fingerprint
+                      approved_revision, approvals, author, fingerprint)
+SELECT id, %(scope_id)s, %(scope)s, 1, 1, 1, kind, title, tags,
+       CASE WHEN is_approved THEN 'approved' ELSE 'unverified' END::trust, CASE WHEN is_approved THEN 1 END,
+       CASE WHEN is_approved THEN '{"1": {"approved_by": "filler"}}' ELSE '{}' END::jsonb,
+       (SELECT name FROM caller()), fingerprint
 FROM filler;
 
 -- name: revisions
-INSERT INTO revisions (scope_id, memory_id, number, title, body, kind, fingerprint, request_key, terms, term_counts,
-                       length, author_id, author, via, client)
-SELECT %(scope_id)s, id, 1, title, body, f.kind, fingerprint, fingerprint, terms, term_counts, length,
+INSERT INTO revisions (scope_id, memory_id, number, title, body, kind, tags, fingerprint, request_key, terms,
+                       term_counts, length, author_id, author, via, client)
+SELECT %(scope_id)s, id, 1, title, body, f.kind, tags, fingerprint, fingerprint, terms, term_counts, length,
        me.principal_id, me.name, me.channel, me.client
 FROM filler f, caller() me;
 

@@ -54,6 +54,20 @@ class Scratch:
 
         return self.as_operator(create)
 
+    def new_readers(self, org: str, count: int) -> list[str]:
+        """Returns their tokens."""
+
+        async def add(db: Database) -> list[str]:
+            tokens = []
+            for name in (f"person{number}" for number in range(count)):
+                with suppress(InvalidArgument):  # a kept folder has them already
+                    await principals.create_user(db, org, name)
+                await grants.give_grant(db, None, org, name, "reader", cascades=False)
+                tokens.append(await credentials.create_token(db, None, name, TokenTerms(), org))
+            return tokens
+
+        return self.as_operator(add)
+
     def client(self, token: str) -> McpClient:
         return McpClient(self.mcp_url, token)
 

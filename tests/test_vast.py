@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import psycopg
@@ -10,6 +11,7 @@ import pytest
 from cairn_common.filters import Filter
 from cairn_common.proofs import token_proof
 from cairn_common.settings import DatabaseSettings
+from cairn_common.vocabulary import TRUST_LEVELS
 from cairn_db import operator
 from cairn_db.database import open_database
 from cairn_embedder import clustering, indexing, rules
@@ -116,13 +118,56 @@ async def test_blocks_hold_what_the_rows_do_through_every_change(cairn, large):
     await large.assert_postings_are_the_rows(f"{COMMON} string method")
 
 
-@pytest.mark.parametrize("asked", [{}, {"mode": "vector"}, {"mode": "text"}, {"kinds": ["lesson"]}, {"offset": 60}])
+@pytest.mark.parametrize(
+    "asked",
+    [
+        *({}, {"mode": "vector"}, {"mode": "text"}, {"offset": 60}),
+        *({"kinds": ["lesson"]}, {"kinds": ["fact", "lesson", "context"]}, {"min_trust": "approved"}),
+        *({"tags": ["#Often"]}, {"tags": ["sometimes"]}, {"tags": ["often"], "kinds": ["fact"], "min_trust": "cited"}),
+    ],
+    ids=str,
+)
 async def test_the_pruned_search_finds_nearly_what_the_exact_one_does(large, asked):
     kept = total = 0
     for question in QUESTIONS:
         exact = await large.found(question, 0, **asked)
         kept, total = kept + len(set(exact) & set(await large.found(question, **asked))), total + len(exact)
-    assert total > 100 and kept / total >= (0.4 if "offset" in asked else 0.9), kept / total
+    assert total > 30 and kept / total >= (0.4 if "offset" in asked else 0.9), kept / total
+
+
+async def test_the_index_of_facets_lists_what_a_filter_passes_and_nothing_hidden(large):
+    team = large.team
+    await team.note("Tagged as people type.", tags=["#Ｏften", "Two words"], source="https://example.com/a")
+    outsider = await team.org.user("olga", "elsewhere")
+    await outsider.create(scope=team.org / "elsewhere", body="Hidden, and tagged alike.", tags=["often"], kind="fact")
+    sizes = set()
+    for agent, kind, kinds, tags, trust in product(
+        (team.writer, team.reader),
+        (Filter, store.OrOwn),
+        ([], ["fact", "lesson"]),
+        ([], ["OFTEN"], ["often", "two words"], ["unused"]),
+        TRUST_LEVELS,
+    ):
+        if (wanted := kind("", kinds, tags, trust)).narrows:
+            session = large.search_db.session(token_proof(agent.token))
+            scanned = (await store.read_postings(session, [], wanted, True)).wanted
+            assert sorted(await store.read_passing(session, wanted)) == sorted(scanned), wanted
+            sizes.add(len(scanned))
+    assert {0, 1} < sizes and len(sizes) > 8
+
+
+async def test_a_filter_is_listed_only_where_it_stops_nearly_all_of_the_best(large, monkeypatch):
+    listed, read_passing = [], store.read_passing
+
+    async def recording(session, wanted, most=None):
+        listed.append(wanted.tags)
+        return await read_passing(session, wanted, most)
+
+    monkeypatch.setattr(store, "read_passing", recording)
+    assert len(await large.found(COMMON, kinds=["fact", "lesson", "context"])) == 10
+    assert not listed
+    assert await large.found(COMMON, tags=["sometimes"]) == await large.found(COMMON, 0, tags=["sometimes"]) != []
+    assert listed == [["sometimes"]]
 
 
 async def test_a_new_page_is_found_by_its_section_and_goes_into_a_cell(cairn, large):

@@ -66,6 +66,8 @@ CREATE TABLE memories (
 );
 CREATE INDEX memories_by_change ON memories USING btree (scope_id, updated_at, id) WHERE served_revision > 0;
 CREATE INDEX memories_by_creation ON memories USING btree (scope_id, created_at, id) WHERE served_revision > 0;
+CREATE INDEX memories_by_facet ON memories USING gin (facets(scope_id, kind, trust, author, tags)) WITH
+    (fastupdate=off);
 CREATE INDEX memories_in_force ON memories USING btree (scope_id) WHERE trust = 'approved'::trust AND status =
     'active'::text;
 CREATE INDEX memories_scope_id_fingerprint_idx ON memories USING btree (scope_id, fingerprint);

@@ -22,9 +22,12 @@ _CALLS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "search": ("memory_search", "query", {}),
     "search by meaning alone": ("memory_search", "query", {"mode": "vector"}),
     "recall": ("memory_recall", "task", {}),
-    "search for one kind": ("memory_search", "query", {"kinds": ["lesson"]}),
+    "a hook's recall": ("memory_recall", "task", {"unasked": True}),
+    "search among the approved seventh": ("memory_search", "query", {"min_trust": "approved"}),
+    "search for a tag on one in 101": ("memory_search", "query", {"tags": ["sometimes"]}),
+    "search for a tag on one in 997": ("memory_search", "query", {"tags": ["seldom"]}),
 }
-_COMPARED = ("search", "search by meaning alone")
+_COMPARED = {"search": _QUESTIONS, "search by meaning alone": _QUESTIONS, "search among the approved seventh": 30}
 _UNINDEXED = """
 SELECT EXISTS (SELECT FROM cairn.packing WHERE last_key + 100 < (SELECT max(key) FROM cairn.memories)) OR EXISTS (
   SELECT FROM cairn.large_organizations(20000) o, cairn.vectors v WHERE scope_id = ANY (scope_ids) AND cell IS NULL
@@ -34,7 +37,7 @@ Hits = dict[tuple[int, str], list[set[str]]]
 
 
 def _filled(cairn: Scratch, sizes: tuple[int, ...]) -> dict[int, str]:
-    """A token for each size's organization, once the embedder has indexed them."""
+    """A reader's token for each size's organization, once the embedder has indexed them."""
     tokens = {size: cairn.new_org(f"org{size}") for size in sizes}
     with psycopg.connect(cairn.database_url, autocommit=True) as sql:
         for size, token in tokens.items():
@@ -45,14 +48,16 @@ def _filled(cairn: Scratch, sizes: tuple[int, ...]) -> dict[int, str]:
             time.sleep(5)
         print(f"Indexing took {time.monotonic() - started:.0f} s.\n")
         sql.execute("VACUUM cairn.vectors, cairn.posting_blocks")
-    return tokens
+    return {size: cairn.new_readers(f"org{size}", 1)[0] for size in sizes}
 
 
-def _ask(cairn: Scratch, tokens: Mapping[int, str], name: str, seconds: dict[int, list[float]]) -> Hits:
+def _ask(
+    cairn: Scratch, tokens: Mapping[int, str], name: str, seconds: dict[int, list[float]], count: int = _QUESTIONS
+) -> Hits:
     """The sizes take turns, so that the machine's drift falls on all."""
     tool, field, fixed = _CALLS[name]
     clients, hits = {size: cairn.client(token) for size, token in tokens.items()}, Hits()
-    for question in filler.questions(_QUESTIONS if name != "search for one kind" else _QUESTIONS // 10):
+    for question in filler.questions(count):
         for size, client in clients.items():
             reply = client.call(tool, **{field: question}, **fixed)
             seconds.setdefault(size, []).append(client.last_call_s)
@@ -75,11 +80,11 @@ def run() -> None:
                 cells = (f"{p50:.1f} / {p95:.1f} ({p50 / figures[0][0]:.2f})" for p50, p95 in figures)
                 print(f"| {name} | {' | '.join(cells)} |", flush=True)
         with scratch_cairn(data, comparer="none", search_breadth="0") as cairn:
-            for name in _COMPARED:
+            for name, count in _COMPARED.items():
                 seconds, shares = {}, []
-                exact = _ask(cairn, tokens, name, seconds)
+                exact = _ask(cairn, tokens, name, seconds, count)
                 for size in sizes:
-                    kept = sum(len(a & b) for a, b in zip(exact[size, name], pruned[size, name], strict=True))
+                    kept = sum(len(a & b) for a, b in zip(exact[size, name], pruned[size, name], strict=False))
                     share = kept / sum(map(len, exact[size, name]))
                     shares.append(f"{share:.3f}, of a scan of {p50_p95_ms(seconds[size])[0]:.0f} ms")
                 print(f"| {name}: recall@10 | {' | '.join(shares)} |", flush=True)

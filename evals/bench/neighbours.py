@@ -15,9 +15,8 @@ from statistics import median
 
 import aiohttp
 
-from cairn_db.database import Database, open_as_owner
-from cairn_identity.actions import credentials, grants, principals, scopes
-from cairn_identity.rules import TokenTerms
+from cairn_db.database import open_as_owner
+from cairn_identity.actions import scopes
 from evals import filler
 from evals.bench.importing import decision_records
 from evals.load import Traffic
@@ -34,18 +33,6 @@ _LONGEST_ERASURE_S = 45
 _RECORDS = 200
 _IMPORT_PAIRS = 3
 _TEAMMATES_PAUSE_S = 0.25
-
-
-def _add_people(cairn: Scratch, org: str, count: int) -> list[str]:
-    async def add(db: Database) -> list[str]:
-        tokens = []
-        for name in (f"person{number}" for number in range(count)):
-            await principals.create_user(db, org, name)
-            await grants.give_grant(db, None, org, name, "reader", cascades=False)
-            tokens.append(await credentials.create_token(db, None, name, TokenTerms(), org))
-        return tokens
-
-    return cairn.as_operator(add)
 
 
 def _filled_org(cairn: Scratch, org: str, *paths: str) -> str:
@@ -82,7 +69,7 @@ def _imports_s(cairn: Scratch) -> tuple[float, float]:
     """The median beside a teammate, and alone. They alternate, in case the machine drifts."""
     paths = [f"importing/run{number}" for number in range(2 * _IMPORT_PAIRS)]
     environment = os.environ | {"CAIRN_URL": cairn.mcp_url, "CAIRN_TOKEN": _filled_org(cairn, "importing", *paths)}
-    (teammate,), seconds = _add_people(cairn, "importing", 1), []
+    (teammate,), seconds = cairn.new_readers("importing", 1), []
     with tempfile.TemporaryDirectory() as temporary:
         (folder := Path(temporary, "adr")).mkdir()
         for number, record in enumerate(decision_records(_RECORDS, seed=0), 1):
@@ -164,7 +151,7 @@ def run() -> None:
         beside_s, alone_s = _imports_s(cairn)
         neighbours = [_filled_org(cairn, f"neighbour{number}") for number in range(_NEIGHBOURS)]
         _filled_org(cairn, "flooding")
-        flooders = _add_people(cairn, "flooding", _FLOODERS)
+        flooders = cairn.new_readers("flooding", _FLOODERS)
         filler.fill(cairn, cairn.new_org("leaving", ["leaving/archive"]), "leaving/archive", _DELETED)
         cairn.wait_until_idle()
         calm, flooded, deleting = asyncio.run(_phases(cairn, neighbours, flooders, remarks))

@@ -56,21 +56,21 @@ class Answer:
 async def _by_words(session: Session, asked: Search) -> tuple[Wording[WordScores], list[int]]:
     query = words_of(asked.query)
     postings = await store.read_postings(session, terms_of(query), asked.filter, asked.include_inactive, asked.breadth)
-    words = Wording(Lexicon(session, postings), query, WordScores)
+    words = Wording(Lexicon(session, postings, asked.filter), query, WordScores)
     return words, await words.best(ranking.CANDIDATES)
 
 
 async def _ranked(finder: Finder, words: Wording[WordScores], mode: str, asked: Search) -> list[ranking.Ranked]:
     """A later page adds to the first candidates' order and never changes it, so pages do not overlap."""
 
-    def rank(found: Sequence[ranking.Candidate], among: int = 0) -> list[ranking.Ranked]:
+    def rank(found: Sequence[ranking.Candidate], among: int) -> list[ranking.Ranked]:
         return ranking.rank(mode, found, words.scores, finder.vector, among)
 
     ranked = ranking.keeping_approved(await finder.ranked(words, rank))
     if ranking.CANDIDATES <= len(ranked) <= asked.offset + asked.limit:
         await finder.add(await words.best(MOST_HITS), count=MOST_HITS)
         placed = {hit.key for hit in ranked}
-        ranked += [hit for hit in rank(finder.candidates) if hit.key not in placed]
+        ranked += [hit for hit in rank(finder.candidates, finder.eligible) if hit.key not in placed]
     return ranked[:MOST_HITS]
 
 
@@ -100,7 +100,7 @@ def _for_reranker(memory: Row, passage: Passage, snippets: Snippets) -> str:
 async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) -> Answer:
     session, text = db.session(proof, asked.filter.scope), "" if asked.mode == "text" else asked.query
     (vector, shortfalls), (words, best) = await asyncio.gather(query_vector(embedder, text), _by_words(session, asked))
-    finder = Finder(session, asked.filter, words.lexicon, vector, shortfalls, asked.breadth)
+    finder = Finder(session, words.lexicon, vector, shortfalls, asked.breadth)
     mode = asked.mode if vector else "text"
     await finder.add(best)
     ranked, end = await _ranked(finder, words, mode, asked), asked.offset + asked.limit

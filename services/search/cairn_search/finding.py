@@ -3,6 +3,9 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from heapq import nlargest
+
+import numpy as np
 
 from cairn_common.analysis import analyze_query
 from cairn_common.errors import Unavailable
@@ -12,9 +15,10 @@ from cairn_common.vocabulary import TRUST_LEVELS
 from cairn_db.database import Session
 from cairn_search import store
 from cairn_search.embedder import Embedder
-from cairn_search.rules.ranking import CANDIDATES, Candidate, QueryVector, Ranked, is_crowded
+from cairn_search.rules.ranking import CANDIDATES, MOST_CHANCES, Candidate, QueryVector, Ranked, is_crowded
 from cairn_search.rules.recalling import one_each
 from cairn_search.rules.words import PassageScores, Postings, Query, WordScores
+from cairn_search.sieve import Sieve
 from cairn_search.wording import Lexicon, Wording
 
 Rank = Callable[[Sequence[Candidate], int], list[Ranked]]  # candidates, and how many they were chosen from
@@ -48,7 +52,6 @@ async def cut_now(body: str) -> list[Passage]:
 @dataclass
 class Finder:
     session: Session
-    wanted: Filter
     lexicon: Lexicon
     vector: QueryVector | None
     shortfalls: list[str]
@@ -59,11 +62,23 @@ class Finder:
     def postings(self) -> Postings:
         return self.lexicon.postings
 
-    async def add(self, by_words: Iterable[int], wanted: Filter | None = None, count: int = CANDIDATES) -> None:
+    @property
+    def sieve(self) -> Sieve:
+        return self.lexicon.sieve
+
+    @property
+    def eligible(self) -> int:
+        """About how many memories the candidates were chosen from."""
+        return self.postings.eligible if self.sieve.listed is None else self.sieve.listed.size
+
+    async def add(self, by_words: Iterable[int], sieve: Sieve | None = None, count: int = CANDIDATES) -> None:
         """Adds these memories and the nearest by meaning."""
-        has_unwanted, breadth = bool(self.postings.unwanted.size), self.breadth if self.postings.is_vast else 0
+        sieve, has_unwanted = sieve or self.sieve, bool(self.postings.unwanted.size)
+        breadth, by_meaning = self.breadth if self.postings.is_vast else 0, None
+        if breadth and self.vector and sieve.wanted.narrows:
+            by_meaning = await sieve.nearest(self.vector, count, breadth)
         found, has_unembedded = await store.find_candidates(
-            self.session, by_words, self.vector, wanted or self.wanted, has_unwanted, count, breadth
+            self.session, by_words, self.vector, sieve.wanted, has_unwanted, count, breadth, by_meaning
         )
         await self.lexicon.cover(candidate.key for candidate in found)
         if has_unembedded and _UNEMBEDDED not in self.shortfalls:
@@ -71,21 +86,31 @@ class Finder:
         known = {candidate.key for candidate in self.candidates}
         self.candidates += [candidate for candidate in found if candidate.key not in known]
 
+    def _holds_best_approved(self, words: WordScores | PassageScores) -> bool:
+        """Whether each measure's list has as many approved ones as a look of their own would bring."""
+        by_words = words.best(CANDIDATES, np.array([candidate.key for candidate in self.candidates], np.int64))
+        by_meaning = [each.key for each in nlargest(CANDIDATES, self.candidates, key=lambda each: each.cosine or -1)]
+        approved = {candidate.key for candidate in self.candidates if candidate.is_approved}
+        return all(len(approved.intersection(keys)) >= _APPROVED_CANDIDATES for keys in (by_words, by_meaning))
+
     async def ranked(self, words: Wording[WordScores] | Wording[PassageScores], rank: Rank) -> list[Ranked]:
         """Unapproved notes, however many, must neither take an approved match's place among the candidates nor
         raise the bar that it has to clear. Where either may have happened, approved ones get a look of their own."""
-        ranked = rank(self.candidates, 0)
+        ranked = rank(self.candidates, self.eligible)
         if not self.postings.has_approved:
             return ranked
         approved = [candidate for candidate in self.candidates if candidate.is_approved]
         is_silenced = not ranked and 0 < len(approved) < len(self.candidates) and bool(rank(approved, 1))
-        if not (is_silenced or is_crowded(one_each(ranked) if isinstance(words.scores, PassageScores) else ranked)):
+        hits = one_each(ranked) if isinstance(words.scores, PassageScores) else ranked
+        if not (is_silenced or (is_crowded(hits) and not self._holds_best_approved(words.scores))):
             return ranked
-        only_approved = Filter(self.wanted.scope, self.wanted.kinds, self.wanted.tags, TRUST_LEVELS[-1])
-        keys = await store.read_approved(self.session, only_approved)
+        asked = self.sieve.wanted
+        sieve = Sieve(self.session, Filter(asked.scope, asked.kinds, asked.tags, TRUST_LEVELS[-1]), self.postings)
+        if not self.postings.is_vast:
+            sieve.listed = await store.read_approved(self.session, sieve.wanted)
         if is_silenced:
-            return rank(approved, keys.size)
-        if not keys.size:
+            return rank(approved, await sieve.count(MOST_CHANCES))
+        if sieve.listed is not None and not sieve.listed.size:
             return ranked
-        await self.add(await words.best(_APPROVED_CANDIDATES, keys), only_approved, _APPROVED_CANDIDATES)
-        return rank(self.candidates, 0)
+        await self.add(await words.best(_APPROVED_CANDIDATES, sieve), sieve, _APPROVED_CANDIDATES)
+        return rank(self.candidates, self.eligible)

@@ -21,6 +21,18 @@ FROM memories m WHERE scope_id = $reach AND trust = 'approved' AND status = 'act
 -- name: read_approved
 SELECT coalesce(string_agg(int8send(key), ''), '') $approved AND $passes_filter
 
+-- name: read_passing
+SELECT coalesce(string_agg(int8send(key), ''), '') FROM readable_passing(
+  %(min_trust)s::text::trust, %(or_own)s, %(kinds)s::text[], %(tags)s::text[], %(most)s::int
+) key;
+
+-- name: first_passing
+SELECT coalesce(string_agg(int8send(key), ''), '') FROM (
+  SELECT key FROM unnest(%(keys)s::bigint[]) asked (key), LATERAL (
+    SELECT FROM memories m WHERE m.key = asked.key AND $passes_filter OFFSET 0
+  ) passes LIMIT %(count)s
+) passing;
+
 -- name: packed
 coalesce(string_agg(packed_posting(memory_key, length, count), ''), '') FROM postings p WHERE p.term = q.term
 
@@ -61,7 +73,9 @@ SELECT documents, total_length, extra_passages, is_vast,
        CASE WHEN NOT %(include_inactive)s THEN (
          SELECT string_agg(int8send(key), '') FROM memories WHERE scope_id = ANY (scope_ids) AND status <> 'active'
        ) END AS unwanted,
-       CASE WHEN %(narrows)s THEN (SELECT coalesce(string_agg(int8send(key), ''), '') $filtered) END AS wanted,
+       CASE WHEN %(narrows)s AND NOT is_vast THEN (
+         SELECT coalesce(string_agg(int8send(key), ''), '') $filtered
+       ) END AS wanted,
        EXISTS (
          SELECT FROM memories WHERE scope_id = ANY (scope_ids) AND trust = 'approved' AND status = 'active'
        ) AS has_approved
@@ -109,14 +123,25 @@ FROM vectors WHERE model_id = %(model_id)s::int
 -- name: sketch_distance
 sketch <~> (SELECT binary_quantize(%(vector)s::halfvec))
 
+-- name: nearest_in_cells
+SELECT string_agg(int8send(key), '')
+FROM unnest(nearest_readable(%(model_id)s::int, %(vector)s::halfvec, %(breadth)s::int, %(chunks)s::int, 1, false)) key;
+
+-- name: nearest_among
+SELECT coalesce(string_agg(int8send(key), ''), '') FROM (
+  SELECT key FROM unnest(%(keys)s::bigint[]) key, LATERAL (
+    SELECT min($sketch_distance) AS distance FROM vectors WHERE memory_key = key AND model_id = %(model_id)s::int
+  ) nearest_chunk WHERE distance IS NOT NULL ORDER BY distance, key DESC LIMIT %(count)s
+) nearest;
+
 -- name: find_candidates
 -- Those found by their words, and the nearest by cosine, each with the cosine of its best chunk and of each passage.
 -- Each list of keys is built once, as a hash, and only if it is needed. Where a few long memories own the nearest
 -- chunks, a second, slower scan gives each memory one place.
 WITH in_cells AS MATERIALIZED (
-  SELECT nearest_readable(
+  SELECT coalesce(%(by_meaning)s::bigint[], nearest_readable(
     %(model_id)s::int, %(vector)s::halfvec, %(breadth)s::int, %(rescored)s::int, %(candidates)s::int, %(has_unwanted)s
-  ) AS keys
+  )) AS keys
 ), by_sketch AS MATERIALIZED (
   SELECT memory_key $wanted_vectors AND (SELECT keys IS NULL FROM in_cells) ORDER BY $sketch_distance LIMIT %(rescored)s
 ), one_each AS (

@@ -23,7 +23,8 @@ from cairn_search.rules.ranking import Ranked
 from cairn_search.rules.recalling import PathSigns, Placed, public_key
 from cairn_search.rules.snippets import Snippets
 from cairn_search.rules.strength import STRONG, verdict
-from cairn_search.rules.words import NUMBER_BITS, PassageScores, Postings, Query
+from cairn_search.rules.words import NUMBER_BITS, PassageScores, Query
+from cairn_search.sieve import Sieve
 from cairn_search.wording import Lexicon, Wording
 
 _BY_PATHS = 10  # candidates by their names, and as many by their history
@@ -67,8 +68,8 @@ class _Anchored:
     barred: frozenset[int]  # by the filter
 
     @classmethod
-    def among(cls, found: Sequence[store.Anchored], postings: Postings) -> "_Anchored":
-        is_allowed = postings.allows(np.array([memory.key for memory in found], np.int64))
+    async def among(cls, found: Sequence[store.Anchored], sieve: Sieve) -> "_Anchored":
+        is_allowed = await sieve.allows(np.array([memory.key for memory in found], np.int64))
         allowed = list(compress(found, is_allowed))
         kept, rest = allowed[:_MOST_ANCHORED], allowed[_MOST_ANCHORED:]
         return cls(
@@ -116,20 +117,21 @@ async def _ranked(
         return recalling.rank_passages(found, words.scores, finder.vector, with_words, among)
 
     by_paths = await of_paths.best(_BY_PATHS) if of_paths else []
-    hinted = signs.most_hinted()
-    by_history = hinted[finder.postings.allows(hinted)][:_BY_PATHS].tolist()
+    by_history = (await finder.sieve.first(signs.most_hinted(), _BY_PATHS)).tolist()
     await finder.add([*await words.best(ranking.CANDIDATES), *by_paths, *by_history, *signs.anchored])
     return await finder.ranked(words, rank)
 
 
 async def _withheld(allowed: Finder, words: Wording[PassageScores]) -> set[int]:
-    """The memories under the bar that match strongly."""
-    postings = allowed.postings
-    if postings.wanted is None or postings.documents <= np.union1d(postings.wanted, postings.unwanted).size:
+    """The memories under the bar that match strongly. In a vast reach, only those among the best of all."""
+    postings, sieve = allowed.postings, allowed.sieve
+    passing = np.empty(0, np.int64) if postings.wanted is None else postings.wanted
+    if not sieve.wanted.narrows or postings.documents <= np.union1d(passing, postings.unwanted).size:
         return set()
-    finder = replace(allowed, wanted=replace(allowed.wanted, min_trust=TRUST_LEVELS[0]), shortfalls=[], candidates=[])
-    await finder.add(await words.best_besides(ranking.CANDIDATES, postings.wanted))
-    is_allowed = postings.allows(np.array([candidate.key for candidate in finder.candidates], np.int64))
+    finder = replace(allowed, shortfalls=[], candidates=[])
+    at_any_trust = Sieve(finder.session, replace(sieve.wanted, min_trust=TRUST_LEVELS[0]), postings)
+    await finder.add(await words.best_besides(ranking.CANDIDATES, passing), at_any_trust)
+    is_allowed = await sieve.allows(np.array([candidate.key for candidate in finder.candidates], np.int64))
     barred = list(compress(finder.candidates, ~is_allowed))
     ranked = recalling.rank_passages(barred, words.scores, finder.vector, PathSigns())
     return {hit.key >> NUMBER_BITS for hit in ranked if hit.strength >= STRONG}
@@ -156,7 +158,7 @@ async def _from_body(body: str, asked: Recall, is_rule: bool) -> tuple[Passage, 
 async def _read(finder: Finder, asked: Recall, ranked: Sequence[Ranked], rules: frozenset[int]) -> list[_Read]:
     memories = {hit.key >> NUMBER_BITS for hit in ranked}
     parts = [hit.key for hit in ranked if hit.key >> NUMBER_BITS not in rules]
-    hits = await store.get_hits(finder.session, memories, finder.wanted, False, parts) if memories else {}
+    hits = await store.get_hits(finder.session, memories, finder.sieve.wanted, False, parts) if memories else {}
     read = []
     for each in ranked:
         hit = hits.get(memory_key := each.key >> NUMBER_BITS)
@@ -202,8 +204,9 @@ async def recall(db: Database, embedder: Embedder, proof: Proof, asked: Recall) 
     (vector, shortfalls), (postings, changed_with, for_paths) = await asyncio.gather(
         query_vector(embedder, asked.task), _first_reading(session, [*query, *by_paths], wanted, asked)
     )
-    lexicon, anchored = Lexicon(session, postings), _Anchored.among(for_paths, postings)
-    finder, withheld = Finder(session, wanted, lexicon, vector, shortfalls, asked.breadth), set[int]()
+    lexicon = Lexicon(session, postings, wanted)
+    anchored = await _Anchored.among(for_paths, lexicon.sieve)
+    finder, withheld = Finder(session, lexicon, vector, shortfalls, asked.breadth), set[int]()
     words = Wording(lexicon, query, PassageScores)
     of_paths = Wording(lexicon, by_paths, PassageScores) if by_paths else None
     signs = PathSigns(None, changed_with, frozenset(anchored.keys))

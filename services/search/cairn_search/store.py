@@ -104,6 +104,31 @@ async def read_approved(session: Session, wanted: Filter) -> words.Keys:
     return _numbers(await session.value(_SQL["read_approved"], **_filtering(wanted)))
 
 
+async def read_passing(session: Session, wanted: Filter, most: int | None = None) -> words.Keys:
+    return _numbers(await session.value(_SQL["read_passing"], **_filtering(wanted), most=most))
+
+
+async def first_passing(session: Session, wanted: Filter, keys: Iterable[int], count: int) -> words.Keys:
+    asked = _filtering(wanted) | {"keys": array_literal(keys), "count": count}
+    return _numbers(await session.value(_SQL["first_passing"], **asked))
+
+
+def _near(vector: ranking.QueryVector) -> Row:
+    return {"model_id": vector.model_id, "vector": HalfVector(vector.values)}
+
+
+async def nearest_in_cells(
+    session: Session, vector: ranking.QueryVector, breadth: int, chunks: int
+) -> words.Keys | None:
+    """Each chunk's memory, the nearest first."""
+    packed = await session.value(_SQL["nearest_in_cells"], **_near(vector), breadth=breadth, chunks=chunks)
+    return None if packed is None else _numbers(packed)
+
+
+async def nearest_among(session: Session, vector: ranking.QueryVector, keys: Iterable[int], count: int) -> words.Keys:
+    return _numbers(await session.value(_SQL["nearest_among"], **_near(vector), keys=array_literal(keys), count=count))
+
+
 async def read_for_paths(
     session: Session, terms: Sequence[int], wanted: Filter, paths: list[str], breadth: int
 ) -> ForPaths:
@@ -126,13 +151,15 @@ async def find_candidates(
     has_unwanted: bool,
     count: int = ranking.CANDIDATES,
     breadth: int = 0,
+    by_meaning: words.Keys | None = None,
 ) -> tuple[list[ranking.Candidate], bool]:
-    """Also returns whether some memory in reach has no vector yet."""
+    """`by_meaning` takes the place of a scan. Also returns whether some memory in reach has no vector yet."""
     (row,) = await session.rows(
         _SQL["find_candidates"],
         **_filtering(wanted),
         has_unwanted=has_unwanted,
         by_words=array_literal(by_words),
+        by_meaning=None if by_meaning is None else array_literal(by_meaning.tolist()),
         model_id=vector and vector.model_id,
         vector=vector and HalfVector(vector.values),
         candidates=count,

@@ -5,10 +5,12 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from cairn_common.filters import Filter
 from cairn_db.database import Session
 from cairn_search import store
 from cairn_search.rules.shortlist import Shortlist
 from cairn_search.rules.words import Keys, Occurrences, PassageScores, Postings, Query, WordScores
+from cairn_search.sieve import Sieve
 
 SomeScores = TypeVar("SomeScores", WordScores, PassageScores)
 
@@ -16,9 +18,10 @@ _SHORTLISTED = 4  # for each that is wanted, since a memory's best passage may s
 
 
 class Lexicon:
-    """The postings of a call's terms."""
+    """The postings of a call's terms, and its filter."""
 
-    def __init__(self, session: Session, postings: Postings) -> None:
+    def __init__(self, session: Session, postings: Postings, wanted: Filter) -> None:
+        self.sieve = Sieve(session, wanted, postings, postings.wanted)
         self._session = session
         self._covered: set[int] = set()
         self._in_passages: list[Occurrences] = []
@@ -51,12 +54,23 @@ class Wording(Generic[SomeScores]):
             self._scores = self._kind(self._query, self.lexicon.postings)
         return self._scores
 
-    async def best(self, count: int, among: Keys | None = None) -> list[int]:
-        """Among those that the filter lets through, unless `among` says otherwise."""
-        if shortlist := self.lexicon.shortlist:
-            allowed = self.lexicon.postings.wanted if among is None else among
-            await self.lexicon.cover(shortlist.best(self._query, _SHORTLISTED * count, allowed).tolist())
-        return self.scores.best(count, among)
+    async def _shortlisted(self, shortlist: Shortlist, count: int, sieve: Sieve) -> Keys:
+        if sieve.is_unlisted:
+            checked = shortlist.best(self._query, sieve.most_checked)[::-1]
+            passing = await sieve.first(checked, _SHORTLISTED * count)
+            if passing.size >= count or checked.size < sieve.most_checked:
+                return passing
+            await sieve.list_all()
+        return shortlist.best(self._query, _SHORTLISTED * count, sieve.listed)
+
+    async def best(self, count: int, sieve: Sieve | None = None) -> list[int]:
+        """Among those that the call's filter lets through, unless there is another."""
+        sieve = sieve or self.lexicon.sieve
+        if not self.lexicon.shortlist:
+            return self.scores.best(count, sieve.listed)
+        keys = await self._shortlisted(self.lexicon.shortlist, count, sieve)
+        await self.lexicon.cover(keys.tolist())
+        return self.scores.best(count, keys)
 
     async def best_besides(self, count: int, besides: Keys) -> list[int]:
         if shortlist := self.lexicon.shortlist:

@@ -15,6 +15,7 @@ CANDIDATES = 50  # from each of the two lists
 RESCORED_CHUNKS = 200
 RERANKED = 20
 FADING_DAYS = (30, 120)
+MOST_CHANCES = 10_000
 
 _TEXT_WEIGHT_PER_COVERAGE = 1.2
 _NOTE_WORDS = (20, 50)
@@ -30,7 +31,6 @@ _FADED_PENALTY = 0.4
 _LEXICAL_FLOOR = 0.25
 _COVERAGE_WORTH = 1.5  # in floors
 _CHANCE_SPREAD = 0.5  # in floors: the deviation of unrelated texts' cosines
-_MOST_CHANCES = 10_000
 _PASSAGE_CHARS = (300, 800)
 _RERANKER_WEIGHTS = (0.75, 0.35)
 _RERANKER_SPREAD = 3  # of its logits, roughly
@@ -116,7 +116,7 @@ def above_floor(cosine: Scores, match: Match, documents: int, vector: QueryVecto
         return passes
     floors = (cosine - vector.background) / max(vector.floor - vector.background, 1e-6)
     floors += _COVERAGE_WORTH * match.coverage
-    by_chance = _CHANCE_SPREAD * math.sqrt(2 * math.log(min(max(documents, 8), _MOST_CHANCES)))
+    by_chance = _CHANCE_SPREAD * math.sqrt(2 * math.log(min(max(documents, 8), MOST_CHANCES)))
     if passes.any() or (floors >= by_chance).any():
         passes |= floors >= 1
     return passes

@@ -51,7 +51,7 @@ class Postings:
     total_length: int
     by_term: dict[int, Keys]  # packed
     unwanted: Keys
-    wanted: Keys | None  # None where no filter narrows the search
+    wanted: Keys | None  # None where no filter narrows the search, or the reach is vast
     extra_passages: int = 0
     in_passages: Occurrences | None = None  # None where no memory has several
     has_approved: bool = True
@@ -62,10 +62,6 @@ class Postings:
     def eligible(self) -> int:
         """About how many memories could be a hit."""
         return self.documents - self.unwanted.size if self.wanted is None else self.wanted.size
-
-    def allows(self, keys: Keys) -> NDArray[np.bool_]:
-        is_current = ~np.isin(keys, self.unwanted)
-        return is_current if self.wanted is None else is_current & np.isin(keys, self.wanted)
 
     def _without_unwanted(self, found: Occurrences, shift: int = 0) -> Occurrences:
         """They leave the statistics too, or retired notes would change what is found."""

@@ -1,0 +1,67 @@
+"""Which memories a filter lets through."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cairn_common.filters import Filter
+from cairn_db.database import Session
+from cairn_search import store
+from cairn_search.rules.ranking import QueryVector
+from cairn_search.rules.words import Keys, Postings
+
+_CHECKED = 8  # for each unit of the root of the memories' number, where checking and listing cost about the same
+_RESCORED = (2, 4)  # the least and the most, for each candidate by meaning
+
+
+@dataclass
+class Sieve:
+    """In a vast reach, what passes may be too much to list. So the best matches are checked one by one, and only a
+    filter that stops nearly all of them is listed."""
+
+    session: Session
+    wanted: Filter
+    postings: Postings
+    listed: Keys | None = None
+
+    @property
+    def is_unlisted(self) -> bool:
+        return self.wanted.narrows and self.listed is None
+
+    @property
+    def most_checked(self) -> int:
+        return round(_CHECKED * math.sqrt(self.postings.documents))
+
+    async def list_all(self) -> Keys:
+        if self.listed is None:
+            self.listed = await store.read_passing(self.session, self.wanted)
+        return self.listed
+
+    async def count(self, most: int) -> int:
+        keys = await store.read_passing(self.session, self.wanted, most) if self.listed is None else self.listed
+        return min(keys.size, most)
+
+    async def first(self, ordered: Keys, count: int) -> Keys:
+        """Of those that pass."""
+        current = ordered[~np.isin(ordered, self.postings.unwanted)]
+        if self.is_unlisted and current.size:
+            return await store.first_passing(self.session, self.wanted, current.tolist(), count)
+        return (current if self.listed is None else current[np.isin(current, self.listed)])[:count]
+
+    async def allows(self, keys: Keys) -> NDArray[np.bool_]:
+        return np.isin(keys, await self.first(keys, len(keys)))
+
+    async def nearest(self, vector: QueryVector, count: int, breadth: int) -> Keys | None:
+        """By their sketches, enough to choose `count` from. None where the cells are not ready."""
+        least, most = (share * count for share in _RESCORED)
+        if self.listed is None or self.listed.size > self.most_checked:
+            chunks = await store.nearest_in_cells(self.session, vector, breadth, self.most_checked)
+            if chunks is None:
+                return None
+            passing = await self.first(chunks[np.sort(np.unique(chunks, return_index=True)[1])], most)
+            if passing.size >= least:
+                return passing
+        current = np.setdiff1d(await self.list_all(), self.postings.unwanted)
+        return await store.nearest_among(self.session, vector, current.tolist(), most)
