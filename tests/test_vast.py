@@ -20,10 +20,11 @@ from cairn_embedder.models.model import Model
 from cairn_embedder.settings import ModelSettings
 from cairn_identity.actions import scopes
 from cairn_search import actions, recall, store
-from cairn_search.finding import terms_of, words_of
+from cairn_search.finding import Finder, terms_of, words_of
 from cairn_search.rules import shortlist
 from cairn_search.rules.ranking import QueryVector
 from cairn_search.rules.words import Postings, WordScores
+from cairn_search.wording import Lexicon, Wording
 from evals import filler
 from tests.support.instance import Team, new_team
 
@@ -168,6 +169,27 @@ async def test_a_filter_is_listed_only_where_it_stops_nearly_all_of_the_best(lar
     assert not listed
     assert await large.found(COMMON, tags=["sometimes"]) == await large.found(COMMON, 0, tags=["sometimes"]) != []
     assert listed == [["sometimes"]]
+
+
+async def test_a_note_in_a_far_cell_is_measured_where_it_is_among_the_best_by_words(cairn, large):
+    text = "Walruses haul out on the northern ice floes."
+    note, vector = await large.team.note(text), await large.embed_query(text)
+    await cairn.embedded()
+    ((key,),) = (row.values() for row in await cairn.sql("SELECT key FROM memories WHERE id = %(id)s", id=note["id"]))
+    await cairn.sql(
+        """UPDATE vectors v SET cell = (
+             SELECT id FROM cells WHERE org_id = (SELECT org_id FROM scopes WHERE id = v.scope_id)
+             ORDER BY centre <#> embedding DESC LIMIT 1
+           ) WHERE memory_key = %(key)s""",
+        key=key,
+    )
+    session, query = large.search_db.session(token_proof(large.team.writer.token)), words_of(text)
+    everything = Filter("", [], [], "unverified")
+    lexicon = Lexicon(session, await store.read_postings(session, terms_of(query), everything, False, 5), everything)
+    finder = Finder(session, lexicon, vector, [], 5)
+    await finder.survey(Wording(lexicon, query, WordScores))
+    await finder.add([])
+    assert key not in finder.walked and key in [candidate.key for candidate in finder.candidates]
 
 
 async def test_a_new_page_is_found_by_its_section_and_goes_into_a_cell(cairn, large):

@@ -86,7 +86,7 @@ BEGIN
         SELECT key FROM memories WHERE scope_id = ANY (reach) AND status <> 'active'
       ) LIMIT budget
     ), by_sketch AS MATERIALIZED (
-      SELECT memory_key FROM scanned ORDER BY sketch <~> wanted_sketch LIMIT chunks
+      SELECT memory_key FROM scanned ORDER BY sketch <~> wanted_sketch, memory_key DESC LIMIT chunks
     )
     SELECT ARRAY(
       SELECT memory_key FROM by_sketch

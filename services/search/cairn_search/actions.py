@@ -53,11 +53,10 @@ class Answer:
     has_more: bool = False
 
 
-async def _by_words(session: Session, asked: Search) -> tuple[Wording[WordScores], list[int]]:
+async def _by_words(session: Session, asked: Search) -> Wording[WordScores]:
     query = words_of(asked.query)
     postings = await store.read_postings(session, terms_of(query), asked.filter, asked.include_inactive, asked.breadth)
-    words = Wording(Lexicon(session, postings, asked.filter), query, WordScores)
-    return words, await words.best(ranking.CANDIDATES)
+    return Wording(Lexicon(session, postings, asked.filter), query, WordScores)
 
 
 async def _ranked(finder: Finder, words: Wording[WordScores], mode: str, asked: Search) -> list[ranking.Ranked]:
@@ -99,10 +98,11 @@ def _for_reranker(memory: Row, passage: Passage, snippets: Snippets) -> str:
 
 async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) -> Answer:
     session, text = db.session(proof, asked.filter.scope), "" if asked.mode == "text" else asked.query
-    (vector, shortfalls), (words, best) = await asyncio.gather(query_vector(embedder, text), _by_words(session, asked))
+    (vector, shortfalls), words = await asyncio.gather(query_vector(embedder, text), _by_words(session, asked))
     finder = Finder(session, words.lexicon, vector, shortfalls, asked.breadth)
     mode = asked.mode if vector else "text"
-    await finder.add(best)
+    await finder.survey(words)
+    await finder.add(await words.best(ranking.CANDIDATES))
     ranked, end = await _ranked(finder, words, mode, asked), asked.offset + asked.limit
     match = verdict(max((hit.strength for hit in ranked[: ranking.RERANKED]), default=None))
 

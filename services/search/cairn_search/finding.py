@@ -15,9 +15,18 @@ from cairn_common.vocabulary import TRUST_LEVELS
 from cairn_db.database import Session
 from cairn_search import store
 from cairn_search.embedder import Embedder
-from cairn_search.rules.ranking import CANDIDATES, MOST_CHANCES, Candidate, QueryVector, Ranked, is_crowded
+from cairn_search.rules.ranking import (
+    CANDIDATES,
+    KEPT_PLACES,
+    MOST_CHANCES,
+    RESCORED_CHUNKS,
+    Candidate,
+    QueryVector,
+    Ranked,
+    is_crowded,
+)
 from cairn_search.rules.recalling import one_each
-from cairn_search.rules.words import PassageScores, Postings, Query, WordScores
+from cairn_search.rules.words import Keys, PassageScores, Postings, Query, WordScores
 from cairn_search.sieve import Sieve
 from cairn_search.wording import Lexicon, Wording
 
@@ -25,6 +34,8 @@ Rank = Callable[[Sequence[Candidate], int], list[Ranked]]  # candidates, and how
 
 _MAX_QUERY_TOKENS = 128
 _APPROVED_CANDIDATES = 10
+_WALKED_PER_CHECKED = 2
+_LEAST_WALKED = 2000  # chunks, for the last page
 _UNEMBEDDED = "Some memories have no vector yet, and were matched by words alone."
 
 
@@ -57,6 +68,8 @@ class Finder:
     shortfalls: list[str]
     breadth: int
     candidates: list[Candidate] = field(default_factory=list)
+    walked: Keys | None = None
+    worded: Keys = field(default_factory=lambda: np.empty(0, np.int64))
 
     @property
     def postings(self) -> Postings:
@@ -71,14 +84,36 @@ class Finder:
         """About how many memories the candidates were chosen from."""
         return self.postings.eligible if self.sieve.listed is None else self.sieve.listed.size
 
+    async def survey(self, words: Wording[WordScores] | Wording[PassageScores]) -> None:
+        """In a vast reach, finds the nearest once, for every look that follows. A text on two subjects may lie in a
+        far cell, so the best by words are measured too."""
+        if not (vector := self.vector) or not self.postings.is_vast:
+            return
+
+        async def among_worded() -> Keys:
+            if not words.leaders.size or self.sieve.wanted.narrows:
+                return self.worded
+            return await store.nearest_among(self.session, vector, words.leaders.tolist(), RESCORED_CHUNKS)
+
+        chunks = max(_WALKED_PER_CHECKED * self.sieve.most_checked, _LEAST_WALKED)
+        in_cells = store.nearest_in_cells(self.session, vector, self.breadth, chunks, bool(self.postings.unwanted.size))
+        self.walked, self.worded = await asyncio.gather(in_cells, among_worded())
+
+    async def _by_meaning(self, sieve: Sieve, count: int) -> Keys | None:
+        """None where every sketch is to be scanned."""
+        if not self.vector or self.walked is None:
+            return None
+        nearest = await sieve.nearest(self.vector, self.walked, count)
+        if sieve.wanted.narrows or (both := np.union1d(nearest, self.worded)).size == nearest.size:
+            return nearest
+        return await store.nearest_among(self.session, self.vector, both.tolist(), nearest.size)
+
     async def add(self, by_words: Iterable[int], sieve: Sieve | None = None, count: int = CANDIDATES) -> None:
         """Adds these memories and the nearest by meaning."""
-        sieve, has_unwanted = sieve or self.sieve, bool(self.postings.unwanted.size)
-        breadth, by_meaning = self.breadth if self.postings.is_vast else 0, None
-        if breadth and self.vector and sieve.wanted.narrows:
-            by_meaning = await sieve.nearest(self.vector, count, breadth)
+        sieve = sieve or self.sieve
+        by_meaning = await self._by_meaning(sieve, count)
         found, has_unembedded = await store.find_candidates(
-            self.session, by_words, self.vector, sieve.wanted, has_unwanted, count, breadth, by_meaning
+            self.session, by_words, self.vector, sieve.wanted, bool(self.postings.unwanted.size), count, by_meaning
         )
         await self.lexicon.cover(candidate.key for candidate in found)
         if has_unembedded and _UNEMBEDDED not in self.shortfalls:
@@ -87,11 +122,11 @@ class Finder:
         self.candidates += [candidate for candidate in found if candidate.key not in known]
 
     def _holds_best_approved(self, words: WordScores | PassageScores) -> bool:
-        """Whether each measure's list has as many approved ones as a look of their own would bring."""
+        """Whether each measure's list has as many approved ones as there are places kept for them."""
         by_words = words.best(CANDIDATES, np.array([candidate.key for candidate in self.candidates], np.int64))
         by_meaning = [each.key for each in nlargest(CANDIDATES, self.candidates, key=lambda each: each.cosine or -1)]
         approved = {candidate.key for candidate in self.candidates if candidate.is_approved}
-        return all(len(approved.intersection(keys)) >= _APPROVED_CANDIDATES for keys in (by_words, by_meaning))
+        return all(len(approved.intersection(keys)) >= len(KEPT_PLACES) for keys in (by_words, by_meaning))
 
     async def ranked(self, words: Wording[WordScores] | Wording[PassageScores], rank: Rank) -> list[Ranked]:
         """Unapproved notes, however many, must neither take an approved match's place among the candidates nor

@@ -124,8 +124,9 @@ FROM vectors WHERE model_id = %(model_id)s::int
 sketch <~> (SELECT binary_quantize(%(vector)s::halfvec))
 
 -- name: nearest_in_cells
-SELECT string_agg(int8send(key), '')
-FROM unnest(nearest_readable(%(model_id)s::int, %(vector)s::halfvec, %(breadth)s::int, %(chunks)s::int, 1, false)) key;
+SELECT string_agg(int8send(key), '') FROM unnest(nearest_readable(
+  %(model_id)s::int, %(vector)s::halfvec, %(breadth)s::int, %(chunks)s::int, %(memories)s::int, %(active_only)s
+)) key;
 
 -- name: nearest_among
 SELECT coalesce(string_agg(int8send(key), ''), '') FROM (
@@ -138,12 +139,9 @@ SELECT coalesce(string_agg(int8send(key), ''), '') FROM (
 -- Those found by their words, and the nearest by cosine, each with the cosine of its best chunk and of each passage.
 -- Each list of keys is built once, as a hash, and only if it is needed. Where a few long memories own the nearest
 -- chunks, a second, slower scan gives each memory one place.
-WITH in_cells AS MATERIALIZED (
-  SELECT coalesce(%(by_meaning)s::bigint[], nearest_readable(
-    %(model_id)s::int, %(vector)s::halfvec, %(breadth)s::int, %(rescored)s::int, %(candidates)s::int, %(has_unwanted)s
-  )) AS keys
-), by_sketch AS MATERIALIZED (
-  SELECT memory_key $wanted_vectors AND (SELECT keys IS NULL FROM in_cells) ORDER BY $sketch_distance LIMIT %(rescored)s
+WITH by_sketch AS MATERIALIZED (
+  SELECT memory_key $wanted_vectors AND %(by_meaning)s::bigint[] IS NULL
+  ORDER BY $sketch_distance, memory_key DESC LIMIT %(rescored)s
 ), one_each AS (
   SELECT memory_key $wanted_vectors
     AND (SELECT count(*) = %(rescored)s AND count(DISTINCT memory_key) < %(candidates)s FROM by_sketch)
@@ -152,7 +150,7 @@ WITH in_cells AS MATERIALIZED (
   SELECT * FROM (
     SELECT key, bool_or(by_words) AS by_words FROM (
       SELECT unnest(%(by_words)s::bigint[]), true
-      UNION ALL SELECT unnest(keys), false FROM in_cells
+      UNION ALL SELECT unnest(%(by_meaning)s::bigint[]), false
       UNION ALL SELECT memory_key, false FROM by_sketch
       UNION ALL SELECT memory_key, false FROM one_each
     ) found (key, by_words) GROUP BY key

@@ -125,12 +125,17 @@ async def _ranked(
 async def _withheld(allowed: Finder, words: Wording[PassageScores]) -> set[int]:
     """The memories under the bar that match strongly. In a vast reach, only those among the best of all."""
     postings, sieve = allowed.postings, allowed.sieve
-    passing = np.empty(0, np.int64) if postings.wanted is None else postings.wanted
-    if not sieve.wanted.narrows or postings.documents <= np.union1d(passing, postings.unwanted).size:
+    passing = postings.wanted
+    if not sieve.wanted.narrows or (
+        passing is not None and postings.documents <= np.union1d(passing, postings.unwanted).size
+    ):
         return set()
     finder = replace(allowed, shortfalls=[], candidates=[])
-    at_any_trust = Sieve(finder.session, replace(sieve.wanted, min_trust=TRUST_LEVELS[0]), postings)
-    await finder.add(await words.best_besides(ranking.CANDIDATES, passing), at_any_trust)
+    lenient = Sieve(finder.session, replace(sieve.wanted, min_trust=TRUST_LEVELS[0]), postings)
+    count = ranking.CANDIDATES
+    await finder.add(
+        await words.best(count, lenient) if passing is None else words.best_besides(count, passing), lenient
+    )
     is_allowed = await sieve.allows(np.array([candidate.key for candidate in finder.candidates], np.int64))
     barred = list(compress(finder.candidates, ~is_allowed))
     ranked = recalling.rank_passages(barred, words.scores, finder.vector, PathSigns())
@@ -210,6 +215,7 @@ async def recall(db: Database, embedder: Embedder, proof: Proof, asked: Recall) 
     words = Wording(lexicon, query, PassageScores)
     of_paths = Wording(lexicon, by_paths, PassageScores) if by_paths else None
     signs = PathSigns(None, changed_with, frozenset(anchored.keys))
+    await finder.survey(words)
     if not asked.task:
         ranked = [Ranked(key << NUMBER_BITS, -place, 0, STRONG) for place, key in enumerate(anchored.keys)]
     elif asked.is_unasked:

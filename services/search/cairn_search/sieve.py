@@ -12,7 +12,8 @@ from cairn_search import store
 from cairn_search.rules.ranking import QueryVector
 from cairn_search.rules.words import Keys, Postings
 
-_CHECKED = 8  # for each unit of the root of the memories' number, where checking and listing cost about the same
+_CHECKED = 2  # for each unit of the root of the memories' number, where checking and listing cost about the same
+_LEAST_CHECKED = 400
 _RESCORED = (2, 4)  # the least and the most, for each candidate by meaning
 
 
@@ -32,7 +33,7 @@ class Sieve:
 
     @property
     def most_checked(self) -> int:
-        return round(_CHECKED * math.sqrt(self.postings.documents))
+        return max(round(_CHECKED * math.sqrt(self.postings.documents)), _LEAST_CHECKED)
 
     async def list_all(self) -> Keys:
         if self.listed is None:
@@ -53,15 +54,15 @@ class Sieve:
     async def allows(self, keys: Keys) -> NDArray[np.bool_]:
         return np.isin(keys, await self.first(keys, len(keys)))
 
-    async def nearest(self, vector: QueryVector, count: int, breadth: int) -> Keys | None:
-        """By their sketches, enough to choose `count` from. None where the cells are not ready."""
+    async def nearest(self, vector: QueryVector, walked: Keys, count: int) -> Keys:
+        """By their sketches, enough to choose `count` from. `walked` has each chunk's memory, the nearest first."""
         least, most = (share * count for share in _RESCORED)
-        if self.listed is None or self.listed.size > self.most_checked:
-            chunks = await store.nearest_in_cells(self.session, vector, breadth, self.most_checked)
-            if chunks is None:
-                return None
-            passing = await self.first(chunks[np.sort(np.unique(chunks, return_index=True)[1])], most)
-            if passing.size >= least:
-                return passing
+        memories = walked[np.sort(np.unique(walked, return_index=True)[1])]
+        if not self.wanted.narrows:
+            return memories[: max(count, np.unique(walked[:most]).size)]
+        if self.is_unlisted and (passing := await self.first(memories[: self.most_checked], most)).size >= least:
+            return passing
         current = np.setdiff1d(await self.list_all(), self.postings.unwanted)
+        if current.size > self.most_checked and (passing := await self.first(memories, most)).size >= least:
+            return passing
         return await store.nearest_among(self.session, vector, current.tolist(), most)

@@ -118,10 +118,11 @@ def _near(vector: ranking.QueryVector) -> Row:
 
 
 async def nearest_in_cells(
-    session: Session, vector: ranking.QueryVector, breadth: int, chunks: int
+    session: Session, vector: ranking.QueryVector, breadth: int, chunks: int, active_only: bool
 ) -> words.Keys | None:
-    """Each chunk's memory, the nearest first."""
-    packed = await session.value(_SQL["nearest_in_cells"], **_near(vector), breadth=breadth, chunks=chunks)
+    """Each chunk's memory, the nearest first. None where the cells are not ready."""
+    asked = {"breadth": breadth, "chunks": chunks, "memories": ranking.CANDIDATES, "active_only": active_only}
+    packed = await session.value(_SQL["nearest_in_cells"], **_near(vector), **asked)
     return None if packed is None else _numbers(packed)
 
 
@@ -150,7 +151,6 @@ async def find_candidates(
     wanted: Filter,
     has_unwanted: bool,
     count: int = ranking.CANDIDATES,
-    breadth: int = 0,
     by_meaning: words.Keys | None = None,
 ) -> tuple[list[ranking.Candidate], bool]:
     """`by_meaning` takes the place of a scan. Also returns whether some memory in reach has no vector yet."""
@@ -163,7 +163,6 @@ async def find_candidates(
         model_id=vector and vector.model_id,
         vector=vector and HalfVector(vector.values),
         candidates=count,
-        breadth=None if wanted.narrows else breadth or None,  # the cells know nothing of filters
         fresh_days=ranking.FADING_DAYS[0],
         rescored=ranking.RESCORED_CHUNKS * count // ranking.CANDIDATES,
     )

@@ -1,6 +1,7 @@
 """Scores by words. In a vast reach they cover only the memories that have come up so far."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -54,14 +55,20 @@ class Wording(Generic[SomeScores]):
             self._scores = self._kind(self._query, self.lexicon.postings)
         return self._scores
 
+    @cached_property
+    def leaders(self) -> Keys:
+        """In a vast reach, the best whatever the filter, so that every look shares them. The best come first."""
+        shortlist, count = self.lexicon.shortlist, self.lexicon.sieve.most_checked
+        return shortlist.best(self._query, count)[::-1] if shortlist else np.empty(0, np.int64)
+
     async def _shortlisted(self, shortlist: Shortlist, count: int, sieve: Sieve) -> Keys:
-        if sieve.is_unlisted:
-            checked = shortlist.best(self._query, sieve.most_checked)[::-1]
-            passing = await sieve.first(checked, _SHORTLISTED * count)
-            if passing.size >= count or checked.size < sieve.most_checked:
+        wanted = _SHORTLISTED * count
+        if sieve.listed is None and (sieve.wanted.narrows or wanted <= sieve.most_checked):
+            passing = await sieve.first(self.leaders, wanted)
+            if passing.size >= count or self.leaders.size < sieve.most_checked:
                 return passing
             await sieve.list_all()
-        return shortlist.best(self._query, _SHORTLISTED * count, sieve.listed)
+        return shortlist.best(self._query, wanted, sieve.listed)
 
     async def best(self, count: int, sieve: Sieve | None = None) -> list[int]:
         """Among those that the call's filter lets through, unless there is another."""
@@ -72,7 +79,5 @@ class Wording(Generic[SomeScores]):
         await self.lexicon.cover(keys.tolist())
         return self.scores.best(count, keys)
 
-    async def best_besides(self, count: int, besides: Keys) -> list[int]:
-        if shortlist := self.lexicon.shortlist:
-            await self.lexicon.cover(shortlist.best(self._query, _SHORTLISTED * count, besides=besides).tolist())
+    def best_besides(self, count: int, besides: Keys) -> list[int]:
         return self.scores.best(count, np.setdiff1d(self.lexicon.postings.by_memory.key, besides))

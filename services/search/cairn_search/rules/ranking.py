@@ -16,6 +16,7 @@ RESCORED_CHUNKS = 200
 RERANKED = 20
 FADING_DAYS = (30, 120)
 MOST_CHANCES = 10_000
+KEPT_PLACES = (2, 5, 8)
 
 _TEXT_WEIGHT_PER_COVERAGE = 1.2
 _NOTE_WORDS = (20, 50)
@@ -36,7 +37,6 @@ _RERANKER_WEIGHTS = (0.75, 0.35)
 _RERANKER_SPREAD = 3  # of its logits, roughly
 _LEADS = 100.0
 _PASSAGE_SHARE = 0.5  # of a long memory's score by words
-_KEPT_PLACES = (2, 5, 8)
 _CROWD = 40
 _FIRST_PAGE = 10
 
@@ -175,7 +175,7 @@ def keeping_approved(ranked: Sequence[Ranked]) -> list[Ranked]:
     """However much is written unapproved, the best strong matches that are approved stay on the first page."""
     order = list(ranked)
     approved = (hit for hit in ranked if hit.is_approved and hit.strength >= STRONG)
-    for place, hit in zip(_KEPT_PLACES, approved, strict=False):
+    for place, hit in zip(KEPT_PLACES, approved, strict=False):
         if (at := order.index(hit)) > place and not all(ahead.is_approved for ahead in order[place:at]):
             order.insert(place, order.pop(at))
     return order

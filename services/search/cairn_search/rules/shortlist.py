@@ -44,14 +44,14 @@ class Shortlist:
         return _SCORE_STEPS * (NOTE_K1 + 1) * float(idf(documents, np.array(len(self._by_term[term]))))
 
     def _best_holding(
-        self, rare: Sequence[int], common: Sequence[int], count: int, listed: Keys | None, *, is_barred: bool
+        self, rare: Sequence[int], common: Sequence[int], count: int, among: Keys | None
     ) -> tuple[Keys, Keys]:
         """The best of the memories that hold a rare term, with their scores, worst first."""
         merged = np.sort(np.concatenate([np.empty(0, np.int64), *(self._scored(t, self._by_term[t]) for t in rare)]))
         lasts = np.flatnonzero(np.diff(merged >> KEY_SHIFT, append=-1))
         keys, scores = merged[lasts] >> KEY_SHIFT, np.diff(np.cumsum(merged & _SCORE_MASK)[lasts], prepend=0)
-        if listed is not None:
-            is_allowed = np.isin(keys, listed, invert=is_barred)
+        if among is not None:
+            is_allowed = np.isin(keys, among)
             keys, scores = keys[is_allowed], scores[is_allowed]
         for done in range(len(common) + 1):
             if len(keys) > count:
@@ -63,17 +63,16 @@ class Shortlist:
         best = np.argsort(scores, kind="stable")[-count:]  # the newer wins a tie
         return keys[best], scores[best]
 
-    def best(self, query: Query, count: int, among: Keys | None = None, besides: Keys | None = None) -> Keys:
+    def best(self, query: Query, count: int, among: Keys | None = None) -> Keys:
         """MaxScore: common terms are only looked up, so long as all of them together could not reach the list."""
         terms = sorted({term.key for token in query for term in token}, key=lambda term: len(self._by_term[term]))
         rare = max(1, int((np.cumsum([len(self._by_term[term]) for term in terms]) <= _FIRST_POSTINGS).sum()))
-        listed = besides if among is None else among
-        keys, scores = self._best_holding(terms[:rare], terms[rare:], count, listed, is_barred=among is None)
+        keys, scores = self._best_holding(terms[:rare], terms[rare:], count, among)
         bar, needed = scores[0] if len(keys) == count else 0, rare
         while needed < len(terms) and sum(map(self._most_worth, terms[needed:])) >= bar:
             needed += 1
         if needed > rare:
-            keys, _ = self._best_holding(terms[:needed], terms[needed:], count, listed, is_barred=among is None)
+            keys, _ = self._best_holding(terms[:needed], terms[needed:], count, among)
         return keys
 
     def narrowed(self, keys: Keys, in_passages: Sequence[Occurrences]) -> Postings:
