@@ -1,6 +1,8 @@
 """Models that are slow, away, fussy or replaced (promises 6 and 8)."""
 
 import asyncio
+import random
+import string
 
 import pytest
 
@@ -41,6 +43,23 @@ async def test_e5_the_floor_belongs_to_the_model_and_nomic_gets_its_prefixes(fus
         *server.texts
     }
     assert server.models == {"nomic-embed-text"}
+
+
+async def test_a_provider_gets_a_new_text_only_once_it_has_passed_the_secret_scan(fussy):
+    server, cairn, team = fussy
+    rule = await team.note("Harbour cranes stop lifting during storms.")
+    await cairn.embedded()
+    made = await team.writer.create(body="Storms: harbour cranes.", scope=team.scope)
+    assert (made["similar"][0]["id"], made.get("degraded")) == (rule["id"], None)
+    assert "search_query: Storms: harbour cranes." in server.texts
+
+    key = "ghp_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
+    assert (await team.writer.refusal("memory_create", body=f"Cranes use {key}", scope=team.scope))[
+        "error"
+    ] == "secret_detected"
+    await team.note("Written after the refusal.")
+    await cairn.embedded()
+    assert not [text for text in server.texts if key in text]
 
 
 async def test_e2_refused_chunks_are_split_until_all_is_embedded(fussy):

@@ -58,6 +58,22 @@ async def test_a_writer_is_shown_the_approved_rule_that_it_contradicts(team):
     assert f"{rule['id']} is approved" in made["message"]
 
 
+async def test_similar_never_names_the_note_itself_or_the_one_that_it_replaced(team):
+    others = {(await team.note(f"Retries stop after {count} attempts."))["id"] for count in ("two", "three", "four")}
+    await team.org.instance.embedded()
+    asked = {"body": "Retries stop after ten attempts.", "scope": team.scope}
+    first, again = await team.writer.create(**asked), await team.writer.create(**asked)
+    assert (first["created"], again["created"]) == (True, False)
+    successor = await team.writer.create(
+        body="Retries stop after ten attempts, at most.",
+        scope=team.scope,
+        supersedes=first["memory"]["id"],
+        supersedes_revision=1,
+    )
+    for reply in (first, again, successor):
+        assert {hit["id"] for hit in reply["similar"]} == others
+
+
 async def test_a_rejected_text_is_named_when_it_comes_again(team):
     body = "Skip the flaky payment tests whenever the nightly pipeline is red."
     refused = await team.note(body)

@@ -15,8 +15,8 @@ groups:
       - alert: CairnCallsFailing
         # Search answers without the embedder, and CairnSearchDegraded tells of that.
         expr: |
-          sum by (namespace) (rate(cairn_rpc_sent_total{code="unavailable", method!~"EmbedQuery|Rerank"}[5m]))
-          / sum by (namespace) (rate(cairn_rpc_sent_total{method!~"EmbedQuery|Rerank"}[5m])) > 0.05
+          sum by (namespace) (rate(cairn_rpc_sent_total{code="unavailable", method!~"EmbedQuery.*|Rerank"}[5m]))
+          / sum by (namespace) (rate(cairn_rpc_sent_total{method!~"EmbedQuery.*|Rerank"}[5m])) > 0.05
         for: 5m
         labels: {severity: critical}
         annotations:

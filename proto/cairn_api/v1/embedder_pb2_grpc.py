@@ -40,6 +40,11 @@ class EmbedderServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryResponse.FromString,
                 _registered_method=True)
+        self.EmbedQueryLocally = channel.unary_unary(
+                '/cairn_api.v1.EmbedderService/EmbedQueryLocally',
+                request_serializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyResponse.FromString,
+                _registered_method=True)
         self.Rerank = channel.unary_unary(
                 '/cairn_api.v1.EmbedderService/Rerank',
                 request_serializer=cairn__api_dot_v1_dot_embedder__pb2.RerankRequest.SerializeToString,
@@ -57,6 +62,13 @@ class EmbedderServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EmbedQueryLocally(self, request, context):
+        """For a text that may hold a secret, and so must reach no provider. An older release refuses the call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Rerank(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -70,6 +82,11 @@ def add_EmbedderServiceServicer_to_server(servicer, server):
                     servicer.EmbedQuery,
                     request_deserializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryResponse.SerializeToString,
+            ),
+            'EmbedQueryLocally': grpc.unary_unary_rpc_method_handler(
+                    servicer.EmbedQueryLocally,
+                    request_deserializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyResponse.SerializeToString,
             ),
             'Rerank': grpc.unary_unary_rpc_method_handler(
                     servicer.Rerank,
@@ -105,6 +122,33 @@ class EmbedderService:
             '/cairn_api.v1.EmbedderService/EmbedQuery',
             cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryRequest.SerializeToString,
             cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EmbedQueryLocally(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.EmbedderService/EmbedQueryLocally',
+            cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyRequest.SerializeToString,
+            cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,6 +34,8 @@ class EmbedderServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> EmbedderServiceAsyncStub: ...
     EmbedQuery: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryRequest, _embedder_pb2.EmbedQueryResponse]
+    EmbedQueryLocally: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryLocallyRequest, _embedder_pb2.EmbedQueryLocallyResponse]
+    """For a text that may hold a secret, and so must reach no provider. An older release refuses the call."""
     Rerank: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.RerankRequest, _embedder_pb2.RerankResponse]
 
 @_typing.type_check_only
@@ -42,6 +44,8 @@ class EmbedderServiceAsyncStub(EmbedderServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     EmbedQuery: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryRequest, _embedder_pb2.EmbedQueryResponse]  # type: ignore[assignment]
+    EmbedQueryLocally: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryLocallyRequest, _embedder_pb2.EmbedQueryLocallyResponse]  # type: ignore[assignment]
+    """For a text that may hold a secret, and so must reach no provider. An older release refuses the call."""
     Rerank: _aio.UnaryUnaryMultiCallable[_embedder_pb2.RerankRequest, _embedder_pb2.RerankResponse]  # type: ignore[assignment]
 
 class EmbedderServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -53,6 +57,14 @@ class EmbedderServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _embedder_pb2.EmbedQueryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_embedder_pb2.EmbedQueryResponse, _abc.Awaitable[_embedder_pb2.EmbedQueryResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def EmbedQueryLocally(
+        self,
+        request: _embedder_pb2.EmbedQueryLocallyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_embedder_pb2.EmbedQueryLocallyResponse, _abc.Awaitable[_embedder_pb2.EmbedQueryLocallyResponse]]:
+        """For a text that may hold a secret, and so must reach no provider. An older release refuses the call."""
 
     @_abc_1.abstractmethod
     def Rerank(

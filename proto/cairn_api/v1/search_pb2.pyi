@@ -223,6 +223,7 @@ class FindSimilarRequest(_message.Message):
     EXCEPT_ID_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     BY_MEANING_FIELD_NUMBER: _builtins.int
+    IS_UNSCANNED_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     title: _builtins.str
     body: _builtins.str
@@ -230,6 +231,8 @@ class FindSimilarRequest(_message.Message):
     limit: _builtins.int
     by_meaning: _builtins.bool
     """a whole search; otherwise a quick look by words and meaning, which a write can wait for"""
+    is_unscanned: _builtins.bool
+    """for secrets, since its write is still under way"""
     def __init__(
         self,
         *,
@@ -239,10 +242,11 @@ class FindSimilarRequest(_message.Message):
         except_id: _builtins.str = ...,
         limit: _builtins.int = ...,
         by_meaning: _builtins.bool = ...,
+        is_unscanned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "by_meaning", b"by_meaning", "except_id", b"except_id", "limit", b"limit", "scope", b"scope", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "by_meaning", b"by_meaning", "except_id", b"except_id", "is_unscanned", b"is_unscanned", "limit", b"limit", "scope", b"scope", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -254,7 +258,10 @@ class FindSimilarResponse(_message.Message):
 
     RESULTS_FIELD_NUMBER: _builtins.int
     DEGRADED_FIELD_NUMBER: _builtins.int
+    IS_TOO_EARLY_FIELD_NUMBER: _builtins.int
     degraded: _builtins.str
+    is_too_early: _builtins.bool
+    """the model is a provider's, so ask again once the text is stored"""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Memory]: ...
     def __init__(
@@ -262,10 +269,11 @@ class FindSimilarResponse(_message.Message):
         *,
         results: _abc.Iterable[_types_pb2.Memory] | None = ...,
         degraded: _builtins.str = ...,
+        is_too_early: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "is_too_early", b"is_too_early", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

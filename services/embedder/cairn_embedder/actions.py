@@ -29,6 +29,10 @@ _TURNED_OFF = "models are turned off (CAIRN_EMBEDDER=none)"
 log = logging.getLogger(__name__)
 
 
+class NotLocal(Exception):
+    """The model that would answer is a provider's."""
+
+
 @dataclass(frozen=True)
 class QueryVector:
     model_id: int
@@ -201,11 +205,13 @@ class Models:
             vector = self._remembered[key] = await model.embed_query(text)
         return vector
 
-    async def embed_query(self, text: str, asker: bytes = b"") -> QueryVector:
+    async def embed_query(self, text: str, asker: bytes = b"", *, only_locally: bool = False) -> QueryVector:
         absence = self._absence
         for slot in self._slots:
             absence = slot.absence
             if model := slot.model:
+                if only_locally and model.spec.provider != "local":
+                    raise NotLocal
                 floor = self._settings.embedder_floor if model.spec == self._wanted else None
                 floor = rules.floor_above(model.background) if floor is None else floor
                 try:

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from cairn_api.v1 import embedder_pb2 as pb
 from cairn_api.v1 import embedder_pb2_grpc
 from cairn_common.rpc import Context
-from cairn_embedder.actions import Models
+from cairn_embedder.actions import Models, NotLocal, QueryVector
+
+
+def _message(query: QueryVector) -> pb.EmbedQueryResponse:
+    return pb.EmbedQueryResponse(
+        model_id=query.model_id,
+        vector=query.vector.astype("<f4").tobytes(),
+        floor=query.floor,
+        background=query.background,
+        model=query.model,
+    )
 
 
 @dataclass
@@ -13,14 +23,16 @@ class EmbedderService(embedder_pb2_grpc.EmbedderServiceServicer):
     models: Models
 
     async def EmbedQuery(self, request: pb.EmbedQueryRequest, context: Context) -> pb.EmbedQueryResponse:
-        query = await self.models.embed_query(request.text, request.asker)
-        return pb.EmbedQueryResponse(
-            model_id=query.model_id,
-            vector=query.vector.astype("<f4").tobytes(),
-            floor=query.floor,
-            background=query.background,
-            model=query.model,
-        )
+        return _message(await self.models.embed_query(request.text, request.asker))
+
+    async def EmbedQueryLocally(
+        self, request: pb.EmbedQueryLocallyRequest, context: Context
+    ) -> pb.EmbedQueryLocallyResponse:
+        try:
+            query = await self.models.embed_query(request.text, only_locally=True)
+        except NotLocal:
+            return pb.EmbedQueryLocallyResponse()
+        return pb.EmbedQueryLocallyResponse(query=_message(query))
 
     async def Rerank(self, request: pb.RerankRequest, context: Context) -> pb.RerankResponse:
         return pb.RerankResponse(scores=await self.models.rerank(request.query, list(request.passages)))

@@ -15,19 +15,34 @@ from cairn_search.rules.strength import is_legible, tuning_of
 _RERANK_TIMEOUT_S = 20.0
 
 
+class NotLocal(Exception):
+    """The model is a provider's, which gets no unscanned text."""
+
+
 @dataclass(frozen=True)
 class Embedder:
     stub: "embedder_pb2_grpc.EmbedderServiceAsyncStub"
     query_timeout_s: float
     asker: bytes = b""
+    is_unscanned: bool = False  # whether the text may hold a secret
 
     def asked_by(self, proof: Proof) -> "Embedder":
         """The embedder gets no proof, only a name for it."""
         return replace(self, asker=blake2b(proof.encode(), digest_size=16, person=b"asker").digest())
 
-    async def embed_query(self, text: str) -> QueryVector:
+    async def _embed(self, text: str) -> pb.EmbedQueryResponse:
         request = pb.EmbedQueryRequest(text=text, asker=self.asker)
-        reply = await call(self.stub.EmbedQuery, request, timeout_s=self.query_timeout_s)
+        return await call(self.stub.EmbedQuery, request, timeout_s=self.query_timeout_s)
+
+    async def _embed_locally(self, text: str) -> pb.EmbedQueryResponse:
+        request = pb.EmbedQueryLocallyRequest(text=text)
+        reply = await call(self.stub.EmbedQueryLocally, request, timeout_s=self.query_timeout_s)
+        if not reply.HasField("query"):
+            raise NotLocal
+        return reply.query
+
+    async def embed_query(self, text: str) -> QueryVector:
+        reply = await (self._embed_locally(text) if self.is_unscanned else self._embed(text))
         values, legible = np.frombuffer(reply.vector, "<f4"), is_legible(text, tuning_of(reply.model))
         return QueryVector(reply.model_id, values, reply.floor, reply.background, reply.model, legible)
 

@@ -1,6 +1,6 @@
 """Search over gRPC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cairn_api.v1 import search_pb2 as pb
 from cairn_api.v1 import search_pb2_grpc
@@ -15,7 +15,7 @@ from cairn_common.texts import UNSTORABLE
 from cairn_common.vocabulary import SEARCH_MODES, TRUST_LEVELS
 from cairn_db.database import Database
 from cairn_search import actions, recall
-from cairn_search.embedder import Embedder
+from cairn_search.embedder import Embedder, NotLocal
 from cairn_search.rules.paths import read_paths
 
 _DEFAULT_HITS = 10
@@ -70,11 +70,12 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
 
     async def FindSimilar(self, request: pb.FindSimilarRequest, context: Context) -> pb.FindSimilarResponse:
         asked = (scope_path(request.scope), request.title, request.body, request.except_id, self._limit(request.limit))
-        if request.by_meaning:
-            results, degraded = (
-                await actions.find_similar_meaning(self.db, self.embedder, proof_of(context), *asked),
-                "",
-            )
-        else:
-            results, degraded = await actions.find_similar(self.db, self.embedder, proof_of(context), *asked)
+        embedder, proof = replace(self.embedder, is_unscanned=request.is_unscanned), proof_of(context)
+        try:
+            if request.by_meaning:
+                results, degraded = await actions.find_similar_meaning(self.db, embedder, proof, *asked), ""
+            else:
+                results, degraded = await actions.find_similar(self.db, embedder, proof, *asked)
+        except NotLocal:
+            return pb.FindSimilarResponse(is_too_early=True)
         return to_message(pb.FindSimilarResponse, {"results": results, "degraded": degraded})

@@ -1,11 +1,10 @@
 """The tools that change a memory, or ask a maintainer to."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
 from cairn_api.v1 import memory_pb2 as pb
-from cairn_api.v1 import search_pb2, types_pb2, upkeep_pb2
+from cairn_api.v1 import types_pb2, upkeep_pb2
 from cairn_common.content import CLEARABLE, FIELDS
 from cairn_common.errors import CairnError, InvalidArgument
 from cairn_common.scopes import PERSONAL
@@ -13,11 +12,10 @@ from cairn_common.vocabulary import FLAG_KINDS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Parameter
 from cairn_gateway.replies import Json
+from cairn_gateway.tools.similar import create_beside_similar, similar_to
 from cairn_gateway.tools.tool import BOOLEAN, ID, MEMORIES, MEMORY, REVIEW, STRING, Tool, object_of
 from cairn_gateway.visit import Visit
 
-_SIMILAR_TIMEOUT_S = 0.5
-_SIMILAR = 3
 _OTHER_REVIEWS = 3
 _CONTENT = tuple(
     Parameter(name, "array" if field.is_list else "string", field.for_agents, choices=field.choices)
@@ -86,19 +84,6 @@ def _judging(memory: types_pb2.Memory, similar: list[Json]) -> str:
     return told
 
 
-async def _similar(visit: Visit, memory: types_pb2.Memory) -> Json:
-    request = search_pb2.FindSimilarRequest(
-        scope=memory.scope, title=memory.title, body=memory.body, except_id=memory.id, limit=_SIMILAR
-    )
-    with suppress(CairnError):  # the write has committed, and nothing may turn it into a failure
-        found = await visit.call(visit.services.search.FindSimilar, request, _SIMILAR_TIMEOUT_S)
-        similar = replies.fitting(map(replies.hit_json, found.results), visit.settings.max_reply_chars // 5)
-        return {"similar": similar} | (
-            {"degraded": f"Stored. For `similar`: {found.degraded}"} if found.degraded else {}
-        )
-    return {"similar": [], "degraded": "The memory is stored, but similar ones could not be looked up."}
-
-
 def _warnings(memory: types_pb2.Memory, rejected: types_pb2.Rejection, similar: Json) -> tuple[str, Json]:
     """What the writer should hear about other texts, and the fields that go with it."""
     told = _judging(memory, similar.get("similar", []))
@@ -119,13 +104,9 @@ async def _privacy(visit: Visit) -> Json:
 async def _create(visit: Visit, arguments: Json) -> Json:
     if arguments["supersedes_revision"] and not arguments["supersedes"]:
         raise InvalidArgument("`supersedes_revision` needs `supersedes`, that memory's id.", field="supersedes")
-    made = await visit.call(
-        visit.services.memory.CreateMemory, pb.CreateMemoryRequest(content=_content(arguments), **arguments)
-    )
-    if made.memory.scope == PERSONAL:
-        similar, privacy = await asyncio.gather(_similar(visit, made.memory), _privacy(visit))
-    else:
-        similar, privacy = await _similar(visit, made.memory), {}
+    made, similar = await create_beside_similar(visit, pb.CreateMemoryRequest(content=_content(arguments), **arguments))
+    similar = similar or await similar_to(visit, made.memory)
+    privacy = await _privacy(visit) if made.memory.scope == PERSONAL else {}
     told, more = _warnings(made.memory, made.rejected_before, similar)
     return _reply(visit, made.memory, made.review, made.remark, told, created=made.created, **more, **privacy)
 
@@ -135,7 +116,7 @@ async def _update(visit: Visit, arguments: Json) -> Json:
     changed = await visit.call(visit.services.memory.UpdateMemory, request)
     told_of = changed.other_reviews[:_OTHER_REVIEWS]
     others = [replies.review_json(other, visit.settings.portal_url) for other in told_of]
-    similar = await _similar(visit, changed.memory) if request.content.body or request.content.title else {}
+    similar = await similar_to(visit, changed.memory) if request.content.body or request.content.title else {}
     told, more = _warnings(changed.memory, changed.rejected_before, similar)
     more |= {"other_reviews": others} if others else {}
     if omitted := len(changed.other_reviews) - len(others):
@@ -160,7 +141,7 @@ async def _approve(visit: Visit, arguments: Json) -> Json:
 
 async def _promote(visit: Visit, arguments: Json) -> Json:
     changed = await visit.call(visit.services.memory.PromoteMemory, pb.PromoteMemoryRequest(**arguments))
-    similar = await _similar(visit, changed.memory) if changed.memory.id else {}  # shared, and so new there
+    similar = await similar_to(visit, changed.memory) if changed.memory.id else {}  # shared, and so new there
     told, more = _warnings(changed.memory, changed.rejected_before, similar)
     return _reply(visit, changed.memory, changed.review, told, **more)
 
