@@ -10,6 +10,7 @@ import asyncio
 import random
 import re
 import sysconfig
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -148,3 +149,11 @@ def fill(cairn: Scratch, token: str, scope: str, count: int, *, is_varied: bool 
                 sql.execute(_SQL[step], {"scope": scope, "scope_id": scope_id, "model_id": model_id})
         sql.execute("VACUUM ANALYZE")
         sql.execute("CHECKPOINT")
+
+
+def wait_until_indexed(cairn: Scratch) -> None:
+    """Until the embedder has built a large organization's blocks and cells."""
+    with psycopg.connect(cairn.database_url, autocommit=True) as sql:
+        while sql.execute(_SQL["is_unindexed"]).fetchone() == (True,):
+            time.sleep(5)
+        sql.execute("VACUUM cairn.vectors, cairn.posting_blocks")

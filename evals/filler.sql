@@ -57,3 +57,8 @@ UPDATE scope_counters SET documents = documents + (SELECT count(*) FROM filler),
                             SELECT coalesce(sum(cardinality(texts) - 1), 0) FROM filler WHERE texts <> '{}'
                           )
 WHERE scope_id = %(scope_id)s;
+
+-- name: is_unindexed
+SELECT EXISTS (SELECT FROM cairn.packing WHERE last_key + 100 < (SELECT max(key) FROM cairn.memories)) OR EXISTS (
+  SELECT FROM cairn.large_organizations(20000) o, cairn.vectors v WHERE scope_id = ANY (scope_ids) AND cell IS NULL
+);

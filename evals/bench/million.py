@@ -1,6 +1,6 @@
 """Search and recall among 1,000, 100,000 and a million notes, and how much of the exact scan's answer is kept.
 
-It takes about 45 minutes and 25 GB of disk. BENCH_DATA names a folder to keep the notes in for another run, and
+It takes about 30 minutes and 20 GB of disk. BENCH_DATA names a folder to keep the notes in for another run, and
 BENCH_NOTES another largest size.
 """
 
@@ -28,10 +28,6 @@ _CALLS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "search for a tag on one in 997": ("memory_search", "query", {"tags": ["seldom"]}),
 }
 _COMPARED = {"search": _QUESTIONS, "search by meaning alone": _QUESTIONS, "search among the approved seventh": 30}
-_UNINDEXED = """
-SELECT EXISTS (SELECT FROM cairn.packing WHERE last_key + 100 < (SELECT max(key) FROM cairn.memories)) OR EXISTS (
-  SELECT FROM cairn.large_organizations(20000) o, cairn.vectors v WHERE scope_id = ANY (scope_ids) AND cell IS NULL
-)"""
 
 Hits = dict[tuple[int, str], list[set[str]]]
 
@@ -44,10 +40,8 @@ def _filled(cairn: Scratch, sizes: tuple[int, ...]) -> dict[int, str]:
             if not sql.execute("SELECT FROM cairn.memories WHERE scope = %s LIMIT 1", [f"org{size}"]).rowcount:
                 filler.fill(cairn, token, f"org{size}", size, is_varied=True)
         started = time.monotonic()
-        while sql.execute(_UNINDEXED).fetchone() == (True,):
-            time.sleep(5)
+        filler.wait_until_indexed(cairn)
         print(f"Indexing took {time.monotonic() - started:.0f} s.\n")
-        sql.execute("VACUUM cairn.vectors, cairn.posting_blocks")
     return {size: cairn.new_readers(f"org{size}", 1)[0] for size in sizes}
 
 

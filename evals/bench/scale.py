@@ -47,6 +47,7 @@ class _Tenant:
         self.searches = [{"query": question} for question in filler.questions(_SEARCHES)]
         self.notes = filler.notes(org)
         filler.fill(cairn, self.token, org, size)
+        filler.wait_until_indexed(cairn)
         self.search()
 
     def search(self, clients: int = 1) -> list[float]:
