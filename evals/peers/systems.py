@@ -17,7 +17,7 @@ from cairn_cli.local.programs import install_from_conda_forge
 from cairn_common.analysis import STOP_WORDS
 from cairn_common.settings import CacheSettings
 from cairn_embedder.models.files import model_file
-from cairn_embedder.rules import DEFAULT_MODELS
+from cairn_embedder.rules import MINILM
 from evals.beir import Document, Question
 from evals.mcp_client import McpClient
 from evals.scratch import Scratch, scratch_cairn
@@ -52,8 +52,8 @@ def _environment(*requirements: str) -> Path:
 def _copy_model(folder: Path) -> None:
     """Without its file's padding to 128 tokens, which would slow a peer, and with the length that Cairn reads."""
     folder.mkdir(parents=True)
-    shutil.copy(model_file(DEFAULT_MODELS["local"], ["onnx/model_quantized.onnx"]), folder / "model.onnx")
-    tokenizer = json.loads(model_file(DEFAULT_MODELS["local"], ["tokenizer.json"]).read_bytes())
+    shutil.copy(model_file(MINILM, ["onnx/model_quantized.onnx"]), folder / "model.onnx")
+    tokenizer = json.loads(model_file(MINILM, ["tokenizer.json"]).read_bytes())
     tokenizer["padding"], tokenizer["truncation"]["max_length"] = None, 256
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
 
