@@ -3,14 +3,21 @@
 import asyncio
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
+from ipaddress import ip_network
+from types import SimpleNamespace
+
+import pytest
 
 from cairn_common.errors import Unavailable
 from cairn_common.events import Follower, Subscribe
 from cairn_common.tasks import in_background
-from cairn_db import operator
-from cairn_db.consumers import EventConsumer, Refused
-from cairn_db.database import Database
+from cairn_db import operator, webhooks
+from cairn_db.consumers import EventConsumer, Refused, add_dead_letter, move_cursors
+from cairn_db.database import Database, open_as_owner
+from cairn_notifier.rules import Message
+from cairn_notifier.store import record_attempt
 from tests.support.clients import eventually
+from tests.support.receivers import endpoint
 
 
 @dataclass
@@ -72,3 +79,28 @@ async def test_each_poison_event_gets_a_letter_and_is_replayed_alone(cairn, team
         await operator.replay_dead_letters(cairn.db)
         assert await has_done(recorder, 4) == [3, 5, 2, 4]
     assert await letters(cairn, team) == []
+
+
+@pytest.mark.parametrize("kept", ["a cursor", "a dead letter", "a delivery"])
+async def test_keeping_something_about_a_scope_that_is_just_being_deleted_is_no_failure(cairn, team, kept):
+    await team.note("Soon gone.")
+    async with endpoint() as receiver:
+        await webhooks.add_webhook(cairn.db, team.scope, receiver.url, networks=[ip_network("127.0.0.1/32")])
+        its_row = "SELECT w.id, w.scope_id FROM webhooks w JOIN scopes s ON s.id = w.scope_id WHERE s.path = %(path)s"
+        hook, session = SimpleNamespace(**(await cairn.sql(its_row, path=team.scope))[0]), cairn.db.session(None)
+        keep = {
+            "a cursor": lambda: move_cursors(session, [Recorder.name], hook.scope_id, 0, 1),
+            "a dead letter": lambda: add_dead_letter(session, Recorder.name, hook.scope_id, 1, "too odd"),
+            "a delivery": lambda: record_attempt(session, hook, Message("msg_1", "test", {}, [], []), ""),
+        }[kept]
+        async with open_as_owner(cairn.database_url) as other, other.transaction(None) as deleting:
+            await deleting.rows("SELECT FROM delete_scope(%(id)s)", id=hook.scope_id)
+            keeping = asyncio.create_task(keep())
+
+            async def is_waiting():
+                await deleting.rows("SELECT pg_stat_clear_snapshot()")
+                blocked = "SELECT usename FROM pg_stat_activity WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
+                return await deleting.value(f"SELECT session_user IN ({blocked})")
+
+            await eventually(is_waiting)
+        assert not await keeping

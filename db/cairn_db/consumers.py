@@ -7,6 +7,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -15,7 +16,7 @@ from uuid import UUID
 from cairn_common.errors import Unavailable
 from cairn_common.events import Notice
 from cairn_common.tasks import backoff_s
-from cairn_db.database import Database, Session
+from cairn_db.database import Database, ParentDeleted, Session
 from cairn_db.queries import load_queries
 
 _SQL = load_queries(__file__, "consumers.sql")
@@ -77,7 +78,10 @@ async def move_cursors(
 ) -> set[str]:
     """Returns those that moved."""
     span = {"scope_id": scope_id, "from_seq": from_seq, "to_seq": to_seq}
-    rows = await session.rows(_SQL["move_cursors"], names=list(names), leaping=leaping, **span)
+    try:
+        rows = await session.rows(_SQL["move_cursors"], names=list(names), leaping=leaping, **span)
+    except ParentDeleted:
+        return set()
     return {row["consumer"] for row in rows}
 
 
@@ -88,7 +92,9 @@ async def add_dead_letter(
     log.warning("Event %s of scope %s goes to the dead letters of %s: %s", seq, scope_id, name, error)
     if memory_id:
         await session.rows(_SQL["drop_dead_letter_about"], name=name, memory_id=memory_id)
-    await session.rows(_SQL["add_dead_letter"], name=name, scope_id=scope_id, seq=seq, memory_id=memory_id, error=error)
+    about = {"scope_id": scope_id, "seq": seq, "memory_id": memory_id}
+    with suppress(ParentDeleted):
+        await session.rows(_SQL["add_dead_letter"], name=name, error=error, **about)
 
 
 async def drop_dead_letter(session: Session, name: str, scope_id: int, seq: int) -> None:

@@ -66,6 +66,10 @@ class StatementFailed(RuntimeError):
         self.sqlstate = failure.sqlstate
 
 
+class ParentDeleted(StatementFailed):
+    """A foreign key failed. In a worker that is no bug: it takes no locks, so what it has just read may be gone."""
+
+
 @contextmanager
 def translated_errors() -> Iterator[None]:
     try:
@@ -84,6 +88,8 @@ def translated_errors() -> Iterator[None]:
             metrics.DATABASE_OUTAGES.add(1)
             log.warning("PostgreSQL is unavailable: %s", failure.sqlstate or type(failure).__name__)
             raise Unavailable("Cairn's database did not answer. It is safe to try again.") from None
+        if isinstance(failure, psycopg.errors.ForeignKeyViolation):
+            raise ParentDeleted(failure) from None
         raise StatementFailed(failure) from None
 
 

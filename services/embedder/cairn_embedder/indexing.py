@@ -5,13 +5,14 @@ Search is right without either, and every step is short and safe to repeat.
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from cairn_common.events import log_failure
 from cairn_common.search_sizes import VAST_PASSAGES
 from cairn_common.tasks import in_daemon_thread
-from cairn_db.database import Database, Row, Session
+from cairn_db.database import Database, ParentDeleted, Row, Session
 from cairn_db.leases import lease
 from cairn_db.literals import array_literal
 from cairn_db.queries import load_queries
@@ -49,7 +50,8 @@ async def _fit(session: Session, org: Row, count: int) -> None:
     def fitted() -> list[str]:
         return [str(centre.round(5).tolist()) for centre in clustering.fit(np.concatenate(parts), cells).astype(float)]
 
-    await session.rows(_SQL["replace_cells"], **org, count=count, centres=await in_daemon_thread(fitted))
+    with suppress(ParentDeleted):
+        await session.rows(_SQL["replace_cells"], **org, count=count, centres=await in_daemon_thread(fitted))
 
 
 async def _place(session: Session, org: Row) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 
 from cairn_common.events import Notice
-from cairn_db.database import Session
+from cairn_db.database import ParentDeleted, Session
 from cairn_db.queries import load_queries
 from cairn_notifier.rules import Digest, Event, Item, Message, Webhook
 
@@ -39,7 +39,11 @@ async def announced_batches(session: Session, webhook: Webhook) -> list[str]:
 async def record_attempt(session: Session, webhook: Webhook, message: Message, error: str) -> int:
     """Returns how many there have been."""
     about = {"type": message.type, "scope_ids": message.scope_ids, "batches": message.batches}
-    return await session.value(_SQL["record_attempt"], id=webhook.id, message_id=message.id, error=error, **about) or 0
+    try:
+        count = await session.value(_SQL["record_attempt"], id=webhook.id, message_id=message.id, error=error, **about)
+    except ParentDeleted:
+        return 0
+    return count or 0
 
 
 async def end_test(session: Session, webhook: Webhook) -> None:
