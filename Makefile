@@ -8,7 +8,9 @@ DEVELOPING := .venv/developing
 up: $(INSTALLED)
 	$(BIN)/cairn up $(ARGS)
 
+# Tests start hundreds of processes, which would each compile the source where Python may not write bytecode.
 test: lint
+	$(BIN)/python -m compileall -q cli client common db proto services portal
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --timeout 900 $(ARGS)
 
 lint: $(DEVELOPING)
