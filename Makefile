@@ -10,7 +10,7 @@ up: $(INSTALLED)
 
 # Tests start hundreds of processes, which would each compile the source where Python may not write bytecode.
 test: lint
-	$(BIN)/python -m compileall -q cli client common db proto services portal
+	$(BIN)/python -m compileall -q cli client db libs proto services portal
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --timeout 900 $(ARGS)
 
 lint: $(DEVELOPING)

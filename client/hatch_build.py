@@ -9,7 +9,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _LIBRARY = "cairn_client_lib"
 _ENTRIES = ("cairn_client", "cairn_cli.__main__")
-_SERVERS = ("cairn_cli.up", "cairn_cli.serve", "cairn_cli.admin")  # commands.py imports them where they exist
+_SERVERS = ("cairn_server",)  # commands.py imports them where they exist
 
 
 def _imports(path: Path) -> Iterator[str]:
@@ -24,7 +24,7 @@ def _imports(path: Path) -> Iterator[str]:
 def _files(repository: Path) -> dict[Path, str]:
     """Each with its place in the library."""
     roots = {package.name: package.parent for package in repository.glob("*/cairn_*")}
-    roots |= {package.name: package.parent for package in repository.glob("services/*/cairn_*")}
+    roots |= {package.name: package.parent for package in repository.glob("libs/*/cairn_*")}
     files: dict[Path, str] = {}
     waiting, known = list(_ENTRIES), set()
     while waiting:

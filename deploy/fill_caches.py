@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Fetches the models and compiles the secret rules while the image is built, so that no pod has to."""
 
-from cairn_common.secret_scan import SecretScanner
-from cairn_embedder import rules
-from cairn_embedder.comparing.settings import ModelSettings as ComparerSettings
+from cairn_core.secret_scan import SecretScanner
+from cairn_embedder import policy
+from cairn_embedder.comparer.settings import ModelSettings as ComparerSettings
 from cairn_embedder.models.files import cached_file
 from cairn_embedder.models.inference import InferenceModel
 from cairn_embedder.models.local import LocalEncoder, Reranker
@@ -13,7 +13,7 @@ settings = ModelSettings()
 SecretScanner(settings.cache_dir)
 if spec := settings.spec:
     # An install keeps the model that it has, so an earlier default must be there too.
-    encoders = {spec.name, rules.MINILM, *rules.SHORT_NAMES.values()}
+    encoders = {spec.name, policy.MINILM, *policy.SHORT_NAMES.values()}
     for name in encoders:
         LocalEncoder(name, settings.cache_dir, spec.chunk_tokens)
     Reranker(settings.reranker_model, settings.cache_dir)

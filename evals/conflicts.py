@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cairn_db import operator
+from cairn_db.operator import status
 from evals.metrics import mean_and_interval
 from evals.scratch import Scratch, scratch_cairn
 
@@ -31,7 +31,7 @@ def _read(path: Path) -> list[Note]:
 
 def wait_until_compared(cairn: Scratch) -> None:
     backlog, deadline = -1, 0.0
-    while now := cairn.as_operator(operator.status)["comparison_backlog"]:
+    while now := cairn.as_operator(status.status)["comparison_backlog"]:
         if now != backlog:
             backlog, deadline = now, time.monotonic() + _PATIENCE_S
         elif time.monotonic() > deadline:

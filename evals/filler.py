@@ -21,18 +21,18 @@ from typing import Any
 import numpy as np
 import psycopg
 
-from cairn_common.analysis import ANALYZER_VERSION, analyze_revision
-from cairn_common.passage_terms import passage_postings
-from cairn_common.passages import split
-from cairn_common.proofs import token_proof
-from cairn_common.titles import own_title, title_from
-from cairn_common.vocabulary import KINDS
+from cairn_core.proofs import token_proof
+from cairn_core.text.analysis import ANALYZER_VERSION, analyze_revision
+from cairn_core.text.passage_terms import passage_postings
+from cairn_core.text.passages import split
+from cairn_core.text.titles import own_title, title_from
+from cairn_core.vocabulary import KINDS
 from cairn_db.queries import load_queries
 from cairn_embedder.models.base import Vectors
 from cairn_embedder.models.local import LocalEncoder
-from cairn_embedder.rules import DEFAULT_MODELS
+from cairn_embedder.policy import DEFAULT_MODELS
 from cairn_embedder.settings import ModelSettings
-from cairn_memory.rules.content import Content
+from cairn_memory.notes.content import Content
 from evals.scratch import Scratch
 
 _SQL = load_queries(__file__, "filler.sql")

@@ -15,7 +15,7 @@ import psycopg
 
 from cairn_db.database import Database
 from cairn_identity.actions import credentials, grants, principals
-from cairn_identity.rules import TokenTerms
+from cairn_identity.policy import TokenTerms
 from evals import filler
 from evals.metrics import p50_p95_ms
 from evals.scratch import Scratch, scratch_cairn

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-from cairn_common.vocabulary import SEARCH_MODES
+from cairn_core.vocabulary import SEARCH_MODES
 from evals import conflicts, tasks
 from evals.beir import DataSet, Question, find_sets, read_set
 from evals.loading import LoadedSet, load

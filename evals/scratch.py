@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from cairn_cli.local.folder import DataFolder
-from cairn_cli.local.postgres import borrowed_postgres
-from cairn_common.errors import InvalidArgument
-from cairn_db import operator
+from cairn_core.data_folder import DataFolder
+from cairn_core.errors import InvalidArgument
 from cairn_db.database import Database, open_as_owner
+from cairn_db.operator import status
 from cairn_identity.actions import credentials, grants, principals, scopes
-from cairn_identity.rules import TokenTerms
+from cairn_identity.policy import TokenTerms
+from cairn_server.local.postgres import borrowed_postgres
 from evals.mcp_client import McpClient
 from tools.releases import NoHistory, Release, released
 
@@ -73,7 +73,7 @@ class Scratch:
 
     def wait_until_embedded(self, patience_s: float = 120) -> None:
         backlog, deadline = -1, 0.0
-        while now := self.as_operator(operator.status)["embedding_backlog"]:
+        while now := self.as_operator(status.status)["embedding_backlog"]:
             if now != backlog:
                 backlog, deadline = now, time.monotonic() + patience_s
             elif time.monotonic() > deadline:

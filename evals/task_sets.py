@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cairn_common.sections import SEPARATOR, Section, sections
+from cairn_core.text.sections import SEPARATOR, Section, sections
 from evals.beir import read_lines
 
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cairn_cli.client.importing.history import Hints, as_argument, weight_of
-from cairn_cli.client.importing.masking import masked
-from cairn_cli.client.importing.record import Record
-from cairn_common.analysis import STOP_WORDS
-from cairn_common.passages import split
+from cairn_cli.importer.history import Hints, as_argument, weight_of
+from cairn_cli.importer.record import Record
+from cairn_cli.importer.sync.credentials import masked
+from cairn_core.text.analysis import STOP_WORDS
+from cairn_core.text.passages import split
 from cairn_gateway.replies import as_text, fitting
 from evals.mcp_client import McpClient, ToolError
 from evals.metrics import mean_and_interval

@@ -10,12 +10,11 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from cairn_cli.local.folder import DataFolder
-from cairn_cli.local.postgres import owned_postgres
-from cairn_common.settings import DatabaseSettings
+from cairn_core.data_folder import DataFolder
 from cairn_db.database import open_database
+from cairn_runtime.settings import DatabaseSettings
+from cairn_server.local.postgres import owned_postgres
 from tests.support.instance import mesh_instance, new_team, running_instance
-from tests.support.releases import assert_every_release_decodes
 
 
 @pytest.fixture(scope="session")
@@ -50,7 +49,6 @@ async def cairn(tmp_path_factory, new_database):
     async with running(folder / "data", new_database()) as instance:
         yield instance
     assert "Traceback" not in (log := instance.log()), log
-    assert_every_release_decodes(instance.database_url)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from typing import Any
 
 from cairn_db.database import Database
 from cairn_identity.actions import credentials, grants, principals, scopes
-from cairn_identity.rules import TokenTerms
+from cairn_identity.policy import TokenTerms
 from evals.portal_client import PortalClient, sign_in_link
 from evals.scratch import Scratch, scratch_cairn
 from tools import demo_notes

@@ -11,15 +11,15 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cairn_cli.local import first_run
-from cairn_cli.local.folder import DataFolder
-from cairn_cli.local.postgres import owned_postgres
-from cairn_cli.process import run_until_signalled
-from cairn_cli.serve import Service
-from cairn_common.errors import SetupError
+from cairn_core.data_folder import DataFolder
+from cairn_core.errors import SetupError
 from cairn_db.database import open_as_owner
-from cairn_db.logins import provision_logins
-from cairn_db.migrate import migrate
+from cairn_db.operator.logins import provision_logins
+from cairn_db.upgrade.migrate import migrate
+from cairn_server.local import first_run
+from cairn_server.local.postgres import owned_postgres
+from cairn_server.process import run_until_signalled
+from cairn_server.serve import Service
 from tools.broker import tansu
 from tools.processes import Process, free_address
 

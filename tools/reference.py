@@ -15,12 +15,12 @@ import typer.main
 from pydantic import SecretStr
 
 from cairn_api import v1
-from cairn_cli.client import brief
-from cairn_cli.commands import app
-from cairn_cli.serve import Service
-from cairn_common.settings import Settings
-from cairn_common.telemetry import metrics
-from cairn_gateway.server import TOOLS
+from cairn_cli.commands.app import app
+from cairn_cli.memories import brief
+from cairn_gateway.mcp.server import TOOLS
+from cairn_runtime.settings import Settings
+from cairn_runtime.telemetry import metrics
+from cairn_server.serve import Service
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "docs" / "reference.md"
@@ -44,7 +44,7 @@ def _as_typed(default: object) -> str:
 
 
 def _kinds_of_settings() -> Iterator[type[Settings]]:
-    for module in ("cairn_cli.replica", *(service.app_module for service in Service)):
+    for module in ("cairn_server.replica", *(service.app_module for service in Service)):
         import_module(module)
     kinds = [Settings]
     while kinds:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cairn_common.settings import CacheSettings
+from cairn_runtime.settings import CacheSettings
 
 # The commit that released each format version. The upgrade test runs against every row.
 COMMITS = {1: "3d12c0c4dc0d6cc4d6a2437cb781d6b85e6ebc14"}

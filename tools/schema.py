@@ -13,12 +13,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from cairn_cli.local.folder import DataFolder
-from cairn_cli.local.postgres import owned_postgres
+from cairn_core.data_folder import DataFolder
 from cairn_db.database import Row, Session, Transaction, connect
-from cairn_db.migrate import migrate
 from cairn_db.queries import load_queries
-from cairn_db.versions import known_migrations
+from cairn_db.upgrade.migrate import migrate
+from cairn_db.upgrade.versions import known_migrations
+from cairn_server.local.postgres import owned_postgres
 
 FOLDER = Path(__file__).parents[1] / "db" / "schema"
 

@@ -3,7 +3,7 @@
 import io
 import sys
 
-from cairn_common.errors import CairnError, InvalidArgument, SetupError
+from cairn_core.errors import CairnError, InvalidArgument, SetupError
 
 
 def main() -> None:
@@ -12,15 +12,15 @@ def main() -> None:
     try:
         # Agents wait for these two, and typer loads pydantic.
         if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
-            from cairn_cli.client.hooks import run
+            from cairn_cli.hooks import run
 
             run.main(sys.argv[2:])
         elif sys.argv[1:2] == ["brief"]:
-            from cairn_cli.client import brief
+            from cairn_cli.memories import brief
 
             brief.main(sys.argv[2:])
         else:
-            from cairn_cli.commands import app
+            from cairn_cli.commands.app import app
 
             app()
     except (SetupError, CairnError) as error:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, cast
 
-from cairn_cli.client.lookup import find_scope, find_token, find_url
-from cairn_cli.client.server import Server, Unreachable
+from cairn_client.configuration import find_scope, find_token, find_url
 from cairn_client.results import Found, Hit, Kind, Memory, Passage, Recalled, Review, Trust, Written
-from cairn_common.errors import CairnError, SetupError
+from cairn_client.transport import Server, Unreachable
+from cairn_core.errors import CairnError, SetupError
 
 __all__ = [
     "Cairn",

@@ -13,11 +13,11 @@ from datetime import datetime
 from typing import Generic, TypeVar
 from uuid import UUID
 
-from cairn_common.errors import Unavailable
-from cairn_common.events import Notice
-from cairn_common.tasks import backoff_s
+from cairn_core.errors import Unavailable
 from cairn_db.database import Database, ParentDeleted, Session
 from cairn_db.queries import load_queries
+from cairn_runtime.background import backoff_s
+from cairn_runtime.events import Notice
 
 _SQL = load_queries(__file__, "consumers.sql")
 _BATCH_EVENTS = 32

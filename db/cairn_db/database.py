@@ -14,14 +14,14 @@ import psycopg
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool
 
-from cairn_common.analysis import ANALYZER_VERSION
-from cairn_common.errors import Forbidden, SetupError, Unavailable, no_live_credential
-from cairn_common.proofs import Proof
-from cairn_common.replica import NotYet, this
-from cairn_common.scopes import unknown_scope
-from cairn_common.settings import DatabaseSettings, Settings
-from cairn_common.telemetry import metrics, tracing
+from cairn_core.errors import Forbidden, SetupError, Unavailable, no_live_credential
+from cairn_core.proofs import Proof
+from cairn_core.scopes import unknown_scope
+from cairn_core.text.analysis import ANALYZER_VERSION
 from cairn_db.readiness import require_operator, require_ready
+from cairn_runtime.replica import NotYet, this
+from cairn_runtime.settings import DatabaseSettings, Settings
+from cairn_runtime.telemetry import metrics, tracing
 
 Row = DictRow
 Connection = psycopg.AsyncConnection[Row]

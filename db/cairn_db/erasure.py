@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from datetime import timedelta
 
-from cairn_common.errors import Unavailable
+from cairn_core.errors import Unavailable
 from cairn_db.database import Database, StatementFailed
 
 _BATCH = timedelta(milliseconds=50)

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-from cairn_common.broker_settings import BrokerSettings
-from cairn_common.events import Notice, Publish, Subscribe
-from cairn_common.settings import DatabaseSettings
 from cairn_db.database import Connection, Database, translated_errors
-from cairn_db.leases import lease
+from cairn_db.work_locks import lease
+from cairn_runtime.broker_settings import BrokerSettings
+from cairn_runtime.events import Notice, Publish, Subscribe
+from cairn_runtime.settings import DatabaseSettings
 
 
 async def _notify(db: Database, notices: Sequence[Notice]) -> None:
@@ -33,7 +33,7 @@ async def publishing(db: Database, settings: BrokerSettings) -> AsyncIterator[Pu
         yield partial(_notify, db)
         return
 
-    from cairn_common import broker
+    from cairn_runtime import broker
 
     async with broker.publishing(settings) as publish:
         yield publish
@@ -45,7 +45,7 @@ async def subscribed(
 ) -> AsyncIterator[Subscribe]:
     async with AsyncExitStack() as stack:
         if settings.kafka_brokers:
-            from cairn_common import broker
+            from cairn_runtime import broker
 
             notices = await stack.enter_async_context(broker.subscribed(settings, consumer))
         else:

@@ -3,9 +3,15 @@
 import psycopg
 from psycopg.rows import DictRow
 
-from cairn_common.errors import SetupError
-from cairn_common.replica import NotYet
-from cairn_db.versions import applied_migrations, known_migrations, later_services, pending_migrations, unfinished_steps
+from cairn_core.errors import SetupError
+from cairn_db.upgrade.versions import (
+    applied_migrations,
+    known_migrations,
+    later_services,
+    pending_migrations,
+    unfinished_steps,
+)
+from cairn_runtime.replica import NotYet
 
 SERVICES = ("identity", "memory", "search", "embedder", "mirror")
 

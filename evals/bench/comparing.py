@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from cairn_db import operator
+from cairn_db.operator import status
 from evals import filler
 from evals.metrics import p50_p95_ms
 from evals.scratch import Scratch, scratch_cairn
@@ -25,7 +25,7 @@ UPDATE scope_counters SET last_event = (SELECT count(*) FROM added) WHERE scope_
 
 
 def _backlog(cairn: Scratch) -> int:
-    return int(cairn.as_operator(operator.status)["comparison_backlog"])
+    return int(cairn.as_operator(status.status)["comparison_backlog"])
 
 
 def _hold(cairn: Scratch, seconds: int) -> None:

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from pydoc_data.topics import topics
 
-from cairn_cli.client.importing.finding import read_all
+from cairn_cli.importer.discovery import read_all
 
 _CHARS = int(os.environ.get("BENCH_CHARS", str(250_000)))
 _READ = (
-    "import pathlib, sys, cairn_cli.main, cairn_cli.client.importing.command as command;"
+    "import pathlib, sys, cairn_cli.main, cairn_cli.importer.command as command;"
     "command.read_all([pathlib.Path(sys.argv[1])])"
 )
 

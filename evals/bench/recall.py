@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from cairn_cli.client.importing.history import as_argument
-from cairn_common.passages import split
+from cairn_cli.importer.history import as_argument
+from cairn_core.text.passages import split
 from evals import filler
 from evals.mcp_client import McpClient
 from evals.metrics import p50_p95_ms

@@ -9,7 +9,7 @@ from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
 from cairn_db.database import Database
 from cairn_identity.actions import credentials, grants, principals, scopes
-from cairn_identity.rules import TokenTerms
+from cairn_identity.policy import TokenTerms
 from evals import filler
 from evals.portal_client import sign_in_link
 from evals.scratch import Scratch, scratch_cairn

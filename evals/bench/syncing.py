@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from cairn_cli.client.server import Server
+from cairn_client.transport import Server
 from evals.bench.importing import decision_records
 from evals.scratch import Scratch, scratch_cairn
 

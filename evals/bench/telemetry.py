@@ -16,8 +16,8 @@ from typing import Any
 import grpc
 import httpx2
 
-from cairn_cli.local.folder import DataFolder
-from cairn_db.logins import provision_logins
+from cairn_core.data_folder import DataFolder
+from cairn_db.operator.logins import provision_logins
 from evals import filler
 from evals.mcp_client import McpClient, ToolError
 from evals.scratch import scratch_cairn

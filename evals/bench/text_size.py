@@ -7,13 +7,13 @@ from itertools import islice
 from pathlib import Path
 from timeit import repeat
 
-from cairn_cli.client.anchors import WorkingTree
-from cairn_cli.client.importing.finding import read_all
-from cairn_common.analysis import analyze_revision, needles
-from cairn_common.secret_scan import SecretScanner
-from cairn_common.settings import CacheSettings
-from cairn_embedder.rules import chunk
-from cairn_search.rules.snippets import Snippets
+from cairn_cli.check.anchors import WorkingTree
+from cairn_cli.importer.discovery import read_all
+from cairn_core.secret_scan import SecretScanner
+from cairn_core.text.analysis import analyze_revision, needles
+from cairn_embedder.policy import chunk
+from cairn_runtime.settings import CacheSettings
+from cairn_search.policy.snippets import Snippets
 from evals import filler
 
 _SIZES = (2500, 25_000, 250_000)

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import median
 from urllib.parse import urlencode, urlsplit
 
-from cairn_db import webhooks
+from cairn_db.operator import webhooks
 from evals import filler
 from evals.metrics import p50_p95_ms
 from evals.scratch import Scratch, scratch_cairn

@@ -13,11 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
-from cairn_cli.local.programs import install_from_conda_forge
-from cairn_common.analysis import STOP_WORDS
-from cairn_common.settings import CacheSettings
+from cairn_core.text.analysis import STOP_WORDS
 from cairn_embedder.models.files import model_file
-from cairn_embedder.rules import MINILM
+from cairn_embedder.policy import MINILM
+from cairn_runtime.settings import CacheSettings
+from cairn_server.local.programs import install_from_conda_forge
 from evals.beir import Document, Question
 from evals.mcp_client import McpClient
 from evals.scratch import Scratch, scratch_cairn

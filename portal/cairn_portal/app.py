@@ -4,17 +4,17 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from cairn_common.edge import Services, connected
-from cairn_common.web import bind, health_routes, serving_http
 from cairn_portal import pages, passkey_step
 from cairn_portal.guard import Guard
 from cairn_portal.pages import errors
 from cairn_portal.settings import Settings
+from cairn_runtime.backends import Services, connected
+from cairn_runtime.web import bind, health_routes, serving_http
 
 __all__ = ["Settings", "build_app", "running"]
 
@@ -24,7 +24,7 @@ def build_app(services: Services, settings: Settings) -> FastAPI:
     app = FastAPI(openapi_url=None, dependencies=[step], routes=[*health_routes(services.channels)])
     app.state.services = services
     app.state.settings = settings
-    for module in iter_modules(pages.__path__, f"{pages.__name__}."):
+    for module in walk_packages(pages.__path__, f"{pages.__name__}."):
         if router := getattr(import_module(module.name), "router", None):
             app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("cairn_portal", "static")]))

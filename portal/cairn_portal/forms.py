@@ -17,8 +17,8 @@ from urllib.parse import urlencode
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from cairn_common import errors
-from cairn_common.errors import CairnError, InvalidArgument, InvalidState
+from cairn_core import errors
+from cairn_core.errors import CairnError, InvalidArgument, InvalidState
 
 # What a form's own page can explain. A lost sign-in is not among them.
 REFUSALS = (

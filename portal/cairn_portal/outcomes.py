@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Author, Memory, Review
-from cairn_common.errors import InvalidState
+from cairn_core.errors import InvalidState
 from cairn_portal.forms import already_done
-from cairn_portal.visit import Visit
+from cairn_portal.visitor import Visit
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from fastapi import Request, Response
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_api.v1 import memory_pb2
-from cairn_common.errors import CairnError, InvalidState
-from cairn_common.passkeys import is_address, passkey_origin
-from cairn_common.proofs import cookie_proof
-from cairn_common.rpc import call
+from cairn_core.errors import CairnError, InvalidState
+from cairn_core.passkeys import is_address, passkey_origin
+from cairn_core.proofs import cookie_proof
 from cairn_portal.forms import read_form
 from cairn_portal.sign_in_cookie import sign_in_cookie
-from cairn_portal.visit import Visit
+from cairn_portal.visitor import Visit
+from cairn_runtime.rpc import call
 
 _ANSWER = "passkey_signature"
 _SHOWN_ACTS = 20
@@ -93,7 +93,7 @@ async def page(request: Request, unsigned: Exception) -> Response:
         problem = unsigned.failure.message if unsigned.failure else changed
     shown = [act for refusal in refusals.values() for act in refusal["acts"]][:_SHOWN_ACTS]
     return visit.page(
-        "passkey_step.html",
+        "account/passkey_step.html",
         403,
         acts=[await _with_title(visit, act) for act in shown],
         more=sum(refusal["count"] for refusal in refusals.values()) - len(shown),

@@ -9,8 +9,8 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from cairn_common import vocabulary
-from cairn_common.content import FIELDS
+from cairn_core import vocabulary
+from cairn_core.content import FIELDS
 from cairn_portal.forms import Fields, url
 from cairn_portal.text.markdown import is_web_link, plain
 from cairn_portal.text.revealing import revealed
@@ -47,7 +47,7 @@ def _ago(moment: str) -> Markup:
 
 
 _templates = Environment(
-    loader=PackageLoader("cairn_portal"),
+    loader=PackageLoader("cairn_portal", "pages"),
     autoescape=True,
     undefined=StrictUndefined,
     auto_reload=False,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from cairn_api.v1 import identity_pb2
 from cairn_api.v1.types_pb2 import Scope
-from cairn_common.scopes import PERSONAL
-from cairn_portal.visit import Visit
+from cairn_core.scopes import PERSONAL
+from cairn_portal.visitor import Visit
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The portal's settings."""
 
-from cairn_common.settings import Limits, Peers, PublicUrls
+from cairn_runtime.settings import Limits, Peers, PublicUrls
 
 
 class Settings(Limits, Peers, PublicUrls):

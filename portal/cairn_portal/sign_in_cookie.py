@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 from fastapi import Request, Response
 
 from cairn_api.v1 import identity_pb2
-from cairn_common.errors import CairnError
-from cairn_common.proofs import cookie_proof
-from cairn_common.rpc import call
+from cairn_core.errors import CairnError
+from cairn_core.proofs import cookie_proof
 from cairn_portal.settings import Settings
+from cairn_runtime.rpc import call
 
 
 def own_cookie_name(settings: Settings) -> str:

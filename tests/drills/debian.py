@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from cairn_cli.local.programs import postgres_programs
+from cairn_server.local.programs import postgres_programs
 
 
 def debian_root():

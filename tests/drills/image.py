@@ -32,7 +32,7 @@ print(*(name for folder in ("/bin", "/sbin", "/usr/bin", "/usr/sbin") if os.path
 """
 LOAD_RULES = """
 from pathlib import Path
-from cairn_common import secret_scan
+from cairn_core import secret_scan
 from kingfisher_sdk import Rules
 print(Rules([Path(secret_scan.__file__).with_name("secret_rules.yml")], cache_dir="/opt/cairn/cache/secret-rules").cache_status)
 """

@@ -9,7 +9,7 @@ from pathlib import Path
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 
-from cairn_common.web import bind, serving_http
+from cairn_runtime.web import bind, serving_http
 
 
 def _stream(*events):

@@ -7,7 +7,7 @@ import time
 
 import httpx2
 
-from cairn_common.proofs import cookie_proof
+from cairn_core.proofs import cookie_proof
 
 
 class Refused(Exception):

@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 
 import httpx2
 
-from cairn_db import operator
+from cairn_db.operator import status as operator
 from cairn_identity.actions import credentials
-from cairn_identity.rules import TokenTerms
+from cairn_identity.policy import TokenTerms
 from tests.support.clients import Agent, Refused, eventually
 
 HANG_S = 45  # far past every deadline, so that a slow machine is not taken for a hang

@@ -9,13 +9,13 @@ from typing import Any
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from cairn_cli.local.folder import DataFolder
-from cairn_cli.local.postgres import Postgres
-from cairn_common import broker
-from cairn_common.broker_settings import BrokerSettings
-from cairn_common.errors import Unavailable
-from cairn_common.events import Notice
-from cairn_db import operator
+from cairn_core.data_folder import DataFolder
+from cairn_core.errors import Unavailable
+from cairn_db.operator import status as operator
+from cairn_runtime import broker
+from cairn_runtime.broker_settings import BrokerSettings
+from cairn_runtime.events import Notice
+from cairn_server.local.postgres import Postgres
 from tests.support.clients import eventually
 from tests.support.drill import PATIENCE_S
 

@@ -12,14 +12,14 @@ import httpx2
 
 from cairn_api.v1.embedder_pb2 import EmbedQueryRequest
 from cairn_api.v1.embedder_pb2_grpc import EmbedderServiceStub
-from cairn_cli.local.folder import DataFolder
-from cairn_common.errors import Unavailable
-from cairn_common.rpc import call, channel
-from cairn_db import operator
+from cairn_core.data_folder import DataFolder
+from cairn_core.errors import Unavailable
 from cairn_db.database import open_as_owner
-from cairn_db.logins import provision_logins
+from cairn_db.operator import status as operator
+from cairn_db.operator.logins import provision_logins
 from cairn_identity.actions import credentials, grants, principals, scopes
-from cairn_identity.rules import TokenTerms
+from cairn_identity.policy import TokenTerms
+from cairn_runtime.rpc import call, channel
 from tests.support.clients import Agent, Person, eventually
 from tools.mesh import running_mesh
 

@@ -10,7 +10,7 @@ import numpy as np
 from starlette.responses import JSONResponse
 from starlette.routing import Route, Router
 
-from cairn_common.web import bind, serving_http
+from cairn_runtime.web import bind, serving_http
 
 API_KEY = "stand-in-key"
 

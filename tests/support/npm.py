@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from cairn_common.settings import CacheSettings
+from cairn_runtime.settings import CacheSettings
 from tests.support.programs import program
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from psycopg.conninfo import make_conninfo
 
-from cairn_cli.local.programs import postgres_programs
+from cairn_server.local.programs import postgres_programs
 from tests.support.certificates import Authority
 from tests.support.chart import ROOT
 from tools.processes import free_port

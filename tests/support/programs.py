@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from rattler.exceptions import SolverError
 
-from cairn_cli.local.programs import install_from_conda_forge
-from cairn_common.settings import CacheSettings
+from cairn_runtime.settings import CacheSettings
+from cairn_server.local.programs import install_from_conda_forge
 from tests.conftest import missing
 
 _PACKAGES = {

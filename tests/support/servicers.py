@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 
 from cairn_api.v1 import identity_pb2, identity_pb2_grpc, memory_pb2, memory_pb2_grpc
-from cairn_common import rpc
+from cairn_runtime import rpc
 
 SERVICES = {
     "identity": (

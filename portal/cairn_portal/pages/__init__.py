@@ -1,1 +1,1 @@
-"""The routes, a module for each subject."""
+"""A folder for each feature, with its routes and templates."""

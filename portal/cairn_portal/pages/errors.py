@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
-from cairn_common.errors import (
+from cairn_core.errors import (
     CairnError,
     Internal,
     InvalidArgument,
@@ -18,9 +18,9 @@ from cairn_common.errors import (
     Unavailable,
 )
 from cairn_portal.forms import Fields
-from cairn_portal.pages.sign_in import signed_out_page
+from cairn_portal.pages.account.sign_in import signed_out_page
 from cairn_portal.rendering import render
-from cairn_portal.visit import FromAnotherSignIn
+from cairn_portal.visitor import FromAnotherSignIn
 
 _NOT_HERE = "This page does not exist, or is not open to you."
 _SIGNED_OUT = "Your sign-in has ended, so nothing was done. Keep this page open, sign in, then send the form again."
@@ -75,10 +75,10 @@ async def error_page(request: Request, failure: Exception) -> HTMLResponse:
         error = NotFound(_NOT_HERE)
     status, heading = _HEADINGS[error.code]
     if visit := getattr(request.state, "visit", None):
-        page: HTMLResponse = visit.page("error.html", status, heading=heading, error=error, held=held)
+        page: HTMLResponse = visit.page("layout/error.html", status, heading=heading, error=error, held=held)
         return page
     return render(
-        "error.html", status, heading=heading, error=error, held=held, unplaced={} if held else posted.typed()
+        "layout/error.html", status, heading=heading, error=error, held=held, unplaced={} if held else posted.typed()
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from cairn_api.v1.types_pb2 import Memory
-from cairn_common.content import FIELDS, Content
+from cairn_core.content import FIELDS, Content
 from cairn_portal.text import markdown
 from cairn_portal.text.diffs import word_diff
 from cairn_portal.text.revealing import count_hidden, revealed

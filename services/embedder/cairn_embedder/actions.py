@@ -7,11 +7,9 @@ from hashlib import sha256
 
 from cachetools import TTLCache
 
-from cairn_common.errors import Unavailable
-from cairn_common.events import Subscribe, log_failure
-from cairn_common.tasks import backoff_s, in_background, in_daemon_thread, wait_for_event
+from cairn_core.errors import Unavailable
 from cairn_db.database import Database
-from cairn_embedder import rules, store
+from cairn_embedder import policy, store
 from cairn_embedder.consumer import follow
 from cairn_embedder.models.base import Encoder, Vectors
 from cairn_embedder.models.local import LocalEncoder, Reranker
@@ -19,6 +17,8 @@ from cairn_embedder.models.model import Model
 from cairn_embedder.models.pooling import pooling_of
 from cairn_embedder.models.remote import RemoteEncoder
 from cairn_embedder.settings import Settings
+from cairn_runtime.background import backoff_s, in_background, in_daemon_thread, wait_for_event
+from cairn_runtime.events import Subscribe, log_failure
 
 _POLL_S = 2.0
 _REMEMBERED_S = 300
@@ -65,7 +65,7 @@ class Models:
         self._subscribe = subscribe
         self._slots: list[_Slot] = []
         self._reranker: asyncio.Future[Reranker] | None = None
-        self._wanted: rules.ModelSpec | None = None
+        self._wanted: policy.ModelSpec | None = None
         self._absence = _TURNED_OFF if settings.spec is None else _Slot.absence
         self._listed = asyncio.Event()
         self._remembered: TTLCache[tuple[int, bytes, bytes], Vectors] = TTLCache(
@@ -93,7 +93,7 @@ class Models:
     def loaded(self) -> dict[int, Model]:
         return {slot.row.id: slot.model for slot in self._slots if slot.model}
 
-    async def _register(self, asked: rules.ModelSpec) -> None:
+    async def _register(self, asked: policy.ModelSpec) -> None:
         failures = 0
         while True:
             try:
@@ -108,18 +108,18 @@ class Models:
                 failures += 1
                 await asyncio.sleep(backoff_s(failures + 3))
 
-    async def _kept_model(self) -> rules.ModelSpec | None:
+    async def _kept_model(self) -> policy.ModelSpec | None:
         """With no model named, an install keeps its own. A name that never worked, such as a typo, is let go."""
         if self._settings.embedder != "local" or self._settings.embedder_model:
             return None
         session = self._db.session(None)
         for row in await store.list_models(session):
             is_ours = row.is_active and row.spec.provider == "local"
-            if is_ours and (row.spec.name == rules.MINILM or await store.has_vectors(session, row.id)):
+            if is_ours and (row.spec.name == policy.MINILM or await store.has_vectors(session, row.id)):
                 return self._settings.spec_of(row.spec.name)
         return None
 
-    async def _with_pooling(self, spec: rules.ModelSpec) -> rules.ModelSpec:
+    async def _with_pooling(self, spec: policy.ModelSpec) -> policy.ModelSpec:
         """Waits for the model's files."""
         if spec.provider != "local" or self._settings.embedder_pooling:
             return spec
@@ -164,7 +164,7 @@ class Models:
         slot.task = asyncio.create_task(self._keep(slot))
         return slot
 
-    async def _encoder(self, spec: rules.ModelSpec) -> Encoder:
+    async def _encoder(self, spec: policy.ModelSpec) -> Encoder:
         settings = self._settings
         if spec.provider == "local":
             return await in_daemon_thread(
@@ -213,7 +213,7 @@ class Models:
                 if only_locally and model.spec.provider != "local":
                     raise NotLocal
                 floor = self._settings.embedder_floor if model.spec == self._wanted else None
-                floor = rules.floor_above(model.background) if floor is None else floor
+                floor = policy.floor_above(model.background) if floor is None else floor
                 try:
                     vector = await self._vector(slot.row.id, model, text, asker)
                     return QueryVector(slot.row.id, vector, floor, model.background, model.spec.name)

@@ -5,16 +5,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from cairn_api.v1.embedder_pb2_grpc import add_EmbedderServiceServicer_to_server
-from cairn_common.broker_settings import BrokerSettings
-from cairn_common.rpc import serving
-from cairn_common.tasks import in_background
 from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_embedder.actions import Models
-from cairn_embedder.cutting import keep_cutting, keep_terms_fresh
-from cairn_embedder.indexing import keep_indexing
+from cairn_embedder.index.packing import keep_indexing
+from cairn_embedder.index.passages import keep_cutting, keep_terms_fresh
 from cairn_embedder.rpc import EmbedderService
 from cairn_embedder.settings import Settings as EmbedderSettings
+from cairn_runtime.background import in_background
+from cairn_runtime.broker_settings import BrokerSettings
+from cairn_runtime.rpc import serving
 
 
 class Settings(EmbedderSettings, BrokerSettings):

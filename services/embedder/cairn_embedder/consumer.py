@@ -8,14 +8,14 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cairn_common.events import Follower, Notice, Subscribe
-from cairn_common.tasks import in_background
 from cairn_db.consumers import Event, EventConsumer, Refused, move_cursors, poison_in
 from cairn_db.database import Database
 from cairn_embedder import store
-from cairn_embedder.cutting import cut, embed
+from cairn_embedder.index.passages import cut, embed
 from cairn_embedder.models.base import TooLong
 from cairn_embedder.models.model import Model
+from cairn_runtime.background import in_background
+from cairn_runtime.events import Follower, Notice, Subscribe
 
 _SHORT_BYTES = 12_000  # half a second of the default model
 _GATHER_S = 0.1  # a burst of writes then shares its trips to the database

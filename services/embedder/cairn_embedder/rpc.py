@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from cairn_api.v1 import embedder_pb2 as pb
 from cairn_api.v1 import embedder_pb2_grpc
-from cairn_common.rpc import Context
 from cairn_embedder.actions import Models, NotLocal, QueryVector
+from cairn_runtime.rpc import Context
 
 
 def _message(query: QueryVector) -> pb.EmbedQueryResponse:

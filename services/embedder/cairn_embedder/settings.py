@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, SecretStr
 
-from cairn_common.settings import BaseUrl, CacheSettings, DatabaseSettings
-from cairn_embedder import rules
+from cairn_embedder import policy
+from cairn_runtime.settings import BaseUrl, CacheSettings, DatabaseSettings
 
 
 class ModelSettings(CacheSettings):
@@ -25,18 +25,18 @@ class ModelSettings(CacheSettings):
     openai_api_key: SecretStr = SecretStr("")
 
     @property
-    def spec(self) -> rules.ModelSpec | None:
+    def spec(self) -> policy.ModelSpec | None:
         """As far as the settings say. The stored model and the model's files may say more."""
         if self.embedder == "none":
             return None
-        return self.spec_of(self.embedder_model or rules.DEFAULT_MODELS[self.embedder])
+        return self.spec_of(self.embedder_model or policy.DEFAULT_MODELS[self.embedder])
 
-    def spec_of(self, name: str) -> rules.ModelSpec:
+    def spec_of(self, name: str) -> policy.ModelSpec:
         is_local = self.embedder == "local"
         if is_local and not Path(name).is_dir():
-            name = rules.SHORT_NAMES.get(name, name)
-        for_query, for_document = rules.usual_prefixes(name)
-        return rules.ModelSpec(
+            name = policy.SHORT_NAMES.get(name, name)
+        for_query, for_document = policy.usual_prefixes(name)
+        return policy.ModelSpec(
             self.embedder,
             name,
             for_query if self.embedder_query_prefix is None else self.embedder_query_prefix,

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from psycopg.types.json import Jsonb
 
-from cairn_common.analysis import ANALYZER_VERSION
-from cairn_common.passages import Passage
+from cairn_core.text.analysis import ANALYZER_VERSION
+from cairn_core.text.passages import Passage
 from cairn_db import consumers
 from cairn_db.database import Session, Transaction
 from cairn_db.queries import load_queries
-from cairn_embedder.rules import ModelSpec
+from cairn_embedder.policy import ModelSpec
 
 _SQL = load_queries(__file__)
 

@@ -9,17 +9,17 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.routing import Route, Router
 
-from cairn_common.edge import connected
-from cairn_common.tasks import in_background
-from cairn_common.web import bind, health_routes, serving_http
-from cairn_gateway.door import Door
-from cairn_gateway.guidance import ROUTING
+from cairn_gateway.admission.checks import Door
+from cairn_gateway.mcp.instructions import ROUTING
+from cairn_gateway.mcp.server import build_server
+from cairn_gateway.mcp.shortcut import Shortcut
 from cairn_gateway.oauth import oauth_routes
 from cairn_gateway.rest.routes import rest_routes
-from cairn_gateway.server import build_server
 from cairn_gateway.settings import Settings
-from cairn_gateway.shortcut import Shortcut
 from cairn_gateway.usage import UseCounter
+from cairn_runtime.backends import connected
+from cairn_runtime.background import in_background
+from cairn_runtime.web import bind, health_routes, serving_http
 
 __all__ = ["Settings", "running"]
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from cairn_common.errors import InvalidArgument, require_one_of
-from cairn_common.texts import UNSTORABLE, require_storable
+from cairn_core.errors import InvalidArgument, require_one_of
+from cairn_core.text.validation import UNSTORABLE, require_storable
 
 # Names that clients add to every call by themselves.
 _IGNORED = frozenset(

@@ -11,11 +11,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from cairn_api.v1 import oauth_pb2 as pb
-from cairn_common.edge import Services
-from cairn_common.errors import CairnError, Internal
-from cairn_common.rpc import call
-from cairn_gateway.rate_limit import RateLimit
+from cairn_core.errors import CairnError, Internal
+from cairn_gateway.admission.rate_limit import RateLimit
 from cairn_gateway.settings import Settings
+from cairn_runtime.backends import Services
+from cairn_runtime.rpc import call
 
 _MAX_BODY_BYTES = 16 * 1024
 _NO_STORE = {"Cache-Control": "no-store"}

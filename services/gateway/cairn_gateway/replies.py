@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from cairn_api.v1 import types_pb2
-from cairn_common.vocabulary import NOTICE
+from cairn_core.vocabulary import NOTICE
 
 Json = dict[str, Any]
 Size = Callable[[Any], int]

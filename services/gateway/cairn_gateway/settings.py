@@ -2,7 +2,7 @@
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from cairn_common.settings import Limits, Peers, PublicUrls
+from cairn_runtime.settings import Limits, Peers, PublicUrls
 
 
 class Settings(Limits, Peers, PublicUrls):

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cairn_api.v1 import upkeep_pb2
-from cairn_common import rpc
-from cairn_common.edge import Services
-from cairn_common.errors import CairnError
-from cairn_common.proofs import Proof
-from cairn_common.vocabulary import MAX_COUNTED_MEMORIES, MAX_COUNTED_QUESTIONS
+from cairn_core.errors import CairnError
+from cairn_core.proofs import Proof
+from cairn_core.vocabulary import MAX_COUNTED_MEMORIES, MAX_COUNTED_QUESTIONS
 from cairn_gateway.replies import Json
-from cairn_gateway.visit import Visit
+from cairn_gateway.request import Visit
+from cairn_runtime import rpc
+from cairn_runtime.backends import Services
 
 _FLUSH_S = 3.0
 _MAX_CALLERS = 5000

@@ -9,19 +9,19 @@ import grpc
 
 from cairn_api.v1.identity_pb2_grpc import add_IdentityServiceServicer_to_server
 from cairn_api.v1.oauth_pb2_grpc import add_OAuthServiceServicer_to_server
-from cairn_common.rpc import serving
-from cairn_common.secret_scan import SecretScanner
-from cairn_common.tasks import in_background
+from cairn_core.secret_scan import SecretScanner
 from cairn_db.database import open_database
 from cairn_db.erasure import keep_erasing
-from cairn_db.retention import keep_applying
+from cairn_db.operator.retention import keep_applying
 from cairn_identity.callers import Gate
 from cairn_identity.oauth.actions import Authorizer
 from cairn_identity.oauth.documents import DocumentFetcher
-from cairn_identity.oauth_rpc import OAuthService
+from cairn_identity.oauth.rpc import OAuthService
 from cairn_identity.oidc.provider import Provider
 from cairn_identity.rpc import IdentityService
 from cairn_identity.settings import Settings, trusted_authorities
+from cairn_runtime.background import in_background
+from cairn_runtime.rpc import serving
 
 __all__ = ["Settings", "running"]
 

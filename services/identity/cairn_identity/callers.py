@@ -5,11 +5,11 @@ from contextvars import ContextVar
 from enum import Enum, auto
 from typing import Any, TypeVar
 
-from cairn_common.errors import Forbidden, no_live_credential
-from cairn_common.proofs import Proof
-from cairn_common.rpc import Context, proof_of
+from cairn_core.errors import Forbidden, no_live_credential
+from cairn_core.proofs import Proof
 from cairn_db.database import Database
-from cairn_identity import rules, store
+from cairn_identity import policy, store
+from cairn_runtime.rpc import Context, proof_of
 
 Method = TypeVar("Method", bound=Callable[..., Awaitable[Any]])
 
@@ -57,9 +57,9 @@ class Gate:
             return  # PostgreSQL refuses a dead one at the first statement, which spares every request a trip
         if not (caller := await store.caller(self._db.session(proof))):
             raise no_live_credential()
-        rules.require_browser(caller, or_coordinator=callers is Callers.COORDINATORS)
+        policy.require_browser(caller, or_coordinator=callers is Callers.COORDINATORS)
         if callers is Callers.ADMINS:
-            rules.require_admin(caller)
+            policy.require_admin(caller)
 
     def __getattr__(self, name: str) -> Callable[[Any, Context], Awaitable[Any]]:
         method = getattr(self._servicer, name)

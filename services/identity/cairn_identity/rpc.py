@@ -4,15 +4,15 @@ from dataclasses import asdict, dataclass, field
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_api.v1 import identity_pb2_grpc, types_pb2
-from cairn_common.rpc import Context, proof_of
-from cairn_common.secret_scan import SecretScanner
-from cairn_common.settings import Limits
+from cairn_core.secret_scan import SecretScanner
 from cairn_db.database import Database
-from cairn_identity import rules
+from cairn_identity import policy
 from cairn_identity.actions import credentials, grants, principals, scopes
 from cairn_identity.callers import Callers, open_to
 from cairn_identity.passkeys.rpc import PasskeyCalls
 from cairn_identity.settings import OidcSettings
+from cairn_runtime.rpc import Context, proof_of
+from cairn_runtime.settings import Limits
 
 
 @dataclass
@@ -34,7 +34,7 @@ class IdentityService(PasskeyCalls, identity_pb2_grpc.IdentityServiceServicer):
     @open_to(Callers.ANYONE)
     async def SignIn(self, request: pb.SignInRequest, context: Context) -> pb.SignInResponse:
         cookie = await credentials.sign_in(self.db, request.link_secret, request.request_id)
-        return pb.SignInResponse(cookie=cookie, max_age_s=int(rules.BROWSER_LIFETIME.total_seconds()))
+        return pb.SignInResponse(cookie=cookie, max_age_s=int(policy.BROWSER_LIFETIME.total_seconds()))
 
     @open_to(Callers.CREDENTIALS)
     async def SignOut(self, request: pb.SignOutRequest, context: Context) -> pb.SignOutResponse:
@@ -132,7 +132,7 @@ class IdentityService(PasskeyCalls, identity_pb2_grpc.IdentityServiceServicer):
     @open_to(Callers.BROWSERS)
     async def CreateToken(self, request: pb.CreateTokenRequest, context: Context) -> pb.CreateTokenResponse:
         client = credentials.checked_client_name(request.client, self.scanner)
-        terms = rules.TokenTerms(client, request.read_only, request.held_to, request.coordinator, request.expires)
+        terms = policy.TokenTerms(client, request.read_only, request.held_to, request.coordinator, request.expires)
         token = await credentials.create_token(
             self.db, proof_of(context), request.name, terms, request_id=request.request_id
         )

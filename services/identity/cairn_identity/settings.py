@@ -21,10 +21,10 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
-from cairn_common.errors import CairnError, SetupError
-from cairn_common.scopes import scope_path
-from cairn_common.settings import CacheSettings, DatabaseSettings, Limits, PublicUrls
-from cairn_common.times import parse_duration
+from cairn_core.errors import CairnError, SetupError
+from cairn_core.scopes import scope_path
+from cairn_core.times import parse_duration
+from cairn_runtime.settings import CacheSettings, DatabaseSettings, Limits, PublicUrls
 
 
 def _duration(typed: Any) -> Any:

@@ -3,11 +3,11 @@
 from datetime import timedelta
 from uuid import UUID
 
-from cairn_common.errors import InvalidArgument, NotFound
-from cairn_common.proofs import Proof, stored_hash, token_proof
+from cairn_core.errors import InvalidArgument, NotFound
+from cairn_core.proofs import Proof, stored_hash, token_proof
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
-from cairn_identity.rules import REPEAT_WINDOW, Caller, Principal, Scope
+from cairn_identity.policy import REPEAT_WINDOW, Caller, Principal, Scope
 
 _SQL = load_queries(__file__)
 _PERSONAL_DESCRIPTION = "Your own notes and preferences. Nobody else reads them."

@@ -13,23 +13,23 @@ from cairn_api.v1.memory_pb2_grpc import add_MemoryServiceServicer_to_server
 from cairn_api.v1.notifications_pb2_grpc import add_NotificationServiceServicer_to_server
 from cairn_api.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
 from cairn_api.v1.upkeep_pb2_grpc import add_UpkeepServiceServicer_to_server
-from cairn_common.broker_settings import BrokerSettings
-from cairn_common.rpc import serving
-from cairn_common.secret_scan import SecretScanner
-from cairn_common.settings import CacheSettings, DatabaseSettings, Limits
-from cairn_common.tasks import in_background
+from cairn_core.secret_scan import SecretScanner
 from cairn_db import notices
 from cairn_db.database import open_database
-from cairn_memory.actions.intake import Intake
-from cairn_memory.actions.using import expire_questions
+from cairn_memory.conflicts.rpc import UpkeepService
 from cairn_memory.hints import HintService
-from cairn_memory.import_rpc import ImportService
-from cairn_memory.notification_rpc import NotificationService
+from cairn_memory.imports.rpc import ImportService
+from cairn_memory.notes.intake import Intake
+from cairn_memory.notes.storage_cap import announce_cap
+from cairn_memory.notifications.rpc import NotificationService
+from cairn_memory.oversight.status import StatusService
 from cairn_memory.relay import relay
 from cairn_memory.rpc import MemoryService
-from cairn_memory.status import StatusService
-from cairn_memory.store.room import announce_cap
-from cairn_memory.upkeep_rpc import UpkeepService
+from cairn_memory.usage.actions import expire_questions
+from cairn_runtime.background import in_background
+from cairn_runtime.broker_settings import BrokerSettings
+from cairn_runtime.rpc import serving
+from cairn_runtime.settings import CacheSettings, DatabaseSettings, Limits
 
 
 class Settings(DatabaseSettings, CacheSettings, Limits, BrokerSettings):

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from cairn_api.v1 import hints_pb2 as pb
 from cairn_api.v1 import hints_pb2_grpc
-from cairn_common.errors import Forbidden, InvalidArgument, require_at_most
-from cairn_common.hints import MAX_HINTS, MAX_MEMORIES, MAX_PATH_BYTES, MAX_WEIGHT
-from cairn_common.rpc import Context, proof_of
-from cairn_common.texts import require_storable
+from cairn_core.errors import Forbidden, InvalidArgument, require_at_most
+from cairn_core.hints import MAX_HINTS, MAX_MEMORIES, MAX_PATH_BYTES, MAX_WEIGHT
+from cairn_core.text.validation import require_storable
 from cairn_db.database import Database
-from cairn_memory.rules.lifecycle import not_found, parse_id
+from cairn_memory.notes.lifecycle import not_found, parse_id
+from cairn_runtime.rpc import Context, proof_of
 
 _SET_HINTS = """
 SELECT set_hints(id, %(sections)s::text[], %(paths)s::text[], %(weights)s::real[]) AS is_changed

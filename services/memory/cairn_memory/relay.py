@@ -3,12 +3,12 @@
 import asyncio
 from contextlib import suppress
 
-from cairn_common.errors import Unavailable
-from cairn_common.events import Publish, log_failure
-from cairn_common.tasks import backoff_s, wait_for_event
-from cairn_common.telemetry import tracing
+from cairn_core.errors import Unavailable
 from cairn_db.database import Database
-from cairn_memory.store import outbox
+from cairn_memory import outbox
+from cairn_runtime.background import backoff_s, wait_for_event
+from cairn_runtime.events import Publish, log_failure
+from cairn_runtime.telemetry import tracing
 
 _BATCH = 1000
 _POLL_S = 1.0  # for rows that another process wrote

@@ -8,23 +8,27 @@ from uuid import UUID
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import memory_pb2_grpc
-from cairn_common.content import Content
-from cairn_common.errors import InvalidArgument, require_at_most, require_one_of
-from cairn_common.filters import read_filter
-from cairn_common.rows import to_message
-from cairn_common.rpc import Context, proof_of
-from cairn_common.scopes import scope_path
-from cairn_common.settings import Limits
-from cairn_common.texts import clean_list, require_storable
-from cairn_common.times import parse_time
-from cairn_common.vocabulary import GROUPINGS, SORTS, STATUSES, TRUST_LEVELS
+from cairn_core.content import Content
+from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
+from cairn_core.scopes import scope_path
+from cairn_core.text.validation import clean_list, require_storable
+from cairn_core.times import parse_time
+from cairn_core.vocabulary import GROUPINGS, SORTS, STATUSES, TRUST_LEVELS
 from cairn_db.database import Database
-from cairn_memory.actions import briefing, finding, overseeing, restoring, reviewing, views, writing
-from cairn_memory.actions.intake import Intake
-from cairn_memory.rules.lifecycle import parse_id
-from cairn_memory.rules.listing import Listing, decode_cursor, decode_tally
-from cairn_memory.rules.oversight import QUEUE_TYPES, AuditFilter, QueueFilter
-from cairn_memory.rules.views import View
+from cairn_memory.briefs import actions as briefing
+from cairn_memory.notes import reads, restores, writes
+from cairn_memory.notes.intake import Intake
+from cairn_memory.notes.lifecycle import parse_id
+from cairn_memory.notes.listing import Listing, decode_cursor, decode_tally
+from cairn_memory.oversight import actions as overseeing
+from cairn_memory.oversight.policy import QUEUE_TYPES, AuditFilter, QueueFilter
+from cairn_memory.reviews import actions as reviewing
+from cairn_memory.views import actions as views
+from cairn_memory.views.policy import View
+from cairn_runtime.filters import read_filter
+from cairn_runtime.rows import to_message
+from cairn_runtime.rpc import Context, proof_of
+from cairn_runtime.settings import Limits
 
 Result = TypeVar("Result")
 
@@ -34,8 +38,8 @@ _MAX_AUDIT_ROWS = 2000
 _MAX_REQUEST_ID_CHARS = 200
 
 
-def _heir(request: pb.RestoreMemoryRequest | pb.DecideReviewRequest) -> restoring.Heir | None:
-    return restoring.Heir(parse_id(request.retire_heir), request.heir_revision) if request.retire_heir else None
+def _heir(request: pb.RestoreMemoryRequest | pb.DecideReviewRequest) -> restores.Heir | None:
+    return restores.Heir(parse_id(request.retire_heir), request.heir_revision) if request.retire_heir else None
 
 
 def _conflict(request: pb.FlagMemoryRequest) -> tuple[str, UUID] | None:
@@ -92,7 +96,7 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
 
     async def GetMemory(self, request: pb.GetMemoryRequest, context: Context) -> pb.GetMemoryResponse:
         as_of = parse_time("as_of", request.as_of)
-        found = await finding.get_memory(
+        found = await reads.get_memory(
             self.db,
             proof_of(context),
             parse_id(request.id),
@@ -105,7 +109,7 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
         return to_message(pb.GetMemoryResponse, vars(found))
 
     async def ListMemories(self, request: pb.ListMemoriesRequest, context: Context) -> pb.ListMemoriesResponse:
-        page = await finding.list_memories(self.db, proof_of(context), _listing(request, self.intake.limits))
+        page = await reads.list_memories(self.db, proof_of(context), _listing(request, self.intake.limits))
         return to_message(pb.ListMemoriesResponse, vars(page))
 
     async def Brief(self, request: pb.BriefRequest, context: Context) -> pb.BriefResponse:
@@ -117,7 +121,7 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
         if request.with_rules:
             brief = await briefing.brief_with_rules(*asked, request.rule_chars, request.only_anchored)
             return to_message(pb.BriefResponse, vars(brief))
-        results, total = await finding.brief(*asked)
+        results, total = await reads.brief(*asked)
         return to_message(pb.BriefResponse, {"results": results, "total": total})
 
     async def ListReviews(self, request: pb.ListReviewsRequest, context: Context) -> pb.ListReviewsResponse:
@@ -133,15 +137,15 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
         asked = (request.request_review, _request_id(request.request_id))
         if request.supersedes:
             original = (parse_id(request.supersedes), request.supersedes_revision)
-            change = writing.supersede_memory(self.db, proof, scope, content, *original, *asked)
+            change = writes.supersede_memory(self.db, proof, scope, content, *original, *asked)
         else:
-            change = writing.create_memory(self.db, proof, scope, content, *asked)
+            change = writes.create_memory(self.db, proof, scope, content, *asked)
         return to_message(pb.CreateMemoryResponse, (await self._committed(change)).fields)
 
     async def UpdateMemory(self, request: pb.UpdateMemoryRequest, context: Context) -> pb.UpdateMemoryResponse:
         content = await self.intake.content(Content.of(request.content))
         outcome = await self._committed(
-            writing.update_memory(
+            writes.update_memory(
                 self.db,
                 proof_of(context),
                 parse_id(request.id),
@@ -156,7 +160,7 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
 
     async def RetireMemory(self, request: pb.RetireMemoryRequest, context: Context) -> pb.RetireMemoryResponse:
         outcome = await self._committed(
-            writing.retire_memory(
+            writes.retire_memory(
                 self.db,
                 proof_of(context),
                 parse_id(request.id),
@@ -184,7 +188,7 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
 
     async def FlagMemory(self, request: pb.FlagMemoryRequest, context: Context) -> pb.FlagMemoryResponse:
         reason = self.intake.note("reason", request.reason)
-        change = writing.flag_memory(
+        change = writes.flag_memory(
             self.db,
             proof_of(context),
             parse_id(request.id),
@@ -198,7 +202,7 @@ class MemoryService(memory_pb2_grpc.MemoryServiceServicer):
 
     async def RequestRestore(self, request: pb.RequestRestoreRequest, context: Context) -> pb.RequestRestoreResponse:
         reason = self.intake.note("reason", request.reason)
-        change = restoring.request_restore(
+        change = restores.request_restore(
             self.db, proof_of(context), parse_id(request.id), request.expected_revision, reason
         )
         return to_message(pb.RequestRestoreResponse, (await self._committed(change)).fields)

@@ -14,10 +14,10 @@ from enum import Enum, auto
 
 from cairn_db.consumers import add_dead_letter, drop_dead_letter
 from cairn_db.database import Database
-from cairn_mirror import rules, store
+from cairn_mirror import policy, store
 from cairn_mirror.commits import Commits
-from cairn_mirror.remotes.reaching import RemoteFailed, at_remote
-from cairn_mirror.rules import Cursor, Event, Mirror
+from cairn_mirror.policy import Cursor, Event, Mirror
+from cairn_mirror.remotes.connect import RemoteFailed, at_remote
 from cairn_mirror.settings import Settings
 
 _BATCH_EVENTS = 200
@@ -39,7 +39,7 @@ async def advance(db: Database, settings: Settings, mirror_id: int) -> Step:
         if (base := mirror.head) is None:
             return await _adopt_branch(db, settings, mirror)
         if not mirror.remote.startswith("/"):  # what is written meanwhile joins the push
-            await asyncio.sleep(rules.push_wait_s(mirror.pushed_s_ago, settings.mirror_pushes_a_minute))
+            await asyncio.sleep(policy.push_wait_s(mirror.pushed_s_ago, settings.mirror_pushes_a_minute))
         if mirror.unseen_s >= settings.mirror_check_s:
             mirror = replace(mirror, is_in_doubt=True)
         if mirror.is_in_doubt:
@@ -94,8 +94,8 @@ async def _push_batch(db: Database, settings: Settings, mirror: Mirror, base: st
         return Step.IDLE
 
     changes = list({(event.scope_id, event.seq): event for event in events if event.is_commit}.values())
-    touched = {*map(rules.memory_folder, changes), *(rules.scope_folder(cursor.scope) for cursor in deleted)}
-    trees = await store.trees(session, mirror, {above for f in touched for above in rules.folders_down_to(f)})
+    touched = {*map(policy.memory_folder, changes), *(policy.scope_folder(cursor.scope) for cursor in deleted)}
+    trees = await store.trees(session, mirror, {above for f in touched for above in policy.folders_down_to(f)})
     commits, failed = await asyncio.to_thread(_build, base, trees, deleted, changes)
     for event, error in failed:
         await add_dead_letter(session, consumer, event.scope_id, event.replays or event.seq, error)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from cairn_common.errors import InvalidArgument
+from cairn_core.errors import InvalidArgument
 
 _SCP_LIKE = re.compile(r"(?:(?P<user>[\w.-]+)@)?(?P<host>[\w.-]+):(?!//)(?P<path>[^-].*)")
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")

@@ -3,12 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from cairn_common.rpc import serving
-from cairn_common.tasks import in_background
 from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_mirror.consumer import MirrorConsumer
 from cairn_mirror.settings import Settings
+from cairn_runtime.background import in_background
+from cairn_runtime.rpc import serving
 
 __all__ = ["Settings", "running"]
 

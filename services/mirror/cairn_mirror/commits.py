@@ -6,8 +6,8 @@ from datetime import datetime
 
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
-from cairn_common.documents import document_id, document_name, render_document
-from cairn_mirror import rules
+from cairn_core.memory_files import document_id, document_name, render_document
+from cairn_mirror import policy
 
 _COMMITTER = "Cairn <cairn@cairn.invalid>"
 _FILE_MODE = stat.S_IFREG | 0o644
@@ -35,19 +35,19 @@ class Commits:
         self.changed_trees: dict[str, bytes] = {}  # empty for a folder that is gone
         self._trees = {folder: _tree(content) for folder, content in trees.items()}
 
-    def add_event(self, event: rules.Event) -> None:
+    def add_event(self, event: policy.Event) -> None:
         """A purge commits even where it finds no file, so that it cannot be overtaken by a slow earlier push.
 
         Whatever can fail comes before the first change, so an event that fails leaves no trace.
         """
-        folder = rules.memory_folder(event)
+        folder = policy.memory_folder(event)
         tree = self._tree_of(folder)
         name = _file_of(tree, event.memory_id)
         if event.memory:
             name = name or document_name(event.memory).encode()  # a new title keeps the first name
-        author, message = rules.author(event), rules.message(event, (name or b"").decode())
+        author, message = policy.author(event), policy.message(event, (name or b"").decode())
         if name and event.memory:
-            fields = {key: value for key, value in event.memory.items() if key not in rules.UNMIRRORED_FIELDS}
+            fields = {key: value for key, value in event.memory.items() if key not in policy.UNMIRRORED_FIELDS}
             blob = Blob.from_string(render_document(fields).encode())
             self.objects[blob.id] = blob
             tree[name] = (_FILE_MODE, blob.id)
@@ -56,9 +56,9 @@ class Commits:
         self._commit(folder, author, event.at, message)
 
     def remove_scope(self, scope: str, at: datetime) -> None:
-        folder = rules.scope_folder(scope)
+        folder = policy.scope_folder(scope)
         tree = self._tree_of(folder)
-        for name in [name for name in tree if rules.SHARD.fullmatch(name.decode(errors="replace"))]:
+        for name in [name for name in tree if policy.SHARD.fullmatch(name.decode(errors="replace"))]:
             del tree[name]
             shard = f"{folder}/{name.decode()}"
             self._trees.pop(shard, None)
@@ -76,7 +76,7 @@ class Commits:
         return tree.id
 
     def _commit(self, changed_folder: str, author: str, at: datetime, message: str) -> None:
-        for folder in reversed(rules.folders_down_to(changed_folder)[1:]):
+        for folder in reversed(policy.folders_down_to(changed_folder)[1:]):
             above, _, name = folder.rpartition("/")
             parent, tree_id = self._tree_of(above), self._seal(folder)
             if self.changed_trees[folder]:

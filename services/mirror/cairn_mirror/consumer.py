@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from cairn_common.events import Follower, HeldUp, Notice, Subscribe
 from cairn_db.database import Database
 from cairn_mirror import actions, store
 from cairn_mirror.actions import Step
 from cairn_mirror.settings import Settings
+from cairn_runtime.events import Follower, HeldUp, Notice, Subscribe
 
 _RETRY_CAP_S = 15.0
 _GATHER_S = 0.2  # a burst of writes then costs one push, not one each

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt, PositiveFloat
 
-from cairn_common.broker_settings import BrokerSettings
-from cairn_common.settings import DatabaseSettings
+from cairn_runtime.broker_settings import BrokerSettings
+from cairn_runtime.settings import DatabaseSettings
 
 
 class Settings(DatabaseSettings, BrokerSettings):

@@ -7,7 +7,7 @@ from psycopg.types.json import Jsonb
 
 from cairn_db.database import Session, Transaction
 from cairn_db.queries import load_queries
-from cairn_mirror.rules import VERBS, Cursor, Event, Mirror
+from cairn_mirror.policy import VERBS, Cursor, Event, Mirror
 
 _SQL = load_queries(__file__)
 

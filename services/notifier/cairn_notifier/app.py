@@ -3,15 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from cairn_common.rpc import serving
-from cairn_common.tasks import in_background
 from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_notifier import store
 from cairn_notifier.consumer import WebhookConsumer
-from cairn_notifier.mailing import keep_mailing
-from cairn_notifier.posting import Poster
+from cairn_notifier.mail import keep_mailing
 from cairn_notifier.settings import Settings
+from cairn_notifier.webhooks import Poster
+from cairn_runtime.background import in_background
+from cairn_runtime.rpc import serving
 
 __all__ = ["Settings", "running"]
 

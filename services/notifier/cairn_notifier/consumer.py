@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
 
-from cairn_common.events import Follower, HeldUp, Notice, Subscribe
 from cairn_db import consumers
 from cairn_db.database import Database
-from cairn_notifier import rules, store
-from cairn_notifier.posting import NotDelivered, Poster
-from cairn_notifier.rules import Event, Message, Webhook
+from cairn_notifier import policy, store
+from cairn_notifier.policy import Event, Message, Webhook
 from cairn_notifier.settings import Settings
+from cairn_notifier.webhooks import NotDelivered, Poster
+from cairn_runtime.events import Follower, HeldUp, Notice, Subscribe
 
 _BATCH_EVENTS = 20
 _SLACK_BATCH_EVENTS = 5000
@@ -66,7 +66,7 @@ class WebhookConsumer:
             return True
         if webhook.test_id:
             with suppress(NotDelivered):  # a test is tried once, and its page shows how that went
-                await self._post(webhook, rules.trial_message(webhook, self.settings.portal_url, datetime.now(UTC)))
+                await self._post(webhook, policy.trial_message(webhook, self.settings.portal_url, datetime.now(UTC)))
             await store.end_test(session, webhook)
         return await (self._advance_slack if webhook.format == "slack" else self._advance_standard)(webhook)
 
@@ -79,18 +79,18 @@ class WebhookConsumer:
             return len(events) < _BATCH_EVENTS
         await self._pass(webhook, events[:due])
         await self._deliver(
-            webhook, rules.standard_messages(webhook, events[due], self.settings.portal_url), [events[due]]
+            webhook, policy.standard_messages(webhook, events[due], self.settings.portal_url), [events[due]]
         )
         return False
 
     async def _advance_slack(self, webhook: Webhook) -> bool:
         session = self.db.session(None)
         events = await store.next_events(session, webhook, _SLACK_BATCH_EVENTS)
-        found = rules.slack_items(events, await store.announced_batches(session, webhook) if events else [])
+        found = policy.slack_items(events, await store.announced_batches(session, webhook) if events else [])
         if found and (hold_s := _hold_s([event.at for event, _ in found])) > 0:
             await asyncio.sleep(hold_s)
             return False
-        messages = [rules.slack_message(webhook, found, self.settings.portal_url)] if found else []
+        messages = [policy.slack_message(webhook, found, self.settings.portal_url)] if found else []
         await self._deliver(webhook, messages, events)
         return len(events) < _SLACK_BATCH_EVENTS
 

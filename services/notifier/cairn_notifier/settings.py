@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, NonNegativeFloat, PositiveFloat, SecretStr
 
-from cairn_common.broker_settings import BrokerSettings
-from cairn_common.settings import DatabaseSettings, PublicUrls
-from cairn_common.webhooks import WebhookSettings
+from cairn_runtime.broker_settings import BrokerSettings
+from cairn_runtime.settings import DatabaseSettings, PublicUrls
+from cairn_runtime.webhooks import WebhookSettings
 
 SMTP_PORTS = {"smtp": 587, "smtps": 465, "smtp+plain": 25}
 

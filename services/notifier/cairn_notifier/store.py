@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import fields
 
-from cairn_common.events import Notice
 from cairn_db.database import ParentDeleted, Session
 from cairn_db.queries import load_queries
-from cairn_notifier.rules import Digest, Event, Item, Message, Webhook
+from cairn_notifier.policy import Digest, Event, Item, Message, Webhook
+from cairn_runtime.events import Notice
 
 _SQL = load_queries(__file__)
 

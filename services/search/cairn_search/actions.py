@@ -4,23 +4,24 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cairn_common.analysis import analyze_query, analyze_revision, needles
-from cairn_common.errors import Unavailable
-from cairn_common.filters import Filter
-from cairn_common.passages import Passage
-from cairn_common.proofs import Proof
-from cairn_common.search_sizes import BREADTH
-from cairn_common.titles import own_title
-from cairn_common.vocabulary import TRUST_LEVELS
+from cairn_core.errors import Unavailable
+from cairn_core.proofs import Proof
+from cairn_core.search_sizes import BREADTH
+from cairn_core.text.analysis import analyze_query, analyze_revision, needles
+from cairn_core.text.passages import Passage
+from cairn_core.text.titles import own_title
+from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Database, Row, Session
+from cairn_runtime.filters import Filter
 from cairn_search import store
+from cairn_search.candidates import Finder, cut_now, query_vector, terms_of, words_of
 from cairn_search.embedder import Embedder
-from cairn_search.finding import Finder, cut_now, query_vector, terms_of, words_of
-from cairn_search.rules import ranking, recalling
-from cairn_search.rules.snippets import Snippets
-from cairn_search.rules.strength import verdict
-from cairn_search.rules.words import WordScores
-from cairn_search.wording import Lexicon, Wording
+from cairn_search.keyword_scores import Lexicon, Wording
+from cairn_search.policy import passages as passage_ranking
+from cairn_search.policy import ranking
+from cairn_search.policy.bm25 import WordScores
+from cairn_search.policy.snippets import Snippets
+from cairn_search.policy.strength import verdict
 
 MOST_HITS = 500  # that paging reaches
 
@@ -82,7 +83,7 @@ async def _shown(
         return {}
     if words.passages:
         wanted = [candidate for candidate in finder.candidates if candidate.key in keys]
-        best = recalling.best_passages(wanted, words.passages, finder.vector)
+        best = passage_ranking.best_passages(wanted, words.passages, finder.vector)
     hits = await store.get_hits(finder.session, keys, asked.filter, asked.include_inactive, best)
     return {
         key: (hit.memory, Passage(*stored[:2]) if stored else snippets.likeliest(await cut_now(hit.body)))

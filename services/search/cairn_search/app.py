@@ -7,10 +7,10 @@ from pydantic import Field, PositiveFloat
 
 from cairn_api.v1.embedder_pb2_grpc import EmbedderServiceStub
 from cairn_api.v1.search_pb2_grpc import add_SearchServiceServicer_to_server
-from cairn_common.rpc import channel, serving
-from cairn_common.search_sizes import BREADTH
-from cairn_common.settings import DatabaseSettings, Limits, Peers
+from cairn_core.search_sizes import BREADTH
 from cairn_db.database import open_database
+from cairn_runtime.rpc import channel, serving
+from cairn_runtime.settings import DatabaseSettings, Limits, Peers
 from cairn_search.embedder import Embedder
 from cairn_search.rpc import SearchService
 

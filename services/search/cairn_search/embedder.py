@@ -7,10 +7,10 @@ import numpy as np
 
 from cairn_api.v1 import embedder_pb2 as pb
 from cairn_api.v1 import embedder_pb2_grpc
-from cairn_common.proofs import Proof
-from cairn_common.rpc import call
-from cairn_search.rules.ranking import QueryVector
-from cairn_search.rules.strength import is_legible, tuning_of
+from cairn_core.proofs import Proof
+from cairn_runtime.rpc import call
+from cairn_search.policy.ranking import QueryVector
+from cairn_search.policy.strength import is_legible, tuning_of
 
 _RERANK_TIMEOUT_S = 20.0
 

@@ -8,24 +8,25 @@ from itertools import compress
 
 import numpy as np
 
-from cairn_common.analysis import needles
-from cairn_common.filters import Filter
-from cairn_common.passages import Passage
-from cairn_common.proofs import Proof
-from cairn_common.vocabulary import TRUST_LEVELS
+from cairn_core.proofs import Proof
+from cairn_core.text.analysis import needles
+from cairn_core.text.passages import Passage
+from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Database, Row, Session
+from cairn_runtime.filters import Filter
 from cairn_search import store
+from cairn_search.candidates import Finder, cut_now, query_vector, terms_of, words_of
 from cairn_search.embedder import Embedder
-from cairn_search.finding import Finder, cut_now, query_vector, terms_of, words_of
-from cairn_search.rules import ranking, recalling
-from cairn_search.rules.paths import bears_on, path_query, share_named, telling
-from cairn_search.rules.ranking import Ranked
-from cairn_search.rules.recalling import PathSigns, Placed, public_key
-from cairn_search.rules.snippets import Snippets
-from cairn_search.rules.strength import STRONG, verdict
-from cairn_search.rules.words import NUMBER_BITS, PassageScores, Query
-from cairn_search.sieve import Sieve
-from cairn_search.wording import Lexicon, Wording
+from cairn_search.filters import Sieve
+from cairn_search.keyword_scores import Lexicon, Wording
+from cairn_search.policy import passages as passage_ranking
+from cairn_search.policy import ranking
+from cairn_search.policy.bm25 import NUMBER_BITS, PassageScores, Query
+from cairn_search.policy.passages import PathSigns, Placed, public_key
+from cairn_search.policy.paths import bears_on, path_query, share_named, telling
+from cairn_search.policy.ranking import Ranked
+from cairn_search.policy.snippets import Snippets
+from cairn_search.policy.strength import STRONG, verdict
 
 _BY_PATHS = 10  # candidates by their names, and as many by their history
 _MOST_ANCHORED = 100
@@ -114,7 +115,7 @@ async def _ranked(
 ) -> list[Ranked]:
     def rank(found: Sequence[ranking.Candidate], among: int) -> list[Ranked]:
         with_words = replace(signs, words=of_paths.scores) if of_paths else signs
-        return recalling.rank_passages(found, words.scores, finder.vector, with_words, among)
+        return passage_ranking.rank_passages(found, words.scores, finder.vector, with_words, among)
 
     by_paths = await of_paths.best(_BY_PATHS) if of_paths else []
     by_history = (await finder.sieve.first(signs.most_hinted(), _BY_PATHS)).tolist()
@@ -138,14 +139,14 @@ async def _withheld(allowed: Finder, words: Wording[PassageScores]) -> set[int]:
     )
     is_allowed = await sieve.allows(np.array([candidate.key for candidate in finder.candidates], np.int64))
     barred = list(compress(finder.candidates, ~is_allowed))
-    ranked = recalling.rank_passages(barred, words.scores, finder.vector, PathSigns())
+    ranked = passage_ranking.rank_passages(barred, words.scores, finder.vector, PathSigns())
     return {hit.key >> NUMBER_BITS for hit in ranked if hit.strength >= STRONG}
 
 
 def _worth_reading(ranked: Sequence[Ranked], asked: Recall, anchored: _Anchored) -> list[Ranked]:
     """Every anchored memory's best passage, and the best of the rest."""
     least = _UNASKED_STRENGTH if asked.is_unasked else 0
-    leads = [hit for hit in recalling.one_each(ranked) if hit.key >> NUMBER_BITS in anchored.keys]
+    leads = [hit for hit in passage_ranking.one_each(ranked) if hit.key >> NUMBER_BITS in anchored.keys]
     others = [hit for hit in ranked if hit.key >> NUMBER_BITS not in anchored.rules and hit.strength >= least]
     count = asked.max_chars // _CHARS_PER_ENTRY + _FETCHED + min(len(asked.seen), _MOST_SKIPPED)
     return list(dict.fromkeys([*leads, *ranking.keeping_approved(others)[:count]]))
@@ -182,7 +183,7 @@ def _in_order(
     """The memories, and the passages that name them by their places."""
     others = {each.placed.hit: each for each in unseen if each.memory_key not in anchored.rules}
     shares = {title: share_named(title, by_paths) for title in {each.memory["title"] for each in unseen}}
-    order = recalling.in_reading_order(
+    order = passage_ranking.in_reading_order(
         [each.placed._replace(title_share=shares[each.memory["title"]]) for each in others.values()]
     )
     listed = [each for each in unseen if each.memory_key in anchored.rules]

@@ -4,19 +4,19 @@ from dataclasses import dataclass, replace
 
 from cairn_api.v1 import search_pb2 as pb
 from cairn_api.v1 import search_pb2_grpc
-from cairn_common.errors import InvalidArgument, require_at_most, require_one_of
-from cairn_common.filters import read_filter
-from cairn_common.rows import to_message
-from cairn_common.rpc import Context, proof_of
-from cairn_common.scopes import scope_path
-from cairn_common.search_sizes import BREADTH
-from cairn_common.settings import Limits
-from cairn_common.texts import UNSTORABLE
-from cairn_common.vocabulary import SEARCH_MODES, TRUST_LEVELS
+from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
+from cairn_core.scopes import scope_path
+from cairn_core.search_sizes import BREADTH
+from cairn_core.text.validation import UNSTORABLE
+from cairn_core.vocabulary import SEARCH_MODES, TRUST_LEVELS
 from cairn_db.database import Database
+from cairn_runtime.filters import read_filter
+from cairn_runtime.rows import to_message
+from cairn_runtime.rpc import Context, proof_of
+from cairn_runtime.settings import Limits
 from cairn_search import actions, recall
 from cairn_search.embedder import Embedder, NotLocal
-from cairn_search.rules.paths import read_paths
+from cairn_search.policy.paths import read_paths
 
 _DEFAULT_HITS = 10
 _MOST_SEEN = 1000

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cairn_common.filters import Filter
-from cairn_common.passage_terms import COUNT_BITS, LENGTH_BITS
-from cairn_common.rows import with_signals
-from cairn_common.search_sizes import BREADTH, VAST_PASSAGES
+from cairn_core.search_sizes import BREADTH, VAST_PASSAGES
+from cairn_core.text.passage_terms import COUNT_BITS, LENGTH_BITS
 from cairn_db.database import Row, Session
 from cairn_db.literals import HalfVector, array_literal
 from cairn_db.queries import load_queries
-from cairn_search.rules import ranking, words
+from cairn_runtime.filters import Filter
+from cairn_runtime.rows import with_signals
+from cairn_search.policy import bm25, ranking
 
 _SQL = load_queries(__file__)
 _PASSAGE_POSTING = np.dtype([("memory", ">i8"), ("term", ">i2"), ("bytes", ">i4")])
@@ -46,12 +46,12 @@ class Anchored(NamedTuple):
 
 
 class ForPaths(NamedTuple):
-    postings: words.Postings
+    postings: bm25.Postings
     changed_with: dict[int, float]
     anchored: list[Anchored]
 
 
-def _numbers(packed: bytes) -> words.Keys:
+def _numbers(packed: bytes) -> bm25.Keys:
     return np.frombuffer(packed, ">i8").astype(np.int64)
 
 
@@ -59,18 +59,18 @@ def _filtering(wanted: Filter) -> Row:
     return vars(wanted) | {"narrows": wanted.narrows, "or_own": isinstance(wanted, OrOwn)}
 
 
-def _in_passages(postings: bytes | None, packed: bytes | None) -> words.Occurrences:
+def _in_passages(postings: bytes | None, packed: bytes | None) -> bm25.Occurrences:
     rows, places = (
         np.frombuffer(postings or b"", _PASSAGE_POSTING),
         np.frombuffer(packed or b"", ">u4").astype(np.int64),
     )
     term, memory = (np.repeat(rows[column].astype(np.int64), rows["bytes"] // 4) for column in ("term", "memory"))
-    key = memory << words.NUMBER_BITS | places >> LENGTH_BITS + COUNT_BITS
-    return words.Occurrences(term - 1, key, (places >> COUNT_BITS) % 2**LENGTH_BITS, places % 2**COUNT_BITS)
+    key = memory << bm25.NUMBER_BITS | places >> LENGTH_BITS + COUNT_BITS
+    return bm25.Occurrences(term - 1, key, (places >> COUNT_BITS) % 2**LENGTH_BITS, places % 2**COUNT_BITS)
 
 
-def _postings(row: Row, terms: Sequence[int]) -> words.Postings:
-    return words.Postings(
+def _postings(row: Row, terms: Sequence[int]) -> bm25.Postings:
+    return bm25.Postings(
         documents=row["documents"],
         total_length=row["total_length"],
         by_term=dict(zip(terms, map(_numbers, row["postings"]), strict=True)),
@@ -89,26 +89,26 @@ def _reading(terms: Sequence[int], wanted: Filter, breadth: int) -> Row:
 
 async def read_postings(
     session: Session, terms: Sequence[int], wanted: Filter, include_inactive: bool, breadth: int = 0
-) -> words.Postings:
+) -> bm25.Postings:
     asked = _reading(terms, wanted, breadth)
     (row,) = await session.rows(_SQL["read_postings"], **asked, include_inactive=include_inactive)
     return _postings(row, terms)
 
 
-async def read_in_passages(session: Session, terms: Sequence[int], keys: Iterable[int]) -> words.Occurrences | None:
+async def read_in_passages(session: Session, terms: Sequence[int], keys: Iterable[int]) -> bm25.Occurrences | None:
     packed = await session.value(_SQL["read_in_passages"], terms=array_literal(terms), keys=array_literal(keys))
     return _in_passages(*packed) if packed[0] else None
 
 
-async def read_approved(session: Session, wanted: Filter) -> words.Keys:
+async def read_approved(session: Session, wanted: Filter) -> bm25.Keys:
     return _numbers(await session.value(_SQL["read_approved"], **_filtering(wanted)))
 
 
-async def read_passing(session: Session, wanted: Filter, most: int | None = None) -> words.Keys:
+async def read_passing(session: Session, wanted: Filter, most: int | None = None) -> bm25.Keys:
     return _numbers(await session.value(_SQL["read_passing"], **_filtering(wanted), most=most))
 
 
-async def first_passing(session: Session, wanted: Filter, keys: Iterable[int], count: int) -> words.Keys:
+async def first_passing(session: Session, wanted: Filter, keys: Iterable[int], count: int) -> bm25.Keys:
     asked = _filtering(wanted) | {"keys": array_literal(keys), "count": count}
     return _numbers(await session.value(_SQL["first_passing"], **asked))
 
@@ -119,14 +119,14 @@ def _near(vector: ranking.QueryVector) -> Row:
 
 async def nearest_in_cells(
     session: Session, vector: ranking.QueryVector, breadth: int, chunks: int, active_only: bool
-) -> words.Keys | None:
+) -> bm25.Keys | None:
     """Each chunk's memory, the nearest first. None where the cells are not ready."""
     asked = {"breadth": breadth, "chunks": chunks, "memories": ranking.CANDIDATES, "active_only": active_only}
     packed = await session.value(_SQL["nearest_in_cells"], **_near(vector), **asked)
     return None if packed is None else _numbers(packed)
 
 
-async def nearest_among(session: Session, vector: ranking.QueryVector, keys: Iterable[int], count: int) -> words.Keys:
+async def nearest_among(session: Session, vector: ranking.QueryVector, keys: Iterable[int], count: int) -> bm25.Keys:
     return _numbers(await session.value(_SQL["nearest_among"], **_near(vector), keys=array_literal(keys), count=count))
 
 
@@ -151,7 +151,7 @@ async def find_candidates(
     wanted: Filter,
     has_unwanted: bool,
     count: int = ranking.CANDIDATES,
-    by_meaning: words.Keys | None = None,
+    by_meaning: bm25.Keys | None = None,
 ) -> tuple[list[ranking.Candidate], bool]:
     """`by_meaning` takes the place of a scan. Also returns whether some memory in reach has no vector yet."""
     (row,) = await session.rows(
@@ -170,7 +170,7 @@ async def find_candidates(
 
 
 def _hit(row: Row) -> Hit:
-    first = row["key"] << words.NUMBER_BITS
+    first = row["key"] << bm25.NUMBER_BITS
     passages = {first | number: StoredPassage(*rest) for number, *rest in row["passages"] or ()}
     memory = with_signals(row["memory"], {row["memory"]["id"]: row["signals"]})
     return Hit(dict(memory), row["body"] or "", passages)

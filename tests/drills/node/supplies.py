@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from cairn_cli.local.programs import postgres_programs
+from cairn_server.local.programs import postgres_programs
 from tests.drills.building import build_image, podman
 from tests.support.programs import program
 from tools.releases import COMMITS, released

@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 
-from cairn_common.errors import Unavailable
+from cairn_core.errors import Unavailable
 
 
 def _is_absent(failure: EntryNotFoundError) -> bool:

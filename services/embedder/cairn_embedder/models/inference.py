@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cairn_common.errors import Unavailable
+from cairn_core.errors import Unavailable
 from cairn_embedder.models.base import Vectors
 from cairn_embedder.models.files import model_file
 from cairn_embedder.models.networks import built_network

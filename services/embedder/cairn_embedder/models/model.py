@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cairn_embedder import rules
+from cairn_embedder import policy
 from cairn_embedder.models.base import Encoder, TooLong, Vectors
 
 _SMALLEST_SPLIT_CHARS = 32
@@ -24,15 +24,15 @@ async def _unit_vectors(encoder: Encoder, prefix: str, texts: Sequence[str], *, 
 
 @dataclass(frozen=True)
 class Model:
-    spec: rules.ModelSpec
+    spec: policy.ModelSpec
     encoder: Encoder
     dimensions: int
     background: float
 
     @classmethod
-    async def calibrated(cls, spec: rules.ModelSpec, encoder: Encoder) -> "Model":
-        questions = await _unit_vectors(encoder, spec.query_prefix, rules.UNRELATED_QUESTIONS, is_urgent=True)
-        statements = await _unit_vectors(encoder, spec.document_prefix, rules.UNRELATED_STATEMENTS, is_urgent=True)
+    async def calibrated(cls, spec: policy.ModelSpec, encoder: Encoder) -> "Model":
+        questions = await _unit_vectors(encoder, spec.query_prefix, policy.UNRELATED_QUESTIONS, is_urgent=True)
+        statements = await _unit_vectors(encoder, spec.document_prefix, policy.UNRELATED_STATEMENTS, is_urgent=True)
         return cls(spec, encoder, questions.shape[1], max(0.0, float((questions @ statements.T).mean())))
 
     async def _vectors(self, prefix: str, texts: Sequence[str], *, is_urgent: bool) -> Vectors:
@@ -47,7 +47,7 @@ class Model:
         except TooLong:
             if len(text) <= _SMALLEST_SPLIT_CHARS:
                 raise
-            return await self.embed_query(rules.halves(text)[0])
+            return await self.embed_query(policy.halves(text)[0])
         return vector
 
     async def embed_memory(self, title: str, body: str) -> Vectors:
@@ -57,7 +57,7 @@ class Model:
         """Takes headings and texts. Gives a vector for each chunk, and the number of its passage."""
         count = self.encoder.count_tokens
         budget = self.spec.chunk_tokens - _MARKER_TOKENS - count(self.spec.document_prefix)
-        chunked = await asyncio.to_thread(lambda: [rules.chunk(*passage, count, budget) for passage in passages])
+        chunked = await asyncio.to_thread(lambda: [policy.chunk(*passage, count, budget) for passage in passages])
         numbers = [number for number, chunks in enumerate(chunked) for _ in chunks]
         with suppress(TooLong):  # a provider takes many at once
             chunks = [chunk for chunks in chunked for chunk in chunks]
@@ -72,7 +72,7 @@ class Model:
             if len(chunks) > 1:
                 parts = [[chunk] for chunk in chunks]
             elif len(chunks[0]) > _SMALLEST_SPLIT_CHARS:
-                parts = [[half] for half in rules.halves(chunks[0]) if half.strip()]
+                parts = [[half] for half in policy.halves(chunks[0]) if half.strip()]
             else:
                 raise
         return np.concatenate([await self._embed_chunks(part) for part in parts])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
-from cairn_common.errors import Unavailable
+from cairn_core.errors import Unavailable
 from cairn_embedder.models.files import cached_file, model_file, optional_file
 
 _QUANTIZED = "onnx/model_quantized.onnx"

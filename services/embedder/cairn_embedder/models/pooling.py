@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cairn_common.errors import Unavailable
+from cairn_core.errors import Unavailable
 from cairn_embedder.models.base import Vectors
 from cairn_embedder.models.files import cached_file, model_file, optional_file
 

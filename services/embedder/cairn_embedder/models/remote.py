@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 import numpy as np
 
-from cairn_common.errors import Unavailable
+from cairn_core.errors import Unavailable
 from cairn_embedder.models.base import TooLong, Vectors
 
 _BATCH = 16

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cairn_gateway.arguments import Parameter
-from cairn_gateway.server import TOOLS
+from cairn_gateway.mcp.server import TOOLS
 from cairn_gateway.tools.tool import ID, Tool
 
 BASE = "/api/v1"

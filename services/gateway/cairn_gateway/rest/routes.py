@@ -9,12 +9,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from cairn_common.errors import CairnError, InvalidArgument, NotFound
-from cairn_gateway.door import VISIT, Door
+from cairn_core.errors import CairnError, InvalidArgument, NotFound
+from cairn_gateway.admission.checks import VISIT, Door
+from cairn_gateway.mcp.server import run_tool
 from cairn_gateway.replies import Json
 from cairn_gateway.rest.endpoints import BASE, ENDPOINTS, STATUSES, Endpoint
 from cairn_gateway.rest.openapi import description
-from cairn_gateway.server import run_tool
 from cairn_gateway.settings import Settings
 from cairn_gateway.usage import UseCounter
 

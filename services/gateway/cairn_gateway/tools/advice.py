@@ -3,8 +3,8 @@
 from cairn_api.v1 import status_pb2 as pb
 from cairn_gateway.arguments import Parameter
 from cairn_gateway.replies import Json
+from cairn_gateway.request import Visit
 from cairn_gateway.tools.tool import Tool, object_of
-from cairn_gateway.visit import Visit
 
 
 async def _advise(visit: Visit, arguments: Json) -> Json:

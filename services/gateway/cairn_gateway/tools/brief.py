@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from cairn_api.v1 import memory_pb2, search_pb2, types_pb2
-from cairn_common.briefs import RULE_FIELDS
-from cairn_common.errors import InvalidArgument, Unavailable
-from cairn_common.scopes import lineage, scope_path
+from cairn_core.briefs import RULE_FIELDS
+from cairn_core.errors import InvalidArgument, Unavailable
+from cairn_core.scopes import lineage, scope_path
 from cairn_gateway import replies
 from cairn_gateway.arguments import Parameter
-from cairn_gateway.guidance import ROUTING
+from cairn_gateway.mcp.instructions import ROUTING
 from cairn_gateway.replies import Json, Size, steady_size
+from cairn_gateway.request import Visit
 from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, Tool, object_of
-from cairn_gateway.visit import Visit
 
 _DEFAULT_CHARS = 7700
 _FEWEST_CHARS = 500

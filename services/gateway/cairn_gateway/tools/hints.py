@@ -3,11 +3,11 @@
 from google.protobuf import json_format
 
 from cairn_api.v1 import hints_pb2 as pb
-from cairn_common.errors import InvalidArgument
+from cairn_core.errors import InvalidArgument
 from cairn_gateway.arguments import Parameter
 from cairn_gateway.replies import Json
+from cairn_gateway.request import Visit
 from cairn_gateway.tools.tool import INTEGER, Tool, object_of
-from cairn_gateway.visit import Visit
 
 
 async def _set_hints(visit: Visit, arguments: Json) -> Json:

@@ -4,14 +4,14 @@ import json
 from collections.abc import Sequence
 
 from cairn_api.v1 import search_pb2 as pb
-from cairn_common.errors import InvalidArgument
-from cairn_common.vocabulary import TRUST_LEVELS
+from cairn_core.errors import InvalidArgument
+from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Parameter
 from cairn_gateway.replies import Json, Size
-from cairn_gateway.tools.searching import NO_MATCH, WEAK_MATCH, popped_filter
+from cairn_gateway.request import Visit
+from cairn_gateway.tools.search import NO_MATCH, WEAK_MATCH, popped_filter
 from cairn_gateway.tools.tool import MEMORIES, STRING, Tool, object_of
-from cairn_gateway.visit import Visit
 
 _DEFAULT_CHARS = 4000
 _FEWEST_CHARS = 500

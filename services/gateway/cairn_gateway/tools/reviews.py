@@ -4,8 +4,8 @@ from cairn_api.v1 import memory_pb2, types_pb2
 from cairn_gateway import replies
 from cairn_gateway.arguments import Parameter
 from cairn_gateway.replies import Json
+from cairn_gateway.request import Visit
 from cairn_gateway.tools.tool import INTEGER, REVIEW, STRING, Tool, array_of, object_of
-from cairn_gateway.visit import Visit
 
 
 def _review_json(review: types_pb2.Review, portal_url: str) -> Json:

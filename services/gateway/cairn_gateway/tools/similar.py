@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import search_pb2, types_pb2
-from cairn_common.errors import CairnError
-from cairn_common.scopes import PERSONAL
+from cairn_core.errors import CairnError
+from cairn_core.scopes import PERSONAL
 from cairn_gateway import replies
 from cairn_gateway.replies import Json
-from cairn_gateway.visit import Visit
+from cairn_gateway.request import Visit
 
 Found = search_pb2.FindSimilarResponse | None  # None where the lookup failed
 

@@ -1,13 +1,13 @@
 """A coordinator's tools: scopes, and their readers and writers."""
 
 from cairn_api.v1 import identity_pb2 as pb
-from cairn_common.errors import Forbidden, InvalidArgument
-from cairn_common.scopes import scope_path
+from cairn_core.errors import Forbidden, InvalidArgument
+from cairn_core.scopes import scope_path
 from cairn_gateway import replies
 from cairn_gateway.arguments import Parameter
 from cairn_gateway.replies import Json
+from cairn_gateway.request import Visit
 from cairn_gateway.tools.tool import BOOLEAN, INTEGER, STRING, Tool, array_of, object_of
-from cairn_gateway.visit import Visit
 
 _SCOPE = Parameter("scope", "string", "A scope that you manage, such as acme/platform.", required=True)
 _USER = Parameter("user", "string", "A person's name in Cairn.")

@@ -7,9 +7,9 @@ from typing import Literal
 import mcp_types
 
 from cairn_gateway.arguments import Parameter, input_schema
-from cairn_gateway.guidance import ROUTING
+from cairn_gateway.mcp.instructions import ROUTING
 from cairn_gateway.replies import Json
-from cairn_gateway.visit import Visit
+from cairn_gateway.request import Visit
 
 STRING: Json = {"type": "string"}
 INTEGER: Json = {"type": "integer"}

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
-from cairn_common.errors import (
+from cairn_core.errors import (
     CairnError,
     Forbidden,
     InvalidArgument,
@@ -15,24 +15,24 @@ from cairn_common.errors import (
     no_live_credential,
     require_at_most,
 )
-from cairn_common.proofs import Proof, cookie_proof, new_secret, repeatable_secret, token_proof
-from cairn_common.scopes import scope_path, unknown_scope
-from cairn_common.secret_scan import SecretScanner
-from cairn_common.texts import require_storable
-from cairn_common.times import parse_duration
+from cairn_core.proofs import Proof, cookie_proof, new_secret, repeatable_secret, token_proof
+from cairn_core.scopes import scope_path, unknown_scope
+from cairn_core.secret_scan import SecretScanner
+from cairn_core.text.validation import require_storable
+from cairn_core.times import parse_duration
 from cairn_db.database import Database, Row, Session
-from cairn_identity import rules, store
-from cairn_identity.actions.managing import Management, managing
+from cairn_identity import policy, store
+from cairn_identity.actions.transaction import Management, managing
 
 
 def checked_client_name(typed: str, scanner: SecretScanner) -> str:
     """A token's name is shown beside all that it writes."""
-    require_at_most("client", len(typed), rules.MAX_CLIENT_CHARS, "characters")
+    require_at_most("client", len(typed), policy.MAX_CLIENT_CHARS, "characters")
     scanner.refuse_secrets({"client": require_storable("client", typed)})
     return " ".join(typed.split())
 
 
-async def authenticate(db: Database, proof: Proof) -> rules.Caller:
+async def authenticate(db: Database, proof: Proof) -> policy.Caller:
     caller, is_use_unrecorded = await store.authenticate(db.session(proof))
     if caller is None:
         raise no_live_credential()
@@ -42,9 +42,9 @@ async def authenticate(db: Database, proof: Proof) -> rules.Caller:
     return caller
 
 
-async def _holder(m: Management, name: str) -> rules.Principal:
+async def _holder(m: Management, name: str) -> policy.Principal:
     """The caller, or an agent of a team that they manage. The operator may name anyone."""
-    rules.require_browser(m.caller)
+    policy.require_browser(m.caller)
     principal = await m.principal(name or (m.caller.name if m.caller else ""))
     if m.caller and principal.id != m.caller.principal_id:
         if not principal.team:
@@ -53,7 +53,7 @@ async def _holder(m: Management, name: str) -> rules.Principal:
     return principal
 
 
-def _require_enabled(principal: rules.Principal) -> None:
+def _require_enabled(principal: policy.Principal) -> None:
     if principal.is_disabled:
         raise InvalidState(f"{principal.name} is disabled.", status="disabled")
 
@@ -69,9 +69,9 @@ async def held_scope_id(m: Management, typed_path: str) -> int | None:
 
 
 async def create_token(
-    db: Database, proof: Proof | None, name: str, terms: rules.TokenTerms, org: str = "", request_id: str = ""
+    db: Database, proof: Proof | None, name: str, terms: policy.TokenTerms, org: str = "", request_id: str = ""
 ) -> str:
-    lifetime = parse_duration("expires", terms.expires or rules.DEFAULT_TOKEN_LIFETIME)
+    lifetime = parse_duration("expires", terms.expires or policy.DEFAULT_TOKEN_LIFETIME)
     if terms.read_only and terms.coordinator:
         raise InvalidArgument("A coordinator's token cannot be read-only.", field="coordinator")
     async with managing(db, proof, org) as m:
@@ -112,7 +112,7 @@ async def revoke_credential(db: Database, proof: Proof | None, id_or_token: str)
     with suppress(ValueError):
         credential_id = UUID(id_or_token.strip())
     async with managing(db, proof) as m:
-        rules.require_browser(m.caller)
+        policy.require_browser(m.caller)
         found = await store.find_credential(m.tx, credential_id, id_or_token.strip())
         if found is None or (m.caller and found["org"] != m.org):
             raise unknown
@@ -133,7 +133,7 @@ async def create_sign_in_link(db: Database, org: str, name: str) -> str:
         if principal.kind != "user":
             raise InvalidArgument(f"{principal.name} is an agent, and agents never sign in.", field="name")
         secret = new_secret("lnk")
-        await store.create_link(m.tx, principal.id, secret, rules.LINK_LIFETIME)
+        await store.create_link(m.tx, principal.id, secret, policy.LINK_LIFETIME)
         return secret
 
 
@@ -163,7 +163,7 @@ async def sign_in(db: Database, link_secret: str, request_id: str = "") -> str:
     cookie = repeatable_secret("web", link_secret, request_id)
     async with db.transaction(None) as tx:
         if principal_id := await store.use_link(tx, link_secret):
-            return await start_browser_sign_in(tx, principal_id, "link", rules.BROWSER_LIFETIME, cookie)
+            return await start_browser_sign_in(tx, principal_id, "link", policy.BROWSER_LIFETIME, cookie)
         if await store.is_just_issued(tx, cookie_proof(cookie)):
             return cookie
     raise _dead_link()

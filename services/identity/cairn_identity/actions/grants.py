@@ -1,18 +1,18 @@
 """Membership."""
 
-from cairn_common.errors import Conflict, InvalidState, require_one_of
-from cairn_common.proofs import Proof
-from cairn_common.vocabulary import ROLES
+from cairn_core.errors import Conflict, InvalidState, require_one_of
+from cairn_core.proofs import Proof
+from cairn_core.vocabulary import ROLES
 from cairn_db.database import Database, Row
-from cairn_identity import rules, store
-from cairn_identity.actions.managing import Management, managing
+from cairn_identity import policy, store
+from cairn_identity.actions.transaction import Management, managing
 
 
-async def _sharing_warning(m: Management, principal: rules.Principal, path: str, cascades: bool) -> str:
+async def _sharing_warning(m: Management, principal: policy.Principal, path: str, cascades: bool) -> str:
     if not principal.team or not (team := await store.find_scope(m.tx, principal.team)):
         return ""
     is_visible = m.caller is None or team.role or team.is_managed
-    return rules.sharing_warning(principal.name, team.path if is_visible else "", path, cascades)
+    return policy.sharing_warning(principal.name, team.path if is_visible else "", path, cascades)
 
 
 async def give_grant(
@@ -30,10 +30,10 @@ async def give_grant(
     """Replaces the principal's grant on that scope, if they have one. Returns any warning for whoever gave it."""
     role = require_one_of("role", role.strip().lower(), ROLES)
     async with managing(db, proof, path) as m:
-        rules.require_browser(m.caller, or_coordinator=True)
+        policy.require_browser(m.caller, or_coordinator=True)
         scope, principal = await m.managed_scope(path), await m.member(name, kind)
         before = await store.granted_role(m.tx, principal.id, scope.id)
-        rules.require_may_touch(m.caller, role, before)
+        policy.require_may_touch(m.caller, role, before)
         if principal.is_disabled:
             raise InvalidState(f"{principal.name} is disabled.", status="disabled")
         held_role, held_cascades = await store.direct_grant(m.tx, principal.id, scope.id)
@@ -48,10 +48,10 @@ async def give_grant(
 async def revoke_grant(db: Database, proof: Proof | None, path: str, name: str, kind: str = "") -> bool:
     """Returns whether there was one."""
     async with managing(db, proof, path) as m:
-        rules.require_browser(m.caller, or_coordinator=True)
+        policy.require_browser(m.caller, or_coordinator=True)
         scope, principal = await m.managed_scope(path), await m.member(name, kind)
         before = await store.granted_role(m.tx, principal.id, scope.id)
-        rules.require_may_touch(m.caller, before)
+        policy.require_may_touch(m.caller, before)
         if principal.team == scope.path and not principal.is_disabled:
             raise InvalidState(
                 f"{scope.path} owns the agent {principal.name}. Disable the agent instead.", status="home"
@@ -62,7 +62,7 @@ async def revoke_grant(db: Database, proof: Proof | None, path: str, name: str, 
 
 async def list_grants(db: Database, proof: Proof, path: str, name: str, kind: str = "") -> list[Row]:
     async with managing(db, proof) as m:
-        rules.require_browser(m.caller, or_coordinator=True)
+        policy.require_browser(m.caller, or_coordinator=True)
         scope = await m.managed_scope(path) if path else None
         return await store.list_grants(m.tx, scope, name and (await m.member(name, kind)).name)
 
@@ -70,7 +70,7 @@ async def list_grants(db: Database, proof: Proof, path: str, name: str, kind: st
 async def list_access(db: Database, proof: Proof, path: str) -> list[Row]:
     """Everyone who reads a scope: a row for each grant, with no scope where the caller does not manage it."""
     async with managing(db, proof) as m:
-        rules.require_browser(m.caller)
+        policy.require_browser(m.caller)
         scope = await m.managed_scope(path)
         grants = await store.list_grants(m.tx, scope, "")
         named = {grant["name"] for grant in grants}

@@ -1,18 +1,18 @@
 """Users and team-owned agents."""
 
-from cairn_common.errors import Forbidden, InvalidArgument, InvalidState
-from cairn_common.proofs import Proof, repeatable_secret
+from cairn_core.errors import Forbidden, InvalidArgument, InvalidState
+from cairn_core.proofs import Proof, repeatable_secret
 from cairn_db.database import Database, Row
-from cairn_identity import rules, store
-from cairn_identity.actions.managing import Management, managing
+from cairn_identity import policy, store
+from cairn_identity.actions.transaction import Management, managing
 
 
 async def _add_user(m: Management, typed_org: str, name: str, email: str) -> int:
-    rules.require_admin(m.caller)
+    policy.require_admin(m.caller)
     org = await m.managed_scope(typed_org)
     if org.id != org.org_id:
         raise InvalidArgument(f"A user belongs to an organization, such as {org.org}.", field="org")
-    return await store.create_principal(m.tx, org.id, rules.principal_name(name), rules.email_address(email))
+    return await store.create_principal(m.tx, org.id, policy.principal_name(name), policy.email_address(email))
 
 
 async def create_user(db: Database, org: str, name: str, email: str = "") -> None:
@@ -23,7 +23,7 @@ async def create_user(db: Database, org: str, name: str, email: str = "") -> Non
 async def _invite(m: Management, user_id: int, secret: str) -> None:
     await store.mark_invited(m.tx, user_id)
     await store.end_links(m.tx, user_id)
-    await store.create_link(m.tx, user_id, secret, rules.INVITATION_LIFETIME)
+    await store.create_link(m.tx, user_id, secret, policy.INVITATION_LIFETIME)
 
 
 async def invite_user(db: Database, proof: Proof, name: str, email: str, request_id: str = "") -> str:
@@ -39,7 +39,7 @@ async def reinvite_user(db: Database, proof: Proof, name: str, request_id: str =
     """Ends their earlier links. Someone who has had a token may have personal notes, so they are not new either."""
     secret = repeatable_secret("lnk", proof, request_id, name)
     async with managing(db, proof) as m:
-        rules.require_admin(m.caller)
+        policy.require_admin(m.caller)
         user = await m.member(name, "user")
         if user.is_disabled:
             raise InvalidState(f"{user.name} is disabled.", status="disabled")
@@ -55,21 +55,21 @@ async def reinvite_user(db: Database, proof: Proof, name: str, request_id: str =
 
 async def create_agent(db: Database, proof: Proof | None, team_path: str, name: str) -> None:
     async with managing(db, proof, team_path) as m:
-        rules.require_browser(m.caller)
+        policy.require_browser(m.caller)
         team = await m.managed_scope(team_path)
-        agent_id = await store.create_principal(m.tx, team.org_id, rules.principal_name(name), team=team)
+        agent_id = await store.create_principal(m.tx, team.org_id, policy.principal_name(name), team=team)
         await store.give_grant(m.tx, agent_id, team.id, "writer", cascades=False)
 
 
-async def disable_principal(db: Database, proof: Proof | None, name: str, org: str = "") -> rules.Principal:
+async def disable_principal(db: Database, proof: Proof | None, name: str, org: str = "") -> policy.Principal:
     """Ends all of their credentials. What they wrote and approved stays. Returns them as they were."""
     async with managing(db, proof, org) as m:
-        rules.require_browser(m.caller)
+        policy.require_browser(m.caller)
         principal = await m.principal(name)
         if principal.team:
             await m.managed_scope(principal.team)
         else:
-            rules.require_admin(m.caller)
+            policy.require_admin(m.caller)
         async with m.keeping_an_admin(principal.org_id):
             await store.disable_principal(m.tx, principal)
         return principal
@@ -78,7 +78,7 @@ async def disable_principal(db: Database, proof: Proof | None, name: str, org: s
 async def list_principals(db: Database, proof: Proof | None, org: str = "") -> list[Row]:
     """For those who manage a scope, and so choose its members. An agent's team shows where it is visible."""
     async with managing(db, proof, org) as m:
-        rules.require_browser(m.caller, or_coordinator=True)
+        policy.require_browser(m.caller, or_coordinator=True)
         principals = await store.list_principals(m.tx, m.org)
         if m.caller is None:
             return principals

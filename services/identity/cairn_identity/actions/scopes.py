@@ -1,15 +1,15 @@
 """The scope tree."""
 
-from cairn_common.errors import Forbidden, require_at_most
-from cairn_common.proofs import Proof
-from cairn_common.scopes import lineage
-from cairn_common.secret_scan import SecretScanner
-from cairn_common.settings import Limits
-from cairn_common.texts import require_storable
+from cairn_core.errors import Forbidden, require_at_most
+from cairn_core.proofs import Proof
+from cairn_core.scopes import lineage
+from cairn_core.secret_scan import SecretScanner
+from cairn_core.text.validation import require_storable
 from cairn_db.database import Database, Row
-from cairn_identity import rules, store
-from cairn_identity.actions.managing import managing
+from cairn_identity import policy, store
+from cairn_identity.actions.transaction import managing
 from cairn_identity.callers import refuse_absent_caller
+from cairn_runtime.settings import Limits
 
 _DESCRIPTIONS_BYTES = 4_000_000  # a quarter of gRPC's limit
 
@@ -40,13 +40,13 @@ async def list_scopes(db: Database, proof: Proof | None, include_managed: bool =
 
 async def create_scope(db: Database, proof: Proof | None, typed_path: str, description: str = "") -> tuple[str, bool]:
     """Makes missing parents too, and adds no members. Returns the path, and whether it is new."""
-    path = rules.new_scope_path(typed_path)
+    path = policy.new_scope_path(typed_path)
     async with managing(db, proof, path) as m:
-        rules.require_browser(m.caller, or_coordinator=True)
-        missing, existing = lineage(path), list[rules.Scope]()
+        policy.require_browser(m.caller, or_coordinator=True)
+        missing, existing = lineage(path), list[policy.Scope]()
         while missing and (found := await store.find_scope(m.tx, missing[0])):
             missing, existing = missing[1:], [*existing, found]
-        rules.require_may_create(m.caller, existing, path)
+        policy.require_may_create(m.caller, existing, path)
         nearest = existing[-1] if existing else None
         by_person = m.caller is None or m.caller.channel == "browser"
         parent_id = nearest.id if nearest else None
@@ -61,13 +61,13 @@ async def create_scope(db: Database, proof: Proof | None, typed_path: str, descr
 async def describe_scope(db: Database, proof: Proof | None, path: str, description: str) -> None:
     """Saving a description in the browser also confirms it."""
     async with managing(db, proof, path) as m:
-        rules.require_browser(m.caller)
+        policy.require_browser(m.caller)
         await store.describe_scope(m.tx, await m.managed_scope(path), description, confirmed=True)
 
 
 async def delete_scope(db: Database, proof: Proof | None, path: str) -> None:
     async with managing(db, proof, path) as m:
-        rules.require_browser(m.caller)
+        policy.require_browser(m.caller)
         scope = await m.managed_scope(path)
         if m.caller and scope.id == scope.org_id:
             raise Forbidden("Only the operator can delete an organization.", needs="operator")

@@ -7,16 +7,16 @@ from urllib.parse import urlsplit
 
 from authlib.oauth2 import OAuth2Error
 
-from cairn_common.errors import InvalidArgument
-from cairn_common.proofs import Proof
-from cairn_common.secret_scan import SecretScanner
+from cairn_core.errors import InvalidArgument
+from cairn_core.proofs import Proof
+from cairn_core.secret_scan import SecretScanner
 from cairn_db.database import Database, Session
 from cairn_identity.actions import credentials
-from cairn_identity.actions.managing import managing
-from cairn_identity.oauth import redirects, registration, rules, store
+from cairn_identity.actions.transaction import managing
+from cairn_identity.oauth import policy, redirects, registration, store
 from cairn_identity.oauth.documents import DocumentFetcher
 from cairn_identity.oauth.protocol import Exchange, Reply, Request
-from cairn_identity.rules import require_browser
+from cairn_identity.policy import require_browser
 from cairn_identity.settings import OAuthSettings
 
 _DOCUMENT_MAX_AGE = timedelta(minutes=10)
@@ -57,14 +57,14 @@ class Authorizer:
         await store.save_client(self.db.session(None), client)
         return Reply(201, reply)
 
-    async def _known_client(self, session: Session, client_id: str) -> rules.Client | None:
-        if rules.is_document_url(client_id) and not self.settings.oauth_client_documents:
+    async def _known_client(self, session: Session, client_id: str) -> policy.Client | None:
+        if policy.is_document_url(client_id) and not self.settings.oauth_client_documents:
             return None
         return await store.find_client(session, client_id)
 
-    async def _current_client(self, client_id: str) -> rules.Client | None:
+    async def _current_client(self, client_id: str) -> policy.Client | None:
         session = self.db.session(None)
-        if not (rules.is_document_url(client_id) and self.settings.oauth_client_documents):
+        if not (policy.is_document_url(client_id) and self.settings.oauth_client_documents):
             return await self._known_client(session, client_id)
         if not (client := await store.find_client(session, client_id, _DOCUMENT_MAX_AGE)):
             client = registration.documented_client(client_id, await self.documents.fetch(client_id), self.scanner)

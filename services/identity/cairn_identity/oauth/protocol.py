@@ -24,9 +24,9 @@ from authlib.oauth2.rfc7009 import RevocationEndpoint
 from authlib.oauth2.rfc7636 import CodeChallenge
 from authlib.oauth2.rfc9207 import IssuerParameter
 
-from cairn_common.proofs import new_secret
-from cairn_common.texts import UNSTORABLE
-from cairn_identity.oauth.rules import AUTH_METHODS, Client, Connection
+from cairn_core.proofs import new_secret
+from cairn_core.text.validation import UNSTORABLE
+from cairn_identity.oauth.policy import AUTH_METHODS, Client, Connection
 from cairn_identity.settings import OAuthSettings
 
 _MAX_PARAMETERS = 50

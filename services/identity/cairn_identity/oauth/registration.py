@@ -8,12 +8,12 @@ from typing import Any
 from authlib.oauth2.rfc7591 import ClientMetadataClaims, InvalidClientMetadataError, InvalidRedirectURIError
 from joserfc.errors import JoseError
 
-from cairn_common.errors import SecretDetected
-from cairn_common.proofs import new_secret, stored_hash
-from cairn_common.secret_scan import SecretScanner
+from cairn_core.errors import SecretDetected
+from cairn_core.proofs import new_secret, stored_hash
+from cairn_core.secret_scan import SecretScanner
 from cairn_identity.oauth import redirects
-from cairn_identity.oauth.rules import AUTH_METHODS, GRANT_TYPES, Client
-from cairn_identity.rules import MAX_CLIENT_CHARS
+from cairn_identity.oauth.policy import AUTH_METHODS, GRANT_TYPES, Client
+from cairn_identity.policy import MAX_CLIENT_CHARS
 
 _MAX_REDIRECTS = 10
 _USED = ("redirect_uris", "token_endpoint_auth_method", "grant_types", "response_types", "client_name")

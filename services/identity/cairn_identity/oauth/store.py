@@ -4,10 +4,10 @@ from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
-from cairn_common.proofs import stored_hash, token_proof
+from cairn_core.proofs import stored_hash, token_proof
 from cairn_db.database import Session
 from cairn_db.queries import load_queries
-from cairn_identity.oauth.rules import CODE_LIFETIME, Client, Connection
+from cairn_identity.oauth.policy import CODE_LIFETIME, Client, Connection
 from cairn_identity.settings import OAuthSettings
 
 _SQL = load_queries(__file__)

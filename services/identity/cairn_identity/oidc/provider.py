@@ -16,7 +16,7 @@ from authlib.integrations.base_client.async_openid import AsyncOpenIDMixin
 from authlib.integrations.httpx_client import AsyncOAuth2Client
 from joserfc.errors import JoseError
 
-from cairn_common.errors import Unauthenticated, Unavailable
+from cairn_core.errors import Unauthenticated, Unavailable
 from cairn_identity.settings import OidcSettings, trusted_authorities
 
 _TIMEOUT_S = 8  # inside the portal's deadline, so that the page can name the cause

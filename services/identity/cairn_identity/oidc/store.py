@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
-from cairn_identity.oidc.rules import Person
+from cairn_identity.oidc.policy import Person
 from cairn_identity.settings import GroupGrant
 
 _SQL = load_queries(__file__)

@@ -3,20 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from cairn_common.errors import (
-    Forbidden,
-    InvalidArgument,
-    InvalidState,
-    NotFound,
-    Unauthenticated,
-    require_at_most,
-)
-from cairn_common.proofs import Proof
+from cairn_core.errors import Forbidden, InvalidArgument, InvalidState, NotFound, Unauthenticated, require_at_most
+from cairn_core.proofs import Proof
 from cairn_db.database import Database, Row, Session
-from cairn_identity import rules
+from cairn_identity import policy
 from cairn_identity import store as identity_store
 from cairn_identity.actions.credentials import authenticate, start_browser_sign_in
-from cairn_identity.actions.managing import Management, managing
+from cairn_identity.actions.transaction import Management, managing
 from cairn_identity.passkeys import store
 from cairn_identity.passkeys.ceremonies import Answer, Site, read_answer
 
@@ -25,8 +18,8 @@ _MAX_DIGESTS = 2000
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
-async def _person(db: Database, proof: Proof) -> rules.Caller:
-    rules.require_browser(caller := await authenticate(db, proof))
+async def _person(db: Database, proof: Proof) -> policy.Caller:
+    policy.require_browser(caller := await authenticate(db, proof))
     return caller
 
 
@@ -39,7 +32,7 @@ async def _spend_challenge(tx: Session, answer: Answer, purpose: str) -> list[st
 async def list_passkeys(db: Database, proof: Proof | None, org: str = "") -> tuple[list[Row], bool]:
     """One's own, or for an admin and the operator everyone's. Also returns whether the organization requires them."""
     async with managing(db, proof, org) as m:
-        rules.require_browser(m.caller)
+        policy.require_browser(m.caller)
         if m.caller is None:
             await m.managed_scope(org)
         holder = m.caller.name if m.caller and not m.caller.is_admin else ""
@@ -95,14 +88,14 @@ async def remove_passkey(db: Database, proof: Proof, passkey_id: str) -> None:
 
 async def confirm_passkey(db: Database, proof: Proof | None, id_or_code: str, org: str = "", name: str = "") -> None:
     async with managing(db, proof, org) as m:
-        rules.require_admin(m.caller)
+        policy.require_admin(m.caller)
         passkey = await _passkey(m, id_or_code, name and (await m.member(name, "user")).name)
         await store.confirm_passkey(m.tx, passkey["id"])
 
 
 async def set_rule(db: Database, proof: Proof | None, is_required: bool, org: str = "") -> None:
     async with managing(db, proof, org) as m:
-        rules.require_admin(m.caller)
+        policy.require_admin(m.caller)
         scope = await m.managed_scope(org or m.org)
         if scope.id != scope.org_id:
             raise InvalidArgument(f"The rule is for a whole organization, such as {scope.org}.", field="org")
@@ -142,7 +135,7 @@ async def sign_in(db: Database, site: Site, answer_text: str, issuer: str = "") 
             key = await _signer(tx, site, answer)
             if issuer in key.issuers:  # or a passkey would outlast the end of their account there
                 raise InvalidState("Your account is with the sign-in provider, so sign in through it.")
-            return await start_browser_sign_in(tx, key.principal_id, "passkey", rules.BROWSER_LIFETIME)
+            return await start_browser_sign_in(tx, key.principal_id, "passkey", policy.BROWSER_LIFETIME)
     except (InvalidArgument, InvalidState) as refusal:
         raise Unauthenticated(refusal.message) from None
 

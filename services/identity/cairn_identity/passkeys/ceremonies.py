@@ -13,8 +13,8 @@ from webauthn import helpers
 from webauthn.helpers import structs
 from webauthn.helpers.exceptions import WebAuthnException
 
-from cairn_common.errors import InvalidArgument, require_at_most
-from cairn_common.passkeys import passkey_origin
+from cairn_core.errors import InvalidArgument, require_at_most
+from cairn_core.passkeys import passkey_origin
 
 CHALLENGE_LIFETIME = timedelta(minutes=10)
 

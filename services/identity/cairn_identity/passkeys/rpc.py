@@ -1,15 +1,15 @@
 """The identity service's calls about passkeys."""
 
 from cairn_api.v1 import identity_pb2 as pb
-from cairn_common.rpc import Context, proof_of
-from cairn_common.secret_scan import SecretScanner
+from cairn_core.secret_scan import SecretScanner
 from cairn_db.database import Database
 from cairn_identity.actions.credentials import checked_client_name
 from cairn_identity.callers import Callers, open_to
 from cairn_identity.passkeys import actions
 from cairn_identity.passkeys.ceremonies import Site
-from cairn_identity.rules import BROWSER_LIFETIME
+from cairn_identity.policy import BROWSER_LIFETIME
 from cairn_identity.settings import OidcSettings
+from cairn_runtime.rpc import Context, proof_of
 
 
 class PasskeyCalls:

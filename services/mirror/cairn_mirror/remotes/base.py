@@ -14,8 +14,8 @@ from dulwich.pack import pack_objects_to_data
 from dulwich.refs import Ref
 from dulwich.repo import Repo
 
-from cairn_common.errors import Unavailable
-from cairn_mirror import rules
+from cairn_core.errors import Unavailable
+from cairn_mirror import policy
 
 BRANCH = Ref(b"refs/heads/main")
 
@@ -32,7 +32,7 @@ def _trees(repo: Repo, folder: str, tree_id: ObjectID) -> Iterator[tuple[str, by
     tree: Any = repo[tree_id]
     yield folder, tree.as_raw_string()
     for entry in tree.iteritems():
-        if stat.S_ISDIR(entry.mode) and rules.OWN_FOLDER.fullmatch(name := entry.path.decode(errors="replace")):
+        if stat.S_ISDIR(entry.mode) and policy.OWN_FOLDER.fullmatch(name := entry.path.decode(errors="replace")):
             yield from _trees(repo, f"{folder}/{name}".lstrip("/"), entry.sha)
 
 
@@ -69,7 +69,7 @@ class Remote:
         with self.connect() as (client, path):
             result = client.send_pack(path, update, lambda *_, **__: pack_objects_to_data(objects), said.extend)
         if refusal := (result.ref_status or {}).get(BRANCH):
-            raise Unavailable(f"The remote refused the push: {refusal}. {rules.hosts_words(bytes(said))}".strip())
+            raise Unavailable(f"The remote refused the push: {refusal}. {policy.hosts_words(bytes(said))}".strip())
         return head if found == base else found
 
 

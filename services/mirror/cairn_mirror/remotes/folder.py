@@ -13,7 +13,7 @@ from dulwich.objects import ZERO_SHA, ObjectID, ShaFile
 from dulwich.refs import HEADREF
 from dulwich.repo import Repo
 
-from cairn_common.errors import Unavailable
+from cairn_core.errors import Unavailable
 from cairn_mirror.remotes.base import BRANCH, Remote
 
 _LOOSE_OBJECTS = 100  # as git does: a pack for each small push would slow every later read

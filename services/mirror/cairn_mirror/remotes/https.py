@@ -10,8 +10,8 @@ from dulwich.client import GitClient, HTTPUnauthorized, Urllib3HttpGitClient
 from dulwich.config import ConfigDict
 from dulwich.errors import NotGitRepository
 
-from cairn_common.errors import Unavailable
-from cairn_mirror.rules import hosts_words
+from cairn_core.errors import Unavailable
+from cairn_mirror.policy import hosts_words
 
 _MAX_REASON_BYTES = 2000
 

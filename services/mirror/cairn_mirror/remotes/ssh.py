@@ -11,7 +11,7 @@ import paramiko
 from dulwich.client import GitClient, SSHGitClient, SSHVendor
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
-from cairn_common.errors import Unavailable
+from cairn_core.errors import Unavailable
 from cairn_mirror.addresses import SshAddress
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)  # it logs tracebacks of what it also raises

@@ -1,0 +1,1 @@
+"""`cairn connect` and `cairn doctor`: setting agents up."""

@@ -1,0 +1,91 @@
+"""The agents that `cairn connect` sets up, and where each keeps its configuration."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from cairn_cli.hooks import dialects
+from cairn_client.output import Json
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    program: str
+    server_file: str  # from the repository's root
+    servers_key: str
+    token_variable: str = ""  # as it is written inside a header
+    hook_file: str = ""
+    next_step: str = ""
+
+    @property
+    def user_file(self) -> Path | None:
+        """Codex reads a repository's own file only once that repository is trusted."""
+        if self.name != "codex":
+            return None
+        return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+
+    def server_files(self, root: Path) -> list[Path]:
+        return list(dict.fromkeys(filter(None, [self.user_file, root / self.server_file])))
+
+    @property
+    def hook_event(self) -> str:
+        return dialects.EVENTS[self.name]["start"][0]
+
+    def hook_output(self, text: str) -> Json:
+        return dialects.answer(self.name, "start", text)
+
+
+CLIENTS = {
+    client.name: client
+    for client in (
+        Client(
+            "claude-code",
+            "claude",
+            ".mcp.json",
+            "mcpServers",
+            "${CAIRN_TOKEN}",
+            ".claude/settings.json",
+            "Claude Code asks once whether to use this project's server.",
+        ),
+        Client(
+            "codex",
+            "codex",
+            ".codex/config.toml",
+            "mcp_servers",
+            hook_file=".codex/hooks.json",
+            next_step="In Codex, trust this repository so that its scope applies, and each new hook under /hooks.",
+        ),
+        Client(
+            "cursor",
+            "cursor",
+            ".cursor/mcp.json",
+            "mcpServers",
+            "${env:CAIRN_TOKEN}",
+            ".cursor/hooks.json",
+            "Cursor runs a project's hooks once you trust the workspace.",
+        ),
+        Client(
+            "vscode",
+            "code",
+            ".vscode/mcp.json",
+            "servers",
+            "${env:CAIRN_TOKEN}",
+            ".github/hooks/cairn.json",
+            "VS Code starts the server and runs the hooks once you trust the workspace.",
+        ),
+        Client(
+            "gemini",
+            "gemini",
+            ".gemini/settings.json",
+            "mcpServers",
+            "${CAIRN_TOKEN}",
+            ".gemini/settings.json",
+            "Gemini CLI ignores this project's settings until you trust the folder: it asks, or use /permissions.",
+        ),
+    )
+}
+
+
+def client_named(typed: str) -> Client:
+    return CLIENTS[dialects.client_name(typed)]

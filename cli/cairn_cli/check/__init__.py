@@ -1,0 +1,1 @@
+"""`cairn check`: what a change does to the team's memories."""

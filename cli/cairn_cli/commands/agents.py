@@ -1,0 +1,126 @@
+"""The commands that connect agents, and those that give people what agents get."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option, Typer
+
+from cairn_cli.commands.options import DryRunOption, JsonOption, ScopeOption
+from cairn_core.vocabulary import KINDS, SEARCH_MODES, TRUST_LEVELS
+
+agent_commands = Typer()
+
+MinTrustOption = Annotated[str, Option("--min-trust", help=f"At least this: {', '.join(TRUST_LEVELS)}.")]
+_PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+class CheckFormat(StrEnum):
+    text = "text"
+    github = "github"
+
+
+@agent_commands.command()
+def connect(
+    clients: Annotated[
+        list[str] | None,
+        Argument(help="claude-code, codex, cursor, vscode or gemini.", show_default="those installed"),
+    ] = None,
+    url: Annotated[str, Option(help="The MCP URL.", show_default="CAIRN_URL, this repository's, or the last")] = "",
+    scope: ScopeOption = "",
+    oauth: Annotated[bool, Option("--oauth", help="Let clients sign in by browser, not by CAIRN_TOKEN.")] = False,
+    hook: Annotated[bool, Option(help="Give the agent the brief, passages and files' rules unasked.")] = True,
+    remove: Annotated[bool, Option("--remove", help="Take Cairn out of their configuration.")] = False,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+    propose: Annotated[
+        bool | None,
+        Option(help="Ask the agent, at the end of work, to propose what it learned.", show_default="as it is; on"),
+    ] = None,
+    sign_in: Annotated[bool, Option("--sign-in", help="Sign this command and the hooks in by browser.")] = False,
+) -> None:
+    """Add Cairn to your agents' configuration, and bind this repository to a scope."""
+    from cairn_cli.agents import connect
+
+    if remove:
+        connect.remove(clients or [], dry_run, as_json)
+    else:
+        connect.add(clients or [], url, scope, oauth, hook, dry_run, as_json, propose, sign_in)
+
+
+@agent_commands.command()
+def doctor(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
+    """Check the URL, token, scope, model, brief and client configuration, and name the fix for each fault."""
+    from cairn_cli.agents import doctor
+
+    raise Exit(doctor.run(scope, as_json))
+
+
+@agent_commands.command()
+def search(
+    query: Annotated[list[str], Argument(help="A question, some words, or an identifier.")],
+    scope: ScopeOption = "",
+    kind: Annotated[list[str] | None, Option(help=f"Only these: {', '.join(KINDS)}.")] = None,
+    tag: Annotated[list[str] | None, Option(help="Only memories with all of these.")] = None,
+    min_trust: MinTrustOption = "",
+    include_inactive: Annotated[bool, Option("--include-inactive", help="Also superseded and retired ones.")] = False,
+    limit: Annotated[int, Option(min=1, help="How many hits.")] = 10,
+    mode: Annotated[str, Option(help=", ".join(SEARCH_MODES))] = "",
+    as_json: JsonOption = False,
+    offset: Annotated[int, Option(min=0, help="How many hits to pass over.")] = 0,
+) -> None:
+    """Search the memory."""
+    from cairn_cli.memories import search
+
+    filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "include_inactive": include_inactive}
+    paging = {"offset": offset} if offset else {}  # version 1's server refuses the argument
+    search.run(scope, {"query": " ".join(query), "limit": limit, "mode": mode, **filters, **paging}, as_json)
+
+
+@agent_commands.command()
+def recall(
+    task: Annotated[list[str], Argument(help="What you are about to do, or want to know.")],
+    path: Annotated[list[str] | None, Option(help="A file or folder that it concerns.")] = None,
+    scope: ScopeOption = "",
+    min_trust: MinTrustOption = "",
+    max_chars: Annotated[int, Option(min=0, help="The budget.", show_default="4000")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Print the passages that bear on a task."""
+    from cairn_cli.memories import recall
+
+    recall.run(scope, path or [], {"task": " ".join(task), "min_trust": min_trust, "max_chars": max_chars}, as_json)
+
+
+@agent_commands.command(add_help_option=False, context_settings=_PASSED_ON)
+def brief(context: Context) -> None:
+    """Print what an agent should know before it starts. Takes paths, --scope, --max-chars, --hook and --json."""
+    from cairn_cli.memories import brief
+
+    brief.main(context.args)
+
+
+@agent_commands.command(context_settings=_PASSED_ON)
+def hook(
+    client: Annotated[str, Argument(help="As for `cairn connect`.")],
+    moment: Annotated[str, Argument(help="prompt, file, end or compact.")],
+) -> None:
+    """Answer a client's event, read as JSON from standard input. `cairn connect` installs these."""
+    from cairn_cli.hooks import run
+
+    run.main([client, moment])
+
+
+@agent_commands.command()
+def check(
+    scope: ScopeOption = "",
+    flag: Annotated[bool, Option("--flag", help="Flag the stale ones, and clear those that hold again.")] = False,
+    as_json: JsonOption = False,
+    diff: Annotated[str, Option(metavar="BASE", help="Only the notes that the changes since this commit touch.")] = "",
+    format_: Annotated[CheckFormat, Option("--format", help="github prints annotations.")] = CheckFormat.text,
+    fix: Annotated[bool, Option("--fix", help="Propose an edit for each moved anchor.")] = False,
+    min_trust: Annotated[str, Option(help=f"Fail only for notes of this trust: {', '.join(TRUST_LEVELS)}.")] = "",
+) -> None:
+    """Check one scope's anchors against the working tree. No code leaves this machine."""
+    from cairn_cli.check import command
+
+    raise Exit(command.run(scope, flag, as_json, diff, format_ is CheckFormat.github, fix, min_trust))

@@ -1,0 +1,50 @@
+"""All commands. Modules import a service only to run it, so that client commands start fast."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from cairn_cli.commands.memories import memory_commands
+from cairn_cli.commands.repository import client
+from cairn_core.errors import SetupError
+
+_HAS_SERVER = find_spec("cairn_server") is not None
+
+
+def _needs_server() -> None:
+    """Part of the server, which is not installed."""
+    raise SetupError(
+        "This command is part of the server, and only cairn-client is installed. "
+        "Run `pip install git+URL` with the URL of Cairn's repository, without `#subdirectory=client`."
+    )
+
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+if _HAS_SERVER:
+    from cairn_server import serve, up
+    from cairn_server.admin.commands import admin
+
+    app.command()(up.up)
+    app.command()(serve.serve)
+    app.add_typer(admin, name="admin")
+else:
+    for name in ("up", "serve", "admin"):
+        app.command(name, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_needs_server)
+app.add_typer(client)
+app.add_typer(memory_commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("cairn" if _HAS_SERVER else "cairn-client"))
+        raise typer.Exit
+
+
+@app.callback()
+def _cairn(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    """A permission-aware memory for developers and their AI agents, served over MCP."""

@@ -1,0 +1,11 @@
+"""Options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ScopeOption = Annotated[
+    str, typer.Option("--scope", help="A scope's path.", show_default="the one this repository is bound to")
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]

@@ -1,0 +1,76 @@
+"""The commands that reach a server over MCP. Each imports its work only to do it."""
+
+import gc
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option, Typer
+
+from cairn_cli.commands.agents import agent_commands, brief, check, connect, doctor, search
+from cairn_cli.commands.options import DryRunOption, JsonOption, ScopeOption
+from cairn_core.vocabulary import STATUSES
+
+__all__ = ["Format", "brief", "check", "client", "connect", "doctor", "export", "import_", "search"]
+
+client = Typer()
+client.add_typer(agent_commands)
+
+
+class Format(StrEnum):
+    markdown = "markdown"
+    jsonl = "jsonl"
+    agents_md = "agents-md"
+
+
+@client.command("import")
+def import_(
+    paths: Annotated[list[Path], Argument(help="Files, or folders to look through.", readable=False)],
+    scope: ScopeOption = "",
+    request_review: Annotated[bool, Option("--request-review", help="Queue all of it for approval.")] = False,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+    sync: Annotated[bool, Option("--sync", help="Also end the memories whose files or sections are gone.")] = False,
+    force: Annotated[bool, Option("--force", help="Let --sync end most of a scope.")] = False,
+    mask_secrets: Annotated[bool, Option("--mask-secrets", help="Import a page with its credentials masked.")] = False,
+) -> None:
+    """Import decision records, instruction files, agents' memories, documentation, or an export."""
+    from cairn_cli.importer import command
+
+    gc.set_threshold(50_000)  # what it reads stays alive, so frequent collections cost a sixth of a sync for nothing
+    raise Exit(
+        command.run(paths, scope, request_review, dry_run, as_json, sync=sync, force=force, mask_secrets=mask_secrets)
+    )
+
+
+@client.command()
+def export(
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="Where to.", show_default="cairn-export/, standard output, or AGENTS.md"),
+    ] = None,
+    format_: Annotated[Format, Option("--format", help="agents-md is approved text only.")] = Format.markdown,
+    scope: ScopeOption = "",
+    status: Annotated[str, Option(help=f"Only these: {', '.join(STATUSES)}.", show_default="any")] = "",
+    history: Annotated[bool, Option("--history", help="Every revision too.")] = False,
+    check: Annotated[bool, Option("--check", help="With agents-md: write nothing, fail if out of date.")] = False,
+    as_json: JsonOption = False,
+    descendants: Annotated[bool, Option("--descendants", help="The scopes below it too.")] = False,
+    max_bytes: Annotated[
+        int | None, Option(min=1, help="With agents-md: the size of the whole file.", show_default="32768")
+    ] = None,
+) -> None:
+    """Write a scope's memories to files."""
+    from cairn_cli.export import agents_block
+    from cairn_cli.export import command as export
+
+    if format_ is Format.agents_md:
+        if history or status:
+            raise BadParameter("agents-md takes neither --history nor --status.", param_hint="--format")
+        raise Exit(
+            export.to_agents_md(scope, output, check, as_json, descendants, max_bytes or agents_block.MAX_FILE_BYTES)
+        )
+    if check or max_bytes:
+        raise BadParameter("it needs --format agents-md.", param_hint="--check" if check else "--max-bytes")
+    write = export.to_jsonl if format_ is Format.jsonl else export.to_markdown
+    write(scope, output, status or "any", history, as_json, descendants)

@@ -1,0 +1,129 @@
+"""`cairn export`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from cairn_cli.export import agents_block
+from cairn_cli.memories.revisions import get_revisions
+from cairn_client.connections import require_scope
+from cairn_client.files import read_if_there, shown, with_lf, write_text
+from cairn_client.git import project_root
+from cairn_client.output import Json, counted, print_json
+from cairn_client.transport import Server
+from cairn_core.memory_files import FORMAT_KEY, document_id, document_name, render_document
+from cairn_core.scopes import PERSONAL, scope_folder, scope_path
+from cairn_core.vocabulary import NOTICE
+
+
+def _fetch(scope: str, history: bool = False, descendants: bool = False, **filters: str) -> list[Json]:
+    server = Server.configured()
+    rows = server.memories_of(scope, **filters, **({"descendants": "true"} if descendants else {}))
+
+    def numbers(row: Json) -> Sequence[int]:
+        return range(1, row["latest_revision"] + 1) if history else [row["revision"]]
+
+    found = get_revisions(server, ((row["id"], number) for row in rows for number in numbers(row)))
+    memories = []
+    for row in rows:
+        if memory := found.get((row["id"], row["revision"])):  # unless it was purged meanwhile
+            memory = {name: value for name, value in row.items() if name not in ("snippet", "cut")} | memory
+            earlier = [found[name] for number in numbers(row) if (name := (row["id"], number)) in found]
+            memories.append(memory | {"history": earlier} if history else memory)
+    return memories
+
+
+def _report(scope: str, memories: list[Json], path: Path, as_json: bool) -> None:
+    below = len({memory["scope"] for memory in memories} - {scope_path(scope), PERSONAL})
+    if as_json:
+        print_json({"scope": scope, "exported": len(memories), "path": shown(path)})
+    else:
+        scopes = f"{scope} and {counted(below, 'scope')} below it" if below else scope
+        print(f"Exported {counted(len(memories), 'memory', 'memories')} of {scopes} to {shown(path)}.")
+
+
+def to_markdown(
+    scope: str, folder: Path | None, status: str, history: bool, as_json: bool, descendants: bool = False
+) -> None:
+    scope, folder = require_scope(scope), folder or Path("cairn-export")
+    memories = _fetch(scope, history, descendants, status=status)
+    paths = {}
+    for memory in memories:
+        below = scope_folder(memory["scope"]).split("/")[scope_path(scope).count("/") + 1 :] if descendants else []
+        paths[memory["id"]] = folder.joinpath(*below, document_name(memory))
+        write_text(paths[memory["id"]], render_document(memory))
+        for revision in memory.get("history", []):
+            name = folder.joinpath(*below, "history", memory["id"], f"{revision['revision']}.md")
+            write_text(name, render_document(revision))
+    for parent in {path.parent for path in paths.values()}:
+        for path in parent.glob("*.md"):
+            if paths.get(document_id(path.name), path) != path:  # under an earlier title
+                path.unlink()
+    _report(scope, memories, folder, as_json)
+
+
+def to_jsonl(
+    scope: str, path: Path | None, status: str, history: bool, as_json: bool, descendants: bool = False
+) -> None:
+    scope = require_scope(scope)
+    memories = _fetch(scope, history, descendants, status=status)
+    text = "".join(json.dumps({"notice": NOTICE, FORMAT_KEY: 1} | row, ensure_ascii=False) + "\n" for row in memories)
+    if path is None or path == Path("-"):
+        sys.stdout.buffer.write(text.encode())
+    else:
+        write_text(path, text)
+        _report(scope, memories, path, as_json)
+
+
+def _warn_of_budget(block: agents_block.Block, path: Path, size: int, max_bytes: int) -> None:
+    if block.titles_only or block.left_out:
+        print(
+            f"To keep {shown(path)} within {max_bytes:,} bytes, {block.titles_only:,} are there by title only, "
+            f"and {block.left_out:,} are left out. --max-bytes changes that.",
+            file=sys.stderr,
+        )
+    if block.rules_left_out:
+        print(f"Among those: {counted(block.rules_left_out, 'standing rule')}.", file=sys.stderr)
+    if size > max_bytes:
+        print(
+            f"The file is over {max_bytes:,} bytes all the same. Shorten the text outside the block.", file=sys.stderr
+        )
+
+
+def to_agents_md(
+    scope: str,
+    path: Path | None,
+    only_check: bool,
+    as_json: bool,
+    descendants: bool = False,
+    max_bytes: int = agents_block.MAX_FILE_BYTES,
+) -> int:
+    scope, path = scope_path(require_scope(scope)), path or project_root() / "AGENTS.md"
+    listed = _fetch(scope, descendants=descendants, min_trust="approved")
+    before = read_if_there(path)
+    own_words = " ".join(agents_block.without_block(path, before).split())
+
+    def is_there(memory: Json) -> bool:
+        """What was imported from this very file would be read twice."""
+        return f"/{path.name}" in memory["source"] and " ".join(memory["body"].split()) in own_words
+
+    memories = [memory for memory in listed if memory["trust"] == "approved" and not is_there(memory)]
+    own_bytes = agents_block.size_of(agents_block.with_block(path, before, ""))
+    block = agents_block.build(scope, memories, max_bytes - own_bytes)
+    after = agents_block.with_block(path, before, block.text)
+    _warn_of_budget(block, path, len(after.encode()), max_bytes)
+    is_current = with_lf(after) == with_lf(before)
+    if not (only_check or is_current):
+        write_text(path, after)
+    counts = {"titles_only": block.titles_only, "left_out": block.left_out, "rules_left_out": block.rules_left_out}
+    if as_json:
+        outcome = {"up_to_date": is_current} if only_check else {"exported": block.whole}
+        print_json({"scope": scope, "path": shown(path), **outcome, **counts})
+    elif not only_check:
+        print(f"Exported {counted(block.whole, 'memory', 'memories')} of {scope} to {shown(path)}.")
+    elif is_current:
+        print(f"{shown(path)} is up to date.")
+    else:
+        print(f"{shown(path)} is out of date. Run this command without --check, and commit the file.")
+    return int(only_check and not is_current)

@@ -1,0 +1,1 @@
+"""Decision records: their status and their successors."""

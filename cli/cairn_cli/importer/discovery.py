@@ -1,0 +1,172 @@
+"""From the paths given to the records in them. Every file is read, or counted under a reason."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cairn_cli.importer import documents
+from cairn_cli.importer.formats import json_lines
+from cairn_cli.importer.formats.page import Skipped, markup_of
+from cairn_cli.importer.instructions.agent_files import TOOL_FOLDERS, is_instructions, why_not_knowledge
+from cairn_cli.importer.record import Reading, Remark
+from cairn_client import git
+from cairn_client.files import BadFile, read_text, with_lf
+from cairn_core.memory_files import FORMAT_KEY
+
+_HIDDEN_BUT_READ = (*TOOL_FOLDERS, ".adr")
+_OTHERS_WORK = ("node_modules", "vendor", "site-packages", "__pycache__")
+# Documents that their owner would miss, as opposed to code and images.
+_OTHER_DOCUMENTS = (
+    *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".tex", ".org", ".textile", ".wiki", ".mediawiki", ".pod"),
+    *(".rdoc", ".ipynb", ".qmd", ".rmd", ".dita", ".typ"),
+)
+_BY_NAME = "To import it, name the {} itself."
+
+
+@dataclass
+class _Wanted:
+    is_named: bool = False
+    named_as: Path | None = None  # a link to it that has an instruction file's name
+
+
+def _ignored_in(folder: Path) -> set[Path]:
+    """What git ignores there is built, or private. Naming an ignored folder overrides that."""
+    if not git.repository_of(folder) or git.ask(folder, "check-ignore", "."):
+        return set()
+    found = git.ask_paths(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    return {folder / path for path in found}
+
+
+def _is_ours(path: Path) -> bool:
+    """Among a folder's JSONL files, most are logs and transcripts."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(1000)
+    except OSError:
+        return True  # reading it will name the cause
+    return any(mark.encode() in start for mark in (f'"{FORMAT_KEY}"', '"entityType"', '"relationType"'))
+
+
+def _is_another_checkout(folder: Path) -> bool:
+    """Its files would pass for new versions of the repository's own. A submodule has a remote of its own."""
+    if not os.path.lexists(folder / ".git") or not git.repository_of(folder.parent):
+        return False
+    return not git.ask(folder, "rev-parse", "--show-superproject-working-tree").strip()
+
+
+def _folder_passed_over(folder: Path, ignored: set[Path]) -> Remark | None:
+    if folder.name in _OTHERS_WORK:
+        return Remark(folder, "A folder of dependencies.", is_routine=True)
+    if folder.name.startswith(".") and folder.name not in _HIDDEN_BUT_READ:
+        return Remark(folder, f"A hidden folder. {_BY_NAME.format('folder')}", is_routine=True)
+    if folder in ignored:
+        return Remark(folder, f"A folder that git ignores. {_BY_NAME.format('folder')}", is_routine=True)
+    if folder.is_symlink():
+        return Remark(folder, f"A link to a folder. {_BY_NAME.format('folder')}")
+    if _is_another_checkout(folder):
+        return Remark(folder, f"A worktree or another clone. {_BY_NAME.format('folder')}")
+    return None
+
+
+def _file_passed_over(path: Path, top: Path, ignored: set[Path]) -> Remark | None:
+    name, suffix = path.name.lower(), path.suffix.lower()
+    is_json = suffix == ".jsonl" or name == "memory.json"
+    if name.startswith("._") or not (is_json or markup_of(name) or is_instructions(path)):
+        if suffix == ".txt":
+            return Remark(path, f"Plain text. {_BY_NAME.format('file')}", is_routine=name.startswith("requirements"))
+        if suffix in _OTHER_DOCUMENTS:
+            return Remark(path, "A document in a format that Cairn does not read.")
+        return Remark(path, "Not a document.", is_routine=True)
+    if ignored and path in ignored:
+        return Remark(path, f"Git ignores it. {_BY_NAME.format('file')}")
+    if is_json and path.stem.lower() != "memory" and not (path.is_file() and _is_ours(path)):
+        return Remark(path, "JSONL that is neither Cairn's export nor a memory server's graph.")
+    if path.is_symlink():
+        if not (real := Path(os.path.realpath(path))).is_relative_to(top):
+            return Remark(path, f"A link out of the folder. {_BY_NAME.format('file')}")
+        if not ignored.isdisjoint((real, *real.parents)):
+            return Remark(path, f"A link to a file that git ignores. {_BY_NAME.format('file')}")
+    return None
+
+
+def _walk(top: Path, reading: Reading) -> Iterator[Path]:
+    def closed(failure: OSError) -> None:
+        reading.failed.append(Remark(Path(failure.filename), f"{failure.strerror}."))
+
+    def is_kept(remark: Remark | None) -> bool:
+        reading.skipped.extend([remark] if remark else [])
+        return not remark
+
+    ignored = _ignored_in(top)
+    for name, folders, names in os.walk(top, onerror=closed):
+        folder = Path(name)
+        folders[:] = [n for n in sorted(folders) if n != ".git" and is_kept(_folder_passed_over(folder / n, ignored))]
+        for path in (folder / name for name in sorted(names) if name != ".git"):
+            if is_kept(_file_passed_over(path, top, ignored)):
+                yield path
+
+
+def _wanted(paths: Sequence[Path], reading: Reading) -> dict[Path, _Wanted]:
+    """By real path, so that a file is read once however many links lead to it."""
+    wanted: dict[Path, _Wanted] = {}
+    for typed in map(Path, map(os.path.expanduser, paths)):
+        reading.roots.append(given := Path(os.path.realpath(typed)))
+        is_folder = os.path.isdir(given)  # noqa: PTH112 (Path.is_dir raises on a closed folder)
+        for path in _walk(given, reading) if is_folder else [Path(os.path.realpath(typed.parent), typed.name)]:
+            real = Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
+            file = wanted.setdefault(real, _Wanted())
+            file.is_named |= not is_folder
+            if real is not path:
+                if is_folder:
+                    reading.skipped.append(Remark(path, "A link to a file that is read under its own name.", True))
+                is_page = markup_of(real.name) or real.suffix == ".txt"  # a link must not make rules of an .env
+                if is_page and is_instructions(path) and not is_instructions(real):
+                    file.named_as = file.named_as or path
+    return wanted
+
+
+def _read(path: Path, file: _Wanted, reading: Reading) -> list[Path]:
+    if not file.named_as and (cause := why_not_knowledge(path)) and os.path.lexists(path):
+        raise Skipped(cause)
+    text, suffix = read_text(path), path.suffix.lower()
+    if not text.strip():
+        raise Skipped("It is empty.")
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        before = len(reading.records) + len(reading.failed)
+        json_lines.read(path, with_lf(text), reading)
+        if before == len(reading.records) + len(reading.failed):
+            raise Skipped("It is empty.")
+        return []
+    if markup_of(path.name) or suffix == ".txt" or is_instructions(file.named_as or path):
+        return documents.read(path, text, file.is_named, reading, file.named_as)
+    raise BadFile(path, "Cairn imports Markdown, reStructuredText, AsciiDoc, HTML and JSONL. This has another name.")
+
+
+def _without_included(wanted: dict[Path, _Wanted], reading: Reading) -> None:
+    """A plain page whose text is already in a convention would be recalled twice."""
+    included = {path for record in reading.records if not record.is_private for path in record.included}
+    twice = {r for r in reading.records if r.path in included and r.kind == "fact" and not wanted[r.path].is_named}
+    reading.skipped += [Remark(r.path, "Its text is imported with the file that includes it.") for r in twice]
+    reading.records = [record for record in reading.records if record not in twice]
+
+
+def read_all(paths: Sequence[Path]) -> Reading:
+    reading = Reading()
+    wanted = _wanted(paths, reading)
+    waiting = deque(wanted)
+    while waiting:
+        path = waiting.popleft()
+        try:
+            more = [other for other in _read(path, wanted[path], reading) if other not in wanted]
+        except Skipped as reason:
+            reading.skipped.append(Remark(path, str(reason)))
+        except BadFile as failure:
+            reading.failed.append(Remark(path, failure.cause))
+        else:
+            wanted |= {other: _Wanted() for other in more}
+            waiting += more
+    _without_included(wanted, reading)
+    reading.read_whole = set(wanted) - {remark.path for remark in reading.failed}
+    return reading

@@ -1,0 +1,294 @@
+"""What kind of page this is, and the records in it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from cairn_cli.export.agents_block import without_block
+from cairn_cli.importer import review_dates
+from cairn_cli.importer.decisions import status
+from cairn_cli.importer.decisions.status_words import ENDING_WORD, STATUS_LABEL
+from cairn_cli.importer.formats import (
+    asciidoc,
+    exports,
+    front_matter,
+    html_pages,
+    markdown,
+    restructured_text,
+    templates,
+)
+from cairn_cli.importer.formats.front_matter import FrontMatter
+from cairn_cli.importer.formats.markdown import Section
+from cairn_cli.importer.formats.page import Page, markup_of, stem_of
+from cairn_cli.importer.formats.page import Skipped as Skipped
+from cairn_cli.importer.instructions import agent_files, conventions
+from cairn_cli.importer.instructions.includes import Includes
+from cairn_cli.importer.record import OTHER_FIELDS, Reading, Record, Remark
+from cairn_client.files import BadFile, with_lf
+from cairn_client.output import Json
+from cairn_core.content import FIELDS
+from cairn_core.memory_files import FORMAT_KEY, document_body
+from cairn_core.vocabulary import KINDS
+
+_DECISION_WORD = re.compile(r"(?<![a-z])(?:m?adrs?|decisions?)(?![a-z])", re.IGNORECASE)
+_NUMBERED = re.compile(r"\d|.*\bm?adr\b.{0,20}\d|adr\d", re.IGNORECASE)
+_INDEX_NAMES = ("readme", "index", "_index", "toc", "summary", "_sidebar", "contents")
+_TEMPLATE_WORDS = re.compile(
+    r"\d+|x+|n+|y{4}\w*|m?adr\d*|decisions?|records?|architecture|short|long|full|bare|minimal"
+)
+_PLACEHOLDER_TITLE = re.compile(
+    r"(?:adr|number|[\W\dnx])*(?:[\[{<][^]}>]*\btitle\b[^]}>]*[]}>]+|(?:short )?title(?: of solved problem.*)?)",
+    re.IGNORECASE,
+)
+_SECTION_NAME = re.compile(rf"{STATUS_LABEL}|context(?: and problem statement)?|(?:table of )?contents", re.IGNORECASE)
+# What may stand above a page's title: a banner, a badge, a link, a field, or a directive of reStructuredText.
+_NOT_A_PARAGRAPH = re.compile(r"\s*+(?:[^\w\s]|_|[\w -]{1,24}:|This (?:ADR|decision|record|document)\b|$)")
+_LAYOUT_FOLDERS = ("_layouts", "_includes", "layouts", "_templates", "overrides")
+_CLAUDE_KINDS = {"user": "context", "feedback": "lesson", "project": "context", "reference": "fact"}
+_MAX_TITLE_CHARS = 300
+_MAX_TEXT_CHARS = 2 * 1024 * 1024  # no request is larger
+_MAX_WRITTEN_CHARS = 4 * _MAX_TEXT_CHARS
+
+
+def _in_decision_folder(path: Path) -> bool:
+    return any(map(_DECISION_WORD.search, path.parts[-3:-1]))
+
+
+def _is_placeholder(path: Path, title: str) -> bool:
+    return bool(_PLACEHOLDER_TITLE.fullmatch(title[:_MAX_TITLE_CHARS])) and _in_decision_folder(path)
+
+
+def _is_template(path: Path, title: str) -> bool:
+    """A record may be about templates, and then it has a number of its own and other words in its name."""
+    words = re.findall(r"[^\W_]+", stem_of(path).lower())
+    others = [word for word in words if word not in ("template", "templates", "skeleton")]
+    is_unnumbered = _in_decision_folder(path) and not re.search("[1-9]", stem_of(path))
+    if others != words:
+        ends_so = words[-1] not in others or words[0] not in others
+        if (is_unnumbered and ends_so) or all(map(_TEMPLATE_WORDS.fullmatch, others)):
+            return True
+    if re.search("[1-9]", stem_of(path)):
+        return False  # even if its author left the template's title in
+    return (is_unnumbered and path.parent.name.lower() in ("template", "templates")) or _is_placeholder(path, title)
+
+
+def _is_decision(path: Path, parts: list[Section], standing: status.Standing) -> bool:
+    headings = " ".join(part.heading.lower() for part in parts if part.level > 1)
+    has_shape = "decision" in headings and bool(re.search("context|consequences|options", headings))
+    if stem_of(path).lower() in _INDEX_NAMES:  # which may explain the format, with a status and all
+        return bool(_NUMBERED.match(path.parent.name)) and bool(standing.stated or has_shape)
+    is_numbered = bool(_NUMBERED.match(stem_of(path)))
+    if _in_decision_folder(path):
+        return is_numbered or has_shape or bool(standing.stated) or bool(_DECISION_WORD.search(path.parent.name))
+    is_named = is_numbered and "adr" in stem_of(path).lower()
+    return has_shape or is_named or (bool(standing.stated) and (is_numbered or "decision" in headings))
+
+
+def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record:
+    if path.parent.name == front.text("id"):
+        raise Skipped("An earlier revision.")
+    if written.startswith("---\n"):  # nothing converted its line ends, so any CR is the body's own
+        rest = front_matter.split(written)[1]
+    names = (FORMAT_KEY, "id", "revision", "scope", "status", "status_reason", "superseded_by")
+    fields = {name: front.text(name) for name in names} | _content(front, FIELDS)
+    return exports.read(path, fields | {"body": document_body(rest)})
+
+
+def _content(front: FrontMatter, names: Iterable[str]) -> Json:
+    return {name: front.items(name) if FIELDS[name].is_list else front.text(name) for name in names}
+
+
+def _claude_memory(path: Path, front: FrontMatter, body: str, title: str) -> Record | None:
+    kind = (front.text("type") or front.inside("metadata").text("type")).lower()
+    is_in_its_folder = path.parent.name == "memory" and (path.parent / "MEMORY.md").exists()
+    if not (is_in_its_folder or (kind in _CLAUDE_KINDS and "name" in front)):
+        return None
+    if (description := front.text("description")) not in body:
+        body = f"{description}\n\n{body}".strip()
+    tags = [kind] if kind in _CLAUDE_KINDS else []
+    return Record(path, front.text("name") or title, body, _CLAUDE_KINDS.get(kind, "fact"), tags=tags, is_private=True)
+
+
+def _name(path: Path) -> str:
+    """A README goes by its folder, unless that is a clone's own, which has another name on each machine."""
+    stem = stem_of(path)
+    is_its_folders = stem.lower() in ("readme", "index", "_index", "skill") and not (path.parent / ".git").exists()
+    return unicodedata.normalize("NFC", (is_its_folders and path.parent.name.strip()) or stem.strip() or path.name)
+
+
+def _title(path: Path, front: FrontMatter, parts: list[Section]) -> str:
+    """A heading that follows the page's first paragraphs is a section's, unless it agrees with the file's name."""
+    name = _name(path)
+    heading = top.heading if (top := markdown.title_section(parts)) else ""
+    if top and not parts[0].level and not all(map(_NOT_A_PARAGRAPH.match, parts[0].prose[:2000].split("\n\n"))):
+        words = set(re.findall(r"[^\W_]{3,}", heading.lower())) & set(re.findall(r"[^\W_]+", name.lower()))
+        heading = heading if words or (top.level == 1 and _NUMBERED.match(heading)) else ""
+    if _SECTION_NAME.fullmatch(heading) or (top and top.level > 1 and markdown.FURTHER_READING.fullmatch(heading)):
+        heading = ""
+    return front.text("title") or heading or name
+
+
+def _kind(front: FrontMatter, otherwise: str, notes: list[str]) -> str:
+    written = front.text("kind")
+    if (kind := "".join(re.findall("[a-z]+", written.lower())).removesuffix("s")) in KINDS:
+        return kind
+    if written:
+        notes.append(f"Its `kind` is none of {', '.join(KINDS)}, so it is a {otherwise}.")
+    return otherwise
+
+
+def _is_index(path: Path, parts: list[Section], is_named: bool) -> bool:
+    has_its_name = stem_of(path).lower() in _INDEX_NAMES
+    if has_its_name and _in_decision_folder(path) and not is_named:
+        return True  # of the records beside it, whatever else it explains
+    return markdown.is_list_of_links(parts, may_explain=has_its_name or _in_decision_folder(path))
+
+
+def _with_standing(record: Record, standing: status.Standing, parts: list[Section], notes: list[str]) -> None:
+    record.status, record.superseded_by = standing.status, standing.superseded_by
+    record.tags += standing.tags
+    notes += standing.doubts
+    if standing.is_decided:  # a proposal has replaced nothing yet
+        record.supersedes = standing.supersedes
+    if standing.status != "active":
+        record.status_reason = f"Its file says: {standing.stated}"[:500]
+    elif standing.is_proposed and record.kind == "decision":
+        record.tags.append("proposed")
+    elif ENDING_WORD.fullmatch(folder := record.path.parent.name):
+        notes.append(f"It lies in {folder}/, but its own status does not say so, so that ends nothing.")
+    elif not (standing.stated or standing.doubts) and record.kind == "decision" and _may_be_in_another_language(parts):
+        notes.append("No status was understood in it, so it stays active.")
+
+
+def _may_be_in_another_language(parts: list[Section]) -> bool:
+    return not any(re.search(r"(?i)\b(?:the|and|decision|context)\b", part.text[:2000]) for part in parts[:20])
+
+
+def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[Record]:
+    front, body, parts = page.front, page.body, page.parts
+    title, description = _title(path, front, parts), front.text("description")
+    if agent_files.is_skill(path):
+        body = body if description in body else f"{description}\n\n{body}".strip()
+        tags = ["skill", *front.items("tags")]
+        return [Record(path, front.text("name") or title, body, "fact", tags=tags)] if body else []
+    if path.name.lower() != "memory.md" and (memory := _claude_memory(path, front, body, title)):
+        return [memory] if memory.body else []
+    if _is_template(path, title):
+        raise Skipped("A template.")
+    if _is_placeholder(path, title) or _SECTION_NAME.fullmatch(title):
+        title = _name(path)
+    standing = status.standing(front, parts, title)
+    is_decision = _is_decision(path, parts, standing)
+    is_record = is_decision and (standing.stated or _NUMBERED.match(path.stem) or _NUMBERED.match(path.parent.name))
+    if not is_record and _is_index(path, parts, is_named):
+        raise Skipped("An index.")
+    if not body:
+        return []
+
+    record = Record(path, title, body, _kind(front, "decision" if is_decision else "fact", notes))
+    record.tags, record.anchors = front.items("tags"), front.items("anchors")
+    record.more = _content(front, OTHER_FIELDS)
+    try:
+        record.review_by = review_dates.review_by(front)
+    except review_dates.UnclearDate as doubt:
+        notes.append(str(doubt))
+    if record.kind == "decision" or "status" in front:
+        _with_standing(record, standing, parts, notes)
+    elif standing.status != "active":
+        notes.append(f"It says “{standing.stated[:120]}”, but is no decision record, so it stays active.")
+    return [record]
+
+
+def _grown_index(path: Path, page: Page, notes: list[str]) -> list[Record]:
+    """Claude Code's MEMORY.md, which begins as an index."""
+    if markdown.is_list_of_links(page.parts):
+        raise Skipped("An index.")
+    records = conventions.read(path, page.front, page.parts, "context", notes=notes)
+    for record in records:
+        record.is_private = True
+    return [record for record in records if not markdown.is_list_of_links(markdown.sections(record.body))]
+
+
+def _page(path: Path, front: FrontMatter, text: str, is_named: bool) -> Page:
+    markup = markup_of(path.name)
+    may_be_a_view = markup == "html" and not (is_named or list(front))
+    if may_be_a_view and (path.parent.name in _LAYOUT_FOLDERS or templates.has_tags(text)):
+        raise Skipped("A site's layout or an application's view. To import it, name the file itself.")
+    if markup in ("rst", "asciidoc") and not path.name.lower().endswith(".erb"):
+        untagged = Page(front, text)
+    else:
+        untagged = templates.without_tags(front, text, path.name)
+    if markup == "rst":
+        page = restructured_text.read(front, _trimmed(untagged.body))
+    elif markup in ("asciidoc", "html"):
+        page = (asciidoc if markup == "asciidoc" else html_pages).read(front, untagged.body)
+    else:
+        return untagged
+    page.warnings += untagged.warnings
+    return page
+
+
+def _trimmed(text: str) -> str:
+    return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :].rstrip()
+
+
+def _require_at_most(path: Path, text: str, most: int) -> None:
+    if len(text) > most:
+        raise BadFile(path, f"It has {len(text):,} characters, too many for a memory. Split it.")
+
+
+def _tidy(record: Record, warnings: list[str]) -> None:
+    record.tags = list(dict.fromkeys(tag for written in record.tags for tag in _without_hashes(written)))
+    record.title, record.warnings = " ".join(record.title[: 4 * _MAX_TITLE_CHARS].split()), list(warnings)
+    if len(record.title) > _MAX_TITLE_CHARS:
+        record.title = record.title[: _MAX_TITLE_CHARS - 1] + "…"
+
+
+def _without_hashes(tag: str) -> list[str]:
+    return list(filter(None, map(str.strip, re.split(r"(?:^|\s)#", tag)))) if tag.startswith("#") else [tag]
+
+
+def read(path: Path, written: str, is_named: bool, reading: Reading, named_as: Path | None = None) -> list[Path]:
+    """Returns the other files that this one asks to have imported.
+
+    `is_named` says that the user gave this very file, and not a folder that holds it. `named_as` is a link to it.
+    """
+    text, notes, includes = with_lf(written), list[str](), None
+    front, rest = front_matter.split(text)
+    if FORMAT_KEY in front:
+        reading.records.append(_exported(path, front, rest, written))
+        return []
+    front, rest = front_matter.split_all(text)
+    if rest == text and front_matter.is_unclosed(text):
+        notes.append("Its front matter has no closing ---, so it is read as text.")
+    head = text[: len(text) - len(rest)]
+    rest, images = markdown.without_embedded_images(rest)
+    _require_at_most(path, rest, _MAX_WRITTEN_CHARS if markup_of(path.name) == "html" else _MAX_TEXT_CHARS)
+    if agent_files.is_instructions(named_as or path):
+        page, includes = Page(front, without_block(path, rest)), Includes(path)
+        if comments := re.findall(r"(?m)^[ \t]*+(#.{1,100})", head):
+            notes.append(f"Comments in its front matter are left out: {' '.join(comments[:10])}")
+        if page.body != rest:
+            notes.append("The block that Cairn wrote in it is left out.")
+    else:
+        page = _page(path, front, rest, is_named)
+    page.body = _trimmed(page.body)
+    page.parts = page.parts or markdown.sections(page.body)
+    if images:
+        page.warnings.append(f"Embedded images replaced by a placeholder: {images}.")
+
+    if includes:
+        records = conventions.read(path, front, page.parts, named_as=named_as, includes=includes, notes=notes)
+        notes += includes.notes
+    elif path.name.lower() == "memory.md":
+        records = _grown_index(path, page, notes)
+    else:
+        records = _document(path, page, is_named, notes)
+    for record in records:
+        _tidy(record, page.warnings)
+    reading.records += records
+    reading.notes += [Remark(path, note) for note in dict.fromkeys([*notes, *page.warnings])]
+    if not records:
+        reading.skipped.append(Remark(path, "It has no text of its own."))
+    return includes.apart if includes else []

@@ -1,0 +1,53 @@
+"""Cairn's own export, and its git mirror."""
+
+from pathlib import Path
+from typing import Any
+
+from cairn_cli.importer.record import OTHER_FIELDS, Record
+from cairn_client.files import BadFile
+from cairn_client.output import Json
+from cairn_core.content import FIELDS
+from cairn_core.memory_files import FORMAT_KEY
+from cairn_core.vocabulary import STATUSES
+
+
+def read(path: Path, fields: Json) -> Record:
+    """Trust, author and times are the server's to set, so they are not read."""
+
+    def text(name: str) -> str:
+        if not isinstance(value := fields.get(name) or "", str):
+            raise BadFile(path, f"`{name}` must be text.")
+        return value
+
+    def texts(name: str) -> list[str]:
+        values: Any = fields.get(name) or []
+        if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
+            raise BadFile(path, f"`{name}` must be a list of texts.")
+        return values
+
+    if str(fields[FORMAT_KEY]) != "1":
+        raise BadFile(path, "A newer Cairn wrote it. Upgrade this one.")
+    status, revision = text("status") or "active", str(fields.get("revision"))
+    if status not in STATUSES:
+        raise BadFile(path, f"`status` must be one of: {', '.join(STATUSES)}.")
+    if not (text("id") and revision.isdecimal() and len(revision) < 10):
+        raise BadFile(path, "It lacks its `id` or its `revision`.")
+    is_kept = status in ("active", "superseded", "retired")  # no token can reject or promote
+    return Record(
+        path,
+        text("title"),
+        text("body"),
+        text("kind") or "fact",
+        tags=texts("tags"),
+        anchors=texts("anchors"),
+        review_by=text("review_by"),
+        source=text("source"),
+        status=status if is_kept else "retired",
+        status_reason=text("status_reason") or ("" if is_kept else f"It was {status} where it came from."),
+        is_private=text("scope") == "personal",
+        more={name: texts(name) if FIELDS[name].is_list else text(name) for name in OTHER_FIELDS},
+        exported_id=text("id"),
+        exported_scope=text("scope"),
+        exported_revision=int(revision),
+        exported_successor=text("superseded_by"),
+    )

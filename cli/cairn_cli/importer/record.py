@@ -1,0 +1,66 @@
+"""What a file gives: one record for each memory."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cairn_client.output import Json
+from cairn_core.content import FIELDS
+
+CONTENT_FIELDS = tuple(name for name in FIELDS if name != "source")  # a source says where, and not what
+
+
+@dataclass(eq=False)
+class Record:
+    path: Path
+    title: str
+    body: str
+    kind: str
+    part: str = ""  # tells it from the file's other records
+    tags: list[str] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    review_by: str = ""
+    source: str = ""
+    status: str = "active"  # or superseded, or retired
+    status_reason: str = ""
+    is_private: bool = False  # one person's notes
+
+    # As a decision record words them; `links` finds the files that they mean.
+    supersedes: list[str] = field(default_factory=list)
+    superseded_by: list[str] = field(default_factory=list)
+
+    # Set for Cairn's own export alone.
+    exported_id: str = ""
+    exported_revision: int = 0
+    exported_successor: str = ""
+
+    more: Json = field(default_factory=dict)  # the values of OTHER_FIELDS
+    warnings: list[str] = field(default_factory=list)  # how the text differs from the file's, for a reviewer
+    included: list[Path] = field(default_factory=list)  # other files whose text is in the body
+    exported_scope: str = ""
+
+    @property
+    def content(self) -> Json:
+        return {name: getattr(self, name) for name in CONTENT_FIELDS if name not in OTHER_FIELDS} | self.more
+
+
+# Content that no reader treats specially. It is taken from front matter or an export as it stands.
+OTHER_FIELDS = tuple(name for name in FIELDS if name not in Record.__annotations__)
+
+
+@dataclass(frozen=True)
+class Remark:
+    path: Path
+    cause: str
+    is_routine: bool = False  # such as source code: counted under its cause, since listing each would bury the rest
+
+
+@dataclass
+class Reading:
+    """Each file under the paths has records, or is in `skipped` or `failed`, itself or by a folder that holds it."""
+
+    records: list[Record] = field(default_factory=list)
+    skipped: list[Remark] = field(default_factory=list)
+    failed: list[Remark] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
+    roots: list[Path] = field(default_factory=list)  # the paths given, absolute and with links resolved
+    read_whole: set[Path] = field(default_factory=set)  # so a part of these that has no record is gone

@@ -1,0 +1,97 @@
+"""Which memories a page links to. A link that could mean two files means neither."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from cairn_core.text.normal_forms import normalized
+
+_CODE = re.compile(r"^[ \t>]*+(```+|~~~+)[^\n`]*+\n(?s:.*?)(?:^[ \t>]*+\1|\Z)", re.MULTILINE)
+_TARGET = re.compile(
+    r"\]\(\s*+(?:<(?P<spaced>[^<>\n]{1,500}+)>|(?P<inline>[^\s()]{1,500}+))"
+    r"|^ {0,3}\[[^][\n]{1,200}+\]:[ \t]*+<?(?P<defined>[^\s>]{1,500}+)"
+    r"|\[\[(?P<wiki>[^][|\n]{1,200}+)"
+    r"|:(?P<role>doc|ref):`(?:[^`<]{0,300}+<)?(?P<named>[^`<>\n]{1,300}+)>?`"
+    r"|<(?P<embedded>[^<>\s]{1,500}+)>`_",
+    re.MULTILINE,
+)
+_RECORD_NUMBER = re.compile(r"ADR[ _#-]?0*(\d{1,6})\b")
+_LABEL = re.compile(r"^\.\. _([^:\n]{1,300}+):[ \t]*+$", re.MULTILINE)
+_NUMBERED = re.compile(r"(?:adr[_-]?)?0*(\d{1,6})(?![\d]|-\d\d-\d\d)", re.IGNORECASE)
+_ENDING = re.compile(r"(?:\.(?:md|markdown|mdx|mdc|rst|adoc|asciidoc|html?|erb))+$", re.IGNORECASE)
+_INDEX = re.compile(r"/(?:_?index|readme)$", re.IGNORECASE)
+_ON_A_BRANCH = re.compile(r"/(?:-/blob|blob|tree|src/branch|src/commit|src)/[^/]+(/.*)")
+
+
+@dataclass(frozen=True)
+class Target:
+    memory_id: str
+    path: str  # absolute, with forward slashes
+    part: str
+    kind: str
+    body: str = ""  # for its labels, where this run has read it
+
+
+def _page(path: str) -> str:
+    """What a site's address for the page has in common with its file."""
+    return _INDEX.sub("", _ENDING.sub("", normalized("NFC", path)))
+
+
+def links_in(body: str) -> list[tuple[str, str]]:
+    """Each as its form (path, wiki, ref or number) and its words."""
+    if not any(mark in body for mark in ("]", ":`", ">`_", "ADR")):
+        return []
+    prose = _CODE.sub("", body) if "```" in body or "~~~" in body else body
+    found = []
+    for link in _TARGET.finditer(prose):
+        form = "ref" if link["role"] == "ref" else "wiki" if link["wiki"] else "path"
+        found.append((form, link[link.lastgroup or 0].strip()))
+    return list(dict.fromkeys(found + [("number", number) for number in _RECORD_NUMBER.findall(prose)]))
+
+
+class References:
+    def __init__(self, targets: Iterable[Target], repository: str) -> None:
+        self._repository = repository.lower()
+        self._by_page: dict[str, list[Target]] = defaultdict(list)
+        self._named: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)  # pages, by form and words
+        for target in targets:
+            self._by_page[page := _page(target.path)].append(target)
+            names = [("wiki", page.rpartition("/")[2].lower())]
+            names += [("ending", page[slash.start() :]) for slash in re.finditer("/", page)]
+            names += [("ref", label.lower()) for label in _LABEL.findall(target.body)]
+            if target.kind == "decision" and (numbered := _NUMBERED.match(page.rpartition("/")[2])):
+                names += [("number", numbered[1]), ("number", f"{page.rpartition('/')[0]}/{numbered[1]}")]
+            for name in names:
+                self._named[name][page] = None
+
+    def _only(self, form: str, words: str) -> str:
+        pages = self._named.get((form, words), ())
+        return next(iter(pages)) if len(pages) == 1 else ""
+
+    def _by_path(self, address: str, origin: str) -> str:
+        if self._repository and address.lower().startswith(f"{self._repository}/"):
+            address = found[1] if (found := _ON_A_BRANCH.match(address, len(self._repository))) else ""
+        if not address or re.match(r"[A-Za-z][\w+.-]*:|//", address):
+            return ""
+        if address.startswith("/"):  # from the root of the repository, or of a site inside it
+            return self._only("ending", _page(posixpath.normpath(address)))
+        # A site that serves each page as a folder counts from one level further down.
+        pages = (_page(posixpath.normpath(f"{base}/{address}")) for base in (posixpath.dirname(origin), _page(origin)))
+        return next((page for page in pages if page in self._by_page), "")
+
+    def _meant(self, form: str, words: str, origin: str) -> Iterator[str]:
+        address, _, part = words.partition("#")
+        if form == "path":
+            page = self._by_path(unquote(address.partition("?")[0]), origin)
+        elif form == "number":
+            page = self._only(form, f"{posixpath.dirname(_page(origin))}/{words}") or self._only(form, words)
+        else:
+            page = self._only(form, _page(address).lower())
+        if targets := self._by_page.get(page):
+            yield next((target for target in targets if target.part == part), targets[0]).memory_id
+
+    def meant_by(self, links: Iterable[tuple[str, str]], origin: str) -> list[str]:
+        return list(dict.fromkeys(memory_id for link in links for memory_id in self._meant(*link, origin)))

@@ -1,0 +1,1 @@
+"""Brings a scope in line with what was read."""

@@ -1,0 +1,105 @@
+"""Which memories have lost their file or their section. Whatever is in doubt stays."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from cairn_cli.importer import sources
+from cairn_cli.importer.record import Reading
+from cairn_cli.importer.sync import ended_by
+from cairn_cli.importer.sync.inventory import Inventory
+from cairn_cli.importer.sync.matching import are_alike, is_known_import
+from cairn_client import git
+from cairn_client.output import Json
+
+_VERSIONS = 10
+_COMMIT = re.compile(r"/([0-9a-f]{40,64})/")
+
+
+@dataclass(frozen=True)
+class Gone:
+    entry: Json
+    path: Path
+    reason: str
+
+
+def is_missing(path: Path) -> bool:
+    """As opposed to being out of reach."""
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    except (OSError, ValueError):
+        pass
+    return False
+
+
+class Tree:
+    """The paths given, as they are now."""
+
+    def __init__(self, reading: Reading, places: sources.Sources) -> None:
+        self._reading, self._places = reading, places
+        self._roots = set(reading.roots)
+
+    def holds(self, path: Path) -> bool:
+        return ".." not in path.parts and (path in self._roots or not self._roots.isdisjoint(path.parents))
+
+    def _as_in_sources(self, paths: Iterable[Path]) -> set[Path | None]:
+        """A source spells an accent in one way, and a file's name may spell it in another."""
+        return {path if str(path).isascii() else self._places.path_of(sources.local(path)) for path in paths}
+
+    @cached_property
+    def _read(self) -> set[Path | None]:
+        return self._as_in_sources(self._reading.read_whole)
+
+    @cached_property
+    def _unread(self) -> set[Path | None]:
+        """With the files that a sparse checkout leaves out."""
+        remarks = (*self._reading.skipped, *self._reading.failed)
+        paths = [remark.path for remark in remarks if not is_missing(remark.path)]
+        for root in set(filter(None, map(git.repository_of, self._roots))):
+            paths += [root / line[2:] for line in git.ask_paths(root, "ls-files", "-t") if line.startswith("S ")]
+        return self._as_in_sources(paths)
+
+    def origin_of(self, entry: Json) -> Path | None:
+        """The file that the memory came from, if that is under the paths."""
+        path = self._places.path_of(entry["source"])
+        return path if path and self.holds(path) else None
+
+    def has_lost(self, entry: Json) -> bool:
+        return bool((path := self.origin_of(entry)) and path not in self._unread and is_missing(path))
+
+    def gone(self, entry: Json) -> Gone | None:
+        """For a memory that no record was matched with."""
+        if not (path := self._places.path_of(entry["source"])):
+            return None
+        if (now := self._places.path_of(self._places.after_renames(entry["source"])) or path) in self._read:
+            return Gone(entry, now, ended_by.PART_GONE)
+        if self.holds(now):
+            path = now
+        is_gone = self.holds(path) and path not in self._unread and is_missing(path)
+        return Gone(entry, path, ended_by.FILE_GONE) if is_gone else None
+
+    def _former_texts(self, source: str) -> list[str]:
+        path = self._places.path_of(source)
+        if not (path and (root := git.repository_of(path))):
+            return []
+        name = path.relative_to(root).as_posix()
+        if commit := _COMMIT.search(source):
+            return [git.ask(root, "cat-file", "blob", f"{commit[1]}:{name}")]
+        # It was not committed as it stood, and most often was soon after.
+        commits = git.ask(root, "--literal-pathspecs", "rev-list", "HEAD", "--", name).split()[-_VERSIONS:]
+        return [git.ask(root, "cat-file", "blob", f"{commit}:{name}") for commit in commits]
+
+    def was_imported(self, entry: Json, inventory: Inventory) -> bool:
+        """A note may merely cite the file. What version 1 imported is known by the file's text in git's history."""
+        if is_known_import(entry):
+            return True
+        first = inventory.revision(entry, 1)
+        body, is_section = " ".join(first["body"].split()), "#" in first["source"]
+        return any(
+            body in " ".join(text.split()) and (body.startswith("#") if is_section else are_alike(body, text))
+            for text in self._former_texts(first["source"])
+        )

@@ -1,0 +1,70 @@
+"""What a scope holds already. Only the server remembers what was imported before."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from cairn_cli.importer.record import CONTENT_FIELDS, Record
+from cairn_cli.memories.revisions import Name, get_revisions
+from cairn_client.files import with_lf
+from cairn_client.output import Json
+from cairn_client.transport import Server
+from cairn_core.content import FIELDS, Content
+from cairn_core.errors import NotFound
+
+_ABSENT: Json = {"source": "", "review": {}}
+
+
+def _tidied(text: str) -> str:
+    """Editors change line ends and the spaces before them, which makes no new revision."""
+    return "\n".join(map(str.rstrip, with_lf(text).strip().split("\n")))
+
+
+def _comparable(shape: str, value: Any) -> object:
+    if not isinstance(value, str):
+        return tuple(sorted({item.strip() for item in value} - {""})) or ""
+    if shape == "date":
+        return value.strip()[:10]
+    return _tidied(value) if shape == "text" else " ".join(value.split())
+
+
+def comparable(fields: Json) -> Json:
+    return {name: _comparable(FIELDS[name].shape, fields.get(name) or "") for name in CONTENT_FIELDS}
+
+
+@cache
+def _fingerprint(record: Record, source: str) -> str:
+    return Content(**record.content, source=source).fingerprint[:16].hex()
+
+
+def is_exactly(record: Record, entry: Json) -> bool:
+    """Whether the newest revision is the record, which needs no call. Where it is not, `comparable` may yet agree."""
+    return bool(_fingerprint(record, entry["source"]) == entry["fingerprint"])
+
+
+class Inventory:
+    def __init__(self, server: Server, scope: str) -> None:
+        self._server = server
+        self._fetched: dict[Name, Json] = {}
+        page: Json = {"next_cursor": ""}
+        self.entries: list[Json] = []  # with the fields of the message InventoryEntry, oldest first
+        while "next_cursor" in page:
+            page = server.call("import_inventory", scope=scope, cursor=page["next_cursor"])
+            self.entries += [_ABSENT | entry for entry in page["entries"]]
+        self.entries.sort(key=lambda entry: entry["created_at"])
+        self.by_id = {entry["id"]: entry for entry in self.entries}
+        self.portal_url: str = page["portal_url"]
+
+    def fetch(self, names: Iterable[Name]) -> None:
+        """Ahead of `revision`, which would make a call for each."""
+        self._fetched |= get_revisions(self._server, (name for name in names if name not in self._fetched))
+
+    def revision(self, entry: Json, number: int = 0) -> Json:
+        """The newest by default."""
+        self.fetch([name := (entry["id"], number or entry["latest_revision"])])
+        if name not in self._fetched:
+            raise NotFound(f"The memory {entry['id']} went away during the import. Run it again.")
+        return self._fetched[name]
+
+    def says(self, entry: Json, record: Record) -> bool:
+        return is_exactly(record, entry) or comparable(self.revision(entry)) == comparable(record.content)

@@ -1,0 +1,93 @@
+"""Finds each record's memory: by its source, or else by its text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from cairn_cli.importer import sources
+from cairn_cli.importer.record import Record
+from cairn_cli.importer.sync.inventory import Inventory, comparable, is_exactly
+from cairn_client.output import Json
+
+_ALIKE = 0.4  # the share of words that two versions of one text have in common, at least
+
+
+def are_alike(one: str, other: str) -> bool:
+    words, others = (set(re.findall(r"\w+", text.lower())) for text in (one, other))
+    return len(words & others) >= _ALIKE * len(words | others)
+
+
+def is_known_import(entry: Json) -> bool:
+    """Version 1 marked nothing, but only an import gives a local file as the source."""
+    return bool(entry.get("is_imported")) or entry["source"].startswith("file:")
+
+
+class Matcher:
+    def __init__(self, inventory: Inventory, places: sources.Sources, records: Sequence[Record]) -> None:
+        self._inventory = inventory
+        self._identities = {record: sources.identity(record.source) for record in records}
+        self.by_identity: dict[str, list[Json]] = defaultdict(list)
+        self._by_title: dict[str, list[Json]] = defaultdict(list)
+        present = set(self._identities.values())
+        for entry in inventory.entries:
+            self._by_title[" ".join(entry["title"].split())].append(entry)
+            known = set()
+            for source in filter(None, (entry["source"], entry.get("served_source"))):
+                known.add(same if (same := sources.identity(source)) in present else places.after_renames(source))
+            for identity in known:
+                self.by_identity[identity].append(entry)
+
+    def _candidates(self, record: Record) -> list[Json]:
+        if record.exported_id:
+            return [entry] if (entry := self._inventory.by_id.get(record.exported_id)) else []
+        return self.by_identity.get(self._identities[record]) or self.by_identity.get(
+            sources.local(record.path, record.part), []
+        )
+
+    def _own(self, record: Record) -> Json | None:
+        """Someone's own note may cite the same file, and must not be overwritten."""
+        candidates = self._candidates(record)
+        if record.exported_id:
+            return next(iter(candidates), None)
+        if sure := [
+            entry
+            for entry in candidates
+            if is_known_import(entry) or (entry["title"], entry["kind"]) == (record.title, record.kind)
+        ]:
+
+            def fit(entry: Json) -> tuple[bool, ...]:
+                is_marked = bool(entry.get("is_imported"))
+                return is_marked and entry["status"] == "active", is_exactly(record, entry), is_marked
+
+            return max(sure, key=fit) if len(sure) > 1 else sure[0]
+        for number in (1, 0):
+            for entry in candidates:
+                if are_alike(self._inventory.revision(entry, number)["body"], record.body):
+                    return entry
+        return None
+
+    def own_memories(self, records: Sequence[Record]) -> list[Json | None]:
+        self._inventory.fetch(
+            (entry["id"], number)
+            for record in records
+            for entry in self._candidates(record)
+            if not is_exactly(record, entry)
+            for number in (entry["latest_revision"], entry["same_source_since"], 1)
+        )
+        return [self._own(record) for record in records]
+
+    def stands_beside_an_import(self, entry: Json, found: set[str]) -> bool:
+        """Another memory is its source's import, and this one is no copy of that, so it is someone's own note."""
+        others = [] if entry.get("is_imported") else self.by_identity.get(sources.identity(entry["source"]), [])
+        return any((o.get("is_imported") or o["id"] in found) and o["title"] != entry["title"] for o in others)
+
+    def with_same_text(self, records: Sequence[Record], taken: set[str]) -> dict[Record, list[Json]]:
+        """For each record, the memories that say just what it says, in force or awaiting review."""
+        titles = {" ".join(record.title.split()) for record in records}
+        entries = [entry for title in titles for entry in self._by_title.get(title, []) if entry["id"] not in taken]
+        names = [(e, n) for e in entries for n in {e["latest_revision"], e.get("approved_revision", 0)} if n]
+        self._inventory.fetch((entry["id"], number) for entry, number in names)
+        by_text = defaultdict(list)
+        for entry, number in names:
+            by_text[tuple(comparable(self._inventory.revision(entry, number)).values())].append(entry)
+        return {record: by_text.get(tuple(comparable(record.content).values()), []) for record in records if by_text}

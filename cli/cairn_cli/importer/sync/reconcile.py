@@ -1,0 +1,195 @@
+"""Brings a scope in line with the records."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from cairn_cli.importer import sources
+from cairn_cli.importer.decisions import succession
+from cairn_cli.importer.record import Reading, Record, Remark
+from cairn_cli.importer.sync import ended_by, new_links, retirements
+from cairn_cli.importer.sync.deletions import Tree
+from cairn_cli.importer.sync.edits import Reviser
+from cairn_cli.importer.sync.inventory import Inventory, comparable
+from cairn_cli.importer.sync.item import Item
+from cairn_cli.importer.sync.matching import Matcher
+from cairn_cli.importer.sync.upload import Origin, Writer, change_to
+from cairn_client.output import Json, quoted
+from cairn_client.transport import Server
+
+__all__ = ["Import", "Item"]
+
+
+class Import:
+    def __init__(
+        self,
+        server: Server,
+        scope: str,
+        reading: Reading,
+        dry_run: bool,
+        *,
+        request_review: bool = False,
+        sync: bool = False,
+        inventory: Inventory | None = None,
+    ) -> None:
+        self._reading, self._request_review, self._sync = reading, request_review, sync
+        self._sources = sources.Sources(reading.roots)
+        self._tree = Tree(reading, self._sources)
+        self._inventory = inventory or Inventory(server, scope)
+        self._twins: dict[Record, Item] = {}
+        self.items = self._without_twins(reading.records)
+        self._matcher = Matcher(self._inventory, self._sources, [item.record for item in self.items])
+        origins = set(map(self._sources.origin_of, reading.roots))
+        origin = Origin(*origins.pop()) if len(origins) == 1 else Origin()
+        self.writer = Writer(server, scope, origin, self._inventory.portal_url, reading, dry_run)
+        self._reviser = Reviser(self._inventory, self._sources, set(), sync, self.writer.note)
+
+    @cached_property
+    def _in_force(self) -> set[str]:
+        return {sources.identity(entry["source"]) for entry in self._inventory.entries if entry["status"] == "active"}
+
+    def _rank_among_twins(self, record: Record) -> tuple[bool, bool]:
+        return record.status != "active", sources.identity(
+            self._sources.of(record.path, record.part)
+        ) not in self._in_force
+
+    def _without_twins(self, records: Sequence[Record]) -> list[Item]:
+        """Such as a CLAUDE.md that is a copy of AGENTS.md. The one that has a memory already goes on."""
+        groups: dict[tuple[object, ...], list[Record]] = defaultdict(list)
+        for record in records:
+            groups[*comparable(record.content).values(), record.source].append(record)
+        for group in groups.values():
+            item = Item(min(group, key=self._rank_among_twins) if len(group) > 1 else group[0])
+            self._twins |= dict.fromkeys(group, item)
+            for record in (record for record in group if record is not item.record):
+                cause = f"{quoted(record.title)} repeats {item.record.path.name}."
+                self._reading.skipped.append(Remark(record.path, cause))
+        items = [item for record in records if (item := self._twins[record]).record is record]
+        for record in (item.record for item in items if not item.record.exported_id):
+            record.source = self._sources.of(record.path, record.part)
+        return items
+
+    # Finding each record's memory
+
+    def _adopt_same_text(self, item: Item, same: list[Json], taken: set[str]) -> None:
+        """A file that moved where git does not tell of it keeps its memory. Any other twin is only not repeated."""
+        record = item.record
+        if record.exported_id:
+            same = [entry for entry in same if entry["source"] == record.source]
+        elif moved := next((e for e in same if e["id"] not in taken and self._tree.has_lost(e)), None):
+            item.memory, item.owns_memory = moved, True
+            taken.add(moved["id"])
+            return
+        else:
+            same = [entry for entry in same if entry["status"] in ("active", "promoted", record.status)]
+        item.memory = min(same, key=lambda entry: entry["status"] != record.status, default=None)
+
+    def match(self) -> None:
+        owns = self._matcher.own_memories([item.record for item in self.items])
+        for item, found in zip(self.items, owns, strict=True):
+            item.memory, item.owns_memory = found, bool(found)
+        taken, rest = {entry["id"] for entry in owns if entry}, [item for item in self.items if not item.memory]
+        same = self._matcher.with_same_text([item.record for item in rest], taken)
+        for item in rest:
+            self._adopt_same_text(item, same.get(item.record, []), taken)
+        self._reviser.found.update(item.memory["id"] for item in self.items if item.memory)
+
+    def link(self) -> None:
+        """Gives each superseded record its successor, whichever of the two says so."""
+
+        def imported_before(path: Path) -> Json | None:
+            known = self._matcher.by_identity.get(sources.identity(self._sources.of(path)), [])
+            return next((entry for entry in known if entry["kind"] == "decision"), None)
+
+        succession.link(self.items, self._twins, imported_before)
+        for item in self.items:
+            if item.record.superseded_by and not item.successor:
+                self.writer.note(item, "It is superseded, but its successor was not found.")
+
+    def find_gone(self) -> None:
+        """With `sync`, adds an item that ends each memory whose file or section is gone. Without, only notes them."""
+        self.items += retirements.find_gone(
+            self.items, self._inventory, self._matcher, self._tree, self._reading, self._sync
+        )
+
+    def ends_most(self) -> tuple[int, int] | None:
+        """How many of how many active memories would end for their files' absence, where that is most of them."""
+        return retirements.ends_most(self.items, self._inventory, self._tree)
+
+    def has_memories_from(self, path: Path) -> bool:
+        origins = filter(None, map(self._tree.origin_of, self._inventory.entries))
+        return any(origin.is_relative_to(path) for origin in origins)
+
+    # Writing
+
+    def _wants_approval(self, item: Item) -> bool:
+        return self._request_review and item.record.status == "active"
+
+    def _change_of(self, item: Item) -> Json | None:
+        record, entry = item.record, item.memory
+        if not entry:
+            content = record.content | {"source": record.source}
+            return {"action": "create", "content": content, "request_review": self._wants_approval(item)}
+        if not item.owns_memory or (entry["status"] in ("retired", "superseded") and not record.exported_id):
+            return None
+        if change := self._reviser.edit(item, entry):
+            return change | {"request_review": self._wants_approval(item)}
+        is_unmarked = self._sync and not (entry.get("is_imported") or record.exported_id)
+        return change_to(entry, "adopt") if is_unmarked else None
+
+    def _repair_of(self, item: Item, entry: Json) -> Json | None:
+        waiting = ended_by.open_request(entry)
+        if item.record.exported_id or not (item.owns_memory or item.is_gone):
+            return None
+        if item.record.status != "active":
+            is_stale = waiting == "restore" and entry["review"].get("batch_id")
+            return change_to(entry, "withdraw", review_id=entry["review"]["id"]) if is_stale else None
+        if ended_by.is_ending(entry) or (entry["status"] in ("retired", "superseded") and not waiting):
+            return self._reviser.repair(item, entry)
+        return None
+
+    def _repair(self) -> None:
+        plan = [(i, change) for i in self.items if i.memory and (change := self._repair_of(i, i.memory))]
+        self.writer.send(plan)
+        for item, change in plan:
+            if item.action in ("failed", "unchanged"):
+                continue
+            if change["action"] == "withdraw":
+                self.writer.note(item, "An earlier import's request about it no longer holds, and is withdrawn.")
+            elif item.memory and item.memory["status"] == "active":  # a personal memory needs no review
+                item.action = "updated"
+            elif item.memory and not self._inventory.says(item.memory, item.record):
+                self.writer.note(item, "It has changed too. Once its memory is restored, import it again.")
+
+    def write(self, advance: Callable[[], None]) -> None:
+        for item in self.items:
+            if item.memory:
+                self.writer.show_review(item, item.memory)
+        self._repair()
+        plan = [(item, change) for item in self.items if item.action != "failed" and (change := self._change_of(item))]
+        for _ in range(len(self.items) - len(plan)):
+            advance()
+        self.writer.send(plan, advance)
+
+    def write_instead(self, records: dict[Item, Record], may_store: bool) -> list[Item]:
+        """For items that were refused. Returns those that would need storing, where that is not allowed."""
+        plan = []
+        for item, record in records.items():
+            item.record, item.action = record, "unchanged"
+            if change := self._change_of(item):
+                plan.append((item, change))
+        if may_store:
+            self.writer.send(plan)
+        return [] if may_store else [item for item, change in plan if "content" in change]
+
+    def refer(self) -> None:
+        """Records the links between files. After `write`, when every file has its memory."""
+        targets = new_links.targets(self._twins, self._inventory, self._sources)
+        self.writer.send(new_links.plan(self.items, targets, self.writer.origin.repository))
+
+    def request_reviews(self, advance: Callable[[], None]) -> None:
+        self.writer.ask_approval([item for item in self.items if item.record.status == "active"], advance)
+
+    def end_old_ones(self) -> None:
+        retirements.end_memories(self.items, self.writer)

@@ -1,0 +1,138 @@
+"""Which server, token and scope a client command uses. Every hook asks, so this imports little.
+
+A repository names only its scope. Were it to name the server, any clone could have a token sent there.
+"""
+
+import json
+import os
+import sys
+import time
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from cairn_client.files import BadFile, read_if_there
+from cairn_client.git import project_root
+from cairn_client.output import Json
+from cairn_core.errors import InvalidArgument, SetupError
+
+BINDING = ".cairn.toml"
+
+_SAVED_TYPES = {"url": str, "tokens": dict, "urls": dict, "clients": dict}
+
+
+def user_folder(kind: str) -> Path:
+    """For "config" or "state". Importing platformdirs would take a fifth of a hook's time."""
+    if sys.platform == "linux":
+        usual = Path.home() / {"config": ".config", "state": ".local/state"}[kind]
+        return Path(os.environ.get(f"XDG_{kind.upper()}_HOME", "").strip() or usual) / "cairn"
+    import platformdirs
+
+    return platformdirs.user_config_path("cairn") if kind == "config" else platformdirs.user_state_path("cairn")
+
+
+def saved_path() -> Path:
+    return user_folder("config") / "client" / "connections.json"
+
+
+def read_saved() -> Json:
+    try:
+        saved: Json = json.loads(read_if_there(saved_path()) or "{}")
+        if all(isinstance(value, _SAVED_TYPES[name]) for name, value in saved.items()):
+            return saved
+    except (ValueError, KeyError, AttributeError):
+        pass
+    raise BadFile(saved_path(), "It is damaged. Delete it, and run `cairn connect` again.")
+
+
+def sign_ins_path() -> Path:
+    return saved_path().with_name("sign-ins.json")
+
+
+def read_sign_ins() -> Json:
+    """By URL."""
+    try:
+        return dict(json.loads(read_if_there(sign_ins_path()) or "{}"))
+    except (ValueError, TypeError):
+        raise BadFile(sign_ins_path(), "It is damaged. Delete it, and run `cairn connect --sign-in`.") from None
+
+
+def _signed_in_token(url: str) -> str:
+    if (sign_in := read_sign_ins().get(url)) and sign_in["refresh_at"] <= time.time():
+        import subprocess
+
+        # In a process that outlives a hook's deadline: a refresh whose answer is lost ends the sign-in.
+        command, quiet = [sys.executable, "-P", "-m", "cairn_client.sign_in", url], subprocess.DEVNULL
+        subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+        sign_in = read_sign_ins().get(url)
+    return str(sign_in["access_token"]) if sign_in else ""
+
+
+def mcp_url(typed: str) -> str:
+    """The server's address alone will do."""
+    try:
+        url = urlsplit(typed.strip())
+        is_usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and "@" not in url.netloc
+    except ValueError:
+        is_usable = False
+    if not is_usable or url.query or not typed.strip().isprintable():
+        raise SetupError("The MCP URL must look like https://cairn.example.com/mcp. Correct CAIRN_URL or --url.")
+    return f"{url.scheme}://{url.netloc}{url.path.rstrip('/') or '/mcp'}"
+
+
+def local_url() -> str:
+    """That of the last `cairn up` on this user's data folder."""
+    from cairn_core.data_folder import DataFolder
+
+    data = os.environ.get("CAIRN_DATA")
+    return DataFolder.at(Path(data) if data else None).urls().get("mcp_url", "")
+
+
+def find_url(given: str = "") -> str:
+    url = given or os.environ.get("CAIRN_URL", "").strip()
+    if not url:
+        saved = read_saved()
+        url = saved.get("urls", {}).get(str(project_root())) or saved.get("url", "")
+    if not (url := url or local_url()):
+        raise SetupError("No server is set. Run `cairn connect`, with --url URL if it is new here, or set CAIRN_URL.")
+    return mcp_url(url)
+
+
+def find_token(url: str) -> str:
+    token = (
+        os.environ.get("CAIRN_TOKEN", "").strip() or read_saved().get("tokens", {}).get(url) or _signed_in_token(url)
+    )
+    if not (token.isascii() and token.isprintable()):
+        raise SetupError("CAIRN_TOKEN holds characters that no token has. Copy it again.")
+    return token
+
+
+def bindings() -> Iterator[tuple[Path, Json]]:
+    """Nearest first, since the parts of a monorepo may each have one."""
+    root = project_root()
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        try:
+            yield folder / BINDING, tomllib.loads(read_if_there(folder / BINDING))
+        except tomllib.TOMLDecodeError as failure:
+            raise BadFile(folder / BINDING, f"It is not valid TOML: {failure}.") from None
+        if folder == root:
+            return
+
+
+def find_scope(given: str = "") -> str:
+    """Empty where none is given or bound."""
+    if scope := given.strip() or os.environ.get("CAIRN_SCOPE", "").strip():
+        return scope
+    for path, binding in bindings():
+        if not isinstance(bound := binding.get("scope", ""), str):
+            raise BadFile(path, '`scope` must be a path in quotes, such as "acme/web".')
+        if bound:
+            return bound
+    return ""
+
+
+def require_scope(given: str) -> str:
+    if not (scope := find_scope(given)):
+        raise InvalidArgument("Name a scope with --scope, or bind this repository with `cairn connect --scope PATH`.")
+    return scope

@@ -1,0 +1,1 @@
+"""`cairn up`, `cairn serve` and `cairn admin`: the only package that imports the services."""

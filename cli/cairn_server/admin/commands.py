@@ -1,0 +1,21 @@
+"""The commands under `cairn admin`."""
+
+import typer
+
+from cairn_core.data_folder import DataFolder
+from cairn_server.admin import backup, mirrors, operations, people, retention, webhooks
+from cairn_server.options import DataOption
+
+admin = typer.Typer(no_args_is_help=True)
+admin.add_typer(operations.commands)
+admin.add_typer(people.commands)
+admin.add_typer(backup.commands)
+admin.add_typer(retention.commands)
+admin.add_typer(mirrors.commands, name="mirror")
+admin.add_typer(webhooks.commands, name="webhook")
+
+
+@admin.callback()
+def _admin(context: typer.Context, data: DataOption = None) -> None:
+    """The operator's commands, on the local instance or on CAIRN_DATABASE_URL."""
+    context.obj = DataFolder.at(data)

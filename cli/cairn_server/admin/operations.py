@@ -1,0 +1,93 @@
+"""Migrations, status, dead letters and purging."""
+
+import json
+from typing import Annotated
+
+import typer
+from typer import Argument, Context, Option
+
+from cairn_server.admin.connection import as_operator, database_url, print_rows
+from cairn_server.admin.scrubbing import finish_erasing, scrub_files
+from cairn_server.options import JsonOption
+
+commands = typer.Typer()
+dead_letters = typer.Typer(no_args_is_help=True, help="Events that a consumer gave up on.")
+commands.add_typer(dead_letters, name="dead-letters")
+
+
+@commands.command()
+def migrate(context: Context) -> None:
+    """Bring the database to this release's schema."""
+    import asyncio
+
+    from cairn_db.upgrade import migrate
+
+    with database_url(context.obj, may_create=True) as url:
+        applied = asyncio.run(migrate.migrate(url, lambda news: typer.echo(news, err=True)))
+    typer.echo(f"Applied {', '.join(applied)}." if applied else "The database is up to date.", err=True)
+
+
+@commands.command()
+def status(context: Context, as_json: JsonOption = False) -> None:
+    """Show what is stored, and what is waiting."""
+    from cairn_db.operator import status as operator
+
+    figures = as_operator(context, operator.status)
+    if as_json:
+        print(json.dumps(figures))
+        return
+    off = ", ".join(f"{name} ({reason.replace('_', ' ')})" for name, reason in figures["workers_off"].items())
+    erased = ", ".join(f"{scope} ({left:,} memories left)" for scope, left in figures["being_erased"].items())
+    largest = ", ".join(f"{org} ({size:,} bytes)" for org, size in figures["largest_orgs"].items())
+    worded = {"workers_off": off or "none", "being_erased": erased or "none", "largest_orgs": largest or "none"}
+    print("\n".join(f"{name}: {value}" for name, value in (figures | worded).items()))
+
+
+@dead_letters.command("list")
+def list_dead_letters(context: Context, as_json: JsonOption = False) -> None:
+    """List them, each with its cause."""
+    from cairn_db.operator import status as operator
+
+    print_rows(as_operator(context, operator.list_dead_letters), as_json)
+
+
+@dead_letters.command("replay")
+def replay_dead_letters(context: Context) -> None:
+    """Have the consumers try them all again."""
+    from cairn_db.operator import status as operator
+
+    typer.echo(f"Queued {as_operator(context, operator.replay_dead_letters)} again.", err=True)
+
+
+@commands.command()
+def purge(
+    context: Context,
+    memory_id: Annotated[str, Argument(metavar="ID", help="The memory's id.")],
+    no_scrub: Annotated[bool, Option("--no-scrub", help="Leave the files to a later `scrub`.")] = False,
+) -> None:
+    """Erase a memory and all its revisions, from PostgreSQL's files too. The audit log keeps the fact."""
+    from cairn_db.operator import status as operator
+
+    purged = as_operator(context, lambda db: operator.purge(db, memory_id))
+    print(f"Purged {memory_id}.")
+    for copy in purged.copies:
+        print(f"{copy['id']} in {copy['scope']} is linked to it by promotion, and may hold the same text.")
+    for remote in purged.remotes:
+        if remote["is_removed"]:
+            print(f"{remote['remote']} is no longer mirrored to: its files and its history still hold the text.")
+        else:
+            print(f"The mirror will delete its file from {remote['remote']}, whose history still holds the text.")
+    if not all(remote["is_removed"] for remote in purged.remotes):
+        print("Cairn keeps that file's name, made from the title, until then: run `cairn admin scrub` afterwards.")
+    if no_scrub:
+        print("PostgreSQL's files and statistics still hold the text, until `cairn admin scrub`.")
+    else:
+        scrub_files(context)
+
+
+@commands.command()
+def scrub(context: Context) -> None:
+    """Clear purged and deleted text out of PostgreSQL's files. Calls wait while each table is rewritten."""
+    finish_erasing(context)
+    if not scrub_files(context, at_any_size=True):
+        raise typer.Exit(1)

@@ -1,0 +1,50 @@
+"""`cairn admin webhook`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Context, Option
+
+from cairn_server.admin.connection import as_operator, print_rows
+from cairn_server.options import JsonOption
+
+commands = typer.Typer(no_args_is_help=True, help="Addresses that are told of reviews, approvals and flags.")
+
+
+@commands.command()
+def add(
+    context: Context,
+    path: Annotated[str, Argument(metavar="PATH", help="A shared scope.")],
+    url: Annotated[str, Argument(metavar="URL")],
+    its_format: Annotated[str, Option("--format", help="standard or slack.")] = "standard",
+    events: Annotated[str, Option(help="Types of event, with commas between them. Default: all.")] = "",
+    descendants: Annotated[bool, Option("--descendants", help="Also the scopes below it, later ones too.")] = False,
+) -> None:
+    """Post a scope's events from now on to a URL, and print the signing secret."""
+    from cairn_db.operator import webhooks
+    from cairn_runtime.webhooks import WebhookSettings
+    from cairn_server.process import load_settings
+
+    asked = (path, url, its_format, events.split(","), descendants, load_settings(WebhookSettings).webhook_networks)
+    print(as_operator(context, lambda db: webhooks.add_webhook(db, *asked)))
+
+
+@commands.command("list")
+def list_webhooks(context: Context, as_json: JsonOption = False) -> None:
+    """List them, maintainers' too, each with its backlog and its last error."""
+    from cairn_db.operator import webhooks
+
+    print_rows(as_operator(context, webhooks.list_webhooks), as_json)
+
+
+@commands.command()
+def remove(
+    context: Context,
+    webhook: Annotated[str, Argument(metavar="ID_OR_PATH")],
+    url: Annotated[str, Argument(metavar="[URL]", help="With a scope that has several.")] = "",
+) -> None:
+    """Stop delivering to it."""
+    from cairn_db.operator import webhooks
+
+    as_operator(context, lambda db: webhooks.remove_webhook(db, webhook, url))
+    typer.echo("Removed.", err=True)

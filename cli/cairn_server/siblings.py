@@ -1,0 +1,120 @@
+"""A replica's further processes. The first one starts them, reports for them, and stops when any of them does.
+
+They take calls at its address. Each has a line to it, over which it answers a byte with a message, and stops when
+that line closes, so none outlives a first process that was killed.
+"""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+
+from cairn_core.errors import SetupError
+from cairn_runtime.telemetry import metrics
+
+_VARIABLE = "_CAIRN_SIBLING"
+_ALIVE, _METRICS = b"a", b"m"
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    processes: int
+    has_metrics: bool
+    shared_file: int  # this and the next two are file descriptors
+    listener: int | None  # for HTTP. gRPC binds the port again
+    line: int = -1
+
+    @staticmethod
+    def received() -> "Inheritance | None":
+        return Inheritance(**json.loads(given)) if (given := os.environ.pop(_VARIABLE, "")) else None
+
+
+async def answer_the_first(inheritance: Inheritance) -> None:
+    """Returns when the first process is gone."""
+    reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=inheritance.line))
+    try:
+        with suppress(ConnectionError):
+            while asked := await reader.read(1):
+                message = b""
+                if asked == _METRICS:
+                    from cairn_runtime.telemetry.port import share_of_metrics
+
+                    message = await share_of_metrics()
+                writer.write(len(message).to_bytes(4) + message)
+    finally:
+        writer.close()
+
+
+@dataclass
+class Sibling:
+    process: asyncio.subprocess.Process
+    _reader: asyncio.StreamReader
+    _writer: asyncio.StreamWriter
+    _asked: dict[bytes, asyncio.Task[bytes | None]] = field(default_factory=dict)
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @staticmethod
+    async def start(service: str, inheritance: Inheritance, variables: Mapping[str, str]) -> "Sibling":
+        ours, theirs = socket.socketpair()
+        with theirs:
+            given = json.dumps(asdict(inheritance) | {"line": theirs.fileno()})
+            files = [theirs.fileno(), inheritance.shared_file, inheritance.listener]
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "cairn_cli", "serve", service),
+                env={**os.environ, **variables, "CAIRN_METRICS_LISTEN": "", _VARIABLE: given},
+                stdin=subprocess.DEVNULL,
+                pass_fds=[file for file in files if file is not None],
+            )
+        return Sibling(process, *await asyncio.open_connection(sock=ours))
+
+    async def _exchange(self, question: bytes) -> bytes | None:
+        try:
+            async with self._turn:
+                if self._writer.is_closing():
+                    return None
+                self._writer.write(question)
+                return await self._reader.readexactly(int.from_bytes(await self._reader.readexactly(4)))
+        except (ConnectionError, asyncio.IncompleteReadError):
+            return None
+        finally:
+            del self._asked[question]
+
+    async def _ask(self, question: bytes) -> bytes | None:
+        """A caller that gives up must not leave half an answer on the line."""
+        if question not in self._asked:
+            self._asked[question] = asyncio.create_task(self._exchange(question))
+        return await asyncio.shield(self._asked[question])
+
+    async def is_alive(self) -> bool:
+        """It first answers when it takes calls."""
+        return await self._ask(_ALIVE) is not None
+
+    async def metrics(self) -> bytes | None:
+        return await self._ask(_METRICS)
+
+    def tell_to_stop(self) -> None:
+        with suppress(ValueError):
+            metrics.siblings.remove(self)
+        with suppress(ProcessLookupError):
+            self.process.terminate()
+
+    async def stopped(self, patience_s: float) -> None:
+        self.tell_to_stop()
+        try:
+            await asyncio.wait_for(self.process.wait(), patience_s)
+        except TimeoutError:
+            self.process.kill()
+            await self.process.wait()
+        self._writer.close()
+
+    async def watch(self) -> None:
+        """A replica that went on without it would be short of a core, and its counters would fall."""
+        if await self.is_alive():
+            metrics.siblings.append(self)
+        status = await self.process.wait()
+        raise SetupError(f"One of this service's processes ended with status {status}, so the others stopped too.")

@@ -1,1 +1,0 @@
-"""What every service shares: settings, errors, gRPC plumbing and text analysis."""

@@ -1,0 +1,1 @@
+"""What the operator alone may see and do. The database must be open as its owner."""

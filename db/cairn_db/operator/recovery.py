@@ -1,0 +1,28 @@
+"""What a database needs before and after it is restored."""
+
+from importlib.resources import files
+
+from cairn_db.database import Database, connect
+from cairn_db.queries import load_queries
+
+_SQL = load_queries(__file__, "recovery.sql")
+
+
+async def prepare_for_dump(superuser_url: str) -> None:
+    """Gives an empty database what a dump leaves out: the roles, and the database's own privileges."""
+    async with await connect(superuser_url) as connection:
+        await connection.execute(files("cairn_db").joinpath("bootstrap.sql").read_bytes())
+        await connection.execute(_SQL["drop_empty_schema"])
+
+
+async def after_restore(db: Database) -> None:
+    """A backup cannot know which credentials were revoked after it, so none survives (promise 5)."""
+    async with db.transaction(None) as tx:
+        for step in (
+            "void_connections",
+            "void_credentials",
+            "void_sign_in_links",
+            "suspend_passkeys",
+            "record_restore",
+        ):
+            await tx.rows(_SQL[step])

@@ -1,0 +1,1 @@
+"""Titles, sections, passages and search terms."""

@@ -1,0 +1,1 @@
+"""What every service runs on: settings, gRPC, HTTP, TLS, Kafka and telemetry."""

@@ -1,0 +1,16 @@
+"""What a process reports, and where to. Nothing leaves it unless the operator sets an address."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from cairn_runtime.settings import BaseUrl, Settings
+
+
+class TelemetrySettings(Settings):
+    # JSON lines have time, level, service, logger, message, trace_id and exception.
+    log_format: Literal["text", "json"] = "text"
+    log_unsafe_text: bool = False  # also log exceptions' and libraries' own words, which can quote a memory or a query
+    metrics_listen: str = ""  # host:port for /metrics, /healthz and /readyz; off when blank
+    otlp_endpoint: BaseUrl | None = None  # a collector that takes OTLP over gRPC; no traces without it
+    trace_sample_ratio: float = Field(0.1, ge=0, le=1)  # the share of HTTP requests that are traced

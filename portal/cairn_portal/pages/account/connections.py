@@ -1,0 +1,51 @@
+"""A person's passkeys, the clients that they have allowed, and the browsers in which they are signed in."""
+
+from contextlib import suppress
+
+from fastapi import APIRouter, Response
+
+from cairn_api.v1 import identity_pb2 as pb
+from cairn_core.errors import CairnError, NotFound
+from cairn_portal.forms import Fields, see, submit
+from cairn_portal.pages.errors import status_of
+from cairn_portal.passkey_step import obstacle
+from cairn_portal.visitor import Visit, Visitor
+from cairn_runtime.rpc import NotUpgraded
+
+router = APIRouter()
+
+
+async def connections_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
+    held = await visit.call(visit.services.identity.ListCredentials, pb.ListCredentialsRequest())
+    passkeys = None
+    with suppress(NotUpgraded):  # version 1's identity service has none
+        passkeys = await visit.call(visit.services.identity.ListPasskeys, pb.ListPasskeysRequest())
+    return visit.page(
+        "account/connections.html",
+        status_of(error),
+        credentials=held.credentials,
+        passkeys=passkeys,
+        obstacle=obstacle(visit.request),
+        mcp_url=f"{visit.settings.public_url}/mcp",
+        form=form,
+        error=error,
+    )
+
+
+@router.get("/connections")
+async def connections(visit: Visitor) -> Response:
+    return await connections_page(visit, Fields())
+
+
+@router.post("/connections/{credential_id}/revoke")
+async def revoke(visit: Visitor, credential_id: str) -> Response:
+    async def change() -> Response:
+        try:
+            ended = await visit.call(
+                visit.services.identity.RevokeCredential, pb.RevokeCredentialRequest(id=credential_id)
+            )
+        except NotFound:  # a connection leaves no row behind
+            raise NotFound("You have no such connection. It may have been ended already.") from None
+        return see("/connections", done="gone" if ended.was_revoked else "revoked")
+
+    return await submit(change, lambda error: connections_page(visit, Fields(), error))

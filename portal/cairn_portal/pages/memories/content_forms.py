@@ -1,0 +1,63 @@
+"""A revision's content as a form's texts, and back. It all follows from the table of content fields."""
+
+from cairn_api.v1 import memory_pb2 as pb
+from cairn_api.v1.types_pb2 import Memory
+from cairn_core.content import FIELDS
+from cairn_portal.forms import Fields
+from cairn_portal.pages.memories.filters import split_commas
+from cairn_portal.text import merging
+from cairn_portal.text.exact import texts_of
+
+
+def _has_many_lines(name: str) -> bool:
+    return FIELDS[name].shape in ("text", "lines")
+
+
+def as_form(memory: Memory) -> Fields:
+    """As a browser would send it back untouched: one kind of line end, and none in a one-line field."""
+    return Fields(
+        (name, text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", "\n" * _has_many_lines(name)))
+        for name, text in texts_of(memory).items()
+    )
+
+
+def for_successor(original: Memory) -> Fields:
+    """A title, a source and a date describe the old decision, so the new one starts without them."""
+    return Fields(
+        (name, text) for name, text in as_form(original).items() if FIELDS[name].shape not in ("line", "date")
+    )
+
+
+def changed_in(form: Fields, base: Memory) -> Fields:
+    """Only what was changed is sent on, so that a form cannot mangle a field that it cannot show exactly."""
+    return Fields({name: form[name] for name, text in as_form(base).items() if form.get(name, text) != text})
+
+
+def as_content(form: Fields) -> pb.Content:
+    content = pb.Content()
+    for name, field in FIELDS.items():
+        if field.is_list:
+            getattr(content, name).extend(
+                split_commas(form[name]) if field.shape == "words" else form[name].split("\n")
+            )
+        else:
+            setattr(content, name, form[name])
+    return content
+
+
+def cleared(changed: Fields) -> list[str]:
+    return [name for name, text in changed.items() if FIELDS[name].is_clearable and not text.strip(", \t\n")]
+
+
+def joined(base: Fields, changed: Fields, theirs: Fields) -> tuple[Fields, list[str]]:
+    """The changed fields with another's edit worked in, and the names of those where the two clash."""
+    both, clashing = Fields(changed), []
+    for name, mine in changed.items():
+        if theirs[name] in (base[name], mine):
+            continue
+        if _has_many_lines(name):
+            merge = merging.merged(base[name], mine, theirs[name])
+            both[name] = merge.text
+        if not _has_many_lines(name) or merge.clashes:
+            clashing.append(name)
+    return both, clashing

@@ -1,0 +1,98 @@
+"""Gathers one page of a batch: what the maintainer reads in full, what is only listed, and the warnings on each."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from cairn_api.v1 import imports_pb2 as pb
+from cairn_portal.text.batch_texts import Inspector, Texts, Warned, changes_only, in_full
+from cairn_portal.visitor import Visit
+
+MAX_ITEMS = 2000
+_ASKED_AT_ONCE = 500
+# A page ends with the item that passes either of these, and the rest is on the next.
+_MAX_SHOWN_CHARS = 2_000_000
+_MAX_READ_CHARS = 40_000_000
+
+
+@dataclass(frozen=True)
+class Line:
+    item: pb.BatchItem
+    place: str  # the file's path where the source is at the claimed commit, or else the whole source
+    size_bytes: int
+    warned: Warned
+    texts: Texts | None  # none where it is only listed
+
+
+@dataclass
+class Sheet:
+    batch: pb.Batch
+    can_decide: bool
+    offset: int
+    groups: dict[str, list[Line]] = field(default_factory=lambda: defaultdict(list))
+    shown_chars: int = 0
+    read_chars: int = 0
+    inspector: Inspector = field(default_factory=Inspector)
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.groups.values()))
+
+    @property
+    def is_full(self) -> bool:
+        return self.shown_chars > _MAX_SHOWN_CHARS or self.read_chars > _MAX_READ_CHARS
+
+    def _place(self, source: str) -> str:
+        for route in ("blob", "-/blob", "src", "src/commit"):
+            if source.startswith(prefix := f"{self.batch.repository}/{route}/{self.batch.commit}/"):
+                return unquote(source.removeprefix(prefix).partition("?revision=")[0])
+        return source
+
+    def add(self, items: list[pb.BatchItem]) -> None:
+        for item in items:
+            if self.is_full:
+                return
+            memory, before = item.memory, item.in_force if item.in_force.id else None
+            group, texts = "new", None
+            is_convention = "convention" in (memory.kind, item.in_force.kind)
+            if item.review.action == "restore":
+                group, texts = "restored", in_full(memory, None) if is_convention else None
+            elif item.review.action != "approve":
+                group = "ended"
+            elif is_convention:
+                group, texts = "conventions", in_full(memory, before)
+            elif before:
+                group, texts = "edited", changes_only(memory, before)
+            warned = Warned() if group == "ended" else self.inspector.warnings(memory)
+            line = Line(item, self._place(memory.source), len(memory.body.encode()), warned, texts)
+            self.groups[group].append(line)
+            self.shown_chars += len(texts.body) if texts else 0
+            self.read_chars += len(memory.body) + len(item.in_force.body)
+            memory.body = item.in_force.body = ""
+
+
+async def _open_items(visit: Visit, batch_id: str, review_ids: list[str]) -> AsyncIterator[list[pb.BatchItem]]:
+    while review_ids:
+        request = pb.GetBatchItemsRequest(id=batch_id, review_ids=review_ids[:_ASKED_AT_ONCE])
+        found = await visit.call(visit.services.imports.GetBatchItems, request)
+        yield [item for item in found.items if item.review.state == "open"]
+        review_ids = review_ids[found.answered :]
+
+
+async def get_batch(visit: Visit, batch_id: str, offset: int = 0, limit: int = 0) -> pb.GetBatchResponse:
+    request = pb.GetBatchRequest(id=batch_id, offset=offset, limit=limit)
+    return await visit.call(visit.services.imports.GetBatch, request)
+
+
+async def gather_sheet(visit: Visit, batch_id: str, offset: int) -> Sheet:
+    found = await get_batch(visit, batch_id, offset, MAX_ITEMS)
+    sheet = Sheet(found.batch, found.can_decide, offset)
+    async for items in _open_items(visit, batch_id, list(found.open_review_ids)):
+        await asyncio.to_thread(sheet.add, items)
+        if sheet.is_full:
+            break
+    for lines in sheet.groups.values():
+        lines.sort(key=lambda line: not line.warned.is_grave)
+    return sheet

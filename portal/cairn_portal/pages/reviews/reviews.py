@@ -1,0 +1,196 @@
+"""The review queue, a review's page, and approving several at once."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from cairn_api.v1 import memory_pb2 as pb
+from cairn_api.v1.imports_pb2 import ListBatchesRequest, ListBatchesResponse
+from cairn_api.v1.types_pb2 import Review
+from cairn_core.errors import CairnError, Conflict, NotFound, require_at_most, require_one_of
+from cairn_portal.forms import (
+    REFUSALS,
+    Asked,
+    Fields,
+    Posted,
+    already_done,
+    at_own_address,
+    blaming,
+    read_form,
+    see,
+    submit,
+)
+from cairn_portal.outcomes import require_own_decision
+from cairn_portal.pages.errors import status_of
+from cairn_portal.pages.memories import successors
+from cairn_portal.pages.reviews.cases import Case, gather_case, get_review, what_changed
+from cairn_portal.pages.upkeep.clashes import get_pair
+from cairn_portal.visitor import Visit, Visitor
+from cairn_runtime.rpc import NotUpgraded
+
+router = APIRouter()
+
+_PAGE_ROWS = 20
+_GATHERED_AT_ONCE = 4
+_CONFLICTS_IN_FULL = 2
+_FILTERS = ("scope", "type", "raised_by", "all")
+_REQUESTS = ("approve", "retire", "supersede", "promote", "restore")
+
+
+async def _list_queue(visit: Visit, asked: Fields, types: Sequence[str], offset: int = 0) -> pb.ListQueueResponse:
+    request = pb.ListQueueRequest(
+        scope=asked["scope"],
+        raised_by=asked["raised_by"],
+        types=[asked["type"]] if asked["type"] else types,
+        limit=_PAGE_ROWS,
+        offset=offset,
+        as_overview=bool(asked["all"]),
+    )
+    return await visit.call(visit.services.memory.ListQueue, request)
+
+
+async def _list_batches(visit: Visit) -> ListBatchesResponse:
+    with suppress(NotUpgraded):  # the queue lists their reviews one by one
+        return await visit.call(visit.services.imports.ListBatches, ListBatchesRequest())
+    return ListBatchesResponse()
+
+
+@router.get("/reviews")
+async def queue(visit: Visitor, asked: Asked) -> Response:
+    found, offset, error = pb.ListQueueResponse(), asked.number("offset", 0), None
+    imports = ListBatchesResponse()
+    try:
+        found, imports = await asyncio.gather(_list_queue(visit, asked, (), offset), _list_batches(visit))
+    except REFUSALS as refusal:
+        error = blaming(refusal)
+    return visit.page(
+        "reviews/queue.html",
+        status_of(error),
+        queue=found,
+        imports=imports,
+        error=error,
+        form=asked.only(*_FILTERS),
+        offset=offset,
+        page_rows=_PAGE_ROWS,
+    )
+
+
+@router.get("/reviews/together")
+async def together(visit: Visitor, request: Request, asked: Asked) -> Response:
+    """Approving in bulk starts here and not in the queue, so that nobody approves a title alone."""
+    review_ids = asked.ticked("review")
+    require_at_most("review", len(review_ids), _PAGE_ROWS, "items")
+    if not review_ids:
+        waiting = await _list_queue(visit, asked, _REQUESTS)
+        review_ids = [item.review_id for item in waiting.items if item.review_id]
+    if elsewhere := at_own_address(request, review=review_ids):
+        return elsewhere
+    turns = asyncio.Semaphore(_GATHERED_AT_ONCE)
+
+    async def gather(review_id: str) -> Case | None:
+        async with turns:
+            with suppress(NotFound):
+                return await gather_case(visit, review_id)
+            return None
+
+    cases = await asyncio.gather(*map(gather, review_ids))
+    waiting_cases = [case for case in cases if case and case.can_decide and case.review.state == "open"]
+    return visit.page("reviews/together.html", cases=waiting_cases, left_out=len(cases) - len(waiting_cases))
+
+
+async def _decide(visit: Visit, decision: pb.DecideReviewRequest) -> Review:
+    decided = (await visit.call(visit.services.memory.DecideReview, decision)).review
+    require_own_decision(visit, decided, decision.reason)
+    return decided
+
+
+@router.post("/reviews/together")
+async def approve_together(visit: Visitor, request: Request) -> Response:
+    """Each value is `review:revision`. One that went stale is left undecided, and the others stand."""
+    shown = [value.partition(":") for value in (await read_form(request)).ticked("shown")]
+    require_at_most("shown", len(shown), _PAGE_ROWS, "items")
+    decisions = [
+        pb.DecideReviewRequest(id=review_id, revision=Fields(revision=revision).number("revision"), approve=True)
+        for review_id, _, revision in shown
+    ]
+    approved: list[Review] = []
+    refused: list[tuple[Review | None, CairnError]] = []
+    for decision in decisions:
+        try:
+            approved.append(await _decide(visit, decision))
+        except REFUSALS as refusal:
+            refused.append((await _review_if_visible(visit, decision.id), refusal))
+    return visit.page("reviews/approved_together.html", 409 if refused else 200, approved=approved, refused=refused)
+
+
+async def _review_if_visible(visit: Visit, review_id: str) -> Review | None:
+    with suppress(*REFUSALS):
+        return (await get_review(visit, review_id)).review
+    return None
+
+
+async def _review_page(
+    visit: Visit, review_id: str, asked: Fields, form: Fields, error: CairnError | None = None
+) -> Response:
+    case = await gather_case(visit, review_id)
+    in_full = case.conflicts[:_CONFLICTS_IN_FULL] if case.review.action == "approve" and case.can_decide else ()
+    return visit.page(
+        "reviews/review.html",
+        status_of(error),
+        case=case,
+        pairs=[(await get_pair(visit, conflict.id)).led_by(case.review.memory_id) for conflict in in_full],
+        change=await what_changed(visit, case.review) if case.review.state == "void" else None,
+        previous=await _review_if_visible(visit, asked["after"]) if asked["after"] else None,
+        filters=asked.only(*_FILTERS),
+        error=error,
+        form=form,
+    )
+
+
+@router.get("/reviews/{review_id}")
+async def review(visit: Visitor, review_id: str, asked: Asked) -> Response:
+    return await _review_page(visit, review_id, asked, Fields(go_on="yes"))
+
+
+async def _next_review_id(visit: Visit, asked: Fields) -> str:
+    with suppress(*REFUSALS):  # the decision stands, whether or not the queue answers
+        waiting = await _list_queue(visit, asked.only("scope", "type", "raised_by"), _REQUESTS)
+        return next((item.review_id for item in waiting.items if item.review_id), "")
+    return ""
+
+
+@router.post("/reviews/{review_id}")
+async def decide(visit: Visitor, review_id: str, asked: Asked, form: Posted) -> Response:
+    try:
+        request = pb.DecideReviewRequest(
+            id=review_id,
+            revision=form.number("revision"),
+            approve=require_one_of("decision", form["decision"], ("approve", "reject")) == "approve",
+            reason=form["reason"],
+        )
+        if request.approve and "heir_id" in form:
+            await successors.with_choice(visit, request, form, (await get_review(visit, review_id)).heir)
+        decided = await _decide(visit, request)
+    except REFUSALS as refusal:
+        return await _review_page(visit, review_id, asked, form, refusal)
+    if form["go_on"] and (next_id := await _next_review_id(visit, asked)):
+        return see(f"/reviews/{next_id}", after=decided.id, done="decided", **asked.only(*_FILTERS))
+    return see(f"/reviews/{decided.id}", done="decided")
+
+
+@router.post("/reviews/{review_id}/take-back")
+async def take_back(visit: Visitor, review_id: str, form: Posted) -> Response:
+    async def change() -> Response:
+        ended = (
+            await visit.call(visit.services.memory.WithdrawRequest, pb.WithdrawRequestRequest(id=review_id))
+        ).review
+        if ended.state != "void":
+            raise already_done(ended.decided_by, f"{ended.state} this")
+        if ended.moved_to:
+            raise Conflict("This request has moved to another review, so nothing was taken back.")
+        return see(f"/reviews/{ended.id}", done="decided")
+
+    return await submit(change, partial(_review_page, visit, review_id, Fields(), form))

@@ -1,0 +1,1 @@
+"""What keeps search quick: passages, packed postings and cells."""

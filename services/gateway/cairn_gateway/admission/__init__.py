@@ -1,0 +1,1 @@
+"""Decides whether and when a request runs."""

@@ -1,1 +1,0 @@
-"""One function for each use case. Texts arrive checked; every change is safe to send again."""

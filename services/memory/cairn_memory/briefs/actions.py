@@ -1,0 +1,58 @@
+"""What an agent should know before it starts."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from cairn_core.anchors import tidy_path
+from cairn_core.proofs import Proof
+from cairn_core.text.analysis import analyze_query
+from cairn_db.database import Database, Row
+from cairn_memory.briefs import store
+from cairn_memory.briefs.policy import plan
+from cairn_memory.conflicts import store as links
+from cairn_runtime.rows import MemoryRow
+
+
+@dataclass(frozen=True)
+class Brief:
+    rules: list[MemoryRow]
+    rules_omitted: int
+    results: list[MemoryRow]
+    leading: int
+    total: int
+    news: list[Row]
+    news_total: int
+
+
+def read_paths(typed: Sequence[str]) -> tuple[list[str], list[int]]:
+    """The paths as anchors are matched against them, and the terms by which a text would mention them."""
+    paths = [path for path in map(tidy_path, typed) if path]
+    files = list(map(PurePosixPath, paths))
+    # An extension says little: half of a team's notes mention some .py file.
+    words = " ".join(f"{file.name} {' '.join(file.parent.parts)}" for file in files)
+    extensions = {term.key for file in files for terms in analyze_query(file.suffix) for term in terms}
+    return paths, list({term.key for terms in analyze_query(words) for term in terms} - extensions)
+
+
+async def brief_with_rules(
+    db: Database, proof: Proof, scope: str, typed_paths: Sequence[str], limit: int, rule_chars: int, only_anchored: bool
+) -> Brief:
+    session, (paths, terms) = db.session(proof, scope), read_paths(typed_paths)
+    candidates, total = await store.candidates(session, paths, terms, 0 if only_anchored else limit)
+    chosen = await asyncio.to_thread(plan, candidates, paths, rule_chars, only_anchored)  # many globs by many paths
+    leading = [*chosen.omitted_rules, *chosen.anchored]
+    rows = await store.get_approved(session, [*leading, *chosen.others][:limit], chosen.rules)
+    rows = await links.signalled(session, rows)
+    results = [row for row in rows if "body" not in row]
+    news, news_total = ([], 0) if only_anchored else await store.news(session)
+    return Brief(
+        rules=[row for row in rows if "body" in row],
+        rules_omitted=len(chosen.omitted_rules),
+        results=results,
+        leading=min(len(leading), len(results)),
+        total=len(chosen.rules) + len(leading) if only_anchored else total,
+        news=news,
+        news_total=news_total,
+    )

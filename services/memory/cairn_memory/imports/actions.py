@@ -1,0 +1,93 @@
+"""What `cairn import` and `cairn export` do in bulk. Each change is the action that a single call would run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from cairn_core.content import Content
+from cairn_core.errors import Forbidden, InvalidState
+from cairn_core.proofs import Proof
+from cairn_db.database import Database, Row
+from cairn_memory.conflicts import store as links
+from cairn_memory.imports import batch_store, store
+from cairn_memory.imports.policy import Claim
+from cairn_memory.notes import lifecycle, restores, write_store, writes
+from cairn_memory.notes.writes import Outcome
+from cairn_memory.reviews import actions as reviewing
+
+ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "refer", "adopt", "check")
+
+
+@dataclass(frozen=True)
+class Change:
+    """The message ImportChange, with its texts checked."""
+
+    action: str
+    id: str
+    expected_revision: int
+    content: Content
+    clear: Sequence[str]
+    request_review: bool
+    reason: str
+    superseded: bool
+    superseded_by: str
+    review_id: str
+    refers_to: Sequence[str]
+
+
+async def list_inventory(db: Database, proof: Proof, scope: str, after: UUID) -> Row:
+    return await store.list_inventory(db.session(proof), scope, after)
+
+
+async def get_revisions(db: Database, proof: Proof, names: Sequence[tuple[UUID, int]]) -> tuple[list[Row], int]:
+    return await store.get_revisions(db.session(proof), names)
+
+
+async def _withdraw(db: Database, proof: Proof, review_id: UUID) -> None:
+    try:
+        await reviewing.withdraw_request(db, proof, review_id)
+    except Forbidden as refusal:  # which says nothing of the import's other changes
+        raise InvalidState(refusal.message) from None
+
+
+async def apply_change(db: Database, proof: Proof, scope: str, change: Change) -> Outcome:
+    if change.action == "check":
+        return Outcome()
+    if change.action == "create":
+        return await writes.create_memory(db, proof, scope, change.content, change.request_review)
+    memory_id, expected = lifecycle.parse_id(change.id), change.expected_revision
+    match change.action:
+        case "update":
+            return await writes.update_memory(
+                db, proof, memory_id, expected, change.content, change.clear, change.request_review
+            )
+        case "end":
+            successor = lifecycle.parse_id(change.superseded_by) if change.superseded_by else None
+            return await writes.retire_memory(
+                db, proof, memory_id, expected, change.reason, change.superseded, successor, by_import=True
+            )
+        case "restore":
+            return await restores.request_restore(db, proof, memory_id, expected, change.reason)
+        case "review":
+            return Outcome(review=await reviewing.request_approval(db, proof, memory_id, expected, ""))
+        case "refer":
+            targets = [lifecycle.parse_id(target) for target in change.refers_to]
+            await links.record_references(db.session(proof), memory_id, expected, targets)
+        case "withdraw":
+            await _withdraw(db, proof, lifecycle.parse_id(change.review_id, "review"))
+    return Outcome()
+
+
+async def record_import(
+    db: Database, proof: Proof, scope: str, claim: Claim, memory_ids: Sequence[UUID], remarks: Mapping[UUID, str]
+) -> dict[UUID, UUID]:
+    """Marks the memories as imported, and gives each open review in `remarks` a batch, which it returns by review."""
+    async with db.transaction(proof) as tx:
+        destination = await write_store.lock_destination(tx, scope)
+        lifecycle.require_writer(destination)
+        await store.mark_imported(tx, destination, memory_ids)
+        known = await batch_store.batches_of_reviews(tx, destination, list(remarks))
+        placed = {review_id: batch_id for review_id, batch_id in known.items() if batch_id}
+        if new := {review_id: remarks[review_id] for review_id in known if review_id not in placed}:
+            placed |= dict.fromkeys(new, await batch_store.add_to_batch(tx, destination, claim, new))
+        return placed

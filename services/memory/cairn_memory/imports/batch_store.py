@@ -1,0 +1,63 @@
+"""Batches: the reviews that one import opened."""
+
+from collections.abc import Mapping, Sequence
+from uuid import UUID
+
+from cairn_db.database import Row, Session, Transaction
+from cairn_db.queries import load_queries
+from cairn_memory.imports.policy import MAX_CHANGES, REPLY_BYTES, Claim
+from cairn_memory.imports.store import fitting
+from cairn_memory.notes.lifecycle import Destination, not_found
+
+_SQL = load_queries(__file__, "batches.sql")
+
+
+def _found(batch: Row | None) -> Row:
+    if batch is None:
+        raise not_found("batch")
+    return batch
+
+
+async def batches_of_reviews(tx: Transaction, place: Destination, ids: Sequence[UUID]) -> dict[UUID, UUID | None]:
+    rows = await tx.rows(_SQL["batches_of_reviews"], scope_id=place.scope_id, ids=list(ids))
+    return {row["id"]: row["batch_id"] for row in rows}
+
+
+async def add_to_batch(tx: Transaction, place: Destination, claim: Claim, remarks: Mapping[UUID, str]) -> UUID:
+    """`remarks` is by review. Opens the batch if there is none. The caller holds the scope's lock."""
+    params = vars(claim) | {"scope_id": place.scope_id}
+    known = await tx.value(_SQL["batch_of_claim"], first=MAX_CHANGES, **params)
+    batch_id: UUID = known or await tx.value(_SQL["open_batch"], **params)
+    await tx.rows(_SQL["add_to_batch"], id=batch_id, review_ids=list(remarks), remarks=list(remarks.values()), **params)
+    return batch_id
+
+
+async def list_batches(session: Session, limit: int) -> Row:
+    (page,) = await session.rows(_SQL["list_batches"], limit=limit)
+    return page
+
+
+async def get_batch(session: Session, batch_id: UUID, offset: int, limit: int) -> Row:
+    return _found(await session.row(_SQL["get_batch"], id=batch_id, offset=offset, limit=limit))
+
+
+async def get_batch_items(session: Session, batch_id: UUID, review_ids: Sequence[UUID]) -> tuple[list[Row], int]:
+    rows = await session.rows(_SQL["get_batch_items"], id=batch_id, review_ids=list(review_ids), max_bytes=REPLY_BYTES)
+    return fitting(rows, "item", len(review_ids))
+
+
+async def lock_batch(tx: Transaction, batch_id: UUID) -> Row:
+    """What the transaction decides from here on is recorded as this batch's."""
+    return _found(await tx.row(_SQL["lock_batch"], id=batch_id))
+
+
+async def decide_batch_item(
+    tx: Transaction, batch_id: UUID, review_id: UUID, revision: int, state: str, reason: str
+) -> bool:
+    params = {"id": batch_id, "review_id": review_id, "revision": revision, "state": state, "reason": reason}
+    return bool(await tx.rows(_SQL["decide_batch_item"], **params))
+
+
+async def get_batch_reviews(session: Session, batch_id: UUID, review_ids: Sequence[UUID]) -> list[Row]:
+    rows = await session.rows(_SQL["get_batch_reviews"], id=batch_id, review_ids=list(review_ids))
+    return [row["review"] for row in rows]

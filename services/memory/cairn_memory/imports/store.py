@@ -1,0 +1,34 @@
+"""Reading many memories at once, and marking those that an import made."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from cairn_db.database import Row, Session, Transaction
+from cairn_db.queries import load_queries
+from cairn_memory.imports.policy import INVENTORY_ROWS, REPLY_BYTES
+from cairn_memory.notes.lifecycle import Destination
+
+_SQL = load_queries(__file__)
+
+
+def fitting(rows: list[Row], column: str, asked: int) -> tuple[list[Row], int]:
+    """The values that had room, and how many of the leading names they answer."""
+    first_without_room = next((row["place"] for row in rows if row[column] is None), asked + 1)
+    return [row[column] for row in rows if row[column] is not None], first_without_room - 1
+
+
+async def list_inventory(session: Session, path: str, after: UUID) -> Row:
+    (page,) = await session.rows(
+        _SQL["list_inventory"], path=path, after=after, limit=INVENTORY_ROWS, max_bytes=REPLY_BYTES
+    )
+    return page
+
+
+async def get_revisions(session: Session, names: Sequence[tuple[UUID, int]]) -> tuple[list[Row], int]:
+    ids, numbers = [name[0] for name in names], [name[1] for name in names]
+    rows = await session.rows(_SQL["get_revisions"], ids=ids, numbers=numbers, max_bytes=REPLY_BYTES)
+    return fitting(rows, "memory", len(names))
+
+
+async def mark_imported(tx: Transaction, destination: Destination, memory_ids: Sequence[UUID]) -> None:
+    await tx.rows(_SQL["mark_imported"], scope_id=destination.scope_id, ids=list(memory_ids))

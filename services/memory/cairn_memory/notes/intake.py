@@ -1,0 +1,48 @@
+"""Every text that is written passes through here."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from cairn_core.secret_scan import SecretScanner
+from cairn_core.text.analysis import analyze_revision
+from cairn_memory.notes.content import Content, checked, checked_note
+from cairn_memory.notes.write_store import Draft
+from cairn_memory.views.policy import View, checked_view
+from cairn_runtime.settings import Limits
+
+Result = TypeVar("Result")
+
+# Below this, handing work to a thread costs more than the work.
+_INLINE_CHARS = 8000
+
+
+async def _sized(content: Content, work: Callable[[], Result]) -> Result:
+    return work() if len(content.body) < _INLINE_CHARS else await asyncio.to_thread(work)
+
+
+@dataclass(frozen=True)
+class Intake:
+    limits: Limits
+    scanner: SecretScanner
+
+    async def content(self, raw: Content) -> Content:
+        content = checked(raw, self.limits)
+        await _sized(content, lambda: self.scanner.refuse_secrets(content.texts))
+        return content
+
+    def note(self, field: str, raw: str) -> str:
+        note = checked_note(field, raw, self.limits)
+        self.scanner.refuse_secrets({field: note})
+        return note
+
+    def view(self, raw: View) -> View:
+        view = checked_view(raw, self.limits)
+        self.scanner.refuse_secrets(view.texts)
+        return view
+
+
+async def draft(content: Content, request_key: bytes, request_id: str = "") -> Draft:
+    terms = await _sized(content, lambda: analyze_revision(content.title, content.body, content.tags, content.anchors))
+    return Draft(content, terms, request_key, request_id)

@@ -1,0 +1,124 @@
+"""Reading memories, now or as of a past time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from string import Template
+from uuid import UUID
+
+from cairn_core.vocabulary import TRUST_LEVELS
+from cairn_db.database import Row, Session
+from cairn_db.queries import load_queries
+from cairn_memory.briefs import store as briefs
+from cairn_memory.notes.lifecycle import not_found
+from cairn_memory.notes.listing import Listing, Tally, encode_cursor
+from cairn_memory.notes.replies import first_that_fit
+from cairn_memory.oversight.policy import UNTOUCHED_DAYS
+from cairn_runtime.rows import MemoryRow
+
+_SQL = load_queries(__file__, "reads.sql")
+_MOST_GROUPS = 3000  # more than a tool's reply has room for
+_NEWEST_FIRST = {"position_type": "timestamptz", "direction": "DESC", "after": "<"}
+_SORTS = {
+    "updated": {"position": "m.updated_at", **_NEWEST_FIRST},
+    "created": {"position": "m.created_at", **_NEWEST_FIRST},
+    "title": {"position": "lower(m.title)", "position_type": "text", "direction": "ASC", "after": ">"},
+}
+_GROUPINGS = {"": "NULL::text[]", "tag": "m.tags"} | {
+    column: f"ARRAY[m.{column}::text]" for column in ("scope", "kind", "trust", "status", "author")
+}
+
+
+@dataclass(frozen=True)
+class Page:
+    results: list[MemoryRow]
+    cursors: list[str]
+    has_more: bool
+    total: int
+    groups: dict[str, int]
+    groups_omitted: int = 0
+
+
+def _one_memory(is_past: bool, memory_id: str) -> str:
+    return Template(_SQL["one_as_of" if is_past else "one_now"]).substitute(id=memory_id)
+
+
+@cache
+def _about_one(name: str, is_past: bool) -> str:
+    return Template(_SQL[name]).substitute(memories=_one_memory(is_past, "%(id)s"))
+
+
+@cache
+def _list_query(name: str, is_past: bool, sort: str, group_by: str) -> str:
+    return Template(_SQL[name]).substitute(
+        _SORTS[sort],
+        grouping=_GROUPINGS[group_by],
+        group_key="tag_key(value)" if group_by == "tag" else "value",
+        memories=_SQL["all_as_of" if is_past else "all_now"],
+        row=_one_memory(is_past, "page.id"),
+    )
+
+
+async def get_with_role(session: Session, memory_id: UUID, revision: int = 0, as_of: datetime | None = None) -> Row:
+    row = await session.row(_about_one("get_memory", bool(as_of)), id=memory_id, revision=revision, as_of=as_of)
+    if row is None:
+        raise not_found("memory or revision")
+    return row
+
+
+async def get_memory(session: Session, memory_id: UUID, revision: int = 0) -> MemoryRow:
+    """The served revision, unless another is named."""
+    memory: MemoryRow = (await get_with_role(session, memory_id, revision))["memory"]
+    return memory
+
+
+async def history(session: Session, memory_id: UUID, as_of: datetime | None, is_lean: bool = False) -> list[MemoryRow]:
+    rows = await session.rows(_about_one("history", bool(as_of)), id=memory_id, as_of=as_of, is_lean=is_lean)
+    return [row["memory"] for row in rows]
+
+
+async def events(session: Session, memory_id: UUID, as_of: datetime | None) -> list[Row]:
+    return await session.rows(_SQL["events"], id=memory_id, as_of=as_of)
+
+
+async def list_memories(session: Session, listing: Listing) -> Page:
+    """For `descendants`, the session must not be narrowed to the named scope."""
+    after_position, after_id = listing.after or (None, None)
+    params = {
+        **vars(listing.filter),
+        **listing.later_filters,
+        **{name: getattr(listing, name) for name in ("status", "author", "since", "as_of", "only_named_scope")},
+        "max_trust": listing.max_trust or TRUST_LEVELS[-1],
+        "subtree": listing.filter.scope if listing.descendants else "",
+        "untouched_days": UNTOUCHED_DAYS,
+        "question": listing.question,
+        "after_position": after_position,
+        "after_id": after_id,
+        "limit": listing.limit + 1,
+        "most_groups": _MOST_GROUPS,
+    }
+    shape, rows = (bool(listing.as_of), listing.sort, listing.group_by), []
+    is_indexed = listing.sort != "title" and not (listing.as_of or listing.group_by or listing.untouched)
+    if listing.tally and is_indexed:
+        rows = await session.rows(_list_query("continue_list", *shape), **params, **vars(listing.tally))
+    (row,) = rows or await session.rows(_list_query("list_memories", *shape), **params)
+    shown = first_that_fit(row["page"][: listing.limit])
+    tally = Tally(row["total"], row["stamp"]) if is_indexed else None
+    return Page(
+        results=[memory for _, memory in shown],
+        cursors=[encode_cursor(listing.sort, position, memory["id"], tally) for position, memory in shown],
+        has_more=len(row["page"]) > len(shown),
+        total=row["total"],
+        groups=row["groups"],
+        groups_omitted=row["groups_total"] - len(row["groups"]),
+    )
+
+
+async def brief(
+    session: Session, paths: Sequence[str], terms: Sequence[int], limit: int
+) -> tuple[list[MemoryRow], int]:
+    """Approved memories by their openings alone, as format 1's gateway asks for them."""
+    candidates, total = await briefs.candidates(session, paths, terms, limit)
+    ordered = sorted(candidates, key=lambda candidate: not candidate.bears_on(paths))[:limit]
+    return await briefs.get_approved(session, ordered, []), total

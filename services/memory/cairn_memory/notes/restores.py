@@ -1,0 +1,61 @@
+"""Bringing an ended memory back, and what then becomes of the one that took its place."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from cairn_core.errors import Conflict
+from cairn_core.proofs import Proof
+from cairn_db.database import Database, Row, Session, Transaction
+from cairn_memory.notes import lifecycle, read_store, write_store
+from cairn_memory.notes.writes import Outcome
+from cairn_memory.reviews import store as reviews
+from cairn_runtime.rows import MemoryRow
+
+
+@dataclass(frozen=True)
+class Heir:
+    """The successor or copy that a maintainer saw, and chose to retire."""
+
+    id: UUID
+    revision: int
+
+
+async def find_heir(session: Session, memory: MemoryRow) -> Row | None:
+    """The fields of the message Heir."""
+    heir = await write_store.heir_of(session, UUID(memory["id"])) if memory["status"] != "active" else None
+    if heir is None:
+        return None
+    can_retire = heir.role != "reader" and not heir.ending_needs_review
+    return {"memory": await read_store.get_memory(session, heir.id), "can_retire": can_retire}
+
+
+async def retire_heir(tx: Transaction, memory_id: UUID, chosen: Heir) -> None:
+    """Before the memory is restored, which ends its link. The caller holds both scopes' locks."""
+    heir = await write_store.heir_of(tx, memory_id)
+    if heir is None or (heir.id, heir.latest_revision) != (chosen.id, chosen.revision):
+        raise Conflict(
+            "The memory that took this one's place has changed, so nothing was done.",
+            current_revision=(await write_store.state(tx, memory_id)).latest_revision,
+        )
+    lifecycle.require_writer(heir)
+    await write_store.set_status(tx, heir, "retired", "The memory that it had replaced was restored.")
+
+
+async def request_restore(db: Database, proof: Proof, memory_id: UUID, expected: int, reason: str) -> Outcome:
+    async with db.transaction(proof) as tx:
+        memory = await write_store.lock_memory(tx, memory_id)
+        lifecycle.require_writer(memory)
+        lifecycle.require_status(memory, "retired", "superseded", "active")
+        lifecycle.require_latest(memory, expected)
+        review, remark = None, ""
+        if memory.status == "active":
+            remark = "It is already active."
+        elif memory.is_personal:
+            if heir := await write_store.heir_of(tx, memory.id):
+                remark = f"Its successor, {heir.id}, is still active too. Retire it if it no longer holds."
+            await write_store.set_status(tx, memory, "active")
+        elif waiting := await reviews.open_review_of(tx, memory.id):
+            review = await reviews.join_request(tx, waiting, reason)
+        else:
+            review = await reviews.open_review(tx, memory, "restore", memory.served_revision, reason)
+        return Outcome(await read_store.get_memory(tx, memory.id), review, remark=remark)

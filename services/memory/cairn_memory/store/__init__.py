@@ -1,1 +1,0 @@
-"""Runs the memory service's statements on the session that it is given."""

@@ -1,0 +1,97 @@
+"""Signs a message by the Standard Webhooks specification, and posts it to an address that was checked."""
+
+import asyncio
+import base64
+import hmac
+import json
+import ssl
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import httpx2
+
+from cairn_notifier.policy import Message, Webhook
+from cairn_runtime.addresses import Address, Network, system_resolver
+from cairn_runtime.webhooks import may_reach
+
+# One answer, so that a maintainer cannot learn which inside names exist.
+_OUT_OF_REACH = "Its host has no address that is public (for https) or in CAIRN_WEBHOOK_NETWORKS."
+
+
+class NotDelivered(Exception):
+    """Its text holds nothing that the endpoint sent."""
+
+    def __init__(self, why: str, status: int = 0) -> None:
+        super().__init__(why)
+        self.status = status
+        self.attempts = 0  # of this message, once this one is recorded
+
+
+def _headers(webhook: Webhook, message: Message, body: bytes) -> dict[str, str]:
+    timestamp, key = str(int(time.time())), base64.b64decode(webhook.secret.removeprefix("whsec_"))
+    signature = base64.b64encode(hmac.digest(key, f"{message.id}.{timestamp}.".encode() + body, "sha256")).decode()
+    signed = {"webhook-id": message.id, "webhook-timestamp": timestamp, "webhook-signature": f"v1,{signature}"}
+    return signed | {"Content-Type": "application/json", "User-Agent": "Cairn"}
+
+
+@dataclass(frozen=True)
+class Poster:
+    networks: Sequence[Network]
+    timeout_s: float
+    resolve: Callable[[str], Awaitable[list[Address]]] = system_resolver
+
+    @cached_property
+    def _authorities(self) -> ssl.SSLContext:
+        return ssl.create_default_context()
+
+    async def post(self, webhook: Webhook, message: Message) -> None:
+        """Raises NotDelivered. A redirect is never followed."""
+        body = json.dumps(message.body, ensure_ascii=False).encode()
+        try:
+            url = httpx2.URL(webhook.url)
+            async with asyncio.timeout(self.timeout_s):
+                status = await self._post_to_any(
+                    url, await self._addresses(url), _headers(webhook, message, body), body
+                )
+        except TimeoutError:
+            raise NotDelivered(f"It did not answer within {self.timeout_s:g} s.") from None
+        except (httpx2.HTTPError, httpx2.InvalidURL) as failure:
+            is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(failure)
+            raise NotDelivered(
+                "Its certificate is not trusted." if is_untrusted else "The connection failed."
+            ) from None
+        if not 200 <= status < 300:
+            advice = " Redirects are not followed: give the final address." if 300 <= status < 400 else ""
+            raise NotDelivered(f"It answered {status}.{advice}", status)
+
+    async def _addresses(self, url: httpx2.URL) -> list[Address]:
+        try:
+            addresses = await self.resolve(url.raw_host.decode())
+        except (OSError, UnicodeError):
+            addresses = []
+        if not (allowed := [address for address in addresses if may_reach(address, url.scheme, self.networks)]):
+            raise NotDelivered(_OUT_OF_REACH)
+        return allowed
+
+    async def _post_to_any(
+        self, url: httpx2.URL, addresses: list[Address], headers: dict[str, str], body: bytes
+    ) -> int:
+        """Dials an address that was checked, since a second look-up could give another."""
+        try:
+            async with (
+                httpx2.AsyncClient(verify=self._authorities, trust_env=False, timeout=None) as http,
+                http.stream(
+                    "POST",
+                    url.copy_with(host=str(addresses[0])),
+                    headers=headers | {"Host": url.netloc.decode()},
+                    content=body,
+                    extensions={"sni_hostname": url.raw_host.decode()},
+                ) as response,
+            ):
+                return response.status_code
+        except httpx2.ConnectError:
+            if len(addresses) == 1:
+                raise
+            return await self._post_to_any(url, addresses[1:], headers, body)

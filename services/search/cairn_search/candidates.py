@@ -1,0 +1,151 @@
+"""What searching and recalling share: the query, and the candidates for it."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from heapq import nlargest
+
+import numpy as np
+
+from cairn_core.errors import Unavailable
+from cairn_core.text.analysis import analyze_query
+from cairn_core.text.passages import WHOLE_CHARS, Passage, split
+from cairn_core.vocabulary import TRUST_LEVELS
+from cairn_db.database import Session
+from cairn_runtime.filters import Filter
+from cairn_search import store
+from cairn_search.embedder import Embedder
+from cairn_search.filters import Sieve
+from cairn_search.keyword_scores import Lexicon, Wording
+from cairn_search.policy.bm25 import Keys, PassageScores, Postings, Query, WordScores
+from cairn_search.policy.passages import one_each
+from cairn_search.policy.ranking import (
+    CANDIDATES,
+    KEPT_PLACES,
+    MOST_CHANCES,
+    RESCORED_CHUNKS,
+    Candidate,
+    QueryVector,
+    Ranked,
+    is_crowded,
+)
+
+Rank = Callable[[Sequence[Candidate], int], list[Ranked]]  # candidates, and how many they were chosen from
+
+_MAX_QUERY_TOKENS = 128
+_APPROVED_CANDIDATES = 10
+_WALKED_PER_CHECKED = 2
+_LEAST_WALKED = 2000  # chunks, for the last page
+_UNEMBEDDED = "Some memories have no vector yet, and were matched by words alone."
+
+
+def words_of(text: str) -> Query:
+    return analyze_query(text)[:_MAX_QUERY_TOKENS]
+
+
+def terms_of(query: Query) -> list[int]:
+    return list({term.key for token in query for term in token})
+
+
+async def query_vector(embedder: Embedder, text: str) -> tuple[QueryVector | None, list[str]]:
+    """None for no text, or with the reason that the model is away."""
+    try:
+        return await embedder.embed_query(text) if text else None, []
+    except Unavailable as absence:
+        return None, [f"Matched by words alone: {absence.message.rstrip('.')}."]
+
+
+async def cut_now(body: str) -> list[Passage]:
+    """For a memory with no stored passages: a short one, or one that the embedder has yet to reach."""
+    return split(body) if len(body) <= 4 * WHOLE_CHARS else await asyncio.to_thread(split, body)
+
+
+@dataclass
+class Finder:
+    session: Session
+    lexicon: Lexicon
+    vector: QueryVector | None
+    shortfalls: list[str]
+    breadth: int
+    candidates: list[Candidate] = field(default_factory=list)
+    walked: Keys | None = None
+    worded: Keys = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @property
+    def postings(self) -> Postings:
+        return self.lexicon.postings
+
+    @property
+    def sieve(self) -> Sieve:
+        return self.lexicon.sieve
+
+    @property
+    def eligible(self) -> int:
+        """About how many memories the candidates were chosen from."""
+        return self.postings.eligible if self.sieve.listed is None else self.sieve.listed.size
+
+    async def survey(self, words: Wording[WordScores] | Wording[PassageScores]) -> None:
+        """In a vast reach, finds the nearest once, for every look that follows. A text on two subjects may lie in a
+        far cell, so the best by words are measured too."""
+        if not (vector := self.vector) or not self.postings.is_vast:
+            return
+
+        async def among_worded() -> Keys:
+            if not words.leaders.size or self.sieve.wanted.narrows:
+                return self.worded
+            return await store.nearest_among(self.session, vector, words.leaders.tolist(), RESCORED_CHUNKS)
+
+        chunks = max(_WALKED_PER_CHECKED * self.sieve.most_checked, _LEAST_WALKED)
+        in_cells = store.nearest_in_cells(self.session, vector, self.breadth, chunks, bool(self.postings.unwanted.size))
+        self.walked, self.worded = await asyncio.gather(in_cells, among_worded())
+
+    async def _by_meaning(self, sieve: Sieve, count: int) -> Keys | None:
+        """None where every sketch is to be scanned."""
+        if not self.vector or self.walked is None:
+            return None
+        nearest = await sieve.nearest(self.vector, self.walked, count)
+        if sieve.wanted.narrows or (both := np.union1d(nearest, self.worded)).size == nearest.size:
+            return nearest
+        return await store.nearest_among(self.session, self.vector, both.tolist(), nearest.size)
+
+    async def add(self, by_words: Iterable[int], sieve: Sieve | None = None, count: int = CANDIDATES) -> None:
+        """Adds these memories and the nearest by meaning."""
+        sieve = sieve or self.sieve
+        by_meaning = await self._by_meaning(sieve, count)
+        found, has_unembedded = await store.find_candidates(
+            self.session, by_words, self.vector, sieve.wanted, bool(self.postings.unwanted.size), count, by_meaning
+        )
+        await self.lexicon.cover(candidate.key for candidate in found)
+        if has_unembedded and _UNEMBEDDED not in self.shortfalls:
+            self.shortfalls.append(_UNEMBEDDED)
+        known = {candidate.key for candidate in self.candidates}
+        self.candidates += [candidate for candidate in found if candidate.key not in known]
+
+    def _holds_best_approved(self, words: WordScores | PassageScores) -> bool:
+        """Whether each measure's list has as many approved ones as there are places kept for them."""
+        by_words = words.best(CANDIDATES, np.array([candidate.key for candidate in self.candidates], np.int64))
+        by_meaning = [each.key for each in nlargest(CANDIDATES, self.candidates, key=lambda each: each.cosine or -1)]
+        approved = {candidate.key for candidate in self.candidates if candidate.is_approved}
+        return all(len(approved.intersection(keys)) >= len(KEPT_PLACES) for keys in (by_words, by_meaning))
+
+    async def ranked(self, words: Wording[WordScores] | Wording[PassageScores], rank: Rank) -> list[Ranked]:
+        """Unapproved notes, however many, must neither take an approved match's place among the candidates nor
+        raise the bar that it has to clear. Where either may have happened, approved ones get a look of their own."""
+        ranked = rank(self.candidates, self.eligible)
+        if not self.postings.has_approved:
+            return ranked
+        approved = [candidate for candidate in self.candidates if candidate.is_approved]
+        is_silenced = not ranked and 0 < len(approved) < len(self.candidates) and bool(rank(approved, 1))
+        hits = one_each(ranked) if isinstance(words.scores, PassageScores) else ranked
+        if not (is_silenced or (is_crowded(hits) and not self._holds_best_approved(words.scores))):
+            return ranked
+        asked = self.sieve.wanted
+        sieve = Sieve(self.session, Filter(asked.scope, asked.kinds, asked.tags, TRUST_LEVELS[-1]), self.postings)
+        if not self.postings.is_vast:
+            sieve.listed = await store.read_approved(self.session, sieve.wanted)
+        if is_silenced:
+            return rank(approved, await sieve.count(MOST_CHANCES))
+        if sieve.listed is not None and not sieve.listed.size:
+            return ranked
+        await self.add(await words.best(_APPROVED_CANDIDATES, sieve), sieve, _APPROVED_CANDIDATES)
+        return rank(self.candidates, self.eligible)

@@ -1,0 +1,142 @@
+"""The comparer, with its real model."""
+
+from pathlib import Path
+
+import psycopg
+import pytest
+from tokenizers import Tokenizer
+
+from cairn_db.operator import status
+from cairn_embedder.comparer import policy
+from cairn_embedder.comparer.settings import ModelSettings
+from cairn_embedder.models.files import model_file
+from cairn_embedder.models.inference import Unigram
+from tests.support.clients import eventually
+from tests.support.instance import new_team, running_instance
+
+RECORD = """\
+## Context
+Snapshots are kept for a week today, which auditors dislike.
+
+## Options
+1. Keep every snapshot of the database for ever.
+
+## Decision
+The database is backed up each night by the
+scheduler. Database snapshots are kept for 35 days.
+
+```
+keep_snapshots for days = 35 of the database
+```
+
+| Snapshots of the database | Days that they are kept |
+"""
+
+
+async def backlog(cairn):
+    return (await status.status(cairn.db))["comparison_backlog"]
+
+
+async def suspected(cairn, agent, memory):
+    async def is_drained():
+        return await backlog(cairn) == 0
+
+    await eventually(is_drained, 600)  # the model may have to be downloaded
+    return {(link["type"], link["id"]) for link in (await agent.get(id=memory["id"])).get("links", [])}
+
+
+@pytest.fixture(scope="module")
+async def comparing(tmp_path_factory, new_database):
+    """Its first notes were written while the comparer had no model."""
+    data, url = tmp_path_factory.mktemp("comparing") / "data", new_database()
+    async with running_instance(data, url, comparer="local", comparer_model=data.parent) as cairn:
+        agent = await (await cairn.org()).user("early")
+        notes = [await agent.write(f"Admin sessions expire after {time}.") for time in ("30 minutes", "8 hours")]
+
+        async def has_said_why():
+            return "notes are not compared for now" in cairn.log()
+
+        await eventually(has_said_why)
+        assert len(await agent.found("admin sessions")) == 2
+        assert (await backlog(cairn), (await status.status(cairn.db))["dead_letters"]) == (1, 0)
+    async with running_instance(data, url, comparer="local") as cairn:
+        yield cairn, cairn.agent(agent.token), notes
+
+
+async def test_what_was_written_without_the_model_is_compared_later(comparing):
+    cairn, agent, (first, second) = comparing
+    assert await suspected(cairn, agent, second) == {("contradicts", first["id"])}
+
+
+async def test_notes_meet_their_scope_and_its_ancestors_and_no_other(comparing):
+    cairn = comparing[0]
+    org = await cairn.org()
+    await org.scope("web")
+    await org.scope("data")
+    agent = await org.user("dev", "", "maintainer", cascade=True)
+    record = await agent.write(RECORD, org.name, title="Backups")
+    rule = await agent.write("Never deploy on a Friday.", org / "web")
+    await agent.write("Deploying on a Friday is fine.", org / "data")
+    repeat = await agent.write("Friday deploys are not allowed.", org / "web")
+    related = await agent.write("A deploy takes about ten minutes.", org / "web")
+    opposite = await agent.write("Database snapshots are kept for 7 days.", org / "web")
+
+    assert await suspected(cairn, agent, rule) == {("duplicates", repeat["id"])}
+    assert await suspected(cairn, agent, related) == set()
+    assert await suspected(cairn, agent, opposite) == {("contradicts", record["id"])}
+    (link,) = await cairn.sql(
+        "SELECT CASE WHEN memory_id = %(id)s::uuid THEN span ELSE other_span END AS span FROM links"
+        " WHERE %(id)s::uuid IN (memory_id, other_id)",
+        id=record["id"],
+    )
+    assert RECORD[slice(*link["span"])] == "Database snapshots are kept for 35 days."
+
+
+async def test_an_edit_is_compared_while_it_waits_for_review(comparing):
+    cairn = comparing[0]
+    team = await new_team(await cairn.org())
+    rule = await team.note("The mailer retries a failed send five times.")
+    other = await team.note("The mailer logs each failed send.")
+    await team.maintainer.approve(await team.writer.ask_review(other))
+    assert await suspected(cairn, team.reader, rule) == set()
+    await team.writer.update(id=other["id"], expected_revision=1, body="The mailer never retries a failed send.")
+    await suspected(cairn, team.reader, rule)
+    links = await cairn.sql(
+        "SELECT type, revision + other_revision AS revisions FROM links WHERE %(id)s::uuid IN (memory_id, other_id)",
+        id=other["id"],
+    )
+    assert links == [{"type": "contradicts", "revisions": 3}]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SELECT author FROM cairn.revisions",
+        "SELECT actor FROM cairn.events",
+        "SELECT FROM cairn.principals",
+        "UPDATE cairn.memories SET status = 'retired'",
+        "DELETE FROM cairn.links",
+        "DELETE FROM cairn.vectors",
+    ],
+)
+async def test_its_role_reads_texts_and_changes_nothing(cairn, team, statement):
+    await team.note("Readable.")
+    with psycopg.connect((await cairn.logins())["comparer"], autocommit=True) as role:
+        assert role.execute("SELECT body FROM cairn.revisions LIMIT 1").fetchall()
+        assert role.execute("DELETE FROM cairn.cursors WHERE consumer LIKE 'embedder:%'").rowcount == 0
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            role.execute(statement)
+
+
+def test_a_record_asserts_its_decision_and_not_its_options_code_or_tables():
+    assert [each.text for each in policy.read("Backups", RECORD).sentences] == [
+        "The database is backed up each night by the scheduler.",
+        "Database snapshots are kept for 35 days.",
+    ]
+
+
+def test_the_small_tokenizer_agrees_with_the_librarys():
+    file = model_file(ModelSettings().comparer_model, ["tokenizer.json"])
+    ours, theirs = Unigram(file), Tokenizer.from_file(str(file)).compile()
+    for line in [*(Path(__file__).parents[2] / "README.md").read_text().splitlines(), "Größe: ５ ㎒, café"]:
+        assert ours.encode(line) == list(theirs.encode(" ".join(line.split()), add_special_tokens=False).ids)

@@ -1,0 +1,119 @@
+"""Models: which files are read, how they pool, which one an install runs, and the ways of providers."""
+
+import json
+from dataclasses import fields
+
+import numpy as np
+import pytest
+
+from cairn_core.errors import Unavailable
+from cairn_embedder import policy
+from cairn_embedder.models.base import TooLong
+from cairn_embedder.models.files import model_file
+from cairn_embedder.models.local import LocalEncoder
+from cairn_embedder.models.networks import network_file
+from cairn_embedder.models.pooling import pooling_of
+from cairn_embedder.models.remote import RemoteEncoder
+from cairn_embedder.settings import ModelSettings
+from tests.support.clients import eventually
+from tests.support.instance import running_instance
+from tests.support.model_server import API_KEY, model_server
+
+CACHE = ModelSettings().cache_dir
+
+
+def folder_of(tmp_path, **texts):
+    """MiniLM's files, and the JSON files given."""
+    folder = tmp_path / "model"
+    (folder / "1_Pooling").mkdir(parents=True)
+    (folder / "tokenizer.json").symlink_to(model_file(policy.MINILM, ["tokenizer.json"]))
+    (folder / "model.onnx").symlink_to(model_file(policy.MINILM, ["onnx/model_quantized.onnx"]))
+    for name, content in texts.items():
+        (folder / {"pooling": "1_Pooling/config.json", "config": "config.json"}[name]).write_text(json.dumps(content))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("files", "pooling"),
+    [
+        ({}, "mean"),
+        ({"pooling": {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}}, "cls"),
+        ({"pooling": {"pooling_mode": "lasttoken"}}, "lasttoken"),
+        ({"pooling": {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": True}}, "cls+mean"),
+    ],
+)
+def test_the_pooling_is_read_from_the_models_files(tmp_path, files, pooling):
+    assert pooling_of(str(folder_of(tmp_path, **files))) == pooling
+
+
+def test_an_unknown_pooling_is_named(tmp_path):
+    with pytest.raises(Unavailable, match="pools by latent"):
+        pooling_of(str(folder_of(tmp_path, pooling={"pooling_mode": "latent"})))
+
+
+def test_onnx_is_taken_where_the_safetensors_cannot_run(tmp_path):
+    folder = folder_of(tmp_path, config={"model_type": "modernbert"})
+    (folder / "model.safetensors").touch()
+    assert network_file(str(folder), CACHE) == folder / "model.onnx"
+    (folder / "model.onnx").unlink()
+    with pytest.raises(Unavailable, match="a modernbert model cannot run from safetensors"):
+        network_file(str(folder), CACHE)
+
+
+@pytest.mark.parametrize(
+    ("name", "exact"),
+    [("english", [0.751, 0.655]), ("multilingual", [0.690, 0.703])],  # by transformers, in float32
+)
+async def test_roberta_checkpoints_give_their_own_cosines(name, exact):
+    encoder = LocalEncoder(ModelSettings(embedder_model=name).spec.name, CACHE, 256)
+    texts = ["where do cars go", "Automobiles park behind the warehouse.", "Autos parken hinter dem Lager."]
+    query, *notes = (row / np.linalg.norm(row) for row in await encoder.encode(texts, is_urgent=True))
+    assert np.array(notes) @ query == pytest.approx(exact, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "path", ["/v1", "/openai/deployments/a?api-version=2024-10-21", "/openai/deployments/a/embeddings?api-version=1"]
+)
+async def test_geminis_missing_index_and_azures_address(path):
+    async with model_server(is_gemini=True) as server:
+        encoder = RemoteEncoder("openai", "a", ModelSettings(openai_url=server.url + path).openai_url, API_KEY)
+        vectors = await encoder.encode(texts := ["first", "second", "third"], is_urgent=True)
+        await encoder.close()
+    assert np.allclose(vectors, list(map(server.vector, texts)))
+
+
+@pytest.mark.parametrize(("key", "error", "saying"), [(API_KEY, TooLong, "the text"), ("old", Unavailable, "API key")])
+async def test_a_400_means_too_long_only_if_a_short_text_passes(key, error, saying):
+    async with model_server(is_gemini=True, max_tokens=3) as server:
+        encoder = RemoteEncoder("openai", "a", f"{server.url}/v1", key)
+        with pytest.raises(error, match=saying):
+            await encoder.encode(["one two three four"], is_urgent=True)
+        await encoder.close()
+
+
+async def test_pooling_is_part_of_a_models_identity_and_an_install_keeps_its_model(tmp_path, new_database):
+    url, folder = new_database(), folder_of(tmp_path)
+
+    async def vectors():
+        return await cairn.sql("SELECT spec, embedding::text FROM vectors JOIN models ON id = model_id")
+
+    async with running_instance(tmp_path / "data", url, embedder_model=folder) as cairn:
+        agent = await (await cairn.org()).user("dev")
+        memory = await agent.write("Automobiles park behind the warehouse.")
+        await cairn.embedded()
+        (by_mean,) = await vectors()
+
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    async with running_instance(tmp_path / "data", url) as cairn:
+        await cairn.embedded()
+        (by_first,) = await vectors()
+        assert by_first["embedding"] != by_mean["embedding"]
+        agent = cairn.agent(agent.token)
+        assert await eventually(lambda: agent.found("automobiles park", mode="vector")) == [memory["id"]]
+        assert await cairn.sql("SELECT model_name(spec) AS name FROM models") == [{"name": str(folder)}]
+
+    # Version 1 decodes these keys and no others, and would pool by the mean whatever it could load.
+    assert by_first["spec"].keys() == {each.name for each in fields(policy.ModelSpec)} - {"pooling"}
+    assert by_mean["spec"]["name"] == str(folder)
+    with pytest.raises(Unavailable):
+        LocalEncoder(by_first["spec"]["name"], CACHE, 256, "mean")

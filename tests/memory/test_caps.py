@@ -1,0 +1,73 @@
+"""Caps on an organization's calls and storage, in an instance of its own, since they reach every organization."""
+
+import json
+
+import pytest
+
+from cairn_db.operator import status
+from cairn_identity.actions import scopes
+from tests.support.instance import new_team, running_instance
+from tools.processes import free_address
+
+LIMIT = 10_000
+CALLS = 40  # four seconds' worth
+
+
+@pytest.fixture(scope="module")
+async def cairn(tmp_path_factory, new_database):
+    caps = {"org_storage_limit": "10kB", "org_rate_limit": CALLS / 4, "metrics_listen": (metrics := free_address())}
+    data = tmp_path_factory.mktemp("caps") / "data"
+    async with running_instance(data, new_database(), embedder="none", **caps) as instance:
+        instance.metrics_url = f"http://{metrics}/metrics"
+        yield instance
+    assert "Traceback" not in instance.log()
+
+
+async def refusals(cairn, limit):
+    text = (await cairn.http.get(cairn.metrics_url)).text
+    return float(text.partition(f'cairn_limited_calls_total{{limit="{limit}"}} ')[2].split()[0])
+
+
+async def test_a_full_organization_takes_no_new_text_until_room_is_freed(cairn, team):
+    async def stored():
+        return (await status.status(cairn.db))["largest_orgs"].get(team.org.name, 0)
+
+    await team.org.grant("mai", "", "maintainer")
+    rule = await team.approved("é" * 1000, title="Rule", tags=["ab"], anchors=["a.py"])
+    assert await stored() == 2010
+    own = await team.reader.write("x" * (LIMIT - 2010 - 3), title="Own")
+    assert await stored() == LIMIT and await refusals(cairn, "org_storage") == 0
+
+    for tool, arguments in (
+        ("memory_create", {"body": "More."}),
+        ("memory_create", {"body": "More.", "scope": team.scope, "request_review": True}),
+        ("memory_update", {"id": rule["id"], "expected_revision": 1, "body": "Less."}),
+    ):
+        refusal = await team.writer.refusal(tool, **arguments)
+        assert (refusal["error"], "CAIRN_ORG_STORAGE_LIMIT" in refusal["message"]) == ("invalid_state", True)
+    change = json.dumps({"action": "create", "content": {"body": "More."}})
+    (result,) = (await team.writer.call("import_apply", scope=team.scope, changes=[change]))["results"]
+    assert "no room" in result["message"]
+    page = await team.maintainer.post("/new", scope=team.scope, body="Typed by hand.", kind="fact")
+    assert "no room" in page.text and "Typed by hand." in page.text
+    assert await refusals(cairn, "org_storage") == 5
+
+    assert (await team.reader.write("x" * (LIMIT - 2013), title="Own"))["id"] == own["id"]  # a retry
+    await team.maintainer.approve((await team.writer.promote(id=rule["id"], revision=1))["review"])
+    await (await new_team(await cairn.org())).note("Another organization has its own room.")
+    await status.purge(cairn.db, own["id"])
+    assert await stored() == 2 * 2010
+    await scopes.delete_scope(cairn.db, None, team.scope)
+    assert await stored() == 2010
+    await team.writer.write("More.")
+
+
+async def test_an_organizations_principals_share_its_rate(cairn, team):
+    other = await (await cairn.org()).user("calm")
+    for number in range(100 * CALLS):
+        if (last := await (team.writer, team.reader)[number % 2].post("ping")).status_code != 200:
+            break
+    assert (last.status_code, number >= CALLS, last.headers["Retry-After"]) == (429, True, "1")
+    assert "CAIRN_ORG_RATE_LIMIT" in last.json()["message"]
+    assert (await other.post("ping")).status_code == 200
+    assert await refusals(cairn, "org_rate") == 1
