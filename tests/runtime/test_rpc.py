@@ -5,12 +5,15 @@ import json
 import logging
 import subprocess
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import grpc
 import pytest
 
+from cairn_api import v1
 from cairn_core.errors import Internal, SetupError, Unavailable
-from cairn_runtime import rpc
+from cairn_runtime import retries, rpc
 from cairn_runtime.replica import this
 from cairn_runtime.telemetry.logs import Formatter
 from cairn_runtime.telemetry.settings import TelemetrySettings
@@ -22,7 +25,10 @@ from tests.support.servicers import answering
     ("service", "method", "attempts"),
     [
         ("memory", "CreateMemory", 2),
+        ("memory", "Brief", 2),
+        ("memory", "DeleteView", 1),
         ("identity", "Authenticate", 2),
+        ("identity", "DescribeScope", 2),
         ("identity", "SignIn", 1),
         ("identity", "CreateToken", 1),
         ("identity", "InviteUser", 1),
@@ -39,6 +45,22 @@ async def test_only_what_is_safe_is_sent_again(service, method, attempts):
     async with answering(service, method, lose_the_first) as call:
         (outcome,) = await asyncio.gather(call(), return_exceptions=True)
     assert (len(arrived), isinstance(outcome, Unavailable)) == (attempts, attempts == 1)
+    assert attempts == 2 or "Check whether the change was made" in outcome.message
+
+
+def test_every_call_says_whether_it_is_safe_to_repeat():
+    protos = [import_module(f"cairn_api.v1.{path.stem}_pb2") for path in Path(v1.__file__).parent.glob("*.proto")]
+    calls = [
+        (getattr(proto, method.input_type.name), method)
+        for proto in protos
+        for service in proto.DESCRIPTOR.services_by_name.values()
+        for method in service.methods
+    ]
+    assert len(calls) > 80
+    assert [method.name for _, method in calls if not method.GetOptions().HasField("idempotency_level")] == []
+    for request_type, method in calls:
+        assert retries.method_of(request_type) is method
+        assert retries.is_read_only(request_type) or not method.name.startswith(("Get", "List"))
 
 
 async def test_an_onward_call_gets_less_than_what_is_left_of_the_deadline():

@@ -20,7 +20,7 @@ from cairn_core.errors import CairnError, Internal, SetupError, Unavailable, no_
 from cairn_core.proofs import Proof
 from cairn_runtime.channels import KEEPALIVE, MESSAGE_LIMIT, channel
 from cairn_runtime.replica import this
-from cairn_runtime.retries import retry_pauses_s
+from cairn_runtime.retries import method_of, retry_pauses_s
 from cairn_runtime.telemetry import metrics, tracing
 
 __all__ = ["Context", "Request", "Response", "call", "channel", "is_serving", "proof_of", "report_bug", "serving"]
@@ -168,10 +168,9 @@ async def serving(
 
 @cache
 def _described(request_type: Any) -> tuple[str, str, tuple[float, ...]]:
-    """Each method has a request type of its own, named after it."""
-    proto_file, name = request_type.DESCRIPTOR.file.name, request_type.DESCRIPTOR.name.removesuffix("Request")
+    proto_file, name = request_type.DESCRIPTOR.file.name, method_of(request_type).name
     metrics.RETRIES.add(0, name)
-    return proto_file, name, retry_pauses_s(proto_file, name)
+    return proto_file, name, retry_pauses_s(request_type)
 
 
 async def call(
@@ -229,7 +228,8 @@ async def _attempts(
                 break
         metrics.RETRIES.add(1, name)
         await asyncio.sleep(pause_s)
-    raise Unavailable("A part of Cairn did not answer. It is safe to try again.")
+    advice = "It is safe to try again." if pauses_s else "Check whether the change was made before you try again."
+    raise Unavailable(f"A part of Cairn did not answer. {advice}")
 
 
 async def is_serving(peer: grpc.aio.Channel) -> bool:

@@ -24,13 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63\x61irn_api/v1/embedder.proto\x12\x0c\x63\x61irn_api.v1\"0\n\x11\x45mbedQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05\x61sker\x18\x02 \x01(\x0c\"h\n\x12\x45mbedQueryResponse\x12\x10\n\x08model_id\x18\x01 \x01(\x05\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\r\n\x05\x66loor\x18\x03 \x01(\x02\x12\x12\n\nbackground\x18\x04 \x01(\x02\x12\r\n\x05model\x18\x05 \x01(\t\"(\n\x18\x45mbedQueryLocallyRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"L\n\x19\x45mbedQueryLocallyResponse\x12/\n\x05query\x18\x01 \x01(\x0b\x32 .cairn_api.v1.EmbedQueryResponse\"0\n\rRerankRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x10\n\x08passages\x18\x02 \x03(\t\" \n\x0eRerankResponse\x12\x0e\n\x06scores\x18\x01 \x03(\x02\x32\x8d\x02\n\x0f\x45mbedderService\x12O\n\nEmbedQuery\x12\x1f.cairn_api.v1.EmbedQueryRequest\x1a .cairn_api.v1.EmbedQueryResponse\x12\x64\n\x11\x45mbedQueryLocally\x12&.cairn_api.v1.EmbedQueryLocallyRequest\x1a\'.cairn_api.v1.EmbedQueryLocallyResponse\x12\x43\n\x06Rerank\x12\x1b.cairn_api.v1.RerankRequest\x1a\x1c.cairn_api.v1.RerankResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63\x61irn_api/v1/embedder.proto\x12\x0c\x63\x61irn_api.v1\"0\n\x11\x45mbedQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05\x61sker\x18\x02 \x01(\x0c\"h\n\x12\x45mbedQueryResponse\x12\x10\n\x08model_id\x18\x01 \x01(\x05\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\r\n\x05\x66loor\x18\x03 \x01(\x02\x12\x12\n\nbackground\x18\x04 \x01(\x02\x12\r\n\x05model\x18\x05 \x01(\t\"(\n\x18\x45mbedQueryLocallyRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"L\n\x19\x45mbedQueryLocallyResponse\x12/\n\x05query\x18\x01 \x01(\x0b\x32 .cairn_api.v1.EmbedQueryResponse\"0\n\rRerankRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x10\n\x08passages\x18\x02 \x03(\t\" \n\x0eRerankResponse\x12\x0e\n\x06scores\x18\x01 \x03(\x02\x32\x9c\x02\n\x0f\x45mbedderService\x12T\n\nEmbedQuery\x12\x1f.cairn_api.v1.EmbedQueryRequest\x1a .cairn_api.v1.EmbedQueryResponse\"\x03\x90\x02\x01\x12i\n\x11\x45mbedQueryLocally\x12&.cairn_api.v1.EmbedQueryLocallyRequest\x1a\'.cairn_api.v1.EmbedQueryLocallyResponse\"\x03\x90\x02\x01\x12H\n\x06Rerank\x12\x1b.cairn_api.v1.RerankRequest\x1a\x1c.cairn_api.v1.RerankResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cairn_api.v1.embedder_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedQuery']._loaded_options = None
+  _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedQuery']._serialized_options = b'\220\002\001'
+  _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedQueryLocally']._loaded_options = None
+  _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedQueryLocally']._serialized_options = b'\220\002\001'
+  _globals['_EMBEDDERSERVICE'].methods_by_name['Rerank']._loaded_options = None
+  _globals['_EMBEDDERSERVICE'].methods_by_name['Rerank']._serialized_options = b'\220\002\001'
   _globals['_EMBEDQUERYREQUEST']._serialized_start=45
   _globals['_EMBEDQUERYREQUEST']._serialized_end=93
   _globals['_EMBEDQUERYRESPONSE']._serialized_start=95
@@ -44,5 +50,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RERANKRESPONSE']._serialized_start=371
   _globals['_RERANKRESPONSE']._serialized_end=403
   _globals['_EMBEDDERSERVICE']._serialized_start=406
-  _globals['_EMBEDDERSERVICE']._serialized_end=675
+  _globals['_EMBEDDERSERVICE']._serialized_end=690
 # @@protoc_insertion_point(module_scope)

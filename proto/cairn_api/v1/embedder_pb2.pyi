@@ -58,7 +58,7 @@ class EmbedQueryResponse(_message.Message):
     background: _builtins.float
     """its usual cosine for unrelated texts"""
     model: _builtins.str
-    """its name; empty from version 1"""
+    """its name"""
     def __init__(
         self,
         *,

@@ -63,7 +63,7 @@ class EmbedderServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def EmbedQueryLocally(self, request, context):
-        """For a text that may hold a secret, and so must reach no provider. An older release refuses the call.
+        """For a text that may hold a secret, and so must reach no provider.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -35,7 +35,7 @@ class EmbedderServiceStub:
     def __new__(cls, channel: _aio.Channel) -> EmbedderServiceAsyncStub: ...
     EmbedQuery: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryRequest, _embedder_pb2.EmbedQueryResponse]
     EmbedQueryLocally: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryLocallyRequest, _embedder_pb2.EmbedQueryLocallyResponse]
-    """For a text that may hold a secret, and so must reach no provider. An older release refuses the call."""
+    """For a text that may hold a secret, and so must reach no provider."""
     Rerank: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.RerankRequest, _embedder_pb2.RerankResponse]
 
 @_typing.type_check_only
@@ -45,7 +45,7 @@ class EmbedderServiceAsyncStub(EmbedderServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     EmbedQuery: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryRequest, _embedder_pb2.EmbedQueryResponse]  # type: ignore[assignment]
     EmbedQueryLocally: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryLocallyRequest, _embedder_pb2.EmbedQueryLocallyResponse]  # type: ignore[assignment]
-    """For a text that may hold a secret, and so must reach no provider. An older release refuses the call."""
+    """For a text that may hold a secret, and so must reach no provider."""
     Rerank: _aio.UnaryUnaryMultiCallable[_embedder_pb2.RerankRequest, _embedder_pb2.RerankResponse]  # type: ignore[assignment]
 
 class EmbedderServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -64,7 +64,7 @@ class EmbedderServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _embedder_pb2.EmbedQueryLocallyRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_embedder_pb2.EmbedQueryLocallyResponse, _abc.Awaitable[_embedder_pb2.EmbedQueryLocallyResponse]]:
-        """For a text that may hold a secret, and so must reach no provider. An older release refuses the call."""
+        """For a text that may hold a secret, and so must reach no provider."""
 
     @_abc_1.abstractmethod
     def Rerank(

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63\x61irn_api/v1/hints.proto\x12\x0c\x63\x61irn_api.v1\"\x83\x01\n\x0cSectionHints\x12\x0f\n\x07section\x18\x01 \x01(\t\x12\x34\n\x05paths\x18\x02 \x03(\x0b\x32%.cairn_api.v1.SectionHints.PathsEntry\x1a,\n\nPathsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"G\n\x0bMemoryHints\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x08sections\x18\x02 \x03(\x0b\x32\x1a.cairn_api.v1.SectionHints\">\n\x0fSetHintsRequest\x12+\n\x08memories\x18\x01 \x03(\x0b\x32\x19.cairn_api.v1.MemoryHints\"#\n\x10SetHintsResponse\x12\x0f\n\x07\x63hanged\x18\x01 \x01(\x05\x32X\n\x0bHintService\x12I\n\x08SetHints\x12\x1d.cairn_api.v1.SetHintsRequest\x1a\x1e.cairn_api.v1.SetHintsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63\x61irn_api/v1/hints.proto\x12\x0c\x63\x61irn_api.v1\"\x83\x01\n\x0cSectionHints\x12\x0f\n\x07section\x18\x01 \x01(\t\x12\x34\n\x05paths\x18\x02 \x03(\x0b\x32%.cairn_api.v1.SectionHints.PathsEntry\x1a,\n\nPathsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"G\n\x0bMemoryHints\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x08sections\x18\x02 \x03(\x0b\x32\x1a.cairn_api.v1.SectionHints\">\n\x0fSetHintsRequest\x12+\n\x08memories\x18\x01 \x03(\x0b\x32\x19.cairn_api.v1.MemoryHints\"#\n\x10SetHintsResponse\x12\x0f\n\x07\x63hanged\x18\x01 \x01(\x05\x32]\n\x0bHintService\x12N\n\x08SetHints\x12\x1d.cairn_api.v1.SetHintsRequest\x1a\x1e.cairn_api.v1.SetHintsResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,6 +33,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SECTIONHINTS_PATHSENTRY']._loaded_options = None
   _globals['_SECTIONHINTS_PATHSENTRY']._serialized_options = b'8\001'
+  _globals['_HINTSERVICE'].methods_by_name['SetHints']._loaded_options = None
+  _globals['_HINTSERVICE'].methods_by_name['SetHints']._serialized_options = b'\220\002\002'
   _globals['_SECTIONHINTS']._serialized_start=43
   _globals['_SECTIONHINTS']._serialized_end=174
   _globals['_SECTIONHINTS_PATHSENTRY']._serialized_start=130
@@ -44,5 +46,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SETHINTSRESPONSE']._serialized_start=313
   _globals['_SETHINTSRESPONSE']._serialized_end=348
   _globals['_HINTSERVICE']._serialized_start=350
-  _globals['_HINTSERVICE']._serialized_end=438
+  _globals['_HINTSERVICE']._serialized_end=443
 # @@protoc_insertion_point(module_scope)

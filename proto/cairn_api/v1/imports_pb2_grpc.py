@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ImportServiceStub:
-    """Served by the memory service. Every call carries the caller's proof, and is safe to send again.
+    """Served by the memory service. Every call carries the caller's proof.
     """
 
     def __init__(self, channel):
@@ -73,7 +73,7 @@ class ImportServiceStub:
 
 
 class ImportServiceServicer:
-    """Served by the memory service. Every call carries the caller's proof, and is safe to send again.
+    """Served by the memory service. Every call carries the caller's proof.
     """
 
     def ListInventory(self, request, context):
@@ -114,7 +114,7 @@ class ImportServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DecideBatch(self, request, context):
-        """needs a maintainer's browser
+        """Needs a maintainer's browser.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -167,7 +167,7 @@ def add_ImportServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ImportService:
-    """Served by the memory service. Every call carries the caller's proof, and is safe to send again.
+    """Served by the memory service. Every call carries the caller's proof.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ImportServiceStub:
-    """Served by the memory service. Every call carries the caller's proof, and is safe to send again."""
+    """Served by the memory service. Every call carries the caller's proof."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -41,11 +41,11 @@ class ImportServiceStub:
     GetBatch: _grpc.UnaryUnaryMultiCallable[_imports_pb2.GetBatchRequest, _imports_pb2.GetBatchResponse]
     GetBatchItems: _grpc.UnaryUnaryMultiCallable[_imports_pb2.GetBatchItemsRequest, _imports_pb2.GetBatchItemsResponse]
     DecideBatch: _grpc.UnaryUnaryMultiCallable[_imports_pb2.DecideBatchRequest, _imports_pb2.DecideBatchResponse]
-    """needs a maintainer's browser"""
+    """Needs a maintainer's browser."""
 
 @_typing.type_check_only
 class ImportServiceAsyncStub(ImportServiceStub):
-    """Served by the memory service. Every call carries the caller's proof, and is safe to send again."""
+    """Served by the memory service. Every call carries the caller's proof."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListInventory: _aio.UnaryUnaryMultiCallable[_imports_pb2.ListInventoryRequest, _imports_pb2.ListInventoryResponse]  # type: ignore[assignment]
@@ -56,10 +56,10 @@ class ImportServiceAsyncStub(ImportServiceStub):
     GetBatch: _aio.UnaryUnaryMultiCallable[_imports_pb2.GetBatchRequest, _imports_pb2.GetBatchResponse]  # type: ignore[assignment]
     GetBatchItems: _aio.UnaryUnaryMultiCallable[_imports_pb2.GetBatchItemsRequest, _imports_pb2.GetBatchItemsResponse]  # type: ignore[assignment]
     DecideBatch: _aio.UnaryUnaryMultiCallable[_imports_pb2.DecideBatchRequest, _imports_pb2.DecideBatchResponse]  # type: ignore[assignment]
-    """needs a maintainer's browser"""
+    """Needs a maintainer's browser."""
 
 class ImportServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Served by the memory service. Every call carries the caller's proof, and is safe to send again."""
+    """Served by the memory service. Every call carries the caller's proof."""
 
     @_abc_1.abstractmethod
     def ListInventory(
@@ -110,6 +110,6 @@ class ImportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _imports_pb2.DecideBatchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_imports_pb2.DecideBatchResponse, _abc.Awaitable[_imports_pb2.DecideBatchResponse]]:
-        """needs a maintainer's browser"""
+        """Needs a maintainer's browser."""
 
 def add_ImportServiceServicer_to_server(servicer: ImportServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

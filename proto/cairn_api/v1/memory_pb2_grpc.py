@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class MemoryServiceStub:
-    """Every call carries the caller's proof in the metadata key cairn-proof, and is safe to send again.
+    """Every call carries the caller's proof in the metadata key cairn-proof.
     """
 
     def __init__(self, channel):
@@ -168,7 +168,7 @@ class MemoryServiceStub:
 
 
 class MemoryServiceServicer:
-    """Every call carries the caller's proof in the metadata key cairn-proof, and is safe to send again.
+    """Every call carries the caller's proof in the metadata key cairn-proof.
     """
 
     def GetMemory(self, request, context):
@@ -471,7 +471,7 @@ def add_MemoryServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class MemoryService:
-    """Every call carries the caller's proof in the metadata key cairn-proof, and is safe to send again.
+    """Every call carries the caller's proof in the metadata key cairn-proof.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class MemoryServiceStub:
-    """Every call carries the caller's proof in the metadata key cairn-proof, and is safe to send again."""
+    """Every call carries the caller's proof in the metadata key cairn-proof."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -64,7 +64,7 @@ class MemoryServiceStub:
 
 @_typing.type_check_only
 class MemoryServiceAsyncStub(MemoryServiceStub):
-    """Every call carries the caller's proof in the metadata key cairn-proof, and is safe to send again."""
+    """Every call carries the caller's proof in the metadata key cairn-proof."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.GetMemoryResponse]  # type: ignore[assignment]
@@ -97,7 +97,7 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     ListAudit: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListAuditRequest, _memory_pb2.ListAuditResponse]  # type: ignore[assignment]
 
 class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Every call carries the caller's proof in the metadata key cairn-proof, and is safe to send again."""
+    """Every call carries the caller's proof in the metadata key cairn-proof."""
 
     @_abc_1.abstractmethod
     def GetMemory(

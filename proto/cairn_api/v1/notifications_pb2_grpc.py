@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class NotificationServiceStub:
-    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof, and is safe to send again.
+    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof.
     """
 
     def __init__(self, channel):
@@ -68,7 +68,7 @@ class NotificationServiceStub:
 
 
 class NotificationServiceServicer:
-    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof, and is safe to send again.
+    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof.
     """
 
     def GetNotifications(self, request, context):
@@ -149,7 +149,7 @@ def add_NotificationServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class NotificationService:
-    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof, and is safe to send again.
+    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class NotificationServiceStub:
-    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof, and is safe to send again."""
+    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -42,7 +42,7 @@ class NotificationServiceStub:
 
 @_typing.type_check_only
 class NotificationServiceAsyncStub(NotificationServiceStub):
-    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof, and is safe to send again."""
+    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetNotifications: _aio.UnaryUnaryMultiCallable[_notifications_pb2.GetNotificationsRequest, _notifications_pb2.GetNotificationsResponse]  # type: ignore[assignment]
@@ -53,7 +53,7 @@ class NotificationServiceAsyncStub(NotificationServiceStub):
     StopDigest: _aio.UnaryUnaryMultiCallable[_notifications_pb2.StopDigestRequest, _notifications_pb2.StopDigestResponse]  # type: ignore[assignment]
 
 class NotificationServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof, and is safe to send again."""
+    """Every call but StopDigest carries a browser's proof in the metadata key cairn-proof."""
 
     @_abc_1.abstractmethod
     def GetNotifications(

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class UpkeepServiceStub:
-    """Every call carries the caller's proof in the metadata key cairn-proof. Sent again, RecordUse counts again.
+    """Every call carries the caller's proof in the metadata key cairn-proof.
     """
 
     def __init__(self, channel):
@@ -68,7 +68,7 @@ class UpkeepServiceStub:
 
 
 class UpkeepServiceServicer:
-    """Every call carries the caller's proof in the metadata key cairn-proof. Sent again, RecordUse counts again.
+    """Every call carries the caller's proof in the metadata key cairn-proof.
     """
 
     def ConfirmMemory(self, request, context):
@@ -150,7 +150,7 @@ def add_UpkeepServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class UpkeepService:
-    """Every call carries the caller's proof in the metadata key cairn-proof. Sent again, RecordUse counts again.
+    """Every call carries the caller's proof in the metadata key cairn-proof.
     """
 
     @staticmethod

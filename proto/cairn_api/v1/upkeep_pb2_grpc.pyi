@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class UpkeepServiceStub:
-    """Every call carries the caller's proof in the metadata key cairn-proof. Sent again, RecordUse counts again."""
+    """Every call carries the caller's proof in the metadata key cairn-proof."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -43,7 +43,7 @@ class UpkeepServiceStub:
 
 @_typing.type_check_only
 class UpkeepServiceAsyncStub(UpkeepServiceStub):
-    """Every call carries the caller's proof in the metadata key cairn-proof. Sent again, RecordUse counts again."""
+    """Every call carries the caller's proof in the metadata key cairn-proof."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ConfirmMemory: _aio.UnaryUnaryMultiCallable[_upkeep_pb2.ConfirmMemoryRequest, _upkeep_pb2.ConfirmMemoryResponse]  # type: ignore[assignment]
@@ -55,7 +55,7 @@ class UpkeepServiceAsyncStub(UpkeepServiceStub):
     KeepQuestions: _aio.UnaryUnaryMultiCallable[_upkeep_pb2.KeepQuestionsRequest, _upkeep_pb2.KeepQuestionsResponse]  # type: ignore[assignment]
 
 class UpkeepServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Every call carries the caller's proof in the metadata key cairn-proof. Sent again, RecordUse counts again."""
+    """Every call carries the caller's proof in the metadata key cairn-proof."""
 
     @_abc_1.abstractmethod
     def ConfirmMemory(

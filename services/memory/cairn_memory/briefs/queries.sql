@@ -25,7 +25,7 @@ FROM approved, LATERAL (SELECT * FROM memories WHERE id = approved.id OFFSET 0) 
      LATERAL (
        SELECT CASE WHEN (m.is_pinned OR m.kind = 'convention') AND octet_length(r.body) <= 90000 THEN (
          SELECT jsonb_object_agg(key, value)::text
-         FROM jsonb_each(card(m, r, now()) || jsonb_build_object('body', r.body))
+         FROM jsonb_each(shown(m, r, now()) || jsonb_build_object('body', r.body))
          WHERE key = ANY (%(rule_fields)s::text[]) OR key = 'anchors' AND value <> '[]'
        ) END OFFSET 0
      ) measured (lean)
