@@ -4,8 +4,8 @@
 from cairn_core.secret_scan import SecretScanner
 from cairn_embedder import policy
 from cairn_embedder.comparer.settings import ModelSettings as ComparerSettings
-from cairn_embedder.models.files import cached_file
-from cairn_embedder.models.inference import InferenceModel
+from cairn_embedder.models.downloads import cached_file
+from cairn_embedder.models.entailment import EntailmentModel
 from cairn_embedder.models.local import LocalEncoder, Reranker
 from cairn_embedder.settings import ModelSettings
 
@@ -19,7 +19,7 @@ if spec := settings.spec:
     Reranker(settings.reranker_model, settings.cache_dir)
     fetched = [*encoders, settings.reranker_model]
     if (comparing := ComparerSettings()).comparer != "none":  # some may not ship its model: see docs/models.md
-        InferenceModel(comparing.comparer_model, settings.cache_dir)
+        EntailmentModel(comparing.comparer_model, settings.cache_dir)
         fetched.append(comparing.comparer_model)
     for name in fetched:
         if (weights := cached_file(name, "model.safetensors")) and weights.is_symlink():

@@ -28,7 +28,7 @@ from cairn_core.text.passages import split
 from cairn_core.text.titles import own_title, title_from
 from cairn_core.vocabulary import KINDS
 from cairn_db.queries import load_queries
-from cairn_embedder.models.base import Vectors
+from cairn_embedder.models.encoder import Vectors
 from cairn_embedder.models.local import LocalEncoder
 from cairn_embedder.policy import DEFAULT_MODELS
 from cairn_embedder.settings import ModelSettings

@@ -13,7 +13,7 @@ from cairn_core.secret_scan import SecretScanner
 from cairn_core.text.analysis import analyze_revision, needles
 from cairn_embedder.policy import chunk
 from cairn_runtime.settings import CacheSettings
-from cairn_search.policy.snippets import Snippets
+from cairn_search.ranking.snippets import Snippets
 from evals import filler
 
 _SIZES = (2500, 25_000, 250_000)

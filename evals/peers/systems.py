@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from cairn_core.text.analysis import STOP_WORDS
-from cairn_embedder.models.files import model_file
+from cairn_embedder.models.downloads import model_file
 from cairn_embedder.policy import MINILM
 from cairn_runtime.settings import CacheSettings
 from cairn_server.local.programs import install_from_conda_forge

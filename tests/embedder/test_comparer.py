@@ -9,8 +9,8 @@ from tokenizers import Tokenizer
 from cairn_db.operator import status
 from cairn_embedder.comparer import policy
 from cairn_embedder.comparer.settings import ModelSettings
-from cairn_embedder.models.files import model_file
-from cairn_embedder.models.inference import Unigram
+from cairn_embedder.models.downloads import model_file
+from cairn_embedder.models.entailment import Unigram
 from tests.support.clients import eventually
 from tests.support.instance import new_team, running_instance
 

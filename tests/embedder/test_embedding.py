@@ -6,13 +6,7 @@ import string
 
 import pytest
 
-from cairn_db import notices
-from cairn_db.database import open_database
 from cairn_db.operator import status
-from cairn_embedder.actions import Models
-from cairn_embedder.app import Settings
-from cairn_embedder.models.local import LocalEncoder
-from cairn_runtime.background import in_background
 from tests.support.clients import eventually
 from tests.support.instance import CAIRN, environment, new_team, reaching, running_instance, stop
 from tests.support.model_server import API_KEY, model_server
@@ -139,6 +133,11 @@ async def test_what_version_1_embedded_whole_gains_a_vector_for_each_passage(fus
         "min(model_id), %(id)s::uuid, 1, (array_agg(embedding))[:1]) FROM gone",
         id=memory["id"],
     )
+    await cairn.sql(  # as the upgrade queues it
+        "INSERT INTO uncut (memory_key, has_passages) SELECT key, true FROM memories WHERE id = %(id)s::uuid"
+        " ON CONFLICT DO NOTHING",
+        id=memory["id"],
+    )
     assert await numbers() == [0, 1]
 
 
@@ -202,19 +201,3 @@ async def test_e1_the_old_model_answers_until_the_new_one_is_complete(tmp_path, 
             found = await agent.search(query="behind the warehouse", mode="vector")
             assert (found["results"][0]["id"], found.get("degraded")) == (memory["id"], None)
             assert "behind the warehouse" in server.texts
-
-
-async def test_a_querys_vector_is_remembered_for_its_asker_alone(cairn, monkeypatch):
-    settings = Settings(database_url=(await cairn.logins())["embedder"])
-    async with (
-        open_database(settings, "embedder") as db,
-        notices.subscribed(db, settings, settings, "embedder") as news,
-    ):
-        models, encoded, encode = Models(db, settings, news), [], LocalEncoder.encode
-        async with in_background(models.run()):
-            await models.first_load_ended.wait()
-            monkeypatch.setattr(
-                LocalEncoder, "encode", lambda self, texts, **how: encoded.extend(texts) or encode(self, texts, **how)
-            )
-            vectors = [(await models.embed_query("tides", asker)).vector for asker in (b"ann", b"ann", b"bo", b"", b"")]
-    assert encoded.count("tides") == 4 and all((vector == vectors[0]).all() for vector in vectors)

@@ -12,7 +12,7 @@ from cairn_embedder.comparer.settings import ModelSettings
 def test_the_comparers_model_can_be_left_out(monkeypatch, comparer, has_its_model):
     named = []
     # The real ones would download gigabytes, and the script would then delete weights from the developer's cache.
-    for fetcher in ("local.LocalEncoder", "local.Reranker", "inference.InferenceModel", "files.cached_file"):
+    for fetcher in ("local.LocalEncoder", "local.Reranker", "entailment.EntailmentModel", "downloads.cached_file"):
         monkeypatch.setattr(f"cairn_embedder.models.{fetcher}", lambda name, *_: named.append(name))
     monkeypatch.setenv("CAIRN_COMPARER", comparer)
     runpy.run_path(str(Path(__file__).parents[2] / "deploy/fill_caches.py"))

@@ -1,17 +1,16 @@
 """Models: which files are read, how they pool, which one an install runs, and the ways of providers."""
 
 import json
-from dataclasses import fields
 
 import numpy as np
 import pytest
 
 from cairn_core.errors import Unavailable
 from cairn_embedder import policy
-from cairn_embedder.models.base import TooLong
-from cairn_embedder.models.files import model_file
+from cairn_embedder.models.downloads import model_file
+from cairn_embedder.models.encoder import TooLong
 from cairn_embedder.models.local import LocalEncoder
-from cairn_embedder.models.networks import network_file
+from cairn_embedder.models.onnx_files import network_file
 from cairn_embedder.models.pooling import pooling_of
 from cairn_embedder.models.remote import RemoteEncoder
 from cairn_embedder.settings import ModelSettings
@@ -110,10 +109,5 @@ async def test_pooling_is_part_of_a_models_identity_and_an_install_keeps_its_mod
         assert by_first["embedding"] != by_mean["embedding"]
         agent = cairn.agent(agent.token)
         assert await eventually(lambda: agent.found("automobiles park", mode="vector")) == [memory["id"]]
-        assert await cairn.sql("SELECT model_name(spec) AS name FROM models") == [{"name": str(folder)}]
-
-    # Version 1 decodes these keys and no others, and would pool by the mean whatever it could load.
-    assert by_first["spec"].keys() == {each.name for each in fields(policy.ModelSpec)} - {"pooling"}
-    assert by_mean["spec"]["name"] == str(folder)
-    with pytest.raises(Unavailable):
-        LocalEncoder(by_first["spec"]["name"], CACHE, 256, "mean")
+    specs = [(each["spec"]["name"], each["spec"]["pooling"]) for each in (by_mean, by_first)]
+    assert specs == [(str(folder), "mean"), (str(folder), "cls")]

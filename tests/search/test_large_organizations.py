@@ -13,19 +13,19 @@ from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import open_database
 from cairn_db.operator import status
 from cairn_embedder import policy
-from cairn_embedder.index import clusters, packing
+from cairn_embedder.large_organizations import indexing, kmeans
+from cairn_embedder.models.embedding import Model
 from cairn_embedder.models.local import LocalEncoder
-from cairn_embedder.models.model import Model
 from cairn_embedder.settings import ModelSettings
 from cairn_identity.actions import scopes
 from cairn_runtime.filters import Filter
 from cairn_runtime.settings import DatabaseSettings
 from cairn_search import actions, recall, store
-from cairn_search.candidates import Finder, terms_of, words_of
-from cairn_search.keyword_scores import Lexicon, Wording
-from cairn_search.policy import shortlist
-from cairn_search.policy.bm25 import Postings, WordScores
-from cairn_search.policy.ranking import QueryVector
+from cairn_search.candidates import CandidateFinder, terms_of, words_of
+from cairn_search.keyword_scores import KeywordScores, QueryPostings
+from cairn_search.ranking import shortlist
+from cairn_search.ranking.bm25 import Postings, WordScores
+from cairn_search.ranking.hybrid import QueryVector
 from evals import filler
 from tests.support.instance import Team, new_team
 
@@ -56,8 +56,8 @@ class Large:
         return [(hit["id"], hit["section"]) for hit in answer.results]
 
     async def index(self):
-        await packing.pack_postings(self.embedder_db.session(None))
-        await packing.sort_vectors(self.embedder_db.session(None), NOTES)
+        await indexing.pack_postings(self.embedder_db.session(None))
+        await indexing.sort_vectors(self.embedder_db.session(None), NOTES)
 
     async def assert_postings_are_the_rows(self, text):
         terms, session = terms_of(words_of(text)), self.search_db.session(token_proof(self.team.writer.token))
@@ -186,9 +186,11 @@ async def test_a_note_in_a_far_cell_is_measured_where_it_is_among_the_best_by_wo
     )
     session, query = large.search_db.session(token_proof(large.team.writer.token)), words_of(text)
     everything = Filter("", [], [], "unverified")
-    lexicon = Lexicon(session, await store.read_postings(session, terms_of(query), everything, False, 5), everything)
-    finder = Finder(session, lexicon, vector, [], 5)
-    await finder.survey(Wording(lexicon, query, WordScores))
+    query_postings = QueryPostings(
+        session, await store.read_postings(session, terms_of(query), everything, False, 5), everything
+    )
+    finder = CandidateFinder(session, query_postings, vector, [], 5)
+    await finder.find_nearest(KeywordScores(query_postings, query, WordScores))
     await finder.add([])
     assert key not in finder.walked and key in [candidate.key for candidate in finder.candidates]
 
@@ -244,8 +246,8 @@ async def test_cells_are_fitted_anew_once_the_organization_has_doubled(cairn, la
 
 def test_no_centre_is_a_copy_of_one_odd_vector():
     sample = np.eye(8, dtype=np.float32)[[0] * 20 + [1] * 20 + [7]]
-    centres = clusters.fit(sample, 41)
-    assert centres[:, 7].max() < 0.5 and len(set(clusters.nearest(sample[:40], centres))) == 2
+    centres = kmeans.fit(sample, 41)
+    assert centres[:, 7].max() < 0.5 and len(set(kmeans.nearest(sample[:40], centres))) == 2
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -3,17 +3,14 @@
 import asyncio
 import logging
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
-
-from cachetools import TTLCache
 
 from cairn_core.errors import Unavailable
 from cairn_db.database import Database
 from cairn_embedder import policy, store
 from cairn_embedder.consumer import follow
-from cairn_embedder.models.base import Encoder, Vectors
+from cairn_embedder.models.embedding import Model
+from cairn_embedder.models.encoder import Encoder, Vectors
 from cairn_embedder.models.local import LocalEncoder, Reranker
-from cairn_embedder.models.model import Model
 from cairn_embedder.models.pooling import pooling_of
 from cairn_embedder.models.remote import RemoteEncoder
 from cairn_embedder.settings import Settings
@@ -21,7 +18,6 @@ from cairn_runtime.background import backoff_s, in_background, in_daemon_thread,
 from cairn_runtime.events import Subscribe, log_failure
 
 _POLL_S = 2.0
-_REMEMBERED_S = 300
 _RERANKER_WAIT_S = 12.0
 _RELOAD_CAP_S = {"local": 300.0, "ollama": 3.0, "openai": 10.0}
 _TURNED_OFF = "models are turned off (CAIRN_EMBEDDER=none)"
@@ -39,7 +35,7 @@ class QueryVector:
     vector: Vectors
     floor: float
     background: float
-    model: str = ""
+    model: str
 
 
 @dataclass
@@ -68,9 +64,6 @@ class Models:
         self._wanted: policy.ModelSpec | None = None
         self._absence = _TURNED_OFF if settings.spec is None else _Slot.absence
         self._listed = asyncio.Event()
-        self._remembered: TTLCache[tuple[int, bytes, bytes], Vectors] = TTLCache(
-            settings.embedder_remembered_queries, _REMEMBERED_S
-        )
         self.first_load_ended = asyncio.Event()
 
     async def run(self) -> None:
@@ -196,16 +189,7 @@ class Models:
             if encoder:
                 await encoder.close()
 
-    async def _vector(self, model_id: int, model: Model, text: str, asker: bytes) -> Vectors:
-        """Paging and narrowing repeat a query. A provider is always asked, since its model can change unseen."""
-        if not (asker and self._remembered.maxsize and model.spec.provider == "local"):
-            return await model.embed_query(text)
-        key = model_id, asker, sha256(text.encode()).digest()
-        if (vector := self._remembered.get(key)) is None:
-            vector = self._remembered[key] = await model.embed_query(text)
-        return vector
-
-    async def embed_query(self, text: str, asker: bytes = b"", *, only_locally: bool = False) -> QueryVector:
+    async def embed_query(self, text: str, *, only_locally: bool = False) -> QueryVector:
         absence = self._absence
         for slot in self._slots:
             absence = slot.absence
@@ -215,7 +199,7 @@ class Models:
                 floor = self._settings.embedder_floor if model.spec == self._wanted else None
                 floor = policy.floor_above(model.background) if floor is None else floor
                 try:
-                    vector = await self._vector(slot.row.id, model, text, asker)
+                    vector = await model.embed_query(text)
                     return QueryVector(slot.row.id, vector, floor, model.background, model.spec.name)
                 except Exception as failure:
                     absence = _reason(failure)

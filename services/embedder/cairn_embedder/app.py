@@ -8,8 +8,8 @@ from cairn_api.v1.embedder_pb2_grpc import add_EmbedderServiceServicer_to_server
 from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_embedder.actions import Models
-from cairn_embedder.index.packing import keep_indexing
-from cairn_embedder.index.passages import keep_cutting, keep_terms_fresh
+from cairn_embedder.large_organizations.indexing import keep_indexing
+from cairn_embedder.passages import keep_cutting
 from cairn_embedder.rpc import EmbedderService
 from cairn_embedder.settings import Settings as EmbedderSettings
 from cairn_runtime.background import in_background
@@ -33,7 +33,6 @@ async def running(settings: Settings, first_load_ended: asyncio.Event | None = N
         async with (
             in_background(models.run()),
             in_background(keep_cutting(db, models.loaded)),
-            in_background(keep_terms_fresh(db)),
             in_background(keep_indexing(db)),
             serving(settings.listen, add_EmbedderServiceServicer_to_server, EmbedderService(models)) as address,
         ):

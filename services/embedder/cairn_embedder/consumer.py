@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from cairn_db.consumers import Event, EventConsumer, Refused, move_cursors, poison_in
 from cairn_db.database import Database
 from cairn_embedder import store
-from cairn_embedder.index.passages import cut, embed
-from cairn_embedder.models.base import TooLong
-from cairn_embedder.models.model import Model
+from cairn_embedder.models.embedding import Model
+from cairn_embedder.models.encoder import TooLong
+from cairn_embedder.passages import cut, embed
 from cairn_runtime.background import in_background
 from cairn_runtime.events import Follower, Notice, Subscribe
 
@@ -23,7 +23,7 @@ _LONG_AT_ONCE = 2  # they take turns with short notes at the model, a chunk each
 
 
 @dataclass
-class EmbeddingConsumer(EventConsumer[store.Event]):
+class EmbeddingConsumer(EventConsumer[store.Text]):
     db: Database
     model_id: int
     model: Model
@@ -39,11 +39,11 @@ class EmbeddingConsumer(EventConsumer[store.Event]):
     def behind(self) -> str:
         return store.consumer_name(self.model_id, is_short=True) if self.follows else ""
 
-    async def find_work(self, events: Sequence[Event]) -> Mapping[int, store.Event]:
+    async def find_work(self, events: Sequence[Event]) -> Mapping[int, store.Text]:
         texts, _ = await store.unembedded(self.db.session(None), self.model_id, events)
         return texts
 
-    async def do(self, work: store.Event) -> None:
+    async def do(self, work: store.Text) -> None:
         session = self.db.session(None)
         passages = await cut(session, work)
         try:
@@ -57,7 +57,7 @@ class EmbeddingConsumer(EventConsumer[store.Event]):
         await self.model.embed_query("is the model there")
 
 
-class ShortNotesConsumer(EventConsumer[store.Event]):
+class ShortNotesConsumer(EventConsumer[store.Text]):
     """Takes one scope at a time. It leaves what is long, and what fails, to the consumer behind it."""
 
     def __init__(self, second: EmbeddingConsumer, wake_second: Callable[[Notice], None]) -> None:
@@ -75,12 +75,12 @@ class ShortNotesConsumer(EventConsumer[store.Event]):
     def ahead_of(self) -> str:
         return self._second.name
 
-    async def find_work(self, events: Sequence[Event]) -> Mapping[int, store.Event]:
+    async def find_work(self, events: Sequence[Event]) -> Mapping[int, store.Text]:
         session = self.db.session(None)
         texts, self._has_left_some = await store.unembedded(session, self._second.model_id, events, _SHORT_BYTES)
         return texts
 
-    async def do(self, work: store.Event) -> None:
+    async def do(self, work: store.Text) -> None:
         if await poison_in(lambda: self._second.do(work), self._second.check, attempts=1):
             self._has_left_some = True
 

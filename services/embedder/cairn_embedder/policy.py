@@ -10,7 +10,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?。])(?=\s)|(?<=\n)(?=\n)")
 # WordPiece reads any very long word as one unknown token, so tokens alone would not bound a chunk.
 _MAX_CHARS_PER_TOKEN = 12
 
-MINILM = "Xenova/all-MiniLM-L6-v2"  # version 1's default
+MINILM = "Xenova/all-MiniLM-L6-v2"  # the first default, which installs of that time still run
 GRANITE = "ibm-granite/granite-embedding-30m-english"
 SHORT_NAMES = {"english": GRANITE, "multilingual": "ibm-granite/granite-embedding-107m-multilingual"}
 DEFAULT_MODELS = {

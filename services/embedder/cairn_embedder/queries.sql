@@ -31,9 +31,9 @@ WHERE c.last_event > coalesce(k.seq, 0);
 
 -- name: unembedded
 -- The served text of each of these memories that lacks vectors. Most events change no text, and get none.
-SELECT e.seq, e.memory_id, r.number AS revision, r.title, r.scope_id,
+SELECT e.seq, e.memory_id, r.number AS revision, r.title,
        CASE WHEN octet_length(r.body) > %(max_bytes)s::int THEN NULL ELSE r.body END AS body,
-       r.analyzer <= %(analyzer)s AND EXISTS (SELECT FROM uncut WHERE memory_key = m.key AND NOT has_passages) AS is_uncut
+       EXISTS (SELECT FROM uncut WHERE memory_key = m.key AND NOT has_passages) AS is_uncut
 FROM unnest(%(seqs)s::bigint[], %(memory_ids)s::uuid[]) e (seq, memory_id),
 LATERAL (SELECT * FROM memories WHERE id = e.memory_id OFFSET 0) m, LATERAL (
   SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.served_revision) OFFSET 0
@@ -54,7 +54,6 @@ SELECT FROM store_passage_vectors(
 );
 
 -- name: claim_uncut
--- What a newer release has analyzed is left to that release.
 WITH claimed AS (
   UPDATE uncut SET attempts = attempts + 1, due = now() + least(30 * 2 ^ least(attempts, 7), 3600) * interval '1 s'
   WHERE memory_key = ANY (ARRAY(
@@ -62,12 +61,11 @@ WITH claimed AS (
     ORDER BY due LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED
   )) RETURNING memory_key, has_passages
 )
-SELECT m.id AS memory_id, m.scope_id, r.number AS revision, r.title, r.body, NOT has_passages AS is_uncut,
+SELECT m.id AS memory_id, r.number AS revision, r.title, r.body, NOT has_passages AS is_uncut,
        ARRAY(SELECT DISTINCT model_id FROM vectors WHERE memory_key = m.key AND passage IS NULL) AS stale
 FROM claimed, LATERAL (SELECT * FROM memories WHERE key = claimed.memory_key OFFSET 0) m, LATERAL (
   SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.served_revision) OFFSET 0
-) r
-WHERE r.analyzer <= %(analyzer)s;
+) r;
 
 -- name: release_uncut
 UPDATE uncut SET attempts = 0, due = now() WHERE memory_key = (SELECT key FROM memories WHERE id = %(memory_id)s);

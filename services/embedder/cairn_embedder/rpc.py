@@ -23,7 +23,7 @@ class EmbedderService(embedder_pb2_grpc.EmbedderServiceServicer):
     models: Models
 
     async def EmbedQuery(self, request: pb.EmbedQueryRequest, context: Context) -> pb.EmbedQueryResponse:
-        return _message(await self.models.embed_query(request.text, request.asker))
+        return _message(await self.models.embed_query(request.text))
 
     async def EmbedQueryLocally(
         self, request: pb.EmbedQueryLocallyRequest, context: Context

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, SecretStr
+from pydantic import Field, PositiveFloat, SecretStr
 
 from cairn_embedder import policy
 from cairn_runtime.settings import BaseUrl, CacheSettings, DatabaseSettings
@@ -48,5 +48,4 @@ class ModelSettings(CacheSettings):
 
 class Settings(ModelSettings, DatabaseSettings):
     listen: str = "127.0.0.1:7713"
-    embedder_remembered_queries: NonNegativeInt = 2000  # a local model's vectors, kept five minutes for who asked
     sweep_s: PositiveFloat = 5.0

@@ -1,1 +1,1 @@
-"""Events to git commits."""
+"""Mirrors a scope to a git repository, with one commit for each change."""

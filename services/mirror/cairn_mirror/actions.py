@@ -12,6 +12,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from enum import Enum, auto
 
+from cairn_core.scopes import scope_folder
 from cairn_db.consumers import add_dead_letter, drop_dead_letter
 from cairn_db.database import Database
 from cairn_mirror import policy, store
@@ -94,7 +95,7 @@ async def _push_batch(db: Database, settings: Settings, mirror: Mirror, base: st
         return Step.IDLE
 
     changes = list({(event.scope_id, event.seq): event for event in events if event.is_commit}.values())
-    touched = {*map(policy.memory_folder, changes), *(policy.scope_folder(cursor.scope) for cursor in deleted)}
+    touched = {*map(policy.memory_folder, changes), *(scope_folder(cursor.scope) for cursor in deleted)}
     trees = await store.trees(session, mirror, {above for f in touched for above in policy.folders_down_to(f)})
     commits, failed = await asyncio.to_thread(_build, base, trees, deleted, changes)
     for event, error in failed:

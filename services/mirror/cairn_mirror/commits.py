@@ -7,6 +7,7 @@ from datetime import datetime
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from cairn_core.memory_files import document_id, document_name, render_document
+from cairn_core.scopes import scope_folder
 from cairn_mirror import policy
 
 _COMMITTER = "Cairn <cairn@cairn.invalid>"
@@ -56,7 +57,7 @@ class Commits:
         self._commit(folder, author, event.at, message)
 
     def remove_scope(self, scope: str, at: datetime) -> None:
-        folder = policy.scope_folder(scope)
+        folder = scope_folder(scope)
         tree = self._tree_of(folder)
         for name in [name for name in tree if policy.SHARD.fullmatch(name.decode(errors="replace"))]:
             del tree[name]

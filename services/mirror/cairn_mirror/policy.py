@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from cairn_core.scopes import scope_folder as scope_folder
+from cairn_core.scopes import scope_folder
 
 # The events that change a memory's text, trust or status. Flags, links and review requests do not.
 VERBS = {

@@ -1,7 +1,6 @@
 """Runs the notifier's statements on the session that it is given."""
 
 from collections.abc import Iterable
-from dataclasses import fields
 
 from cairn_db.database import ParentDeleted, Session
 from cairn_db.queries import load_queries
@@ -27,9 +26,7 @@ async def get_webhook(session: Session, webhook_id: int) -> Webhook | None:
 
 async def next_events(session: Session, webhook: Webhook, limit: int) -> list[Event]:
     rows = await session.rows(_SQL["next_events"], id=webhook.id, limit=limit)
-    for row in rows:  # a later schema may add keys
-        row["items"] = [Item(*(item[field.name] for field in fields(Item))) for item in row["items"]]
-    return [Event(**row) for row in rows]
+    return [Event(**row | {"items": [Item(**item) for item in row["items"]]}) for row in rows]
 
 
 async def announced_batches(session: Session, webhook: Webhook) -> list[str]:

@@ -1,16 +1,15 @@
 """Signs a message by the Standard Webhooks specification, and posts it to an address that was checked."""
 
 import asyncio
-import base64
-import hmac
 import json
 import ssl
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 
 import httpx2
+import standardwebhooks
 
 from cairn_notifier.policy import Message, Webhook
 from cairn_runtime.addresses import Address, Network, system_resolver
@@ -30,10 +29,14 @@ class NotDelivered(Exception):
 
 
 def _headers(webhook: Webhook, message: Message, body: bytes) -> dict[str, str]:
-    timestamp, key = str(int(time.time())), base64.b64decode(webhook.secret.removeprefix("whsec_"))
-    signature = base64.b64encode(hmac.digest(key, f"{message.id}.{timestamp}.".encode() + body, "sha256")).decode()
-    signed = {"webhook-id": message.id, "webhook-timestamp": timestamp, "webhook-signature": f"v1,{signature}"}
-    return signed | {"Content-Type": "application/json", "User-Agent": "Cairn"}
+    now = datetime.now(UTC)
+    return {
+        "webhook-id": message.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": standardwebhooks.Webhook(webhook.secret).sign(message.id, now, body),
+        "Content-Type": "application/json",
+        "User-Agent": "Cairn",
+    }
 
 
 @dataclass(frozen=True)

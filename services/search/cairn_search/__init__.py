@@ -1,0 +1,1 @@
+"""Search, recall, and the notes that resemble a new one. It only reads."""

@@ -14,14 +14,14 @@ from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Database, Row, Session
 from cairn_runtime.filters import Filter
 from cairn_search import store
-from cairn_search.candidates import Finder, cut_now, query_vector, terms_of, words_of
-from cairn_search.embedder import Embedder
-from cairn_search.keyword_scores import Lexicon, Wording
-from cairn_search.policy import passages as passage_ranking
-from cairn_search.policy import ranking
-from cairn_search.policy.bm25 import WordScores
-from cairn_search.policy.snippets import Snippets
-from cairn_search.policy.strength import verdict
+from cairn_search.candidates import CandidateFinder, cut_now, query_vector, terms_of, words_of
+from cairn_search.embedder_client import Embedder
+from cairn_search.keyword_scores import KeywordScores, QueryPostings
+from cairn_search.ranking import hybrid
+from cairn_search.ranking import passages as passage_ranking
+from cairn_search.ranking.bm25 import WordScores
+from cairn_search.ranking.snippets import Snippets
+from cairn_search.ranking.strength import verdict
 
 MOST_HITS = 500  # that paging reaches
 
@@ -54,20 +54,22 @@ class Answer:
     has_more: bool = False
 
 
-async def _by_words(session: Session, asked: Search) -> Wording[WordScores]:
+async def _by_words(session: Session, asked: Search) -> KeywordScores[WordScores]:
     query = words_of(asked.query)
     postings = await store.read_postings(session, terms_of(query), asked.filter, asked.include_inactive, asked.breadth)
-    return Wording(Lexicon(session, postings, asked.filter), query, WordScores)
+    return KeywordScores(QueryPostings(session, postings, asked.filter), query, WordScores)
 
 
-async def _ranked(finder: Finder, words: Wording[WordScores], mode: str, asked: Search) -> list[ranking.Ranked]:
+async def _ranked(
+    finder: CandidateFinder, words: KeywordScores[WordScores], mode: str, asked: Search
+) -> list[hybrid.Ranked]:
     """A later page adds to the first candidates' order and never changes it, so pages do not overlap."""
 
-    def rank(found: Sequence[ranking.Candidate], among: int) -> list[ranking.Ranked]:
-        return ranking.rank(mode, found, words.scores, finder.vector, among)
+    def rank(found: Sequence[hybrid.Candidate], among: int) -> list[hybrid.Ranked]:
+        return hybrid.rank(mode, found, words.scores, finder.vector, among)
 
-    ranked = ranking.keeping_approved(await finder.ranked(words, rank))
-    if ranking.CANDIDATES <= len(ranked) <= asked.offset + asked.limit:
+    ranked = hybrid.keeping_approved(await finder.ranked(words, rank))
+    if hybrid.CANDIDATES <= len(ranked) <= asked.offset + asked.limit:
         await finder.add(await words.best(MOST_HITS), count=MOST_HITS)
         placed = {hit.key for hit in ranked}
         ranked += [hit for hit in rank(finder.candidates, finder.eligible) if hit.key not in placed]
@@ -75,7 +77,7 @@ async def _ranked(finder: Finder, words: Wording[WordScores], mode: str, asked: 
 
 
 async def _shown(
-    finder: Finder, words: WordScores, ranked: list[ranking.Ranked], asked: Search, snippets: Snippets
+    finder: CandidateFinder, words: WordScores, ranked: list[hybrid.Ranked], asked: Search, snippets: Snippets
 ) -> dict[int, tuple[Row, Passage]]:
     """Each memory that is still there, with its best passage."""
     keys, best = {hit.key for hit in ranked}, []
@@ -100,22 +102,22 @@ def _for_reranker(memory: Row, passage: Passage, snippets: Snippets) -> str:
 async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) -> Answer:
     session, text = db.session(proof, asked.filter.scope), "" if asked.mode == "text" else asked.query
     (vector, shortfalls), words = await asyncio.gather(query_vector(embedder, text), _by_words(session, asked))
-    finder = Finder(session, words.lexicon, vector, shortfalls, asked.breadth)
+    finder = CandidateFinder(session, words.query_postings, vector, shortfalls, asked.breadth)
     mode = asked.mode if vector else "text"
-    await finder.survey(words)
-    await finder.add(await words.best(ranking.CANDIDATES))
+    await finder.find_nearest(words)
+    await finder.add(await words.best(hybrid.CANDIDATES))
     ranked, end = await _ranked(finder, words, mode, asked), asked.offset + asked.limit
-    match = verdict(max((hit.strength for hit in ranked[: ranking.RERANKED]), default=None))
+    match = verdict(max((hit.strength for hit in ranked[: hybrid.RERANKED]), default=None))
 
-    snippets, head = Snippets(needles(asked.query)), ranked[: ranking.RERANKED]
+    snippets, head = Snippets(needles(asked.query)), ranked[: hybrid.RERANKED]
     is_reranked = mode == "precise" and asked.offset < len(head)
     needed = ranked[: max(end, len(head))] if is_reranked else ranked[asked.offset : end]
     shown = await _shown(finder, words.scores, needed, asked, snippets)
     if is_reranked and (head := [hit for hit in head if hit.key in shown]):
         passages = [_for_reranker(*shown[hit.key], snippets) for hit in head]
         try:
-            head = ranking.rerank(head, passages, await embedder.rerank(asked.query, passages))
-            ranked[: ranking.RERANKED] = ranking.keeping_approved(head)
+            head = hybrid.rerank(head, passages, await embedder.rerank(asked.query, passages))
+            ranked[: hybrid.RERANKED] = hybrid.keeping_approved(head)
         except Unavailable as absence:
             mode = "hybrid"
             shortfalls.append(f"Not reranked: {absence.message.rstrip('.')}.")
@@ -127,21 +129,6 @@ async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) 
     return Answer(results, mode, " ".join(shortfalls), match, len(ranked) > end)
 
 
-async def find_similar_words(
-    db: Database,
-    proof: Proof,
-    scope: str,
-    title: str,
-    body: str,
-    except_id: str,
-    limit: int,
-    vector: ranking.QueryVector | None = None,
-) -> list[Row]:
-    probes = [token[0].key for token in analyze_query(f"{title} {body[:_PROBED_CHARS]}")[:_PROBES]]
-    terms = analyze_revision(title, body[:_COMPARED_CHARS]).keys
-    return await store.find_similar(db.session(proof, scope), probes, terms, except_id, limit, vector)
-
-
 async def find_similar(
     db: Database, embedder: Embedder, proof: Proof, scope: str, title: str, body: str, except_id: str, limit: int
 ) -> tuple[list[Row], str]:
@@ -150,7 +137,10 @@ async def find_similar(
     hurried = replace(embedder, query_timeout_s=min(embedder.query_timeout_s, _OPENING_TIMEOUT_S))
     vector, shortfalls = await query_vector(hurried, opening)
     legible = vector if vector and vector.is_legible else None
-    return await find_similar_words(db, proof, scope, title, body, except_id, limit, legible), " ".join(shortfalls)
+    probes = [token[0].key for token in analyze_query(f"{title} {body[:_PROBED_CHARS]}")[:_PROBES]]
+    terms = analyze_revision(title, body[:_COMPARED_CHARS]).keys
+    similar = await store.find_similar(db.session(proof, scope), probes, terms, except_id, limit, legible)
+    return similar, " ".join(shortfalls)
 
 
 async def find_similar_meaning(

@@ -11,7 +11,7 @@ from cairn_core.search_sizes import BREADTH
 from cairn_db.database import open_database
 from cairn_runtime.rpc import channel, serving
 from cairn_runtime.settings import DatabaseSettings, Limits, Peers
-from cairn_search.embedder import Embedder
+from cairn_search.embedder_client import Embedder
 from cairn_search.rpc import SearchService
 
 

@@ -14,12 +14,11 @@ from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Session
 from cairn_runtime.filters import Filter
 from cairn_search import store
-from cairn_search.embedder import Embedder
-from cairn_search.filters import Sieve
-from cairn_search.keyword_scores import Lexicon, Wording
-from cairn_search.policy.bm25 import Keys, PassageScores, Postings, Query, WordScores
-from cairn_search.policy.passages import one_each
-from cairn_search.policy.ranking import (
+from cairn_search.embedder_client import Embedder
+from cairn_search.filters import FilterCheck
+from cairn_search.keyword_scores import KeywordScores, QueryPostings
+from cairn_search.ranking.bm25 import Keys, PassageScores, Postings, Query, WordScores
+from cairn_search.ranking.hybrid import (
     CANDIDATES,
     KEPT_PLACES,
     MOST_CHANCES,
@@ -29,6 +28,7 @@ from cairn_search.policy.ranking import (
     Ranked,
     is_crowded,
 )
+from cairn_search.ranking.passages import one_each
 
 Rank = Callable[[Sequence[Candidate], int], list[Ranked]]  # candidates, and how many they were chosen from
 
@@ -61,9 +61,9 @@ async def cut_now(body: str) -> list[Passage]:
 
 
 @dataclass
-class Finder:
+class CandidateFinder:
     session: Session
-    lexicon: Lexicon
+    query_postings: QueryPostings
     vector: QueryVector | None
     shortfalls: list[str]
     breadth: int
@@ -73,49 +73,57 @@ class Finder:
 
     @property
     def postings(self) -> Postings:
-        return self.lexicon.postings
+        return self.query_postings.postings
 
     @property
-    def sieve(self) -> Sieve:
-        return self.lexicon.sieve
+    def filter_check(self) -> FilterCheck:
+        return self.query_postings.filter_check
 
     @property
     def eligible(self) -> int:
         """About how many memories the candidates were chosen from."""
-        return self.postings.eligible if self.sieve.listed is None else self.sieve.listed.size
+        return self.postings.eligible if self.filter_check.listed is None else self.filter_check.listed.size
 
-    async def survey(self, words: Wording[WordScores] | Wording[PassageScores]) -> None:
-        """In a vast reach, finds the nearest once, for every look that follows. A text on two subjects may lie in a
+    async def find_nearest(self, words: KeywordScores[WordScores] | KeywordScores[PassageScores]) -> None:
+        """In a vast search, finds the nearest once, for every look that follows. A text on two subjects may lie in a
         far cell, so the best by words are measured too."""
         if not (vector := self.vector) or not self.postings.is_vast:
             return
 
         async def among_worded() -> Keys:
-            if not words.leaders.size or self.sieve.wanted.narrows:
+            if not words.leaders.size or self.filter_check.wanted.narrows:
                 return self.worded
             return await store.nearest_among(self.session, vector, words.leaders.tolist(), RESCORED_CHUNKS)
 
-        chunks = max(_WALKED_PER_CHECKED * self.sieve.most_checked, _LEAST_WALKED)
+        chunks = max(_WALKED_PER_CHECKED * self.filter_check.most_checked, _LEAST_WALKED)
         in_cells = store.nearest_in_cells(self.session, vector, self.breadth, chunks, bool(self.postings.unwanted.size))
         self.walked, self.worded = await asyncio.gather(in_cells, among_worded())
 
-    async def _by_meaning(self, sieve: Sieve, count: int) -> Keys | None:
+    async def _by_meaning(self, filter_check: FilterCheck, count: int) -> Keys | None:
         """None where every sketch is to be scanned."""
         if not self.vector or self.walked is None:
             return None
-        nearest = await sieve.nearest(self.vector, self.walked, count)
-        if sieve.wanted.narrows or (both := np.union1d(nearest, self.worded)).size == nearest.size:
+        nearest = await filter_check.nearest(self.vector, self.walked, count)
+        if filter_check.wanted.narrows or (both := np.union1d(nearest, self.worded)).size == nearest.size:
             return nearest
         return await store.nearest_among(self.session, self.vector, both.tolist(), nearest.size)
 
-    async def add(self, by_words: Iterable[int], sieve: Sieve | None = None, count: int = CANDIDATES) -> None:
+    async def add(
+        self, by_words: Iterable[int], filter_check: FilterCheck | None = None, count: int = CANDIDATES
+    ) -> None:
         """Adds these memories and the nearest by meaning."""
-        sieve = sieve or self.sieve
-        by_meaning = await self._by_meaning(sieve, count)
+        filter_check = filter_check or self.filter_check
+        by_meaning = await self._by_meaning(filter_check, count)
         found, has_unembedded = await store.find_candidates(
-            self.session, by_words, self.vector, sieve.wanted, bool(self.postings.unwanted.size), count, by_meaning
+            self.session,
+            by_words,
+            self.vector,
+            filter_check.wanted,
+            bool(self.postings.unwanted.size),
+            count,
+            by_meaning,
         )
-        await self.lexicon.cover(candidate.key for candidate in found)
+        await self.query_postings.cover(candidate.key for candidate in found)
         if has_unembedded and _UNEMBEDDED not in self.shortfalls:
             self.shortfalls.append(_UNEMBEDDED)
         known = {candidate.key for candidate in self.candidates}
@@ -128,7 +136,7 @@ class Finder:
         approved = {candidate.key for candidate in self.candidates if candidate.is_approved}
         return all(len(approved.intersection(keys)) >= len(KEPT_PLACES) for keys in (by_words, by_meaning))
 
-    async def ranked(self, words: Wording[WordScores] | Wording[PassageScores], rank: Rank) -> list[Ranked]:
+    async def ranked(self, words: KeywordScores[WordScores] | KeywordScores[PassageScores], rank: Rank) -> list[Ranked]:
         """Unapproved notes, however many, must neither take an approved match's place among the candidates nor
         raise the bar that it has to clear. Where either may have happened, approved ones get a look of their own."""
         ranked = rank(self.candidates, self.eligible)
@@ -139,13 +147,15 @@ class Finder:
         hits = one_each(ranked) if isinstance(words.scores, PassageScores) else ranked
         if not (is_silenced or (is_crowded(hits) and not self._holds_best_approved(words.scores))):
             return ranked
-        asked = self.sieve.wanted
-        sieve = Sieve(self.session, Filter(asked.scope, asked.kinds, asked.tags, TRUST_LEVELS[-1]), self.postings)
+        asked = self.filter_check.wanted
+        filter_check = FilterCheck(
+            self.session, Filter(asked.scope, asked.kinds, asked.tags, TRUST_LEVELS[-1]), self.postings
+        )
         if not self.postings.is_vast:
-            sieve.listed = await store.read_approved(self.session, sieve.wanted)
+            filter_check.listed = await store.read_approved(self.session, filter_check.wanted)
         if is_silenced:
-            return rank(approved, await sieve.count(MOST_CHANCES))
-        if sieve.listed is not None and not sieve.listed.size:
+            return rank(approved, await filter_check.count(MOST_CHANCES))
+        if filter_check.listed is not None and not filter_check.listed.size:
             return ranked
-        await self.add(await words.best(_APPROVED_CANDIDATES, sieve), sieve, _APPROVED_CANDIDATES)
+        await self.add(await words.best(_APPROVED_CANDIDATES, filter_check), filter_check, _APPROVED_CANDIDATES)
         return rank(self.candidates, self.eligible)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from cairn_db.database import Session
 from cairn_runtime.filters import Filter
 from cairn_search import store
-from cairn_search.policy.bm25 import Keys, Postings
-from cairn_search.policy.ranking import QueryVector
+from cairn_search.ranking.bm25 import Keys, Postings
+from cairn_search.ranking.hybrid import QueryVector
 
 _CHECKED = 2  # for each unit of the root of the memories' number, where checking and listing cost about the same
 _LEAST_CHECKED = 400
@@ -18,8 +18,8 @@ _RESCORED = (2, 4)  # the least and the most, for each candidate by meaning
 
 
 @dataclass
-class Sieve:
-    """In a vast reach, what passes may be too much to list. So the best matches are checked one by one, and only a
+class FilterCheck:
+    """In a vast search, what passes may be too much to list. So the best matches are checked one by one, and only a
     filter that stops nearly all of them is listed."""
 
     session: Session

@@ -1,4 +1,4 @@
-"""Scores by words. In a vast reach they cover only the memories that have come up so far."""
+"""Keyword scores. In a vast search (over 20,000 passages) they cover only the memories that have come up so far."""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -9,20 +9,20 @@ import numpy as np
 from cairn_db.database import Session
 from cairn_runtime.filters import Filter
 from cairn_search import store
-from cairn_search.filters import Sieve
-from cairn_search.policy.bm25 import Keys, Occurrences, PassageScores, Postings, Query, WordScores
-from cairn_search.policy.shortlist import Shortlist
+from cairn_search.filters import FilterCheck
+from cairn_search.ranking.bm25 import Keys, Occurrences, PassageScores, Postings, Query, WordScores
+from cairn_search.ranking.shortlist import Shortlist
 
 SomeScores = TypeVar("SomeScores", WordScores, PassageScores)
 
 _SHORTLISTED = 4  # for each that is wanted, since a memory's best passage may still lift it
 
 
-class Lexicon:
+class QueryPostings:
     """The postings of a call's terms, and its filter."""
 
     def __init__(self, session: Session, postings: Postings, wanted: Filter) -> None:
-        self.sieve = Sieve(session, wanted, postings, postings.wanted)
+        self.filter_check = FilterCheck(session, wanted, postings, postings.wanted)
         self._session = session
         self._covered: set[int] = set()
         self._in_passages: list[Occurrences] = []
@@ -40,44 +40,46 @@ class Lexicon:
         self.postings = self.shortlist.narrowed(np.array(sorted(self._covered)), self._in_passages)
 
 
-class Wording(Generic[SomeScores]):
+class KeywordScores(Generic[SomeScores]):
     """One query against those postings."""
 
-    def __init__(self, lexicon: Lexicon, query: Query, kind: Callable[[Query, Postings], SomeScores]) -> None:
-        self.lexicon = lexicon
+    def __init__(
+        self, query_postings: QueryPostings, query: Query, kind: Callable[[Query, Postings], SomeScores]
+    ) -> None:
+        self.query_postings = query_postings
         self._query = query
         self._kind: Callable[[Query, Postings], SomeScores] = kind
         self._scores: SomeScores | None = None
 
     @property
     def scores(self) -> SomeScores:
-        if self._scores is None or self._scores.postings is not self.lexicon.postings:
-            self._scores = self._kind(self._query, self.lexicon.postings)
+        if self._scores is None or self._scores.postings is not self.query_postings.postings:
+            self._scores = self._kind(self._query, self.query_postings.postings)
         return self._scores
 
     @cached_property
     def leaders(self) -> Keys:
-        """In a vast reach, the best whatever the filter, so that every look shares them. The best come first."""
-        shortlist, count = self.lexicon.shortlist, self.lexicon.sieve.most_checked
+        """In a vast search, the best whatever the filter, so that every look shares them. The best come first."""
+        shortlist, count = self.query_postings.shortlist, self.query_postings.filter_check.most_checked
         return shortlist.best(self._query, count)[::-1] if shortlist else np.empty(0, np.int64)
 
-    async def _shortlisted(self, shortlist: Shortlist, count: int, sieve: Sieve) -> Keys:
+    async def _shortlisted(self, shortlist: Shortlist, count: int, filter_check: FilterCheck) -> Keys:
         wanted = _SHORTLISTED * count
-        if sieve.listed is None and (sieve.wanted.narrows or wanted <= sieve.most_checked):
-            passing = await sieve.first(self.leaders, wanted)
-            if passing.size >= count or self.leaders.size < sieve.most_checked:
+        if filter_check.listed is None and (filter_check.wanted.narrows or wanted <= filter_check.most_checked):
+            passing = await filter_check.first(self.leaders, wanted)
+            if passing.size >= count or self.leaders.size < filter_check.most_checked:
                 return passing
-            await sieve.list_all()
-        return shortlist.best(self._query, wanted, sieve.listed)
+            await filter_check.list_all()
+        return shortlist.best(self._query, wanted, filter_check.listed)
 
-    async def best(self, count: int, sieve: Sieve | None = None) -> list[int]:
+    async def best(self, count: int, filter_check: FilterCheck | None = None) -> list[int]:
         """Among those that the call's filter lets through, unless there is another."""
-        sieve = sieve or self.lexicon.sieve
-        if not self.lexicon.shortlist:
-            return self.scores.best(count, sieve.listed)
-        keys = await self._shortlisted(self.lexicon.shortlist, count, sieve)
-        await self.lexicon.cover(keys.tolist())
+        filter_check = filter_check or self.query_postings.filter_check
+        if not self.query_postings.shortlist:
+            return self.scores.best(count, filter_check.listed)
+        keys = await self._shortlisted(self.query_postings.shortlist, count, filter_check)
+        await self.query_postings.cover(keys.tolist())
         return self.scores.best(count, keys)
 
     def best_besides(self, count: int, besides: Keys) -> list[int]:
-        return self.scores.best(count, np.setdiff1d(self.lexicon.postings.by_memory.key, besides))
+        return self.scores.best(count, np.setdiff1d(self.query_postings.postings.by_memory.key, besides))

@@ -15,18 +15,18 @@ from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Database, Row, Session
 from cairn_runtime.filters import Filter
 from cairn_search import store
-from cairn_search.candidates import Finder, cut_now, query_vector, terms_of, words_of
-from cairn_search.embedder import Embedder
-from cairn_search.filters import Sieve
-from cairn_search.keyword_scores import Lexicon, Wording
-from cairn_search.policy import passages as passage_ranking
-from cairn_search.policy import ranking
-from cairn_search.policy.bm25 import NUMBER_BITS, PassageScores, Query
-from cairn_search.policy.passages import PathSigns, Placed, public_key
-from cairn_search.policy.paths import bears_on, path_query, share_named, telling
-from cairn_search.policy.ranking import Ranked
-from cairn_search.policy.snippets import Snippets
-from cairn_search.policy.strength import STRONG, verdict
+from cairn_search.candidates import CandidateFinder, cut_now, query_vector, terms_of, words_of
+from cairn_search.embedder_client import Embedder
+from cairn_search.filters import FilterCheck
+from cairn_search.keyword_scores import KeywordScores, QueryPostings
+from cairn_search.ranking import hybrid
+from cairn_search.ranking import passages as passage_ranking
+from cairn_search.ranking.bm25 import NUMBER_BITS, PassageScores, Query
+from cairn_search.ranking.hybrid import Ranked
+from cairn_search.ranking.passages import PathSigns, Placed, public_key
+from cairn_search.ranking.paths import bears_on, path_query, share_named, telling
+from cairn_search.ranking.snippets import Snippets
+from cairn_search.ranking.strength import STRONG, verdict
 
 _BY_PATHS = 10  # candidates by their names, and as many by their history
 _MOST_ANCHORED = 100
@@ -69,8 +69,8 @@ class _Anchored:
     barred: frozenset[int]  # by the filter
 
     @classmethod
-    async def among(cls, found: Sequence[store.Anchored], sieve: Sieve) -> "_Anchored":
-        is_allowed = await sieve.allows(np.array([memory.key for memory in found], np.int64))
+    async def among(cls, found: Sequence[store.Anchored], filter_check: FilterCheck) -> "_Anchored":
+        is_allowed = await filter_check.allows(np.array([memory.key for memory in found], np.int64))
         allowed = list(compress(found, is_allowed))
         kept, rest = allowed[:_MOST_ANCHORED], allowed[_MOST_ANCHORED:]
         return cls(
@@ -111,33 +111,36 @@ async def _first_reading(session: Session, query: Query, wanted: Filter, asked: 
 
 
 async def _ranked(
-    finder: Finder, words: Wording[PassageScores], of_paths: Wording[PassageScores] | None, signs: PathSigns
+    finder: CandidateFinder,
+    words: KeywordScores[PassageScores],
+    of_paths: KeywordScores[PassageScores] | None,
+    signs: PathSigns,
 ) -> list[Ranked]:
-    def rank(found: Sequence[ranking.Candidate], among: int) -> list[Ranked]:
+    def rank(found: Sequence[hybrid.Candidate], among: int) -> list[Ranked]:
         with_words = replace(signs, words=of_paths.scores) if of_paths else signs
         return passage_ranking.rank_passages(found, words.scores, finder.vector, with_words, among)
 
     by_paths = await of_paths.best(_BY_PATHS) if of_paths else []
-    by_history = (await finder.sieve.first(signs.most_hinted(), _BY_PATHS)).tolist()
-    await finder.add([*await words.best(ranking.CANDIDATES), *by_paths, *by_history, *signs.anchored])
+    by_history = (await finder.filter_check.first(signs.most_hinted(), _BY_PATHS)).tolist()
+    await finder.add([*await words.best(hybrid.CANDIDATES), *by_paths, *by_history, *signs.anchored])
     return await finder.ranked(words, rank)
 
 
-async def _withheld(allowed: Finder, words: Wording[PassageScores]) -> set[int]:
-    """The memories under the bar that match strongly. In a vast reach, only those among the best of all."""
-    postings, sieve = allowed.postings, allowed.sieve
+async def _withheld(allowed: CandidateFinder, words: KeywordScores[PassageScores]) -> set[int]:
+    """The memories under the bar that match strongly. In a vast search, only those among the best of all."""
+    postings, filter_check = allowed.postings, allowed.filter_check
     passing = postings.wanted
-    if not sieve.wanted.narrows or (
+    if not filter_check.wanted.narrows or (
         passing is not None and postings.documents <= np.union1d(passing, postings.unwanted).size
     ):
         return set()
     finder = replace(allowed, shortfalls=[], candidates=[])
-    lenient = Sieve(finder.session, replace(sieve.wanted, min_trust=TRUST_LEVELS[0]), postings)
-    count = ranking.CANDIDATES
+    lenient = FilterCheck(finder.session, replace(filter_check.wanted, min_trust=TRUST_LEVELS[0]), postings)
+    count = hybrid.CANDIDATES
     await finder.add(
         await words.best(count, lenient) if passing is None else words.best_besides(count, passing), lenient
     )
-    is_allowed = await sieve.allows(np.array([candidate.key for candidate in finder.candidates], np.int64))
+    is_allowed = await filter_check.allows(np.array([candidate.key for candidate in finder.candidates], np.int64))
     barred = list(compress(finder.candidates, ~is_allowed))
     ranked = passage_ranking.rank_passages(barred, words.scores, finder.vector, PathSigns())
     return {hit.key >> NUMBER_BITS for hit in ranked if hit.strength >= STRONG}
@@ -149,7 +152,7 @@ def _worth_reading(ranked: Sequence[Ranked], asked: Recall, anchored: _Anchored)
     leads = [hit for hit in passage_ranking.one_each(ranked) if hit.key >> NUMBER_BITS in anchored.keys]
     others = [hit for hit in ranked if hit.key >> NUMBER_BITS not in anchored.rules and hit.strength >= least]
     count = asked.max_chars // _CHARS_PER_ENTRY + _FETCHED + min(len(asked.seen), _MOST_SKIPPED)
-    return list(dict.fromkeys([*leads, *ranking.keeping_approved(others)[:count]]))
+    return list(dict.fromkeys([*leads, *hybrid.keeping_approved(others)[:count]]))
 
 
 async def _from_body(body: str, asked: Recall, is_rule: bool) -> tuple[Passage, bool]:
@@ -161,10 +164,10 @@ async def _from_body(body: str, asked: Recall, is_rule: bool) -> tuple[Passage, 
     return Snippets(needles(asked.task)).likeliest(passages), True
 
 
-async def _read(finder: Finder, asked: Recall, ranked: Sequence[Ranked], rules: frozenset[int]) -> list[_Read]:
+async def _read(finder: CandidateFinder, asked: Recall, ranked: Sequence[Ranked], rules: frozenset[int]) -> list[_Read]:
     memories = {hit.key >> NUMBER_BITS for hit in ranked}
     parts = [hit.key for hit in ranked if hit.key >> NUMBER_BITS not in rules]
-    hits = await store.get_hits(finder.session, memories, finder.sieve.wanted, False, parts) if memories else {}
+    hits = await store.get_hits(finder.session, memories, finder.filter_check.wanted, False, parts) if memories else {}
     read = []
     for each in ranked:
         hit = hits.get(memory_key := each.key >> NUMBER_BITS)
@@ -210,13 +213,13 @@ async def recall(db: Database, embedder: Embedder, proof: Proof, asked: Recall) 
     (vector, shortfalls), (postings, changed_with, for_paths) = await asyncio.gather(
         query_vector(embedder, asked.task), _first_reading(session, [*query, *by_paths], wanted, asked)
     )
-    lexicon = Lexicon(session, postings, wanted)
-    anchored = await _Anchored.among(for_paths, lexicon.sieve)
-    finder, withheld = Finder(session, lexicon, vector, shortfalls, asked.breadth), set[int]()
-    words = Wording(lexicon, query, PassageScores)
-    of_paths = Wording(lexicon, by_paths, PassageScores) if by_paths else None
+    query_postings = QueryPostings(session, postings, wanted)
+    anchored = await _Anchored.among(for_paths, query_postings.filter_check)
+    finder, withheld = CandidateFinder(session, query_postings, vector, shortfalls, asked.breadth), set[int]()
+    words = KeywordScores(query_postings, query, PassageScores)
+    of_paths = KeywordScores(query_postings, by_paths, PassageScores) if by_paths else None
     signs = PathSigns(None, changed_with, frozenset(anchored.keys))
-    await finder.survey(words)
+    await finder.find_nearest(words)
     if not asked.task:
         ranked = [Ranked(key << NUMBER_BITS, -place, 0, STRONG) for place, key in enumerate(anchored.keys)]
     elif asked.is_unasked:

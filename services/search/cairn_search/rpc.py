@@ -15,8 +15,8 @@ from cairn_runtime.rows import to_message
 from cairn_runtime.rpc import Context, proof_of
 from cairn_runtime.settings import Limits
 from cairn_search import actions, recall
-from cairn_search.embedder import Embedder, NotLocal
-from cairn_search.policy.paths import read_paths
+from cairn_search.embedder_client import Embedder, NotLocal
+from cairn_search.ranking.paths import read_paths
 
 _DEFAULT_HITS = 10
 _MOST_SEEN = 1000
@@ -50,8 +50,7 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
             max(request.offset, 0),
             self.breadth,
         )
-        proof = proof_of(context)
-        answer = await actions.search(self.db, self.embedder.asked_by(proof), proof, asked)
+        answer = await actions.search(self.db, self.embedder, proof_of(context), asked)
         return to_message(pb.SearchResponse, vars(answer))
 
     async def Recall(self, request: pb.RecallRequest, context: Context) -> pb.RecallResponse:
@@ -64,8 +63,7 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
         wanted = read_filter(request.filter, self.limits)
         seen = frozenset(request.seen)
         asked = recall.Recall(task, paths, wanted, seen, request.max_chars, request.unasked, self.breadth)
-        proof = proof_of(context)
-        recalled = await recall.recall(self.db, self.embedder.asked_by(proof), proof, asked)
+        recalled = await recall.recall(self.db, self.embedder, proof_of(context), asked)
         return to_message(pb.RecallResponse, vars(recalled))
 
     async def FindSimilar(self, request: pb.FindSimilarRequest, context: Context) -> pb.FindSimilarResponse:

@@ -13,7 +13,7 @@ from cairn_db.literals import HalfVector, array_literal
 from cairn_db.queries import load_queries
 from cairn_runtime.filters import Filter
 from cairn_runtime.rows import with_signals
-from cairn_search.policy import bm25, ranking
+from cairn_search.ranking import bm25, hybrid
 
 _SQL = load_queries(__file__)
 _PASSAGE_POSTING = np.dtype([("memory", ">i8"), ("term", ">i2"), ("bytes", ">i4")])
@@ -113,20 +113,20 @@ async def first_passing(session: Session, wanted: Filter, keys: Iterable[int], c
     return _numbers(await session.value(_SQL["first_passing"], **asked))
 
 
-def _near(vector: ranking.QueryVector) -> Row:
+def _near(vector: hybrid.QueryVector) -> Row:
     return {"model_id": vector.model_id, "vector": HalfVector(vector.values)}
 
 
 async def nearest_in_cells(
-    session: Session, vector: ranking.QueryVector, breadth: int, chunks: int, active_only: bool
+    session: Session, vector: hybrid.QueryVector, breadth: int, chunks: int, active_only: bool
 ) -> bm25.Keys | None:
     """Each chunk's memory, the nearest first. None where the cells are not ready."""
-    asked = {"breadth": breadth, "chunks": chunks, "memories": ranking.CANDIDATES, "active_only": active_only}
+    asked = {"breadth": breadth, "chunks": chunks, "memories": hybrid.CANDIDATES, "active_only": active_only}
     packed = await session.value(_SQL["nearest_in_cells"], **_near(vector), **asked)
     return None if packed is None else _numbers(packed)
 
 
-async def nearest_among(session: Session, vector: ranking.QueryVector, keys: Iterable[int], count: int) -> bm25.Keys:
+async def nearest_among(session: Session, vector: hybrid.QueryVector, keys: Iterable[int], count: int) -> bm25.Keys:
     return _numbers(await session.value(_SQL["nearest_among"], **_near(vector), keys=array_literal(keys), count=count))
 
 
@@ -147,12 +147,12 @@ async def read_for_paths(
 async def find_candidates(
     session: Session,
     by_words: Iterable[int],
-    vector: ranking.QueryVector | None,
+    vector: hybrid.QueryVector | None,
     wanted: Filter,
     has_unwanted: bool,
-    count: int = ranking.CANDIDATES,
+    count: int = hybrid.CANDIDATES,
     by_meaning: bm25.Keys | None = None,
-) -> tuple[list[ranking.Candidate], bool]:
+) -> tuple[list[hybrid.Candidate], bool]:
     """`by_meaning` takes the place of a scan. Also returns whether some memory in reach has no vector yet."""
     (row,) = await session.rows(
         _SQL["find_candidates"],
@@ -163,10 +163,10 @@ async def find_candidates(
         model_id=vector and vector.model_id,
         vector=vector and HalfVector(vector.values),
         candidates=count,
-        fresh_days=ranking.FADING_DAYS[0],
-        rescored=ranking.RESCORED_CHUNKS * count // ranking.CANDIDATES,
+        fresh_days=hybrid.FADING_DAYS[0],
+        rescored=hybrid.RESCORED_CHUNKS * count // hybrid.CANDIDATES,
     )
-    return list(map(ranking.Candidate._make, row["candidates"])), row["has_unembedded"]
+    return list(map(hybrid.Candidate._make, row["candidates"])), row["has_unembedded"]
 
 
 def _hit(row: Row) -> Hit:
@@ -195,7 +195,7 @@ async def find_similar(
     terms: Sequence[int],
     except_id: str,
     limit: int,
-    vector: ranking.QueryVector | None = None,
+    vector: hybrid.QueryVector | None = None,
 ) -> list[Row]:
     rows = await session.rows(
         _SQL["find_similar"],

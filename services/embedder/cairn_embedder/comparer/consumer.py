@@ -9,7 +9,7 @@ from cairn_db.consumers import Event, EventConsumer
 from cairn_db.database import Database
 from cairn_embedder.comparer import actions, policy, store
 from cairn_embedder.comparer.settings import Settings
-from cairn_embedder.models.inference import InferenceModel
+from cairn_embedder.models.entailment import EntailmentModel
 from cairn_runtime.background import backoff_s, in_daemon_thread
 from cairn_runtime.events import Follower, HeldUp, Notice, Subscribe
 
@@ -24,7 +24,7 @@ class ComparingConsumer(EventConsumer[store.Uncompared]):
         self.db = db
         self._settings = settings
         self._space: store.Space | None = None
-        self._model: InferenceModel | None = None
+        self._model: EntailmentModel | None = None
         self._failures = 0
         self._reload_at = 0.0
 
@@ -79,7 +79,7 @@ class ComparingConsumer(EventConsumer[store.Uncompared]):
             settings = self._settings
             try:
                 self._model = await in_daemon_thread(
-                    lambda: InferenceModel(settings.comparer_model, settings.cache_dir)
+                    lambda: EntailmentModel(settings.comparer_model, settings.cache_dir)
                 )
             except Exception as failure:
                 self._failures += 1

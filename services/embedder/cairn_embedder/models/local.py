@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer, Truncation
 
-from cairn_embedder.models.base import Vectors
-from cairn_embedder.models.files import model_file
-from cairn_embedder.models.networks import network_file
+from cairn_embedder.models.downloads import model_file
+from cairn_embedder.models.encoder import Vectors
+from cairn_embedder.models.onnx_files import network_file
 from cairn_embedder.models.pooling import pool, pooling_of
 from cairn_embedder.models.runtime import give_back_memory, load_network
 
@@ -21,14 +21,17 @@ _MAX_PAIR_TOKENS = 320
 _DOCUMENT_NICENESS = 5  # behind queries, yet not starved by whatever else the machine runs
 
 
-def _yield_to_queries() -> None:
-    if sys.platform == "linux":  # elsewhere a priority belongs to the whole process
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), os.nice(0) + _DOCUMENT_NICENESS)
+def low_priority_thread(name: str, niceness: int) -> ThreadPoolExecutor:
+    def lower_priority() -> None:
+        if sys.platform == "linux":  # elsewhere a priority belongs to the whole process
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), os.nice(0) + niceness)
+
+    return ThreadPoolExecutor(1, name, lower_priority)
 
 
 _queries = ThreadPoolExecutor(2, "query")
 _reranks = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "rerank")
-_documents = ThreadPoolExecutor(1, "document", _yield_to_queries)
+_documents = low_priority_thread("document", _DOCUMENT_NICENESS)
 
 
 class _LocalModel:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from cairn_core.errors import Unavailable
-from cairn_embedder.models.base import Vectors
-from cairn_embedder.models.files import cached_file, model_file, optional_file
+from cairn_embedder.models.downloads import cached_file, model_file, optional_file
+from cairn_embedder.models.encoder import Vectors
 
 _CONFIG = "1_Pooling/config.json"
 # By sentence-transformers' names.

@@ -8,7 +8,7 @@ import httpx2
 import numpy as np
 
 from cairn_core.errors import Unavailable
-from cairn_embedder.models.base import TooLong, Vectors
+from cairn_embedder.models.encoder import TooLong, Vectors
 
 _BATCH = 16
 _TIMEOUT_S = 120  # a provider may be loading its model; a query has a shorter deadline of its own

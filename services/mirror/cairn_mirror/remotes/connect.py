@@ -10,9 +10,9 @@ from dulwich.errors import NotGitRepository
 from cairn_core.errors import Unavailable
 from cairn_mirror.addresses import ssh_address
 from cairn_mirror.policy import Mirror
-from cairn_mirror.remotes.base import Remote
 from cairn_mirror.remotes.folder import folder_remote
 from cairn_mirror.remotes.https import https_client
+from cairn_mirror.remotes.protocol import Remote
 from cairn_mirror.settings import Settings
 from cairn_runtime.background import in_daemon_thread
 

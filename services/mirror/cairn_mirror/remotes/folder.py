@@ -14,7 +14,7 @@ from dulwich.refs import HEADREF
 from dulwich.repo import Repo
 
 from cairn_core.errors import Unavailable
-from cairn_mirror.remotes.base import BRANCH, Remote
+from cairn_mirror.remotes.protocol import BRANCH, Remote
 
 _LOOSE_OBJECTS = 100  # as git does: a pack for each small push would slow every later read
 _STALE_LOCK_S = 15.0

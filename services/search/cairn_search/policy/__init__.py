@@ -1,1 +1,1 @@
-"""Pure decisions: the order of hits, the floor, and snippets."""
+"""Moved to `ranking`."""

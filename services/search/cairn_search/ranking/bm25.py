@@ -51,11 +51,11 @@ class Postings:
     total_length: int
     by_term: dict[int, Keys]  # packed
     unwanted: Keys
-    wanted: Keys | None  # None where no filter narrows the search, or the reach is vast
+    wanted: Keys | None  # None where no filter narrows the search, or the search is vast
     extra_passages: int = 0
     in_passages: Occurrences | None = None  # None where no memory has several
     has_approved: bool = True
-    is_vast: bool = False  # then `in_passages` is left unread
+    is_vast: bool = False  # the search spans over VAST_PASSAGES passages; `in_passages` is then left unread
     frequencies: Keys | None = None  # how many memories hold each term, where `by_term` has only some of them
 
     @property
@@ -190,10 +190,6 @@ class WordScores(_TermScores):
     def __init__(self, query: Query, postings: Postings) -> None:
         super().__init__(query, postings, postings.by_memory, 0, NOTE_K1)
         self.passages = None if postings.in_passages is None else PassageScores(query, postings, NOTE_K1)
-
-    @property
-    def has_unwanted(self) -> bool:
-        return bool(self.postings.unwanted.size)
 
     def best(self, count: int, among: Keys | None = None) -> list[int]:
         scores = self.bm25

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cairn_embedder import policy
-from cairn_embedder.models.base import Encoder, TooLong, Vectors
+from cairn_embedder.models.encoder import Encoder, TooLong, Vectors
 
 _SMALLEST_SPLIT_CHARS = 32
 _MARKER_TOKENS = 2
@@ -49,9 +49,6 @@ class Model:
                 raise
             return await self.embed_query(policy.halves(text)[0])
         return vector
-
-    async def embed_memory(self, title: str, body: str) -> Vectors:
-        return (await self.embed_passages([(title, body)]))[0]
 
     async def embed_passages(self, passages: Sequence[tuple[str, str]]) -> tuple[Vectors, list[int]]:
         """Takes headings and texts. Gives a vector for each chunk, and the number of its passage."""

@@ -8,18 +8,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+from pgvector import HalfVector
 
 from cairn_core.search_sizes import VAST_PASSAGES
 from cairn_db.database import Database, ParentDeleted, Row, Session
-from cairn_db.literals import array_literal
+from cairn_db.literals import array_literal, vector_literals
 from cairn_db.queries import load_queries
 from cairn_db.work_locks import lease
-from cairn_embedder.index import clusters
-from cairn_embedder.models.base import Vectors
+from cairn_embedder.large_organizations import kmeans
+from cairn_embedder.models.encoder import Vectors
 from cairn_runtime.background import in_daemon_thread
 from cairn_runtime.events import log_failure
 
-_SQL = load_queries(__file__, "packing.sql")
+_SQL = load_queries(__file__)
 _POLL_S = 20
 _PACKED_FROM = 1000  # memories in a scope
 _REFIT_GROWTH = 2
@@ -28,10 +29,8 @@ _BATCH = 1000
 
 
 def _vectors(rows: Sequence[Row]) -> Vectors:
-    """From halfvec's binary form, which starts with four bytes of header. They stay half as wide as usual."""
-    packed = np.frombuffer(b"".join(row["embedding"] for row in rows), ">f2")
-    vectors: Vectors = packed.reshape(len(rows), -1)[:, 2:].astype("=f2")
-    return vectors
+    """They stay in 16 bits, since a sample is large."""
+    return np.stack([HalfVector.from_binary(row["embedding"]).to_numpy() for row in rows])
 
 
 async def pack_postings(session: Session, least_documents: int = _PACKED_FROM) -> None:
@@ -40,18 +39,16 @@ async def pack_postings(session: Session, least_documents: int = _PACKED_FROM) -
 
 
 async def _fit(session: Session, org: Row, count: int) -> None:
-    cells = clusters.cell_count(count)
-    share = min(cells * clusters.SAMPLED_PER_CELL, _MOST_SAMPLED) / count
+    cells = kmeans.cell_count(count)
+    share = min(cells * kmeans.SAMPLED_PER_CELL, _MOST_SAMPLED) / count
     keys, parts = await session.value(_SQL["sample_keys"], **org, share=share), []
     for at in range(0, len(keys), _BATCH):
         if rows := await session.rows(_SQL["sample_vectors"], **org, keys=array_literal(keys[at : at + _BATCH])):
             parts.append(_vectors(rows))
 
-    def fitted() -> list[str]:
-        return [str(centre.round(5).tolist()) for centre in clusters.fit(np.concatenate(parts), cells).astype(float)]
-
+    centres = await in_daemon_thread(lambda: vector_literals(kmeans.fit(np.concatenate(parts), cells)))
     with suppress(ParentDeleted):
-        await session.rows(_SQL["replace_cells"], **org, count=count, centres=await in_daemon_thread(fitted))
+        await session.rows(_SQL["replace_cells"], **org, count=count, centres=centres)
 
 
 async def _place(session: Session, org: Row) -> None:
@@ -61,7 +58,7 @@ async def _place(session: Session, org: Row) -> None:
         return
     ids, centres = np.array([cell["id"] for cell in cells]), _vectors(cells).astype(np.float32)
     while rows := await session.rows(_SQL["misplaced"], **org, limit=_BATCH):
-        chosen = ids[await asyncio.to_thread(clusters.nearest, _vectors(rows), centres)]
+        chosen = ids[await asyncio.to_thread(kmeans.nearest, _vectors(rows), centres)]
         keys, chunks = (array_literal(row[column] for row in rows) for column in ("memory_key", "chunk"))
         if not await session.value(_SQL["place"], **org, keys=keys, chunks=chunks, cells=array_literal(chosen)):
             return

@@ -1,36 +1,28 @@
 """A natural language inference model: does one text follow from another, contradict it, or neither?
 
 Its vocabulary is large. To keep it small in memory, the words' rows stay on disk, and it has a tokenizer of
-its own: the library's takes over 100 MB for this vocabulary.
+its own: the library's takes over 100 MB for this vocabulary, a fifth of all that `cairn up` needs.
 """
 
 import asyncio
 import json
 import mmap
-import os
-import sys
-import threading
 import unicodedata
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from cairn_core.errors import Unavailable
-from cairn_embedder.models.base import Vectors
-from cairn_embedder.models.files import model_file
-from cairn_embedder.models.networks import built_network
+from cairn_embedder.models.downloads import model_file
+from cairn_embedder.models.encoder import Vectors
+from cairn_embedder.models.local import low_priority_thread
+from cairn_embedder.models.onnx_files import built_network
 from cairn_embedder.models.runtime import give_back_memory, open_session
 
 _LABELS = ("contradiction", "entailment", "neutral")
 _MARKER_TOKENS = 3
 _UNKNOWN_SCORE = -100.0
 _NICENESS = 10
-
-
-def _yield_to_all() -> None:
-    if sys.platform == "linux":  # elsewhere a priority belongs to the whole process
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), os.nice(0) + _NICENESS)
 
 
 class Unigram:
@@ -62,7 +54,7 @@ class Unigram:
         return [piece for word in unicodedata.normalize("NFKC", text).split() for piece in self._word(f"▁{word}")]
 
 
-class InferenceModel:
+class EntailmentModel:
     def __init__(self, model: str, cache_dir: Path) -> None:
         """Blocks while it downloads."""
         config = json.loads(model_file(model, ["config.json"]).read_bytes())
@@ -77,7 +69,7 @@ class InferenceModel:
             self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._words = np.frombuffer(self._mapping, np.float16).reshape(-1, config["hidden_size"])
         self._tokenizer = Unigram(model_file(model, ["tokenizer.json"]))
-        self._thread = ThreadPoolExecutor(1, "inference", _yield_to_all)
+        self._thread = low_priority_thread("entailment", _NICENESS)
         give_back_memory()
 
     def _feeds(self, one: str, other: str) -> list[dict[str, Vectors]]:

@@ -26,7 +26,7 @@ WITH retired AS (
   UPDATE cells SET retired_at = now() WHERE (org_id, model_id) = (%(org_id)s, %(model_id)s::int) AND retired_at IS NULL
 )
 INSERT INTO cells (org_id, model_id, centre, fitted_to)
-SELECT %(org_id)s, %(model_id)s::int, centre::halfvec, %(count)s FROM unnest(%(centres)s::text[]) centre;
+SELECT %(org_id)s, %(model_id)s::int, centre, %(count)s FROM unnest(%(centres)s::text[]::halfvec[]) centre;
 
 -- name: centres
 SELECT id, halfvec_send(centre) AS embedding FROM cells

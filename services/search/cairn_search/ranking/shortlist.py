@@ -1,11 +1,11 @@
-"""Words in a vast reach: one rough pass over every posting, so that only a few memories need a close look."""
+"""Keyword search over more than 20,000 passages: one rough pass picks the few memories that are scored in full."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cairn_search.policy.bm25 import KEY_SHIFT, NOTE_K1, Keys, Occurrences, Postings, Query, idf, saturated, unpacked
+from cairn_search.ranking.bm25 import KEY_SHIFT, NOTE_K1, Keys, Occurrences, Postings, Query, idf, saturated, unpacked
 
 _SCORE_STEPS = 1024  # of one unit of BM25, so that a key and a score sort as one number
 _SCORE_MASK = (1 << KEY_SHIFT) - 1

@@ -8,7 +8,7 @@ from cairn_core.anchors import parse_anchor, tidy_path
 from cairn_core.errors import require_at_most
 from cairn_core.text.analysis import analyze_query
 from cairn_core.text.validation import clean_list
-from cairn_search.policy.bm25 import Query
+from cairn_search.ranking.bm25 import Query
 
 _MOST_PATHS = 200
 _MAX_PATH_CHARS = 1000

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cairn_search.policy.bm25 import Match, Scores, WordScores
-from cairn_search.policy.strength import STRONG, Tuning, strengths, tuning_of
+from cairn_search.ranking.bm25 import Match, Scores, WordScores
+from cairn_search.ranking.strength import STRONG, Tuning, strengths, tuning_of
 
 CANDIDATES = 50  # from each of the two lists
 RESCORED_CHUNKS = 200

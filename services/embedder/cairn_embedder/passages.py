@@ -1,4 +1,4 @@
-"""Cuts texts into passages, and catches up with those that were stored or embedded whole."""
+"""Cuts texts into passages and embeds them. It catches up with texts that were stored or embedded whole."""
 
 import asyncio
 import logging
@@ -9,19 +9,17 @@ from cairn_core.text.passage_terms import passage_postings
 from cairn_core.text.passages import Passage, is_plain, split
 from cairn_core.text.titles import own_title
 from cairn_db.database import Database, Session
-from cairn_db.upgrade.terms import refresh_terms
 from cairn_embedder import store
-from cairn_embedder.models.model import Model
+from cairn_embedder.models.embedding import Model
 from cairn_runtime.events import log_failure
 
 _CLAIMED = 4
 _POLL_S = 1.5
-_TERMS_POLL_S = 60
 
 log = logging.getLogger(__name__)
 
 
-async def cut(session: Session, text: store.Event) -> list[Passage]:
+async def cut(session: Session, text: store.Text) -> list[Passage]:
     """Stores the passages too, unless that is done. Their words are then found, whatever becomes of the model."""
     passages = split(text.body) if is_plain(text.body) else await asyncio.to_thread(split, text.body)
     if text.is_uncut and len(passages) == 1:
@@ -32,32 +30,23 @@ async def cut(session: Session, text: store.Event) -> list[Passage]:
     return passages
 
 
-async def embed(session: Session, model_id: int, model: Model, text: store.Event, passages: Sequence[Passage]) -> None:
+async def embed(session: Session, model_id: int, model: Model, text: store.Text, passages: Sequence[Passage]) -> None:
     title = own_title(text.title, text.body)
     if len(passages) == 1:
-        await store.store_vectors(session, model_id, text, await model.embed_memory(title, text.body))
+        vectors, _ = await model.embed_passages([(title, text.body)])
+        await store.store_vectors(session, model_id, text, vectors)
     else:
         vectors, numbers = await model.embed_passages([(each.headings(title), each.text) for each in passages])
-        await store.store_passage_vectors(session, model_id, text, vectors, numbers)
+        await store.store_vectors(session, model_id, text, vectors, numbers)
 
 
-async def _catch_up(session: Session, text: store.Event, stale: Sequence[int], models: Mapping[int, Model]) -> None:
+async def _catch_up(session: Session, text: store.Text, stale: Sequence[int], models: Mapping[int, Model]) -> None:
     passages = await cut(session, text)
     for model_id in stale if len(passages) > 1 else ():
         if model_id in models:
             await embed(session, model_id, models[model_id], text, passages)
     if not models:
         await store.release_uncut(session, text)
-
-
-async def keep_terms_fresh(db: Database) -> None:
-    """For what an older release's replicas write after the analyzer has changed."""
-    while True:
-        try:
-            await refresh_terms(db.session(None))
-        except Exception as failure:
-            log_failure("Rebuilding search terms", failure)
-        await asyncio.sleep(_TERMS_POLL_S)
 
 
 async def keep_cutting(db: Database, loaded: Callable[[], Mapping[int, Model]]) -> None:

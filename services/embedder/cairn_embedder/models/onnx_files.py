@@ -1,4 +1,9 @@
-"""Finds a model's ONNX file, or builds one from its safetensors, once."""
+"""Finds a model's ONNX file, or builds one from its safetensors, once.
+
+A published int8 export is taken where there is one. The builders exist because a model's folder, or a mirror of the
+hub, often has only safetensors, and the usual exporters need torch. They also make the vectors that installs have
+stored. Any edit to a builder's file makes every install build its networks again.
+"""
 
 import json
 import subprocess
@@ -8,7 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from cairn_core.errors import Unavailable
-from cairn_embedder.models.files import cached_file, model_file, optional_file
+from cairn_embedder.models.downloads import cached_file, model_file, optional_file
 
 _QUANTIZED = "onnx/model_quantized.onnx"
 _WEIGHTS = "model.safetensors"

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cairn_search.policy import ranking
-from cairn_search.policy.bm25 import NUMBER_BITS, Keys, PassageScores, Scores, best_of_each, looked_up
-from cairn_search.policy.ranking import Candidate, QueryVector, Ranked
-from cairn_search.policy.strength import strengths
+from cairn_search.ranking import hybrid
+from cairn_search.ranking.bm25 import NUMBER_BITS, Keys, PassageScores, Scores, best_of_each, looked_up
+from cairn_search.ranking.hybrid import Candidate, QueryVector, Ranked
+from cairn_search.ranking.strength import strengths
 
 _CHUNK = np.dtype([("number", ">i2"), ("cosine", ">f4")])
 _SAMPLE = 100  # of each measure's best, which set its scale
@@ -58,7 +58,7 @@ class Placed(NamedTuple):
     title_share: float = 0.0  # that the paths spell
 
 
-class _Field:
+class _MeasuredPassages:
     """Every passage of the candidates, measured against the query."""
 
     def __init__(self, candidates: Sequence[Candidate], words: PassageScores, vector: QueryVector | None) -> None:
@@ -79,17 +79,17 @@ class _Field:
 
         bm25, is_embedded = words.bm25_of(self.keys), ~np.isnan(self.cosine)
         sample = np.union1d(np.argsort(-bm25)[:_SAMPLE], np.argsort(-self.cosine)[:_SAMPLE])
-        self.relevance = ranking.standardized(bm25, bm25[sample], 0)
+        self.relevance = hybrid.standardized(bm25, bm25[sample], 0)
         if vector and is_embedded.any():
-            by_meaning = ranking.standardized(self.cosine, self.cosine[sample][is_embedded[sample]], vector.background)
-            weight = ranking.text_weight(_TEXT_WEIGHT, words.of(self.keys[sample]).coverage)
+            by_meaning = hybrid.standardized(self.cosine, self.cosine[sample][is_embedded[sample]], vector.background)
+            weight = hybrid.text_weight(_TEXT_WEIGHT, words.of(self.keys[sample]).coverage)
             fused = weight * self.relevance + (1 - weight) * by_meaning
             self.relevance = np.where(is_embedded, fused, self.relevance)
 
 
 def best_passages(candidates: Sequence[Candidate], words: PassageScores, vector: QueryVector | None) -> list[int]:
     """The key of each candidate's best passage."""
-    measured = _Field(candidates, words, vector)
+    measured = _MeasuredPassages(candidates, words, vector)
     return list(measured.keys[best_of_each(measured.keys, measured.relevance)].tolist())
 
 
@@ -128,10 +128,10 @@ def rank_passages(
     """Best first. Hints reorder what matches the task or the paths; only an anchor lets in what does not."""
     if not candidates:
         return []
-    measured, anchored = _Field(candidates, words, vector), np.array(list(signs.anchored), np.int64)
+    measured, anchored = _MeasuredPassages(candidates, words, vector), np.array(list(signs.anchored), np.int64)
     is_anchored = np.isin(measured.keys >> NUMBER_BITS, anchored)
     relevance = measured.relevance + _by_paths(measured.keys, signs)
-    standing = ranking.standing_of(measured.candidates)[measured.memory_of] + _ANCHOR_BONUS * is_anchored
+    standing = hybrid.standing_of(measured.candidates)[measured.memory_of] + _ANCHOR_BONUS * is_anchored
     approved = np.array([candidate.is_approved for candidate in measured.candidates])[measured.memory_of]
     # Approved passages are judged apart as well, so that no number of others can keep them from it.
     places = _leading(measured.keys, relevance + standing, anchored)
@@ -142,8 +142,8 @@ def rank_passages(
     keys, cosine = measured.keys[places], measured.cosine[places]
     match, relevance = words.of(keys), relevance[places]
     standing = standing[places] + _IDENTIFIER_BONUS * match.identifier_share
-    strength = strengths(words.query, match, ranking.nearness(cosine, vector), ranking.tuning_for(vector))
-    passes = ranking.above_floor(cosine, match, among or words.postings.eligible, vector)
+    strength = strengths(words.query, match, hybrid.nearness(cosine, vector), hybrid.tuning_for(vector))
+    passes = hybrid.above_floor(cosine, match, among or words.postings.eligible, vector)
     if signs.words and passes.any():
         passes |= signs.words.bm25_of(keys) >= _TELLING_PATH_BM25
     passes |= is_anchored[places]
@@ -177,7 +177,7 @@ def in_reading_order(passages: Sequence[Placed]) -> list[Ranked]:
         repeats = _SAME_SECTION_PENALTY * taken[memory, placed.section] + _SAME_MEMORY_PENALTY * taken[memory]
         scored.append((_score(placed) - repeats, placed.hit))
         taken.update([memory, (memory, placed.section)])
-    return ranking.keeping_approved([hit for _, hit in sorted(scored, key=lambda pair: -pair[0])])
+    return hybrid.keeping_approved([hit for _, hit in sorted(scored, key=lambda pair: -pair[0])])
 
 
 def public_key(*parts: object) -> str:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from cairn_embedder.models.base import Vectors
+from cairn_embedder.models.encoder import Vectors
 
 SAMPLED_PER_CELL = 32
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cairn_core.text.analysis import analyze_query
-from cairn_search.policy.bm25 import Match, Query, Scores
+from cairn_search.ranking.bm25 import Match, Query, Scores
 
 STRONG = 1.0
 

@@ -1,1 +1,0 @@
-"""What keeps search quick: passages, packed postings and cells."""

@@ -1,0 +1,1 @@
+"""Scores and orders what the store has read, and cuts snippets. Nothing here does I/O."""
