@@ -26,7 +26,9 @@ async def get_webhook(session: Session, webhook_id: int) -> Webhook | None:
 
 async def next_events(session: Session, webhook: Webhook, limit: int) -> list[Event]:
     rows = await session.rows(_SQL["next_events"], id=webhook.id, limit=limit)
-    return [Event(**row | {"items": [Item(**item) for item in row["items"]]}) for row in rows]
+    for row in rows:
+        row["items"] = [Item(**item) for item in row["items"]]
+    return [Event(**row) for row in rows]
 
 
 async def announced_batches(session: Session, webhook: Webhook) -> list[str]:
