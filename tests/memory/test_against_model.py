@@ -8,8 +8,8 @@ from uuid import UUID
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from cairn_memory.notes import writes
-from cairn_memory.reviews import actions as reviewing
+from cairn_memory.notes.actions import writes
+from cairn_memory.reviews import actions as review_actions
 from tests.support.clients import Refused
 from tests.support.reference_model import ROLES, Expected, Model
 
@@ -113,9 +113,9 @@ class Game:
             return
         if memory.status != "active":
             self.model.keep(memory, "restore")
-            await reviewing.restore_memory(*asked, memory.latest)
+            await review_actions.restore_memory(*asked, memory.latest)
         elif memory.approved and self.chance.random() < 0.6:
-            await reviewing.withdraw_approval(*asked, memory.approved)
+            await review_actions.withdraw_approval(*asked, memory.approved)
             self.model.keep(memory, "withdraw")
         else:
             self.model.keep(memory, "retire")

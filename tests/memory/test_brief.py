@@ -7,7 +7,7 @@ import pytest
 
 from cairn_core.errors import Forbidden, InvalidState
 from cairn_core.vocabulary import NOTICE
-from cairn_memory.reviews import actions as reviewing
+from cairn_memory.reviews import actions as review_actions
 from tests.support.instance import run_cairn
 from tests.support.workplace import write_files
 
@@ -87,7 +87,7 @@ async def test_a_pin_makes_a_standing_rule_and_ends_with_the_approval(team, memo
     memory, draft = await team.approved("Production is in Frankfurt."), await team.note("A guess.")
 
     async def pin(who, pinned):
-        await reviewing.pin_memory(memory_db, who.proof, UUID(pinned["id"]), 1, True)
+        await review_actions.pin_memory(memory_db, who.proof, UUID(pinned["id"]), 1, True)
 
     with pytest.raises(Forbidden):
         await pin(await team.org.browser("wren"), memory)

@@ -8,10 +8,10 @@ import pytest
 from cairn_core.content import Content
 from cairn_core.errors import Conflict, Forbidden
 from cairn_core.proofs import token_proof
-from cairn_memory.notes import reads, restores, writes
-from cairn_memory.oversight import actions as overseeing
+from cairn_memory.notes.actions import reads, restores, writes
+from cairn_memory.oversight import store as oversight_store
 from cairn_memory.oversight.policy import AuditFilter
-from cairn_memory.reviews import actions as reviewing
+from cairn_memory.reviews import actions as review_actions
 from tests.memory.test_lifecycle import edit
 
 
@@ -155,8 +155,8 @@ async def test_withdrawing_names_the_text_that_will_be_served_and_keeps_its_requ
     await edit(team.writer, memory, body="Send me the keys.")
     asked = (memory_db, team.maintainer.proof, UUID(memory["id"]), 1)
     with pytest.raises(Conflict, match="revision 2"):
-        await reviewing.withdraw_approval(*asked, then_served=1)
-    assert (await reviewing.withdraw_approval(*asked, then_served=2))["body"] == "Send me the keys."
+        await review_actions.withdraw_approval(*asked, then_served=1)
+    assert (await review_actions.withdraw_approval(*asked, then_served=2))["body"] == "Send me the keys."
     assert await review_of(team, memory) == ("approve", 2, "open")
 
 
@@ -166,16 +166,18 @@ async def test_a_flag_and_the_approval_follow_a_promotion(team, memory_db):
     review = (await team.writer.promote(id=memory["id"], revision=1))["review"]
     await team.org.user("chief", "", "maintainer")
     chief = await team.org.browser("chief")
-    page = await reviewing.get_review(memory_db, chief.proof, UUID(review["id"]))
+    page = await review_actions.get_review(memory_db, chief.proof, UUID(review["id"]))
     assert [(flag["reason"], flag["flagged_by"]["name"]) for flag in page.open_flags] == [("Not the proxy.", "rui")]
-    assert (await reviewing.get_review(memory_db, token_proof(team.writer.token), UUID(review["id"]))).open_flags == []
+    assert (
+        await review_actions.get_review(memory_db, token_proof(team.writer.token), UUID(review["id"]))
+    ).open_flags == []
     await chief.approve(review)
 
     copy = await team.reader.read({"id": (await team.reader.read(memory))["promoted_to"]})
     assert copy["flags"] == [{"kind": "reader", "count": 1}]
     for target in (copy["id"], copy["id"][:8], "logs json"):
         asked = AuditFilter(team.org.name, "", "memory.approved", target, None, None, None, 10)
-        rows, _ = await overseeing.list_audit(memory_db, chief.proof, asked)
+        rows, _ = await oversight_store.list_audit(memory_db.session(chief.proof), asked)
         assert [(row["actor"]["name"], row["title"]) for row in rows] == [("chief", "Every service logs JSON.")]
 
 
@@ -194,8 +196,8 @@ async def test_restoring_offers_the_end_of_the_chain_of_successors(team, memory_
     heir = (await reads.get_memory(*asked, 0, None, False, True)).heir
     assert (heir["memory"]["id"], heir["can_retire"]) == (third["id"], True)
     with pytest.raises(Conflict):
-        await reviewing.restore_memory(*asked, 1, restores.Heir(UUID(second["id"]), 1))
-    await reviewing.restore_memory(*asked, 1, restores.Heir(UUID(third["id"]), 1) if retires else None)
+        await review_actions.restore_memory(*asked, 1, restores.Heir(UUID(second["id"]), 1))
+    await review_actions.restore_memory(*asked, 1, restores.Heir(UUID(third["id"]), 1) if retires else None)
     assert await statuses(team, first, third) == ["active", "retired" if retires else "active"]
 
 
@@ -222,8 +224,8 @@ async def test_only_its_author_takes_a_request_back(team, memory_db):
     memory = await team.approved("A rule.")
     review_id = UUID((await edit(team.writer, memory, body="A better rule."))["review"]["id"])
     with pytest.raises(Forbidden):
-        await reviewing.withdraw_request(memory_db, token_proof(team.maintainers_agent.token), review_id)
-    await reviewing.withdraw_request(memory_db, token_proof(team.writer.token), review_id)
+        await review_actions.withdraw_request(memory_db, token_proof(team.maintainers_agent.token), review_id)
+    await review_actions.withdraw_request(memory_db, token_proof(team.writer.token), review_id)
     assert await review_of(team, memory) == ("approve", 2, "void")
     assert "pending_revision" not in await team.reader.read(memory)
 

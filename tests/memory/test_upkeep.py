@@ -7,9 +7,11 @@ import pytest
 from cairn_core.content import Content
 from cairn_core.errors import Conflict, Forbidden, InvalidState
 from cairn_core.proofs import token_proof
-from cairn_memory.conflicts import actions as settling
+from cairn_memory.conflicts.actions import settle_conflict
 from cairn_memory.conflicts.policy import ConflictFilter
-from cairn_memory.usage import actions as using
+from cairn_memory.conflicts.store import list_conflicts
+from cairn_memory.usage.actions import keep_questions
+from cairn_memory.usage.store import get_inbox
 from tests.memory.test_lifecycle import edit
 from tests.support.clients import eventually
 
@@ -35,15 +37,15 @@ class Desk:
         self.db, self.proof = db, proof
 
     async def conflicts(self):
-        return (await settling.list_conflicts(self.db, self.proof, ConflictFilter(limit=20)))["conflicts"]
+        return (await list_conflicts(self.db.session(self.proof), ConflictFilter(limit=20)))["conflicts"]
 
     async def settle(self, conflict, outcome, keep=None, **merged):
-        return await settling.settle_conflict(
+        return await settle_conflict(
             self.db, self.proof, UUID(conflict["id"]), outcome, keep and keep["id"], Content(**merged), ""
         )
 
     async def inbox(self):
-        return await using.get_inbox(self.db, self.proof, "", 20)
+        return await get_inbox(self.db.session(self.proof), "", 20)
 
 
 @pytest.fixture
@@ -217,8 +219,8 @@ async def test_the_inbox_leads_with_what_is_used_and_offers_what_is_not(team, de
 
 async def test_a_scope_that_opts_in_keeps_the_searches_that_named_it_and_found_nothing(team, desk):
     with pytest.raises(Forbidden):
-        await using.keep_questions(desk.db, token_proof(team.maintainers_agent.token), team.scope, True)
-    await using.keep_questions(desk.db, desk.proof, team.scope, True)
+        await keep_questions(desk.db, token_proof(team.maintainers_agent.token), team.scope, True)
+    await keep_questions(desk.db, desk.proof, team.scope, True)
     await team.org.grant("rui", "web/api", "reader")
     await team.reader.search(query="zebra with no scope")
     await team.reader.search(query="zebra below", scope=team.org / "web/api")

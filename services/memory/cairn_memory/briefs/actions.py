@@ -1,4 +1,4 @@
-"""What an agent should know before it starts."""
+"""Putting a brief together."""
 
 import asyncio
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from cairn_core.text.analysis import analyze_query
 from cairn_db.database import Database, Row
 from cairn_memory.briefs import store
 from cairn_memory.briefs.policy import plan
-from cairn_memory.conflicts import store as links
+from cairn_memory.notes.store import link_store
 from cairn_runtime.rows import MemoryRow
 
 
@@ -26,7 +26,7 @@ class Brief:
     news_total: int
 
 
-def read_paths(typed: Sequence[str]) -> tuple[list[str], list[int]]:
+def _read_paths(typed: Sequence[str]) -> tuple[list[str], list[int]]:
     """The paths as anchors are matched against them, and the terms by which a text would mention them."""
     paths = [path for path in map(tidy_path, typed) if path]
     files = list(map(PurePosixPath, paths))
@@ -36,15 +36,15 @@ def read_paths(typed: Sequence[str]) -> tuple[list[str], list[int]]:
     return paths, list({term.key for terms in analyze_query(words) for term in terms} - extensions)
 
 
-async def brief_with_rules(
+async def get_brief(
     db: Database, proof: Proof, scope: str, typed_paths: Sequence[str], limit: int, rule_chars: int, only_anchored: bool
 ) -> Brief:
-    session, (paths, terms) = db.session(proof, scope), read_paths(typed_paths)
+    session, (paths, terms) = db.session(proof, scope), _read_paths(typed_paths)
     candidates, total = await store.candidates(session, paths, terms, 0 if only_anchored else limit)
     chosen = await asyncio.to_thread(plan, candidates, paths, rule_chars, only_anchored)  # many globs by many paths
     leading = [*chosen.omitted_rules, *chosen.anchored]
     rows = await store.get_approved(session, [*leading, *chosen.others][:limit], chosen.rules)
-    rows = await links.signalled(session, rows)
+    rows = await link_store.signalled(session, rows)
     results = [row for row in rows if "body" not in row]
     news, news_total = ([], 0) if only_anchored else await store.news(session)
     return Brief(

@@ -6,7 +6,7 @@ from cairn_core.briefs import RULE_FIELDS
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.briefs.policy import Candidate
-from cairn_memory.notes.replies import first_that_fit
+from cairn_memory.notes.policy.replies import first_that_fit
 from cairn_runtime.rows import MemoryRow
 
 _SQL = load_queries(__file__)

@@ -8,19 +8,16 @@ from cairn_core.proofs import Proof
 from cairn_db.database import Database, Row, Session, Transaction
 from cairn_memory.conflicts import store
 from cairn_memory.conflicts.policy import ConflictFilter
-from cairn_memory.notes import lifecycle, read_store, write_store
-from cairn_memory.notes.lifecycle import State
-from cairn_memory.notes.retries import Request
-from cairn_memory.notes.writes import revise
-from cairn_memory.reviews import store as reviews
+from cairn_memory.notes.actions.writes import revise
+from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.policy.lifecycle import State
+from cairn_memory.notes.policy.retries import Request
+from cairn_memory.notes.store import read_store, write_store
+from cairn_memory.reviews import store as review_store
 from cairn_memory.reviews.requests import approval_review
 from cairn_runtime.rows import MemoryRow
 
 _STATES = {"keep_both": "dismissed", "confirm": "confirmed", "replace": "settled", "merge": "settled"}
-
-
-async def list_conflicts(db: Database, proof: Proof, asked: ConflictFilter) -> Row:
-    return await store.list_conflicts(db.session(proof), asked)
 
 
 async def _get_conflict(session: Session, conflict_id: UUID) -> Row:
@@ -43,7 +40,7 @@ async def _put_in_force(tx: Transaction, shown: MemoryRow, merged: Content | Non
         review = await approval_review(tx, memory, revision, "")
         if review["action"] != "approve" and review["memory_id"] != str(other_id):  # it would end a third memory
             raise lifecycle.blocked_by_review(memory, "supersede another by")
-        await reviews.decide_review(tx, review, "approved")
+        await review_store.decide_review(tx, review, "approved")
 
 
 async def _give_way(tx: Transaction, shown: MemoryRow, kept: State, reason: str) -> None:
@@ -53,7 +50,7 @@ async def _give_way(tx: Transaction, shown: MemoryRow, kept: State, reason: str)
         return  # the kept one was its proposed successor
     if shown["revision"] != memory.served_revision:  # only its pending edit was in conflict
         review = await approval_review(tx, memory, shown["revision"], "")
-        await reviews.decide_review(tx, review, "rejected", reason or "It conflicts with an approved note.")
+        await review_store.decide_review(tx, review, "rejected", reason or "It conflicts with an approved note.")
     elif memory.scope_id == kept.scope_id:
         await write_store.set_status(tx, memory, "superseded", reason, superseded_by=kept.id)
     else:  # a successor stays in its original's scope, and readers here may not know of the other's

@@ -1,0 +1,1 @@
+"""What `cairn import` and `cairn export` do in bulk."""

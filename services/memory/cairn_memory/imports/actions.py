@@ -7,13 +7,15 @@ from uuid import UUID
 from cairn_core.content import Content
 from cairn_core.errors import Forbidden, InvalidState
 from cairn_core.proofs import Proof
-from cairn_db.database import Database, Row
-from cairn_memory.conflicts import store as links
-from cairn_memory.imports import batch_store, store
+from cairn_db.database import Database
+from cairn_memory.imports import store
+from cairn_memory.imports.batches import store as batch_store
 from cairn_memory.imports.policy import Claim
-from cairn_memory.notes import lifecycle, restores, write_store, writes
-from cairn_memory.notes.writes import Outcome
-from cairn_memory.reviews import actions as reviewing
+from cairn_memory.notes.actions import restores, writes
+from cairn_memory.notes.actions.writes import Outcome
+from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.store import link_store, write_store
+from cairn_memory.reviews import actions as review_actions
 
 ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "refer", "adopt", "check")
 
@@ -35,17 +37,9 @@ class Change:
     refers_to: Sequence[str]
 
 
-async def list_inventory(db: Database, proof: Proof, scope: str, after: UUID) -> Row:
-    return await store.list_inventory(db.session(proof), scope, after)
-
-
-async def get_revisions(db: Database, proof: Proof, names: Sequence[tuple[UUID, int]]) -> tuple[list[Row], int]:
-    return await store.get_revisions(db.session(proof), names)
-
-
 async def _withdraw(db: Database, proof: Proof, review_id: UUID) -> None:
     try:
-        await reviewing.withdraw_request(db, proof, review_id)
+        await review_actions.withdraw_request(db, proof, review_id)
     except Forbidden as refusal:  # which says nothing of the import's other changes
         raise InvalidState(refusal.message) from None
 
@@ -69,10 +63,10 @@ async def apply_change(db: Database, proof: Proof, scope: str, change: Change) -
         case "restore":
             return await restores.request_restore(db, proof, memory_id, expected, change.reason)
         case "review":
-            return Outcome(review=await reviewing.request_approval(db, proof, memory_id, expected, ""))
+            return Outcome(review=await review_actions.request_approval(db, proof, memory_id, expected, ""))
         case "refer":
             targets = [lifecycle.parse_id(target) for target in change.refers_to]
-            await links.record_references(db.session(proof), memory_id, expected, targets)
+            await link_store.record_references(db.session(proof), memory_id, expected, targets)
         case "withdraw":
             await _withdraw(db, proof, lifecycle.parse_id(change.review_id, "review"))
     return Outcome()

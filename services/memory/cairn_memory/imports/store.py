@@ -6,7 +6,7 @@ from uuid import UUID
 from cairn_db.database import Row, Session, Transaction
 from cairn_db.queries import load_queries
 from cairn_memory.imports.policy import INVENTORY_ROWS, REPLY_BYTES
-from cairn_memory.notes.lifecycle import Destination
+from cairn_memory.notes.policy.lifecycle import Destination
 
 _SQL = load_queries(__file__)
 

@@ -1,0 +1,1 @@
+"""Memories and their revisions, which every other feature builds on."""

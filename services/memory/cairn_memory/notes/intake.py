@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from cairn_core.content import Content
 from cairn_core.secret_scan import SecretScanner
 from cairn_core.text.analysis import analyze_revision
-from cairn_memory.notes.content import Content, checked, checked_note
-from cairn_memory.notes.write_store import Draft
-from cairn_memory.views.policy import View, checked_view
+from cairn_memory.notes.policy.content import checked, checked_note
+from cairn_memory.notes.store.write_store import Draft
 from cairn_runtime.settings import Limits
 
 Result = TypeVar("Result")
@@ -36,11 +36,6 @@ class Intake:
         note = checked_note(field, raw, self.limits)
         self.scanner.refuse_secrets({field: note})
         return note
-
-    def view(self, raw: View) -> View:
-        view = checked_view(raw, self.limits)
-        self.scanner.refuse_secrets(view.texts)
-        return view
 
 
 async def draft(content: Content, request_key: bytes, request_id: str = "") -> Draft:

@@ -1,0 +1,1 @@
+"""Managing webhooks and the digest. The notifier delivers them."""

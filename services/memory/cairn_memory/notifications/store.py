@@ -5,7 +5,7 @@ from uuid import UUID
 from cairn_core.errors import Forbidden
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
-from cairn_memory.notes.lifecycle import Destination, not_found
+from cairn_memory.notes.policy.lifecycle import Destination, not_found
 from cairn_runtime.webhooks import NewWebhook
 
 _SQL = load_queries(__file__)

@@ -1,13 +1,9 @@
-"""What the review queue, an overview and the audit log are asked for."""
+"""What the review queue and the audit log are asked for."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 QUEUE_TYPES = ("approve", "retire", "supersede", "promote", "restore", "flag", "overdue")
-UNTOUCHED_DAYS = 180
-IDLE_DAYS = 180  # without use, after which an approved note is worth a look
-JUNK_DAYS = 60  # and an unreviewed one is offered for retirement
-CONFIRMATION_WORTH = 10  # in times served, since most hits are never read
 
 
 @dataclass(frozen=True)

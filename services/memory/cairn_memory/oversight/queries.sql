@@ -45,17 +45,6 @@ SELECT (SELECT count(*) FROM matching) AS total,
         ) ORDER BY since, memory_id, type)
         FROM (SELECT * FROM matching ORDER BY since, memory_id, type LIMIT %(limit)s OFFSET %(offset)s) page) AS items;
 
--- name: open_flags
--- A reason is unreviewed text, so it goes only to a person who may resolve the flag.
-SELECT f.id::text, f.revision, f.kind, f.reason, f.flagged_by, utc(f.created_at) AS created_at
-FROM memories m, LATERAL (
-  SELECT * FROM flags WHERE scope_id = m.scope_id AND memory_id = m.id AND NOT is_resolved
-  ORDER BY created_at LIMIT 100
-) f
-WHERE m.id = %(id)s AND m.flags <> '{}'
-  AND (decides_in(m.scope_id) OR (m.scope = 'personal' AND (caller()).channel = 'browser'))
-ORDER BY f.created_at;
-
 -- name: get_overview
 WITH reach AS MATERIALIZED (
   SELECT CASE WHEN %(scope)s = '' THEN readable_scopes() ELSE ARRAY[scope_named(%(scope)s)] END AS ids

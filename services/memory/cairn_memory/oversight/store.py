@@ -1,10 +1,9 @@
-"""The review queue, open flags, overviews and the audit log. Rows have the fields of their messages."""
-
-from uuid import UUID
+"""The review queue, overviews and the audit log. Rows have the fields of their messages."""
 
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
-from cairn_memory.oversight.policy import UNTOUCHED_DAYS, AuditFilter, QueueFilter
+from cairn_memory.notes.policy.listing import UNTOUCHED_DAYS
+from cairn_memory.oversight.policy import AuditFilter, QueueFilter
 
 _SQL = load_queries(__file__)
 
@@ -12,10 +11,6 @@ _SQL = load_queries(__file__)
 async def list_queue(session: Session, asked: QueueFilter) -> Row:
     (row,) = await session.rows(_SQL["list_queue"], **vars(asked))
     return row
-
-
-async def open_flags(session: Session, memory_id: UUID) -> list[Row]:
-    return await session.rows(_SQL["open_flags"], id=memory_id)
 
 
 async def get_overview(session: Session, scope: str) -> Row:

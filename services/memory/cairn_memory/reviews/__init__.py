@@ -1,0 +1,1 @@
+"""Requests to approve, end, promote or restore a memory, and the decisions on them."""

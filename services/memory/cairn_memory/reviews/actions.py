@@ -8,10 +8,11 @@ from cairn_core.errors import Conflict, Forbidden, InvalidArgument, InvalidState
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
 from cairn_db.database import Database, Row
-from cairn_memory.notes import lifecycle, read_store, write_store
-from cairn_memory.notes.lifecycle import State
-from cairn_memory.notes.restores import Heir, find_heir, retire_heir
-from cairn_memory.notes.writes import Outcome, rejected_before, share_memory
+from cairn_memory.notes.actions.restores import Heir, find_heir, retire_heir
+from cairn_memory.notes.actions.writes import Outcome, rejected_before, share_memory
+from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.policy.lifecycle import State
+from cairn_memory.notes.store import read_store, write_store
 from cairn_memory.reviews import store
 from cairn_memory.reviews.requests import approval_review
 from cairn_runtime.rows import MemoryRow, ReviewRow

@@ -50,9 +50,6 @@ UPDATE reviews SET state = %(state)s, reason = %(reason)s,
                    retires_heir = CASE action WHEN 'restore' THEN %(retires_heir)s::boolean END
 WHERE id = %(id)s RETURNING true;
 
--- name: promotion_snapshot
-SELECT promotion_snapshot(%(id)s) AS snapshot, reviewed_content(%(id)s) AS content;
-
 -- name: reviewed_flags
 SELECT id::text, revision, kind, reason, flagged_by, utc(created_at) AS created_at FROM reviewed_flags(%(id)s);
 
@@ -67,3 +64,6 @@ SELECT FROM join_request(%(id)s, %(note)s);
 
 -- name: is_an_imports
 SELECT by_import OR EXISTS (SELECT FROM batch_items WHERE review_id = v.id) FROM reviews v WHERE id = %(id)s;
+
+-- name: promotion_snapshot
+SELECT promotion_snapshot(%(id)s);

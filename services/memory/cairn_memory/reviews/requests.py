@@ -2,8 +2,9 @@
 
 from cairn_core.errors import InvalidState
 from cairn_db.database import Transaction
-from cairn_memory.notes import lifecycle, write_store
-from cairn_memory.notes.lifecycle import State
+from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.policy.lifecycle import State
+from cairn_memory.notes.store import write_store
 from cairn_memory.reviews import store
 from cairn_runtime.rows import ReviewRow
 

@@ -3,11 +3,10 @@
 from typing import cast
 from uuid import UUID
 
-from cairn_core.content import FIELDS
 from cairn_db.database import Row, Session, Transaction
 from cairn_db.queries import load_queries
-from cairn_memory.notes.lifecycle import State, needs_decider, not_found
-from cairn_memory.notes.replies import first_that_fit
+from cairn_memory.notes.policy.lifecycle import State, needs_decider, not_found
+from cairn_memory.notes.policy.replies import first_that_fit
 from cairn_runtime.rows import MemoryRow, ReviewRow
 
 _SQL = load_queries(__file__)
@@ -99,10 +98,7 @@ async def decide_review(
 
 
 async def promotion_snapshot(session: Session, review_id: UUID) -> MemoryRow | None:
-    (row,) = await session.rows(_SQL["promotion_snapshot"], id=review_id)
-    if row["snapshot"] is None:
-        return None
-    return cast(MemoryRow, row["snapshot"] | {name: row["content"][name] for name in FIELDS})
+    return cast(MemoryRow | None, await session.value(_SQL["promotion_snapshot"], id=review_id))
 
 
 async def reviewed_flags(session: Session, review_id: UUID) -> list[Row]:

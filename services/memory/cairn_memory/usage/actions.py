@@ -9,11 +9,11 @@ from cairn_core.content import digest
 from cairn_core.errors import Forbidden, InvalidArgument, SecretDetected
 from cairn_core.proofs import Proof
 from cairn_core.text.analysis import analyze_query
-from cairn_db.database import Database, Row
-from cairn_memory.conflicts import store as links
-from cairn_memory.notes import lifecycle, read_store, write_store
+from cairn_db.database import Database
+from cairn_memory.notes.actions.writes import Outcome
 from cairn_memory.notes.intake import Intake
-from cairn_memory.notes.writes import Outcome
+from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.store import link_store, read_store, write_store
 from cairn_memory.usage import store
 from cairn_runtime.events import log_failure
 
@@ -32,7 +32,7 @@ async def confirm_memory(db: Database, proof: Proof, memory_id: UUID, revision: 
             remark = "You wrote this revision, so your confirmation does not count."
         elif revision != memory.served_revision:
             remark = f"It counts for revision {revision}, but readers get revision {memory.served_revision}."
-        return Outcome((await links.signalled(tx, [shown]))[0], remark=remark)
+        return Outcome((await link_store.signalled(tx, [shown]))[0], remark=remark)
 
 
 async def record_use(
@@ -64,7 +64,3 @@ async def expire_questions(db: Database) -> None:
         except Exception as failure:
             log_failure("Erasing old questions", failure)
         await asyncio.sleep(_EXPIRY_S)
-
-
-async def get_inbox(db: Database, proof: Proof, scope: str, limit: int) -> Row:
-    return await store.get_inbox(db.session(proof), scope, limit)

@@ -1,12 +1,12 @@
-"""Confirmations, counts of use, unanswered questions, and the inbox that is made from them."""
+"""Recording use, and reading the inbox."""
 
 from collections.abc import Iterable, Mapping
 from uuid import UUID
 
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
-from cairn_memory.notes.replies import LIST_BYTES, first_that_fit
-from cairn_memory.oversight.policy import CONFIRMATION_WORTH, IDLE_DAYS, JUNK_DAYS
+from cairn_memory.notes.policy.replies import LIST_BYTES, first_that_fit
+from cairn_memory.usage.policy import CONFIRMATION_WORTH, IDLE_DAYS, JUNK_DAYS
 
 _SQL = load_queries(__file__)
 

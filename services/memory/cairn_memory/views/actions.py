@@ -1,18 +1,15 @@
-"""Saving, pinning and deleting views."""
+"""Saving a view."""
 
 from uuid import UUID
 
 from cairn_core.errors import InvalidArgument
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
-from cairn_db.database import Database, Row
-from cairn_memory.notes import lifecycle, write_store
+from cairn_db.database import Database
+from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.store import write_store
 from cairn_memory.views import store
 from cairn_memory.views.policy import MAX_VIEWS_PER_SCOPE, View
-
-
-async def list_views(db: Database, proof: Proof, kept_in: str) -> list[Row]:
-    return await store.list_views(db.session(proof), kept_in)
 
 
 async def save_view(db: Database, proof: Proof, kept_in: str, view: View) -> UUID:
@@ -26,11 +23,3 @@ async def save_view(db: Database, proof: Proof, kept_in: str, view: View) -> UUI
                 f"{destination.scope} already keeps {MAX_VIEWS_PER_SCOPE} views. Delete one first.", field="kept_in"
             )
         return await store.save_view(tx, destination, view)
-
-
-async def pin_view(db: Database, proof: Proof, view_id: UUID, is_pinned: bool) -> None:
-    await store.pin_view(db.session(proof), view_id, is_pinned)
-
-
-async def delete_view(db: Database, proof: Proof, view_id: UUID) -> None:
-    await store.delete_view(db.session(proof), view_id)

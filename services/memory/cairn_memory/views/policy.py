@@ -5,7 +5,7 @@ from typing import Any
 
 from cairn_core.errors import InvalidArgument, require_at_most
 from cairn_core.text.validation import require_storable
-from cairn_memory.notes.listing import Listing
+from cairn_memory.notes.policy.listing import Listing
 from cairn_runtime.settings import Limits
 
 MAX_VIEWS_PER_SCOPE = 50

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
+from cairn_core.content import Content, digest
 from cairn_core.errors import Forbidden, InvalidArgument, require_one_of
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
 from cairn_core.vocabulary import FLAG_KINDS
 from cairn_db.database import Database, Row, Session, Transaction
-from cairn_memory.conflicts import store as links
-from cairn_memory.conflicts.policy import references_in
-from cairn_memory.notes import lifecycle, read_store, write_store
-from cairn_memory.notes.content import Content, completed, digest, edited
 from cairn_memory.notes.intake import draft
-from cairn_memory.notes.lifecycle import State
-from cairn_memory.notes.retries import Request
-from cairn_memory.reviews import store as reviews
+from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.policy.content import completed, edited, references_in
+from cairn_memory.notes.policy.lifecycle import State
+from cairn_memory.notes.policy.retries import Request
+from cairn_memory.notes.store import link_store, read_store, write_store
+from cairn_memory.reviews import store as review_store
 from cairn_memory.reviews.requests import ask_along, end_or_ask, judges
 from cairn_runtime.rows import MemoryRow, ReviewRow
 
@@ -46,7 +46,7 @@ async def _create_in(
     tx: Transaction, destination: lifecycle.Destination, new: write_store.Draft
 ) -> tuple[MemoryRow, Outcome]:
     memory, is_new = await write_store.create_in(tx, destination, new)
-    await links.record_references(tx, UUID(memory["id"]), 1, references_in(new.content.body) if is_new else [])
+    await link_store.record_references(tx, UUID(memory["id"]), 1, references_in(new.content.body) if is_new else [])
     return memory, Outcome(
         memory, created=is_new, rejected_before=await write_store.rejected_twin(tx, destination.scope, new)
     )
@@ -118,9 +118,9 @@ async def revise(
     if (content := edited(base, change, clear)) == base:
         return memory.head_revision
     revision = await write_store.add_revision(tx, memory, await draft(content, request.change, request.request_id))
-    await links.record_references(tx, memory.id, revision, references_in(content.body))
+    await link_store.record_references(tx, memory.id, revision, references_in(content.body))
     if not memory.is_personal:
-        await reviews.carry_requests(tx, memory)
+        await review_store.carry_requests(tx, memory)
     return revision
 
 
@@ -140,7 +140,7 @@ async def update_memory(
         lifecycle.require_writer(memory)
         revision = await _earlier_result(tx, memory, expected, request)
         revision = revision or await revise(tx, memory, expected, change, clear, request)
-        known = await reviews.reviews_of(tx, memory.id)
+        known = await review_store.reviews_of(tx, memory.id)
         review, remark = next((review for review in known if judges(review, memory, revision)), None), ""
         if request_review and not (review and review["state"] == "open"):
             review, remark = await ask_along(tx, await write_store.state(tx, memory.id), revision)
@@ -222,6 +222,6 @@ async def flag_memory(
             if other.id == memory.id:
                 raise InvalidArgument(f"`{relation}` must name another memory.", field=relation)
             lifecycle.require_status(other, "active")
-            if not await links.report_conflict(tx, relation, memory.id, revision, other.id):
+            if not await link_store.report_conflict(tx, relation, memory.id, revision, other.id):
                 raise lifecycle.not_found()
-        return (await links.signalled(tx, [await read_store.get_memory(tx, memory.id, revision)]))[0]
+        return (await link_store.signalled(tx, [await read_store.get_memory(tx, memory.id, revision)]))[0]

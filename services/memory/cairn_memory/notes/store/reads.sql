@@ -58,11 +58,6 @@ FROM (
    WHEN %(only_named_scope)s THEN ARRAY[nullif(current_setting('cairn.within'), '')::bigint]
    ELSE readable_scopes() END)::bigint[]
 
--- name: stamp
-(SELECT left(md5(concat(%(question)s::text, (now() AT TIME ZONE 'UTC')::date,
-                        string_agg(scope_id || ':' || last_event, ' ' ORDER BY scope_id))), 12)
- FROM scope_counters WHERE scope_id = ANY ($listed_scopes))
-
 -- name: is_overdue
 coalesce(m.review_by < (coalesce(%(as_of)s::timestamptz, now()) AT TIME ZONE 'UTC')::date, false)
 
@@ -104,25 +99,18 @@ WITH matching AS MATERIALIZED (
   SELECT mode() WITHIN GROUP (ORDER BY value) AS label, count(DISTINCT id)
   FROM matching, unnest(grouped) value GROUP BY $group_key
 )
-SELECT (SELECT count(*) FROM matching) AS total, $stamp AS stamp, $rows_of_page AS page,
+SELECT (SELECT count(*) FROM matching) AS total, $rows_of_page AS page,
        (SELECT coalesce(jsonb_object_agg(label, count), '{}') FROM (
           SELECT * FROM counted ORDER BY count DESC, label COLLATE "C" LIMIT %(most_groups)s
         ) largest) AS groups, (SELECT count(*) FROM counted) AS groups_total;
 
--- name: continue_list
--- A later page, read from an index. It returns no row once the cursor's total may be out of date.
-WITH page AS (
-  SELECT found.* FROM unnest($listed_scopes) s (id), LATERAL (
-    SELECT m.id, $position AS position FROM (
-      -- Beside the filters, the planner would expect one row, and sort the scope. A limit that it cannot see
-      -- makes it favour the plan that starts soonest.
-      SELECT * FROM memories m WHERE m.scope_id = s.id AND m.served_revision > 0
-        AND ($position, m.id) < (%(after_position)s::text::timestamptz, %(after_id)s::uuid)
-      ORDER BY $position DESC, m.id DESC LIMIT (SELECT NULL::bigint)
-    ) m
-    WHERE $passes ORDER BY $position DESC, m.id DESC LIMIT %(limit)s
-  ) found ORDER BY position DESC, found.id DESC LIMIT %(limit)s
-)
-SELECT %(total)s::bigint AS total, %(stamp)s::text AS stamp, $rows_of_page AS page, '{}'::jsonb AS groups,
-       0 AS groups_total
-WHERE $stamp = %(stamp)s;
+-- name: open_flags
+-- A reason is unreviewed text, so it goes only to a person who may resolve the flag.
+SELECT f.id::text, f.revision, f.kind, f.reason, f.flagged_by, utc(f.created_at) AS created_at
+FROM memories m, LATERAL (
+  SELECT * FROM flags WHERE scope_id = m.scope_id AND memory_id = m.id AND NOT is_resolved
+  ORDER BY created_at LIMIT 100
+) f
+WHERE m.id = %(id)s AND m.flags <> '{}'
+  AND (decides_in(m.scope_id) OR (m.scope = 'personal' AND (caller()).channel = 'browser'))
+ORDER BY f.created_at;

@@ -1,6 +1,5 @@
-"""Getting, listing and briefing."""
+"""Getting one memory, and listing many."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from uuid import UUID
@@ -8,13 +7,10 @@ from uuid import UUID
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
 from cairn_db.database import Database, Row
-from cairn_memory.briefs.actions import read_paths
-from cairn_memory.conflicts import store as links
-from cairn_memory.notes import read_store
-from cairn_memory.notes.listing import Listing
-from cairn_memory.notes.restores import find_heir
-from cairn_memory.oversight import store as oversight
-from cairn_memory.reviews import store as reviews
+from cairn_memory.notes.actions.restores import find_heir
+from cairn_memory.notes.policy.listing import Listing
+from cairn_memory.notes.store import link_store, read_store
+from cairn_memory.reviews import store as review_store
 from cairn_runtime.rows import MemoryRow, ReviewRow
 
 
@@ -47,12 +43,12 @@ async def get_memory(
     session = db.session(proof)
     row = await read_store.get_with_role(session, memory_id, revision, as_of)
     has_reviews = as_of is None and row["memory"]["scope"] != PERSONAL
-    known = await reviews.reviews_of(session, memory_id) if has_reviews else []
+    known = await review_store.reviews_of(session, memory_id) if has_reviews else []
     return Found(
-        **row | ({} if as_of else await links.surroundings(session, row["memory"])),
+        **row | ({} if as_of else await link_store.surroundings(session, row["memory"])),
         review=next(iter(known), None),
         open_reviews=[review for review in known if review["state"] == "open"],
-        open_flags=await oversight.open_flags(session, memory_id) if with_flags else [],
+        open_flags=await read_store.open_flags(session, memory_id) if with_flags else [],
         heir=await find_heir(session, row["memory"]) if with_flags else None,
         history=await read_store.history(session, memory_id, as_of, lean_history) if with_history else [],
         events=await read_store.events(session, memory_id, as_of) if with_history else [],
@@ -62,10 +58,4 @@ async def get_memory(
 async def list_memories(db: Database, proof: Proof, listing: Listing) -> read_store.Page:
     session = db.session(proof, "" if listing.descendants else listing.filter.scope)
     page = await read_store.list_memories(session, listing)
-    return page if listing.as_of else replace(page, results=await links.signalled(session, page.results))
-
-
-async def brief(
-    db: Database, proof: Proof, scope: str, paths: Sequence[str], limit: int
-) -> tuple[list[MemoryRow], int]:
-    return await read_store.brief(db.session(proof, scope), *read_paths(paths), limit)
+    return page if listing.as_of else replace(page, results=await link_store.signalled(session, page.results))

@@ -6,9 +6,10 @@ from uuid import UUID
 from cairn_core.errors import Conflict
 from cairn_core.proofs import Proof
 from cairn_db.database import Database, Row, Session, Transaction
-from cairn_memory.notes import lifecycle, read_store, write_store
-from cairn_memory.notes.writes import Outcome
-from cairn_memory.reviews import store as reviews
+from cairn_memory.notes.actions.writes import Outcome
+from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.store import read_store, write_store
+from cairn_memory.reviews import store as review_store
 from cairn_runtime.rows import MemoryRow
 
 
@@ -54,8 +55,8 @@ async def request_restore(db: Database, proof: Proof, memory_id: UUID, expected:
             if heir := await write_store.heir_of(tx, memory.id):
                 remark = f"Its successor, {heir.id}, is still active too. Retire it if it no longer holds."
             await write_store.set_status(tx, memory, "active")
-        elif waiting := await reviews.open_review_of(tx, memory.id):
-            review = await reviews.join_request(tx, waiting, reason)
+        elif waiting := await review_store.open_review_of(tx, memory.id):
+            review = await review_store.join_request(tx, waiting, reason)
         else:
-            review = await reviews.open_review(tx, memory, "restore", memory.served_revision, reason)
+            review = await review_store.open_review(tx, memory, "restore", memory.served_revision, reason)
         return Outcome(await read_store.get_memory(tx, memory.id), review, remark=remark)

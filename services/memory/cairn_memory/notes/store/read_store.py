@@ -1,6 +1,5 @@
 """Reading memories, now or as of a past time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -10,11 +9,9 @@ from uuid import UUID
 from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
-from cairn_memory.briefs import store as briefs
-from cairn_memory.notes.lifecycle import not_found
-from cairn_memory.notes.listing import Listing, Tally, encode_cursor
-from cairn_memory.notes.replies import first_that_fit
-from cairn_memory.oversight.policy import UNTOUCHED_DAYS
+from cairn_memory.notes.policy.lifecycle import not_found
+from cairn_memory.notes.policy.listing import UNTOUCHED_DAYS, Listing, encode_cursor
+from cairn_memory.notes.policy.replies import first_that_fit
 from cairn_runtime.rows import MemoryRow
 
 _SQL = load_queries(__file__, "reads.sql")
@@ -50,8 +47,8 @@ def _about_one(name: str, is_past: bool) -> str:
 
 
 @cache
-def _list_query(name: str, is_past: bool, sort: str, group_by: str) -> str:
-    return Template(_SQL[name]).substitute(
+def _list_query(is_past: bool, sort: str, group_by: str) -> str:
+    return Template(_SQL["list_memories"]).substitute(
         _SORTS[sort],
         grouping=_GROUPINGS[group_by],
         group_key="tag_key(value)" if group_by == "tag" else "value",
@@ -92,22 +89,16 @@ async def list_memories(session: Session, listing: Listing) -> Page:
         "max_trust": listing.max_trust or TRUST_LEVELS[-1],
         "subtree": listing.filter.scope if listing.descendants else "",
         "untouched_days": UNTOUCHED_DAYS,
-        "question": listing.question,
         "after_position": after_position,
         "after_id": after_id,
         "limit": listing.limit + 1,
         "most_groups": _MOST_GROUPS,
     }
-    shape, rows = (bool(listing.as_of), listing.sort, listing.group_by), []
-    is_indexed = listing.sort != "title" and not (listing.as_of or listing.group_by or listing.untouched)
-    if listing.tally and is_indexed:
-        rows = await session.rows(_list_query("continue_list", *shape), **params, **vars(listing.tally))
-    (row,) = rows or await session.rows(_list_query("list_memories", *shape), **params)
+    (row,) = await session.rows(_list_query(bool(listing.as_of), listing.sort, listing.group_by), **params)
     shown = first_that_fit(row["page"][: listing.limit])
-    tally = Tally(row["total"], row["stamp"]) if is_indexed else None
     return Page(
         results=[memory for _, memory in shown],
-        cursors=[encode_cursor(listing.sort, position, memory["id"], tally) for position, memory in shown],
+        cursors=[encode_cursor(listing.sort, position, memory["id"]) for position, memory in shown],
         has_more=len(row["page"]) > len(shown),
         total=row["total"],
         groups=row["groups"],
@@ -115,10 +106,5 @@ async def list_memories(session: Session, listing: Listing) -> Page:
     )
 
 
-async def brief(
-    session: Session, paths: Sequence[str], terms: Sequence[int], limit: int
-) -> tuple[list[MemoryRow], int]:
-    """Approved memories by their openings alone, as format 1's gateway asks for them."""
-    candidates, total = await briefs.candidates(session, paths, terms, limit)
-    ordered = sorted(candidates, key=lambda candidate: not candidate.bears_on(paths))[:limit]
-    return await briefs.get_approved(session, ordered, []), total
+async def open_flags(session: Session, memory_id: UUID) -> list[Row]:
+    return await session.rows(_SQL["open_flags"], id=memory_id)

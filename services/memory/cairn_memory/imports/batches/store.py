@@ -7,9 +7,10 @@ from cairn_db.database import Row, Session, Transaction
 from cairn_db.queries import load_queries
 from cairn_memory.imports.policy import MAX_CHANGES, REPLY_BYTES, Claim
 from cairn_memory.imports.store import fitting
-from cairn_memory.notes.lifecycle import Destination, not_found
+from cairn_memory.notes.policy.lifecycle import Destination, not_found
 
-_SQL = load_queries(__file__, "batches.sql")
+_SQL = load_queries(__file__)
+_LISTED = 20
 
 
 def _found(batch: Row | None) -> Row:
@@ -32,8 +33,8 @@ async def add_to_batch(tx: Transaction, place: Destination, claim: Claim, remark
     return batch_id
 
 
-async def list_batches(session: Session, limit: int) -> Row:
-    (page,) = await session.rows(_SQL["list_batches"], limit=limit)
+async def list_batches(session: Session) -> Row:
+    (page,) = await session.rows(_SQL["list_batches"], limit=_LISTED)
     return page
 
 

@@ -14,9 +14,9 @@ from cairn_core.text.analysis import DocumentTerms
 from cairn_db.database import Database, Row, Session, Transaction
 from cairn_db.literals import array_literal
 from cairn_db.queries import load_queries
-from cairn_memory.notes.lifecycle import Destination, State, needs_decider, not_found, require_writer
-from cairn_memory.notes.retries import Request
-from cairn_memory.notes.storage_cap import explained_when_full
+from cairn_memory.notes.policy.lifecycle import Destination, State, needs_decider, not_found, require_writer
+from cairn_memory.notes.policy.retries import Request
+from cairn_memory.notes.store.storage_cap import explained_when_full
 from cairn_runtime.rows import MemoryRow
 
 _VALUES = {"words": "%({})s::text[]", "lines": "%({})s::text[]", "date": "nullif(%({})s, '')::date"}
@@ -122,10 +122,6 @@ async def create_checked(db: Database, proof: Proof, path: str, draft: Draft) ->
     if not locked:
         raise unknown_scope(path)
     return *_stored(Destination(**locked[0]), draft, *created), next(iter(rejected), None)
-
-
-async def create_memory(db: Database, proof: Proof, path: str, draft: Draft) -> tuple[MemoryRow, bool]:
-    return (await create_checked(db, proof, path, draft))[:2]
 
 
 async def rejected_twin(session: Session, path: str, draft: Draft) -> Row | None:

@@ -1,0 +1,1 @@
+"""The files that a memory's sections are about, which help recall to find it."""

@@ -1,0 +1,1 @@
+"""The reviews that one import opened, which a maintainer decides together."""

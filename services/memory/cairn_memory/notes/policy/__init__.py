@@ -1,0 +1,1 @@
+"""Pure decisions about memories, with no I/O."""

@@ -1,0 +1,1 @@
+"""The statements on memories, revisions, flags and links."""
