@@ -130,7 +130,7 @@ def test_telemetry_that_is_off_is_not_even_imported():
     script = """
 import asyncio, sys
 import cairn_server.local.instance
-from cairn_cli.process import run_until_signalled
+from cairn_server.process import run_until_signalled
 run_until_signalled(asyncio.sleep(0))
 print([name for name in sys.modules if name.startswith(("prometheus_client", "opentelemetry.sdk", "opentelemetry.exporter"))])
 """
