@@ -25,7 +25,7 @@ async def test_the_brief_ranks_by_paths_keeps_its_budget_and_says_what_it_left_o
 async def test_a_hook_prints_its_clients_format_and_loads_no_service_code(work, team, monkeypatch):
     await team.approved("Deploy on Tuesdays.")
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    ran = await work.run("brief", "--hook", "claude-code")
+    ran = await work.in_new_process("", "brief", "--hook", "claude-code")
     output = json.loads(ran.out)["hookSpecificOutput"]
     assert output["hookEventName"] == "SessionStart" and "Tuesdays" in output["additionalContext"]
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.err.splitlines()}
@@ -40,8 +40,8 @@ async def test_a_hook_gives_up_with_one_line(work, listens):
         ours.bind(("127.0.0.1", 0))
         if listens:
             ours.listen()
-        ran = await work.run(
-            "brief", "--hook", "codex", url=f"http://127.0.0.1:{ours.getsockname()[1]}", hook_timeout=None
+        ran = await work.in_new_process(
+            "", "brief", "--hook", "codex", url=f"http://127.0.0.1:{ours.getsockname()[1]}", hook_timeout=None
         )
     assert ran.out == "" and ran.err.startswith("cairn: no brief") and ran.err.count("\n") == 1
     assert not listens or "within 1.5 s" in ran.err

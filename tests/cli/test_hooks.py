@@ -27,11 +27,11 @@ AGENTS_MD = "# Shop\n\nRead this before you change anything in the shop's code.\
 )
 
 
-async def hook(work, moment, client="claude-code", session="one", settings=None, **fields):
+async def hook(work, moment, client="claude-code", session="one", settings=None, run=None, **fields):
     """The text that the agent gets."""
     arguments = ("brief", "--hook", client) if moment == "start" else ("hook", client, moment)
     event = json.dumps({"session_id": session, "cwd": str(work.repo), **fields})
-    ran = await work.typing(event, *arguments, **{"scope": work.team.scope} | (settings or {}))
+    ran = await (run or work.typing)(event, *arguments, **{"scope": work.team.scope} | (settings or {}))
     assert ran.err == ""
     output = json.loads(ran.out or "{}")
     return output.get("reason") or output.get("hookSpecificOutput", {}).get("additionalContext", "")
@@ -74,7 +74,9 @@ async def test_nothing_is_sent_twice_until_the_conversation_is_compacted(work, t
     assert "Tuesdays" not in await hook(work, "prompt", prompt="On which days do we deploy the shop?")
     assert "45 days" in await hook(work, "prompt", prompt=KEYS)
     assert await hook(work, "prompt", prompt=KEYS) == await hook(work, "start", source="resume") == ""
-    at_once = await asyncio.gather(*(hook(work, "file", **reading(work.repo / f"billing/{name}.py")) for name in "ab"))
+    at_once = await asyncio.gather(
+        *(hook(work, "file", run=work.in_new_process, **reading(work.repo / f"billing/{name}.py")) for name in "ab")
+    )
     (rule,) = filter(None, at_once)
     assert "whole cents" in rule and "Unreviewed" not in rule
     assert "whole cents" in await hook(work, "file", agent_id="helper", **reading("billing/a.py"))
@@ -128,7 +130,8 @@ async def test_no_hook_blocks_or_fails_the_agent_and_the_brief_comes_later(work,
         settings = {"url": f"http://127.0.0.1:{ours.getsockname()[1]}", "hook_timeout": 2 if fault == "silent" else 60}
         settings = {"token": "wrong"} if fault == "unauthorized" else settings
         commands = [("brief", "--hook", "codex"), *(("hook", "codex", name) for name in ("prompt", "file", "end"))]
-        runs = [work.typing(json.dumps(event | {"session_id": line[-1]}), *line, **settings) for line in commands]
+        run = work.in_new_process if fault == "silent" else work.typing
+        runs = [run(json.dumps(event | {"session_id": line[-1]}), *line, **settings) for line in commands]
         for ran in await asyncio.gather(*runs):
             assert ran.out == "" and ran.err.startswith("cairn: ") and ran.err.count("\n") == 1
     assert "Tuesdays" in await hook(work, "prompt", session="codex", prompt="thanks")
@@ -142,15 +145,9 @@ async def test_input_that_makes_no_sense_does_no_harm(work, given):
         assert ran.out == ""
 
 
-async def test_version_1s_line_does_not_wait_for_input_that_never_comes(work, team):
-    process = await work.start("brief", "--hook", "claude-code")
-    assert NOTICE in json.loads(await process.stdout.read())["hookSpecificOutput"]["additionalContext"]
-    assert await process.wait() == 0
-
-
 async def test_a_prompt_hook_imports_little(work, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    ran = await work.typing(json.dumps({"prompt": KEYS, "session_id": "one"}), "hook", "claude-code", "prompt")
+    ran = await work.in_new_process(json.dumps({"prompt": KEYS, "session_id": "one"}), "hook", "claude-code", "prompt")
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.err.splitlines()}
     assert "socket" in loaded and "cairn: " not in ran.err
     assert not loaded & {"http", "httpx2", "ssl", "dataclasses", "platformdirs", "subprocess", "argparse", "typer"}

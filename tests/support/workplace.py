@@ -1,12 +1,23 @@
 """A developer's repository and home folder, both scratch, and the `cairn` command run there."""
 
 import asyncio
+import gc
+import io
 import json
+import os
 import subprocess
+import sys
+import tempfile
+from contextlib import chdir
+from unittest.mock import patch
 
 import pytest
 
-from tests.support.instance import CAIRN, Ran, environment, run_cairn
+from cairn_cli.main import main
+from cairn_runtime.settings import CacheSettings
+from tests.support.instance import CAIRN, Ran, environment
+
+_CACHE = CacheSettings().cache_dir  # not the scratch home's, where each test would compile the scanner's rules again
 
 
 class Workplace:
@@ -14,7 +25,12 @@ class Workplace:
         self.home, self.repo, self.team = folder / "home", folder / "repo", team
         self.home.mkdir()
         self.repo.mkdir()
-        self.settings = {"url": team.writer.mcp_url, "token": team.writer.token, "hook_timeout": 60}
+        self.settings = {
+            "url": team.writer.mcp_url,
+            "token": team.writer.token,
+            "hook_timeout": 60,
+            "cache_dir": _CACHE,
+        }
         self.git("init", "-q")
 
     def git(self, *arguments):
@@ -33,22 +49,40 @@ class Workplace:
         return (self.repo / name).read_bytes().decode()
 
     async def run(self, *arguments, status=0, **settings):
-        ran = await run_cairn(*arguments, cwd=self.repo, **self.settings | settings)
-        assert ran.status == status and "Traceback" not in ran.err, ran
-        return ran
+        return await self.typing("", *arguments, status=status, **settings)
+
+    async def typing(self, text, *arguments, status=0, **settings):
+        """In this process, with the text on standard input. Nothing else runs meanwhile."""
+        out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", errors="backslashreplace") for _ in range(2))
+        variables = environment(**self.settings | settings)
+        with (
+            tempfile.TemporaryFile("w+", encoding="utf-8") as typed,
+            patch.dict(os.environ, variables, clear=True),
+            patch.multiple(sys, argv=["cairn", *map(str, arguments)], stdin=typed, stdout=out, stderr=err),
+            patch.object(os, "_exit", sys.exit),  # as a hook ends
+            chdir(self.repo),
+        ):
+            typed.write(text)
+            typed.seek(0)
+            code, thresholds = 0, gc.get_threshold()
+            try:
+                main()
+            except SystemExit as end:
+                code = end.code or 0
+            finally:
+                gc.set_threshold(*thresholds)
+        return _checked(Ran(code, *(stream.detach().getvalue().decode() for stream in (out, err))), status)
 
     async def start(self, *arguments, **settings):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         variables = environment(**self.settings | settings)
         return await asyncio.create_subprocess_exec(*CAIRN, *arguments, cwd=self.repo, env=variables, **pipes)
 
-    async def typing(self, text, *arguments, status=0, **settings):
-        """As `run`, with the text on standard input."""
+    async def in_new_process(self, text, *arguments, status=0, **settings):
+        """As `typing`, for what only a process shows: its imports, its deadline, or several at once."""
         process = await self.start(*arguments, **settings)
         out, err = await process.communicate(text.encode())
-        ran = Ran(process.returncode, out.decode(), err.decode())
-        assert ran.status == status and "Traceback" not in ran.err, ran
-        return ran
+        return _checked(Ran(process.returncode, out.decode(), err.decode()), status)
 
     async def json(self, *arguments, status=0, scope=None, **settings):
         ran = await self.run(*arguments, "--scope", scope or self.team.scope, "--json", status=status, **settings)
@@ -66,6 +100,11 @@ class Workplace:
                 page = await agent.get(id=row["id"], offset=offset)
                 memory["body"] += page["memory"]["body"]
         return found
+
+
+def _checked(ran, status):
+    assert ran.status == status and "Traceback" not in ran.err, ran
+    return ran
 
 
 def write_files(folder, files):

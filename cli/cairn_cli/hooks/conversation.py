@@ -22,7 +22,7 @@ def _checksums(text: str) -> set[int]:
 
 
 class Conversation:
-    """Hooks for parallel tool calls take turns: the file stays locked until the process ends."""
+    """Hooks for parallel tool calls take turns: the file stays locked until it is closed."""
 
     def __init__(self, name: str) -> None:
         self._folder = user_folder("state") / "conversations"
@@ -62,6 +62,12 @@ class Conversation:
 
     def save(self) -> bool:
         return self._write({name: value for name, value in vars(self).items() if name[0] != "_"})
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            with suppress(OSError):  # a full disk
+                file.close()
 
     def note_timeout(self) -> None:
         """And nothing else since the last save, as none of that was printed."""

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-import select
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -20,14 +20,9 @@ _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "path",
 _ADDED_TAGS = "hook_context|system-reminder|task-notification|ide_selection|ide_opened_file|attachments?|bash-stdout"
 
 
-def read_input(patience_s: float | None) -> Json:
-    """Empty where nothing comes: version 1's line is also run by hand, or with its input left open."""
-    data = b""
-    while not os.isatty(0) and select.select([0], [], [], patience_s)[0] and (more := os.read(0, 1 << 20)):
-        data += more
-        if more.rstrip().endswith(b"}") and not select.select([0], [], [], 0)[0] and (fields := _object(data)):
-            return fields
-    return _object(data)
+def read_input() -> Json:
+    """Empty where a person runs the hook in a terminal."""
+    return {} if sys.stdin.isatty() else _object(sys.stdin.buffer.read())
 
 
 def _object(data: bytes | str) -> Json:

@@ -15,7 +15,6 @@ from cairn_client.output import one_line
 
 TIMEOUT_S = 1.5  # leaves time for the interpreter to start and stop within two seconds
 
-_START_INPUT_PATIENCE_S = 0.2
 _MOMENTS = {"prompt": moments.on_prompt, "file": moments.on_file, "end": moments.on_end, "compact": moments.on_compact}
 _LOST = {"start": "no brief for this session", "prompt": "no recall for this prompt", "file": "no rules for this file"}
 
@@ -41,7 +40,7 @@ class _Work(threading.Thread):
     def run(self) -> None:
         try:
             client = dialects.client_name(self._client)
-            event = Event(client, read_input(_START_INPUT_PATIENCE_S if self._moment == "start" else None))
+            event = Event(client, read_input())
             with suppress(OSError, ValueError):
                 os.chdir(event.text("cwd") or ".")
             self.conversation = Conversation(event.conversation)
@@ -54,7 +53,7 @@ class _Work(threading.Thread):
             self.failure = one_line(str(failure)) or type(failure).__name__
 
 
-def run(client: str, moment: str, act: Moment, timeout_s: float) -> None:
+def run(client: str, moment: str, act: Moment, timeout_s: float) -> NoReturn:
     """What was not printed is not noted as sent."""
     work = _Work(client, moment, act)
     work.start()
@@ -66,11 +65,13 @@ def run(client: str, moment: str, act: Moment, timeout_s: float) -> None:
     with suppress(OSError):  # the client has stopped listening
         if work.failure:
             print(f"cairn: {_LOST.get(moment, 'the hook did nothing')}. {work.failure}", file=sys.stderr, flush=True)
-            return
-        if work.output:
-            print(work.output, flush=True)
-        if work.conversation:
+        elif work.conversation:
+            if work.output:
+                print(work.output, flush=True)
             work.conversation.save()
+    if work.conversation:
+        work.conversation.close()
+    os._exit(0)  # the agent is waiting, and the thread may still be
 
 
 def _unknown(_event: Event, _conversation: Conversation) -> str:
@@ -80,4 +81,3 @@ def _unknown(_event: Event, _conversation: Conversation) -> str:
 def main(arguments: Sequence[str]) -> NoReturn:
     client, moment, *_ = *arguments, "", ""
     run(client, moment, _MOMENTS.get(moment, _unknown), default_timeout_s())
-    os._exit(0)  # the agent is waiting, and nothing is left to tidy
