@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self, cast
 
 from cairn_client.configuration import find_scope, find_token, find_url
+from cairn_client.protocol import Unreachable
 from cairn_client.results import Found, Hit, Kind, Memory, Passage, Recalled, Review, Trust, Written
-from cairn_client.transport import Server, Unreachable
+from cairn_client.transport import Server
 from cairn_core.errors import CairnError, SetupError
 
 __all__ = [
@@ -43,7 +44,7 @@ class Cairn:
         self.close()
 
     def close(self) -> None:
-        self._server.close()
+        """No connection outlives its call, so nothing is left to release."""
 
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """Any tool, such as `memory_retire`."""

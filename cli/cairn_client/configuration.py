@@ -12,9 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from cairn_client.files import BadFile, read_if_there
-from cairn_client.git import project_root
-from cairn_client.output import Json
+from cairn_client.files import BadFile, project_root, read_if_there
+from cairn_client.results import Json
 from cairn_core.errors import InvalidArgument, SetupError
 
 BINDING = ".cairn.toml"

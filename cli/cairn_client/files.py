@@ -1,7 +1,6 @@
 """Reading and writing the user's files."""
 
 import os
-import shutil
 import stat
 from pathlib import Path
 
@@ -14,6 +13,14 @@ class BadFile(SetupError):
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{shown(path)}: {cause}")
         self.path, self.cause = path, cause
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((above for above in (folder, *folder.parents) if os.path.lexists(above / ".git")), None)
+
+
+def project_root() -> Path:
+    return repository_of(Path.cwd()) or Path.cwd()
 
 
 def shown(path: Path) -> str:
@@ -63,7 +70,7 @@ def write_text(path: Path, text: str, private: bool = False) -> None:
         partial.touch(mode=0o600 if private else 0o666)
         try:
             if target.exists() and not private:
-                shutil.copymode(target, partial)
+                partial.chmod(stat.S_IMODE(target.stat().st_mode))
             partial.write_bytes(text.encode())
             partial.replace(target)
         finally:

@@ -1,9 +1,10 @@
-"""A tool call as bytes, and what its answer means, whichever way it travels."""
+"""A tool call as bytes, and what its answer means."""
 
 import json
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from cairn_client.output import Json, one_line
+from cairn_client.results import Json
 from cairn_core.errors import CairnError, InvalidArgument, SetupError, Unauthenticated, Unavailable
 
 NEW_TOKEN = (
@@ -18,9 +19,19 @@ class Unreachable(SetupError):
     """Nothing answers at the URL, or something that is not Cairn."""
 
 
-def cannot_reach(url: str, failure: Exception) -> Unreachable:
-    cause = one_line(str(failure)) or type(failure).__name__
-    return Unreachable(f"Cannot reach {url}: {cause}. Start Cairn, or correct the URL.")
+class NotSent(Unreachable):
+    """The server got no request, so any call may be sent again."""
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Any  # by name, in any case
+    body: bytes
+
+
+def printable(text: str) -> str:
+    """For an error that repeats what an unknown server said."""
+    return "".join(filter(str.isprintable, text))
 
 
 def is_loopback(url: str) -> bool:
@@ -44,9 +55,10 @@ def request_body(tool: str, arguments: Json) -> bytes:
         raise InvalidArgument("It holds a broken Unicode character. Remove it and try again.") from None
 
 
-def result_of(url: str, has_token: bool, status: int, challenge: str, body: bytes) -> Json:
-    """Raises the tool's CairnError, or Unreachable. `challenge` is the WWW-Authenticate header."""
-    if status == 401 and "oauth-protected-resource" in challenge:
+def result_of(url: str, has_token: bool, answer: Reply) -> Json:
+    """Raises the tool's CairnError, or Unreachable."""
+    status, headers, body = answer
+    if status == 401 and "oauth-protected-resource" in headers.get("WWW-Authenticate", ""):
         fault = "The token is wrong, expired or revoked." if has_token else "No token is set."
         raise Unauthenticated(f"{fault} {NEW_TOKEN}")
     if status == 413:

@@ -1,7 +1,8 @@
 """What the tools return, as docs/mcp.md describes it. A newer server may add keys."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
+Json = dict[str, Any]
 Kind = Literal["fact", "decision", "convention", "lesson", "context"]
 Trust = Literal["unverified", "cited", "approved"]
 Match = Literal["strong", "weak", "none"]

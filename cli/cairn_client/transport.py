@@ -1,79 +1,70 @@
 """A Cairn server, reached by MCP over HTTP. It is stateless, so a call needs no handshake and no SDK."""
 
-import random
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
-
-import httpx2
+from typing import Any
 
 from cairn_client.configuration import find_token, find_url
-from cairn_client.output import Json
-from cairn_client.protocol import (
-    NEW_TOKEN,
-    Unreachable,
-    cannot_reach,
-    is_loopback,
-    request_body,
-    request_headers,
-    result_of,
-)
+from cairn_client.protocol import NotSent, Reply, Unreachable, request_body, request_headers, result_of
+from cairn_client.results import Json
 from cairn_core.errors import Unavailable
 
-__all__ = ["NEW_TOKEN", "Server", "Unreachable", "several_at_once"]
+__all__ = ["Server", "Unreachable"]
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+# Reads, and writes for which the server answers a repeat with the first result.
+SAFE_TO_REPEAT = frozenset(
+    {
+        *("memory_brief", "memory_get", "memory_list", "memory_recall", "memory_reviews", "memory_search"),
+        *("doctor_advice", "import_inventory", "import_revisions", "team_list"),
+        *("memory_approve", "memory_confirm", "memory_create", "memory_flag", "memory_promote", "memory_restore"),
+        *("memory_retire", "memory_update", "import_apply", "import_hints"),
+    }
+)
 
-_CALLS_AT_ONCE = 4
-_RATE_LIMIT_PATIENCE_S = 300
-_RETRY_WAITS_S = (0.2, 1.0)  # every write is safe to send again
+_MAX_RATE_LIMIT_WAIT_S = 300
+_RETRY_WAITS_S = (0.2, 1.0)
 
 
 class Server:
-    def __init__(self, url: str, token: str, is_patient: bool = True) -> None:
-        self.url, self._token, self._is_patient = url, token, is_patient
-        self._http = httpx2.Client(
-            headers=request_headers(token),
-            timeout=httpx2.Timeout(60, connect=5),
-            trust_env=not is_loopback(url),  # no proxy for loopback
-        )
+    def __init__(self, url: str, token: str) -> None:
+        self.url, self._token = url, token
 
     @classmethod
-    def configured(cls, is_patient: bool = True) -> "Server":
+    def configured(cls) -> "Server":
         url = find_url()
-        return cls(url, find_token(url), is_patient)
+        return cls(url, find_token(url))
 
-    def close(self) -> None:
-        self._http.close()
+    def _post(self, body: bytes) -> Reply:
+        from cairn_client import http  # a hook that asks nothing must not pay for it
 
-    def _post(self, body: bytes) -> httpx2.Response:
-        deadline = time.monotonic() + (_RATE_LIMIT_PATIENCE_S if self._is_patient else 0)
+        return http.send(self.url, body, request_headers(self._token))
+
+    def _post_within_rate_limit(self, body: bytes) -> Reply:
+        """A call that is refused with 429 did not run, so any may be sent again."""
+        import random
+
+        deadline = time.monotonic() + _MAX_RATE_LIMIT_WAIT_S
         while True:
-            try:
-                response = self._http.post(self.url, content=body)
-            except (httpx2.HTTPError, httpx2.InvalidURL) as failure:
-                raise cannot_reach(self.url, failure) from None
-            asked = response.headers.get("Retry-After", "")
+            reply = self._post(body)
+            asked = reply.headers.get("Retry-After", "")
             wait_s = int(asked) if asked.isdecimal() else 1
-            if response.status_code != 429 or time.monotonic() + wait_s > deadline:
-                return response
+            if reply.status != 429 or time.monotonic() + wait_s > deadline:
+                return reply
             time.sleep(wait_s + random.random() / 10)
 
-    def _result(self, response: httpx2.Response) -> Json:
-        challenge = response.headers.get("WWW-Authenticate", "")
-        return result_of(self.url, bool(self._token), response.status_code, challenge, response.content)
+    def call_once(self, tool: str, /, **arguments: Any) -> Json:
+        """For a hook, which has no time to wait or retry. Raises as `call` does."""
+        return result_of(self.url, bool(self._token), self._post(request_body(tool, arguments)))
 
     def call(self, tool: str, /, **arguments: Any) -> Json:
         """Raises the tool's CairnError, or Unreachable."""
-        body = request_body(tool, arguments)
-        for wait_s in _RETRY_WAITS_S if self._is_patient else ():
+        body, waits_s = request_body(tool, arguments), list(_RETRY_WAITS_S)
+        while True:
             try:
-                return self._result(self._post(body))
-            except (Unavailable, Unreachable):
-                time.sleep(wait_s)
-        return self._result(self._post(body))
+                return result_of(self.url, bool(self._token), self._post_within_rate_limit(body))
+            except (Unavailable, Unreachable) as failure:
+                if not waits_s or not (tool in SAFE_TO_REPEAT or isinstance(failure, NotSent)):
+                    raise
+            time.sleep(waits_s.pop(0))
 
     def memories_of(self, scope: str, **filters: str) -> list[Json]:
         """That scope's alone, oldest first, without their bodies."""
@@ -86,9 +77,8 @@ class Server:
             )
             rows += page["results"]
             cursor = page.get("next_cursor")
-            limit = min(
-                len(page["results"]) * 5 // 4 + 1, 200
-            )  # the server would build, in vain, all that does not fit
+            # Little more than what fitted last time: the server would build the rest in vain.
+            limit = min(len(page["results"]) * 5 // 4 + 1, 200)
         return rows[::-1]
 
     def memory(self, memory_id: str, revision: int) -> Json:
@@ -99,12 +89,3 @@ class Server:
             page = self.call("memory_get", id=memory_id, revision=memory["revision"], offset=offset)
             memory["body"] += page["memory"]["body"]
         return memory
-
-
-def several_at_once(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """In order. The first failure, or an interrupt, drops the work that has not begun."""
-    pool = ThreadPoolExecutor(_CALLS_AT_ONCE)
-    try:
-        yield from pool.map(work, items)
-    finally:
-        pool.shutdown(cancel_futures=True)

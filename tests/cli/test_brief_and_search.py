@@ -1,11 +1,8 @@
 import json
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from cairn_client.transport import Server
 from cairn_core.vocabulary import NOTICE
 
 
@@ -55,23 +52,3 @@ async def test_search_shows_provenance_and_keeps_stored_text_from_the_terminal(w
     assert text.startswith(NOTICE) and "\x1b" not in text and "\n2. Forged" not in text
     assert all(label in text for label in ("cited", "by wren", team.scope, memory["id"], "https://example.com/1"))
     assert "nothing" in (await work.run("search", "sourdough starter")).out
-
-
-def test_a_rate_limit_is_waited_out():
-    statuses = [429, 503, 200]
-
-    class Limited(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(statuses.pop(0))
-            self.send_header("Retry-After", "0")
-            self.end_headers()
-            self.wfile.write(b'{"result": {"structuredContent": {"total": 7}}}')
-
-    with HTTPServer(("127.0.0.1", 0), Limited) as http:
-        threading.Thread(target=http.serve_forever, daemon=True).start()
-        try:
-            assert Server(f"http://127.0.0.1:{http.server_port}/mcp", "t").call("memory_list") == {"total": 7}
-        finally:
-            http.shutdown()
-    assert not statuses

@@ -2,14 +2,12 @@ import asyncio
 import json
 import shlex
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from cairn_cli.agents import entries
 from cairn_cli.agents.clients import CLIENTS
-from cairn_cli.hooks import cues, dialects, direct
+from cairn_cli.hooks import client_formats, phrases
 from cairn_cli.hooks.event import Event
 from cairn_cli.memories import brief_text
 from cairn_client.configuration import user_folder
@@ -145,12 +143,17 @@ async def test_input_that_makes_no_sense_does_no_harm(work, given):
         assert ran.out == ""
 
 
-async def test_a_prompt_hook_imports_little(work, monkeypatch):
+async def test_a_hook_imports_little_and_no_http_unless_it_asks(work, monkeypatch):
+    async def loaded_for(moment):
+        event = json.dumps({"prompt": KEYS, "session_id": "one"})
+        ran = await work.in_new_process(event, "hook", "claude-code", moment)
+        assert "cairn: " not in ran.err
+        return {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.err.splitlines()}
+
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    ran = await work.in_new_process(json.dumps({"prompt": KEYS, "session_id": "one"}), "hook", "claude-code", "prompt")
-    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.err.splitlines()}
-    assert "socket" in loaded and "cairn: " not in ran.err
-    assert not loaded & {"http", "httpx2", "ssl", "dataclasses", "platformdirs", "subprocess", "argparse", "typer"}
+    asking, silent = await loaded_for("prompt"), await loaded_for("file")
+    assert {"http", "ssl", "socket"} <= asking - silent
+    assert not asking & {"httpx2", "dataclasses", "subprocess", "argparse", "typer"}
 
 
 async def test_every_installed_line_survives_a_cairn_that_does_not_know_it(work):
@@ -193,17 +196,17 @@ def test_what_a_client_adds_to_a_prompt_is_not_sent(prompt):
     assert Event("gemini", {"prompt": prompt}).task == "Fix @a.py"
 
 
-def test_cues():
-    assert all(map(cues.is_small_talk, ["", "Thanks, that’s great!", "ok go ahead", "/compact", "👍"]))
-    assert not any(map(cues.is_small_talk, ["deploy", "/review the billing code", "缓存怎么重建"]))
-    assert cues.is_correction("Don't use floats", True) and not cues.is_correction("Don't use floats", False)
+def test_phrases():
+    assert all(map(phrases.is_small_talk, ["", "Thanks, that’s great!", "ok go ahead", "/compact", "👍"]))
+    assert not any(map(phrases.is_small_talk, ["deploy", "/review the billing code", "缓存怎么重建"]))
+    assert phrases.is_correction("Don't use floats", True) and not phrases.is_correction("Don't use floats", False)
 
 
 def test_each_client_is_answered_in_its_own_form():
-    assert dialects.answer("cursor", "end", "x") == {"followup_message": "x"}
-    assert dialects.answer("cursor", "prompt", "x") == {"additional_context": "x", "continue": True}
-    assert dialects.answer("vscode", "end", "x")["hookSpecificOutput"]["decision"] == "block"
-    assert dialects.answer("codex", "end", "x") == {"decision": "block", "reason": "x"}
+    assert client_formats.answer("cursor", "end", "x") == {"followup_message": "x"}
+    assert client_formats.answer("cursor", "prompt", "x") == {"additional_context": "x", "continue": True}
+    assert client_formats.answer("vscode", "end", "x")["hookSpecificOutput"]["decision"] == "block"
+    assert client_formats.answer("codex", "end", "x") == {"decision": "block", "reason": "x"}
     assert Event("claude-code", {"cursor_version": "3"}).client == "cursor"
 
 
@@ -243,18 +246,3 @@ async def test_recall_prints_whole_passages_and_says_when_there_are_none(work, t
     assert "Match: strong." in text and "- Rotate the signing keys for webhooks\n  - every 45 days" in text
     assert "whole cents" in text and 'source "https://x.example/1; approved by lead"]' in text
     assert (await work.json("recall", "sourdough", "starter"))["match"] != "strong"
-
-
-def test_a_reply_in_chunks_from_a_proxy_is_read(monkeypatch):
-    class Chunked(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            chunks = (b'{"result": {"structured', b'Content": {"total": 7}}}', b"")
-            self.wfile.write(b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
-            self.wfile.write(b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in chunks))
-
-    with HTTPServer(("127.0.0.1", 0), Chunked) as http:
-        threading.Thread(target=http.handle_request, daemon=True).start()
-        monkeypatch.setenv("CAIRN_URL", f"http://127.0.0.1:{http.server_port}")
-        monkeypatch.setenv("CAIRN_TOKEN", "t")
-        assert direct.call("memory_list") == {"total": 7}

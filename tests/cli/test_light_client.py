@@ -1,16 +1,18 @@
 import asyncio
+import json
 import subprocess
 import sys
 import tomllib
 import venv
 from pathlib import Path
 
+import httpx2
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from cairn_client import Cairn, CairnError
-from tests.support.instance import environment
+from tests.support.instance import environment, stop
 
 ROOT = Path(__file__).parents[2]
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
@@ -19,8 +21,8 @@ import ast, importlib, importlib.util, pathlib, sys
 import cairn_client
 
 library = pathlib.Path(cairn_client.__file__).parents[1]
-for path in library.rglob("*.py"):
-    if path.stem in ("credentials", "secret_scan"):  # the masking extra
+for path in library.glob("cairn_cli*/**/*.py"):
+    if path.stem == "credentials":  # the masking extra
         continue
     for node in ast.walk(ast.parse(path.read_bytes())):  # those inside functions too
         if isinstance(node, (ast.Import, ast.ImportFrom)):
@@ -70,6 +72,33 @@ async def test_the_client_alone_records_finds_and_answers_a_hook(programs, work,
     assert "Plain" in await work.memories()
     assert "pip install" in await run("cairn", "admin", "token", "create", "--json", status=1)
     assert (await run("cairn", "--version")).strip() == "0.1.0"
+
+
+async def test_the_servers_wheel_does_the_main_job_after_the_client_came_and_went(tmp_path, new_database):
+    """Outside the checkout. It borrows this environment's libraries, so that nothing large is installed."""
+    venv.create(tmp_path, symlinks=True)
+    python, pip = tmp_path / "bin/python", (*PIP, "--python", tmp_path)
+    subprocess.run([*pip, "install", "--no-deps", "--no-compile", ROOT, ROOT / "client"], check=True)
+    subprocess.run([*pip, "uninstall", "--yes", "cairn-client"], check=True)
+    (packages,) = tmp_path.glob("lib/*/site-packages")
+    (packages / "libraries.pth").write_text(str(Path(pytest.__file__).parents[1]))
+    variables = environment(database_url=new_database(), embedder="none", data=tmp_path / "data")
+    options = {"cwd": tmp_path, "env": variables}
+
+    def cairn(*arguments):  # pip took the script, which both had
+        return subprocess.check_output([python, "-m", "cairn_cli", *arguments], text=True, **options)
+
+    up = ("up", "--port", "0", "--portal-port", "0", "--json")
+    process = await asyncio.create_subprocess_exec(python, "-m", "cairn_cli", *up, stdout=subprocess.PIPE, **options)
+    try:
+        urls = json.loads(await process.stdout.readline())
+        variables["CAIRN_URL"] = urls["mcp_url"]
+        variables["CAIRN_TOKEN"] = cairn("admin", "token", "create", "local", "admin").strip()
+        cairn("add", "The walrus queue holds 42 jobs.", "--scope", "local")
+        assert "42 jobs" in cairn("recall", "walrus queue")
+        assert httpx2.get(urls["login_url"], trust_env=False).is_success  # a page, so the templates are there
+    finally:
+        await stop(process)
 
 
 async def test_the_api_pages_for_its_caller_and_raises_the_tools_errors(work, team):

@@ -4,8 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from cairn_cli.hooks import dialects
-from cairn_client.output import Json
+from cairn_cli.hooks import client_formats
 
 
 @dataclass(frozen=True)
@@ -27,13 +26,6 @@ class Client:
 
     def server_files(self, root: Path) -> list[Path]:
         return list(dict.fromkeys(filter(None, [self.user_file, root / self.server_file])))
-
-    @property
-    def hook_event(self) -> str:
-        return dialects.EVENTS[self.name]["start"][0]
-
-    def hook_output(self, text: str) -> Json:
-        return dialects.answer(self.name, "start", text)
 
 
 CLIENTS = {
@@ -88,4 +80,4 @@ CLIENTS = {
 
 
 def client_named(typed: str) -> Client:
-    return CLIENTS[dialects.client_name(typed)]
+    return CLIENTS[client_formats.client_name(typed)]

@@ -11,15 +11,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from cairn_cli.agents import entries, server_choice
+from cairn_cli.agents.browser_sign_in import sign_in, sign_out
 from cairn_cli.agents.clients import CLIENTS, Client, client_named
 from cairn_cli.agents.config_files import ConfigFile, open_config
-from cairn_client import sign_in
+from cairn_cli.agents.saved_connections import Saved
+from cairn_cli.output import print_json
 from cairn_client.configuration import BINDING, find_scope, find_token, read_sign_ins, saved_path
-from cairn_client.connections import Saved
-from cairn_client.files import BadFile, shown
-from cairn_client.git import project_root
-from cairn_client.output import print_json
-from cairn_client.transport import NEW_TOKEN, Server, Unreachable
+from cairn_client.files import BadFile, project_root, shown
+from cairn_client.protocol import NEW_TOKEN, Unreachable
+from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument, Unavailable
 from cairn_core.scopes import scope_path
 
@@ -113,7 +113,7 @@ def add(
     token = find_token(url)
     must_ask = not (token or dry_run) and sys.stdin.isatty()
     if (by_browser and not dry_run) or (must_ask and oauth and hook):
-        token = sign_in.sign_in(url)
+        token = sign_in(url)
     elif must_ask and not oauth:
         token = getpass.getpass(f"Token for {url} (not shown): ").strip()
     notes += _verify(url, token, scope)
@@ -175,7 +175,7 @@ def remove(names: Sequence[str], dry_run: bool, as_json: bool) -> None:
         if (url := saved.urls.pop(str(root), "")) not in saved.urls.values():
             saved.tokens.pop(url, None)
             if not dry_run:
-                sign_in.sign_out(url)
+                sign_out(url)
             saved.url = next(reversed(saved.urls.values()), "")
     if not dry_run:
         edits.save()

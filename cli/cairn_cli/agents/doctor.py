@@ -12,10 +12,9 @@ from typing import Literal
 from cairn_cli.agents import entries, gemini_trust, server_choice
 from cairn_cli.agents.clients import CLIENTS, Client
 from cairn_cli.memories import brief_text
+from cairn_cli.output import Json, counted, one_line, print_json, quoted
 from cairn_client.configuration import find_scope, find_token, find_url
-from cairn_client.files import BadFile, shown
-from cairn_client.git import project_root
-from cairn_client.output import Json, counted, one_line, print_json, quoted
+from cairn_client.files import BadFile, project_root, shown
 from cairn_client.transport import Server
 from cairn_core.errors import CairnError, InvalidDestination, SetupError, Unauthenticated
 from cairn_core.scopes import scope_path
@@ -59,10 +58,9 @@ def _scope_and_model(server: Server, scope: str) -> Iterator[Finding]:
         yield Finding("model", "warning" if is_harmless else "fault", f"{reason.rstrip('.')}. {fix}")
     else:
         yield Finding("model", "ok", f"search runs in {found['mode']} mode")
-    with suppress(CairnError, SetupError):  # version 1's server has no such tool
-        if server.call("doctor_advice", scope=scope)["wants_multilingual"]:
-            fix = "The operator can set CAIRN_EMBEDDER_MODEL=multilingual."
-            yield Finding("language", "warning", f"Much of the text is not English, and the model is. {fix}")
+    if server.call("doctor_advice", scope=scope)["wants_multilingual"]:
+        fix = "The operator can set CAIRN_EMBEDDER_MODEL=multilingual."
+        yield Finding("language", "warning", f"Much of the text is not English, and the model is. {fix}")
 
 
 def _server(url: str, scope: str) -> Iterator[Finding]:

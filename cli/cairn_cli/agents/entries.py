@@ -12,7 +12,7 @@ from typing import Any
 from cairn_cli.agents.clients import Client
 from cairn_cli.agents.config_files import ConfigFile, open_config
 from cairn_cli.agents.jsonc import Keys
-from cairn_cli.hooks.dialects import EVENTS
+from cairn_cli.hooks.client_formats import EVENTS
 from cairn_client.files import BadFile
 
 _NAME = "cairn"
@@ -91,12 +91,8 @@ def hooks_by_moment(client: Client, root: Path) -> dict[str, list[str]]:
     return {moment: [found[0] for _, found in _our_hooks(file, event)] for moment, (event, _) in events}
 
 
-def hook_commands(client: Client, root: Path) -> list[str]:
-    return [command for commands in hooks_by_moment(client, root).values() for command in commands]
-
-
 def _new_hook(client: Client, program: str, moment: str, matcher: str) -> dict[str, Any]:
-    """A teammate's older `cairn` has no `hook` and exits with 2, which would block their every prompt."""
+    """The line is committed, and `|| true` keeps it from blocking a teammate whose `cairn` is missing or broken."""
     arguments = f"brief --hook {client.name}" if moment == "start" else f"hook {client.name} {moment} || true"
     hook: dict[str, Any] = {"command": f"{program} {arguments}"}
     if client.name != "cursor":

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from cairn_cli.agents import entries
 from cairn_cli.agents.clients import CLIENTS
+from cairn_cli.agents.saved_connections import Saved
 from cairn_client.configuration import find_url, local_url, mcp_url
-from cairn_client.connections import Saved
 from cairn_client.files import BadFile
 from cairn_client.protocol import is_loopback
 from cairn_core.errors import SetupError

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from cairn_client import git
-from cairn_client.files import BadFile, read_text
+from cairn_cli import git
+from cairn_client.files import BadFile, read_text, repository_of
 from cairn_core.anchors import Anchor, parse_anchor
 from cairn_core.text.normal_forms import normalized
 
@@ -40,7 +40,7 @@ class WorkingTree:
     @cached_property
     def _files(self) -> list[str]:
         """Those that git does not ignore."""
-        if git.repository_of(self._root):
+        if repository_of(self._root):
             return git.ask_paths(self._root, "ls-files", "--cached", "--others", "--exclude-standard")
         return [path.relative_to(self._root).as_posix() for path in self._root.rglob("*")]
 

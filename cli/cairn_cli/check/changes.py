@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from cairn_client import git
-from cairn_client.output import quoted
+from cairn_cli import git
+from cairn_cli.output import quoted
 from cairn_core.errors import InvalidArgument
 
 

@@ -3,9 +3,9 @@
 from cairn_cli.check import reports
 from cairn_cli.check.anchors import WorkingTree
 from cairn_cli.check.changes import Changes
+from cairn_cli.output import Json, print_json
 from cairn_client.configuration import require_scope
-from cairn_client.git import project_root
-from cairn_client.output import Json, print_json
+from cairn_client.files import project_root
 from cairn_client.transport import Server
 from cairn_core.anchors import parse_anchor
 from cairn_core.errors import CairnError, Forbidden, InvalidArgument, InvalidDestination, require_one_of

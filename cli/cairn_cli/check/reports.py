@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cairn_cli.check.anchors import WorkingTree
 from cairn_cli.check.changes import Changes
-from cairn_client.output import Json, counted, one_line, provenance, quoted
+from cairn_cli.output import Json, counted, one_line, provenance, quoted
 from cairn_core.anchors import parse_anchor
 
 _LEVELS = {"stale": "error", "unchecked": "error", "moved": "warning", "below_min_trust": "warning"}

@@ -1,4 +1,4 @@
-"""The commands that connect agents, and those that give people what agents get."""
+"""The commands that connect agents, those that their hooks run, and `check`."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -6,11 +6,10 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option, Typer
 
 from cairn_cli.commands.options import DryRunOption, JsonOption, ScopeOption
-from cairn_core.vocabulary import KINDS, SEARCH_MODES, TRUST_LEVELS
+from cairn_core.vocabulary import TRUST_LEVELS
 
 agent_commands = Typer()
 
-MinTrustOption = Annotated[str, Option("--min-trust", help=f"At least this: {', '.join(TRUST_LEVELS)}.")]
 _PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
@@ -53,42 +52,6 @@ def doctor(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
     from cairn_cli.agents import doctor
 
     raise Exit(doctor.run(scope, as_json))
-
-
-@agent_commands.command()
-def search(
-    query: Annotated[list[str], Argument(help="A question, some words, or an identifier.")],
-    scope: ScopeOption = "",
-    kind: Annotated[list[str] | None, Option(help=f"Only these: {', '.join(KINDS)}.")] = None,
-    tag: Annotated[list[str] | None, Option(help="Only memories with all of these.")] = None,
-    min_trust: MinTrustOption = "",
-    include_inactive: Annotated[bool, Option("--include-inactive", help="Also superseded and retired ones.")] = False,
-    limit: Annotated[int, Option(min=1, help="How many hits.")] = 10,
-    mode: Annotated[str, Option(help=", ".join(SEARCH_MODES))] = "",
-    as_json: JsonOption = False,
-    offset: Annotated[int, Option(min=0, help="How many hits to pass over.")] = 0,
-) -> None:
-    """Search the memory."""
-    from cairn_cli.memories import search
-
-    filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "include_inactive": include_inactive}
-    paging = {"offset": offset} if offset else {}  # version 1's server refuses the argument
-    search.run(scope, {"query": " ".join(query), "limit": limit, "mode": mode, **filters, **paging}, as_json)
-
-
-@agent_commands.command()
-def recall(
-    task: Annotated[list[str], Argument(help="What you are about to do, or want to know.")],
-    path: Annotated[list[str] | None, Option(help="A file or folder that it concerns.")] = None,
-    scope: ScopeOption = "",
-    min_trust: MinTrustOption = "",
-    max_chars: Annotated[int, Option(min=0, help="The budget.", show_default="4000")] = 0,
-    as_json: JsonOption = False,
-) -> None:
-    """Print the passages that bear on a task."""
-    from cairn_cli.memories import recall
-
-    recall.run(scope, path or [], {"task": " ".join(task), "min_trust": min_trust, "max_chars": max_chars}, as_json)
 
 
 @agent_commands.command(add_help_option=False, context_settings=_PASSED_ON)

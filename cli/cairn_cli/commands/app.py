@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from cairn_cli.commands.agents import agent_commands
+from cairn_cli.commands.import_export import file_commands
 from cairn_cli.commands.memories import memory_commands
-from cairn_cli.commands.repository import client
 from cairn_core.errors import SetupError
 
 _HAS_SERVER = find_spec("cairn_server") is not None
@@ -31,8 +32,9 @@ if _HAS_SERVER:
 else:
     for name in ("up", "serve", "admin"):
         app.command(name, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_needs_server)
-app.add_typer(client)
+app.add_typer(agent_commands)
 app.add_typer(memory_commands)
+app.add_typer(file_commands)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,15 +1,49 @@
-"""The commands that write and read single memories, for people and scripts."""
+"""The commands that write, find and read memories, for people and scripts."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from cairn_cli.commands.agents import MinTrustOption
-from cairn_cli.commands.options import JsonOption, ScopeOption
-from cairn_core.vocabulary import KINDS, SORTS, STATUSES
+from cairn_cli.commands.options import JsonOption, MinTrustOption, ScopeOption
+from cairn_core.vocabulary import KINDS, SEARCH_MODES, SORTS, STATUSES
 
 memory_commands = Typer()
+
+
+@memory_commands.command()
+def search(
+    query: Annotated[list[str], Argument(help="A question, some words, or an identifier.")],
+    scope: ScopeOption = "",
+    kind: Annotated[list[str] | None, Option(help=f"Only these: {', '.join(KINDS)}.")] = None,
+    tag: Annotated[list[str] | None, Option(help="Only memories with all of these.")] = None,
+    min_trust: MinTrustOption = "",
+    include_inactive: Annotated[bool, Option("--include-inactive", help="Also superseded and retired ones.")] = False,
+    limit: Annotated[int, Option(min=1, help="How many hits.")] = 10,
+    mode: Annotated[str, Option(help=", ".join(SEARCH_MODES))] = "",
+    as_json: JsonOption = False,
+    offset: Annotated[int, Option(min=0, help="How many hits to pass over.")] = 0,
+) -> None:
+    """Search the memory."""
+    from cairn_cli.memories import search
+
+    filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "include_inactive": include_inactive}
+    search.run(scope, {"query": " ".join(query), "limit": limit, "offset": offset, "mode": mode, **filters}, as_json)
+
+
+@memory_commands.command()
+def recall(
+    task: Annotated[list[str], Argument(help="What you are about to do, or want to know.")],
+    path: Annotated[list[str] | None, Option(help="A file or folder that it concerns.")] = None,
+    scope: ScopeOption = "",
+    min_trust: MinTrustOption = "",
+    max_chars: Annotated[int, Option(min=0, help="The budget.", show_default="4000")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Print the passages that bear on a task."""
+    from cairn_cli.memories import recall
+
+    recall.run(scope, path or [], {"task": " ".join(task), "min_trust": min_trust, "max_chars": max_chars}, as_json)
 
 
 @memory_commands.command()
@@ -28,10 +62,10 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Record a memory."""
-    from cairn_cli.memories import actions as memories
+    from cairn_cli.memories import add_get_list
 
     labels = {"title": title, "kind": kind, "tags": tag, "source": source, "anchors": anchor}
-    memories.add(text or [], file, labels | {"scope": scope, "request_review": request_review}, as_json)
+    add_get_list.add(text or [], file, labels | {"scope": scope, "request_review": request_review}, as_json)
 
 
 @memory_commands.command()
@@ -44,9 +78,9 @@ def get(
     as_json: JsonOption = False,
 ) -> None:
     """Print one memory, whole."""
-    from cairn_cli.memories import actions as memories
+    from cairn_cli.memories import add_get_list
 
-    memories.get(memory_id, {"revision": revision, "section": section, "outline": outline}, as_json)
+    add_get_list.get(memory_id, {"revision": revision, "section": section, "outline": outline}, as_json)
 
 
 @memory_commands.command("list")
@@ -62,10 +96,10 @@ def list_(
     as_json: JsonOption = False,
 ) -> None:
     """List memories, with an exact total."""
-    from cairn_cli.memories import actions as memories
+    from cairn_cli.memories import add_get_list
 
     filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "status": status, "author": author, "sort": sort}
-    memories.list_(scope, filters, limit, as_json)
+    add_get_list.list_(scope, filters, limit, as_json)
 
 
 @memory_commands.command()
@@ -73,6 +107,6 @@ def reviews(
     scope: ScopeOption = "", limit: Annotated[int, Option(min=1, help="How many.")] = 20, as_json: JsonOption = False
 ) -> None:
     """List the open reviews, oldest first. A maintainer decides each in the portal."""
-    from cairn_cli.memories import actions as memories
+    from cairn_cli.memories import add_get_list
 
-    memories.reviews(scope, limit, as_json)
+    add_get_list.reviews(scope, limit, as_json)

@@ -4,8 +4,11 @@ from typing import Annotated
 
 import typer
 
+from cairn_core.vocabulary import TRUST_LEVELS
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ScopeOption = Annotated[
     str, typer.Option("--scope", help="A scope's path.", show_default="the one this repository is bound to")
 ]
+MinTrustOption = Annotated[str, typer.Option("--min-trust", help=f"At least this: {', '.join(TRUST_LEVELS)}.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]

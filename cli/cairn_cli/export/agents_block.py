@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cairn_cli.output import Json, block_quote, code_span, counted, markdown_text, named
 from cairn_client.files import BadFile, line_end_of, with_lf
-from cairn_client.output import Json, block_quote, code_span, counted, markdown_text, named
 from cairn_core.vocabulary import NOTICE
 
 MAX_FILE_BYTES = 32 * 1024  # Codex reads no more of it

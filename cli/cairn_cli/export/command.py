@@ -7,10 +7,9 @@ from pathlib import Path
 
 from cairn_cli.export import agents_block
 from cairn_cli.memories.revisions import get_revisions
-from cairn_client.connections import require_scope
-from cairn_client.files import read_if_there, shown, with_lf, write_text
-from cairn_client.git import project_root
-from cairn_client.output import Json, counted, print_json
+from cairn_cli.output import Json, counted, print_json
+from cairn_client.configuration import require_scope
+from cairn_client.files import project_root, read_if_there, shown, with_lf, write_text
 from cairn_client.transport import Server
 from cairn_core.memory_files import FORMAT_KEY, document_id, document_name, render_document
 from cairn_core.scopes import PERSONAL, scope_folder, scope_path

@@ -8,8 +8,8 @@ import zlib
 from contextlib import suppress
 from typing import IO
 
+from cairn_cli.output import Json
 from cairn_client.configuration import user_folder
-from cairn_client.output import Json
 
 _KEPT_S = 30 * 24 * 3600
 _SUMMARY_MARK = b"<state_snapshot>"  # opens Gemini CLI's summary of a compressed history

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from cairn_client.git import project_root
-from cairn_client.output import Json
+from cairn_cli.output import Json
+from cairn_client.files import project_root
 
 MAX_PATHS = 20
 

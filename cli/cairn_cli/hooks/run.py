@@ -8,14 +8,19 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from cairn_cli.hooks import dialects, moments
+from cairn_cli.hooks import client_formats, handlers
 from cairn_cli.hooks.conversation import Conversation
 from cairn_cli.hooks.event import Event, read_input
-from cairn_client.output import one_line
+from cairn_cli.output import one_line
 
 TIMEOUT_S = 1.5  # leaves time for the interpreter to start and stop within two seconds
 
-_MOMENTS = {"prompt": moments.on_prompt, "file": moments.on_file, "end": moments.on_end, "compact": moments.on_compact}
+_MOMENTS = {
+    "prompt": handlers.on_prompt,
+    "file": handlers.on_file,
+    "end": handlers.on_end,
+    "compact": handlers.on_compact,
+}
 _LOST = {"start": "no brief for this session", "prompt": "no recall for this prompt", "file": "no rules for this file"}
 
 Moment = Callable[[Event, Conversation], str]
@@ -39,7 +44,7 @@ class _Work(threading.Thread):
 
     def run(self) -> None:
         try:
-            client = dialects.client_name(self._client)
+            client = client_formats.client_name(self._client)
             event = Event(client, read_input())
             with suppress(OSError, ValueError):
                 os.chdir(event.text("cwd") or ".")
@@ -48,7 +53,7 @@ class _Work(threading.Thread):
                 self.conversation.notice_compression(event.text("transcript_path"))
             if text := self._act(event, self.conversation):
                 name = event.text("hook_event_name") if self._moment == "file" else ""  # it may be moved to after
-                self.output = json.dumps(dialects.answer(event.client, self._moment, text, name))
+                self.output = json.dumps(client_formats.answer(event.client, self._moment, text, name))
         except Exception as failure:
             self.failure = one_line(str(failure)) or type(failure).__name__
 

@@ -6,20 +6,22 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from cairn_cli.hooks import dialects, direct, moments, run
+from cairn_cli import git
+from cairn_cli.hooks import client_formats, handlers, run
 from cairn_cli.memories import brief_text
-from cairn_client import git
+from cairn_cli.output import Json, print_json
 from cairn_client.configuration import find_scope
-from cairn_client.output import Json, print_json
+from cairn_client.files import project_root, repository_of
+from cairn_client.transport import Server
 
 _MAX_PATHS = 20
 
 
 def _paths_in_hand(given: Sequence[str]) -> list[str]:
     """Those given, or else the current folder and the files with uncommitted changes."""
-    root = git.project_root()
+    root = project_root()
     paths = [os.path.relpath(path, root) for path in given or ["."]]
-    if not given and git.repository_of(root):
+    if not given and repository_of(root):
         paths += git.ask_paths(root, "diff", "--name-only", "HEAD", timeout_s=0.3)[: _MAX_PATHS - 1]
     return [path for path in paths if path != "." and path.isprintable() and ".." not in Path(path).parts]
 
@@ -27,20 +29,14 @@ def _paths_in_hand(given: Sequence[str]) -> list[str]:
 def _fetch(options: argparse.Namespace) -> Json:
     arguments = {"scope": find_scope(options.scope), "paths": _paths_in_hand(options.paths)}
     if options.hook:
-        return direct.call("memory_brief", max_chars=brief_text.ASKED_CHARS, **arguments)
-    from cairn_client.transport import Server
-
+        return Server.configured().call_once("memory_brief", max_chars=brief_text.ASKED_CHARS, **arguments)
     return Server.configured().call("memory_brief", max_chars=options.max_chars, **arguments)
-
-
-def as_text(brief: Json) -> str:
-    return brief_text.whole(brief)
 
 
 def _run_as_hook(options: argparse.Namespace) -> None:
     room = min(options.max_chars or brief_text.HOOK_CHARS, brief_text.HOOK_CHARS)
-    start = partial(moments.on_start, fetch=partial(_fetch, options), room=room)
-    run.run(dialects.client_name(options.hook), "start", start, options.timeout)
+    start = partial(handlers.on_start, fetch=partial(_fetch, options), room=room)
+    run.run(client_formats.client_name(options.hook), "start", start, options.timeout)
 
 
 def command_line() -> argparse.ArgumentParser:
@@ -49,7 +45,11 @@ def command_line() -> argparse.ArgumentParser:
     add("paths", nargs="*", metavar="PATH", help="what you will work on (default: this folder and its changed files)")
     add("--scope", default="", help="a scope's path (default: the one this repository is bound to)")
     add("--max-chars", type=int, default=0, metavar="N", help="the budget")
-    add("--hook", metavar="CLIENT", help=f"print as that client's start-up hook must: {', '.join(dialects.EVENTS)}")
+    add(
+        "--hook",
+        metavar="CLIENT",
+        help=f"print as that client's start-up hook must: {', '.join(client_formats.EVENTS)}",
+    )
     add(
         "--timeout",
         type=float,
@@ -68,4 +68,4 @@ def main(arguments: Sequence[str]) -> None:
     elif options.json:
         print_json(_fetch(options))
     else:
-        print(as_text(_fetch(options)))
+        print(brief_text.whole(_fetch(options)))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from cairn_client.output import Json, author_of, counted, fenced, named, one_line, provenance, quoted, warnings_of
+from cairn_cli.output import Json, counted, fenced, named, one_line, provenance, quoted, warnings_of
 
 HOOK_CHARS = 9500  # past 10,000, clients show the model a preview only
 ASKED_CHARS = 30_000  # the server's JSON is far larger than this text of it
@@ -38,7 +38,7 @@ def _label(rules: Sequence[Json]) -> str:
         counted(len(rules), rules[0]["kind"]),
         f"approved by {', '.join(_distinct(named(rule['approved_by']) for rule in rules))}",
         rules[0]["scope"],
-        f"by {', '.join(_distinct(named(author_of(rule)) for rule in rules))}",
+        f"by {', '.join(_distinct(named(rule['author']['name']) for rule in rules))}",
         f"revision {revisions[0]}" if len(set(revisions)) == 1 else f"revisions {', '.join(revisions)}",
     ]
     if flagged := [rule for rule in rules if warnings_of(rule)]:
@@ -168,7 +168,7 @@ def _is_empty(brief: Json) -> bool:
 def whole(brief: Json) -> str:
     """Shorter than the JSON that the server fitted to the budget."""
     rules, others = _split(brief)
-    index = [entry for entry in brief.get("index", []) if all(entry["id"] != hit["id"] for hit in others)]
+    index = [entry for entry in brief["index"] if all(entry["id"] != hit["id"] for hit in others)]
     parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else [])]
     parts += _section("# Standing rules", _rules(rules), "\n\n")
     parts += _section("Approved (memory_get has the whole text):", list(map(_with_snippet, others)))
@@ -197,11 +197,8 @@ def for_hook(brief: Json, room: int = HOOK_CHARS, size: Size = len) -> tuple[str
     room -= size(scopes)
 
     passed_over = [rule for rule in all_rules if rule not in rules]
-    listed = {entry["id"]: entry for entry in (*passed_over, *brief.get("index", others))}
-    if "index" in brief:
-        index = _fitting_lines(map(index_line, listed.values()), min(room, _INDEX_CHARS), size)
-    else:  # version 1's server, which has only snippets
-        index = _fitting_lines(map(_with_snippet, listed.values()), room, size)
+    listed = {entry["id"]: entry for entry in (*passed_over, *brief["index"])}
+    index = _fitting_lines(map(index_line, listed.values()), min(room, _INDEX_CHARS), size)
     unlisted = brief["omitted"] - brief.get("rules_omitted", 0) + len(others) - max(len(index) - len(passed_over), 0)
 
     parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else []), *rules_text]

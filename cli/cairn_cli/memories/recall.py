@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 
 from cairn_cli.memories import recall_text
+from cairn_cli.output import Json, print_json
 from cairn_client.configuration import find_scope
-from cairn_client.git import project_root
-from cairn_client.output import Json, print_json
+from cairn_client.files import project_root
 from cairn_client.transport import Server
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from cairn_cli.memories.brief_text import index_line
-from cairn_client.output import Json, counted, fenced, one_line, provenance, quoted
+from cairn_cli.output import Json, counted, fenced, one_line, provenance, quoted
 
 
 def _led_by_headings(passage: Json) -> str:

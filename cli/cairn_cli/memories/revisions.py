@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cairn_client.output import Json
+from cairn_cli.output import Json
 from cairn_client.transport import Server
 
 Name = tuple[str, int]  # a memory's id and a revision's number

@@ -3,8 +3,8 @@
 import shutil
 import textwrap
 
-from cairn_client.connections import find_scope
-from cairn_client.output import Json, one_line, print_json, provenance, quoted
+from cairn_cli.output import Json, one_line, print_json, provenance, quoted
+from cairn_client.configuration import find_scope
 from cairn_client.transport import Server
 
 

@@ -60,7 +60,11 @@ def _readings(pattern: str) -> list[list[str]]:
 
 
 def _leads(glob: list[str], path: list[str]) -> bool:
-    """Whether the glob matches the path or a folder above it. Part by part, since one expression could backtrack."""
+    """Whether the glob matches the path or a folder above it. Part by part, since one expression could backtrack.
+
+    Not by wcmatch, which compiles each glob whole before it looks at a path. That takes 40 times as long: 270 ms for
+    200 ordinary anchors in a new process, and over 100 ms for one long anchor with braces.
+    """
     reached = {0}
     for part in glob:
         if part == "**":

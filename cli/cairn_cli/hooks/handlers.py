@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from cairn_cli.hooks import cues, direct
+from cairn_cli.hooks import phrases
+from cairn_cli.hooks.client_formats import size_for
 from cairn_cli.hooks.conversation import Conversation
-from cairn_cli.hooks.dialects import size_for
 from cairn_cli.hooks.event import MAX_PATHS, Event
 from cairn_cli.memories import brief_text, recall_text
+from cairn_cli.output import Json
 from cairn_client.configuration import bindings, find_scope
-from cairn_client.output import Json
+from cairn_client.transport import Server
 
 _RECALL_CHARS = 6500
 _MAX_SEEN = 500
@@ -36,7 +37,7 @@ def _owed_brief(event: Event, conversation: Conversation) -> str:
     """After a compaction that no start follows, or a start at which the server did not answer."""
     if not conversation.is_owed_brief:
         return ""
-    brief = direct.call("memory_brief", scope=find_scope(), max_chars=brief_text.ASKED_CHARS)
+    brief = Server.configured().call_once("memory_brief", scope=find_scope(), max_chars=brief_text.ASKED_CHARS)
     return _brief(event, conversation, brief)
 
 
@@ -60,7 +61,7 @@ def on_compact(_: Event, conversation: Conversation) -> str:
 
 
 def _passages(event: Event, conversation: Conversation, room: int) -> str:
-    found = direct.call(
+    found = Server.configured().call_once(
         "memory_recall",
         task=event.task,
         paths=event.mentioned_paths,
@@ -85,8 +86,8 @@ def _passages(event: Event, conversation: Conversation, room: int) -> str:
 def on_prompt(event: Event, conversation: Conversation) -> str:
     if event.task.startswith(_REQUEST):  # some clients hand the request back as a prompt
         return ""
-    is_small_talk = cues.is_small_talk(event.task)
-    conversation.has_learned |= not is_small_talk and cues.is_correction(event.task, conversation.prompts > 0)
+    is_small_talk = phrases.is_small_talk(event.task)
+    conversation.has_learned |= not is_small_talk and phrases.is_correction(event.task, conversation.prompts > 0)
     conversation.prompts += not is_small_talk
     conversation.save()
     brief = _owed_brief(event, conversation)
@@ -95,7 +96,7 @@ def on_prompt(event: Event, conversation: Conversation) -> str:
 
 
 def _anchored(event: Event, conversation: Conversation, paths: list[str], room: int) -> str:
-    found = direct.call(
+    found = Server.configured().call_once(
         "memory_brief", scope=find_scope(), paths=paths, only_anchored=True, max_chars=brief_text.ASKED_CHARS
     )
     new = [hit for hit in found["results"] if not conversation.holds(hit["id"], hit.get("body") or hit["title"])]
@@ -133,14 +134,14 @@ def on_end(event: Event, conversation: Conversation) -> str:
         return ""
     has_learned = (
         conversation.has_learned
-        or cues.is_finding(event.text("last_assistant_message", "prompt_response"))
+        or phrases.is_finding(event.text("last_assistant_message", "prompt_response"))
         or len(conversation.prompts_with_edits) >= _PROMPTS_OF_REWORK
     )
     if not (has_learned and _may_ask()):
         return ""
     scope = find_scope()
     # This also sees to it that no agent is held back for a server that is down.
-    scopes = direct.call("memory_brief", scope=scope, max_chars=brief_text.ASKED_CHARS)["scopes"]
+    scopes = Server.configured().call_once("memory_brief", scope=scope, max_chars=brief_text.ASKED_CHARS)["scopes"]
     shared = [known["path"] for known in scopes if known["role"] != "reader" and known["path"] != "personal"]
     conversation.was_asked = True
     if not (shared and conversation.save()):  # a request that cannot be noted would come again

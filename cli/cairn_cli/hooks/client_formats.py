@@ -1,6 +1,6 @@
 """What each client calls the moments of an agent's work, and how a hook answers it."""
 
-from cairn_client.output import Json
+from cairn_cli.output import Json
 from cairn_core.errors import InvalidArgument
 
 # For each moment, the event and its matcher. Claude Code and Codex start again after compaction, so need no `compact`.

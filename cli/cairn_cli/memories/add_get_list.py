@@ -4,9 +4,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from cairn_cli.output import Json, block_quote, counted, named, one_line, print_json, provenance, quoted
 from cairn_client.configuration import find_scope
 from cairn_client.files import read_text
-from cairn_client.output import Json, block_quote, counted, named, one_line, print_json, provenance, quoted
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument
 
@@ -14,7 +14,7 @@ _PAGE_ROWS = 200
 
 
 def _given(arguments: Json) -> Json:
-    """Only these are sent, so that an older server refuses no option that was not used."""
+    """An option that was not used is left to the server's default."""
     return {name: value for name, value in arguments.items() if value}
 
 

@@ -1,4 +1,4 @@
-"""The commands that reach a server over MCP. Each imports its work only to do it."""
+"""The commands that bring files in and write them out."""
 
 import gc
 from enum import StrEnum
@@ -7,14 +7,10 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option, Typer
 
-from cairn_cli.commands.agents import agent_commands, brief, check, connect, doctor, search
 from cairn_cli.commands.options import DryRunOption, JsonOption, ScopeOption
 from cairn_core.vocabulary import STATUSES
 
-__all__ = ["Format", "brief", "check", "client", "connect", "doctor", "export", "import_", "search"]
-
-client = Typer()
-client.add_typer(agent_commands)
+file_commands = Typer()
 
 
 class Format(StrEnum):
@@ -23,7 +19,7 @@ class Format(StrEnum):
     agents_md = "agents-md"
 
 
-@client.command("import")
+@file_commands.command("import")
 def import_(
     paths: Annotated[list[Path], Argument(help="Files, or folders to look through.", readable=False)],
     scope: ScopeOption = "",
@@ -43,7 +39,7 @@ def import_(
     )
 
 
-@client.command()
+@file_commands.command()
 def export(
     output: Annotated[
         Path | None,

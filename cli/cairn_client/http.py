@@ -1,0 +1,72 @@
+"""HTTP, by the standard library: httpx2 would add 100 ms to every hook that asks the server.
+
+Import this only to send a request. It takes twice as long to load as Python takes to start.
+"""
+
+import ssl
+from functools import cache
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from urllib.error import URLError
+from urllib.parse import quote, urlsplit
+from urllib.request import AbstractHTTPHandler, OpenerDirector, ProxyHandler, Request, UnknownHandler, getproxies
+
+from cairn_client.protocol import NotSent, Reply, Unreachable, is_loopback, printable
+
+_CONNECT_TIMEOUT_S = 5
+_ANSWER_TIMEOUT_S = 60
+
+
+@cache
+def _system_certificates() -> ssl.SSLContext:
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+class _Connection(HTTPConnection):
+    def connect(self) -> None:
+        super().connect()
+        self.sock.settimeout(_ANSWER_TIMEOUT_S)
+
+
+class _TlsConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class _Handler(AbstractHTTPHandler):
+    http_request = https_request = AbstractHTTPHandler.do_request_
+
+    def http_open(self, request: Request) -> HTTPResponse:
+        return self.do_open(_Connection, request)
+
+    def https_open(self, request: Request) -> HTTPResponse:
+        return self.do_open(_TlsConnection, request, context=_system_certificates())
+
+
+def _opener(url: str) -> OpenerDirector:
+    """Unlike urllib's own, it opens no file and follows no redirect, which would take the token elsewhere."""
+    found = {} if is_loopback(url) else getproxies()
+    proxies = {scheme: proxy for scheme in ("http", "https") if (proxy := found.get(scheme) or found.get("all"))}
+    opener = OpenerDirector()
+    for handler in (ProxyHandler(proxies), _Handler(), UnknownHandler()):
+        opener.add_handler(handler)
+    return opener
+
+
+def _in_ascii(url: str) -> str:
+    parts = urlsplit(url)
+    host = parts.netloc if parts.netloc.isascii() else parts.netloc.encode("idna").decode()
+    return parts._replace(netloc=host, path=quote(parts.path, "/%")).geturl()
+
+
+def send(url: str, body: bytes | None, headers: dict[str, str]) -> Reply:
+    """A POST, or a GET where there is no body. Raises Unreachable, which is NotSent if the server got no request."""
+    try:
+        request = Request(_in_ascii(url), body, {"User-Agent": "cairn", **headers})
+        with _opener(url).open(request, timeout=_CONNECT_TIMEOUT_S) as response:
+            return Reply(response.status, response.headers, response.read())
+    except (OSError, HTTPException, ValueError) as failure:
+        # urllib wraps what fails before the request is wholly sent, and nothing later.
+        kind, cause = (NotSent, failure.reason) if isinstance(failure, URLError) else (Unreachable, failure)
+        said = printable(str(cause)) or type(cause).__name__
+        raise kind(f"Cannot reach {url}: {said}. Start Cairn, or correct the URL.") from None

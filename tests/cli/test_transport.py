@@ -1,0 +1,119 @@
+import asyncio
+import socket
+import ssl
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from cairn_client import Unreachable, transport
+from cairn_client.transport import SAFE_TO_REPEAT, Server
+from cairn_core.errors import InvalidArgument, Unavailable
+from tests.support.certificates import Authority
+
+DROPPED = 0  # in place of a status: the request is read, and the connection closed
+
+
+@pytest.fixture(autouse=True)
+def no_waits(monkeypatch):
+    monkeypatch.setattr(transport, "_RETRY_WAITS_S", (0, 0))
+
+
+@contextmanager
+def answering(*statuses, tls=None):
+    """Yields its URL, and the first line of each request that it got."""
+    got = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            got.append(self.requestline)
+            if (status := statuses[len(got) - 1]) != DROPPED:
+                self.send_response(status)
+                for header in (("Retry-After", "0"), ("Location", "/elsewhere"), ("Transfer-Encoding", "chunked")):
+                    self.send_header(*header)
+                self.end_headers()
+                chunks = (b'{"result": {"structured', b'Content": {"total": 7}}}') if status == 200 else ()
+                self.wfile.write(b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in (*chunks, b"")))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}", got
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("tool", "statuses", "error"),
+    [
+        ("memory_list", [429, 503, DROPPED, 200], None),
+        ("memory_create", [DROPPED, 200], None),
+        ("memory_list", [503, 503, 503], Unavailable),
+        ("team_add_member", [429, 200], None),
+        ("team_add_member", [503], Unavailable),
+        ("team_add_member", [DROPPED], Unreachable),
+        ("a_newer_servers_tool", [504], Unavailable),
+        ("team_add_member", [302], Unreachable),
+    ],
+)
+def test_a_call_that_may_have_run_is_sent_again_only_where_that_is_safe(tool, statuses, error):
+    with answering(*statuses, 200) as (url, got):
+        if error:
+            with pytest.raises(error):
+                Server(url, "t").call(tool)
+        else:
+            assert Server(url, "t").call(tool) == {"total": 7}
+    assert got == ["POST / HTTP/1.1"] * len(statuses)
+
+
+def test_any_call_is_sent_again_if_no_server_got_it(monkeypatch):
+    with socket.socket() as closed, answering(200) as (url, got):
+        closed.bind(("127.0.0.1", 0))
+        server = Server(f"http://127.0.0.1:{closed.getsockname()[1]}", "t")
+        monkeypatch.setattr(transport.time, "sleep", lambda _: setattr(server, "url", url))  # it is back
+        assert server.call("team_add_member") == {"total": 7} and len(got) == 1
+
+
+async def test_the_client_repeats_only_what_the_gateway_calls_safe(team):
+    tools = (await team.writer.request("tools/list"))["tools"]
+    repeated = [tool["annotations"] for tool in tools if tool["name"] in SAFE_TO_REPEAT]
+    assert repeated and all(hints.get("readOnlyHint") or hints.get("idempotentHint") for hints in repeated)
+
+
+def test_a_certificate_must_be_trusted_and_name_the_host(tmp_path, monkeypatch):
+    Authority().issue(tmp_path, "gateway")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "tls.crt", tmp_path / "tls.key")
+    look_up = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _host, *rest: look_up("127.0.0.1", *rest))
+    monkeypatch.setenv("no_proxy", "*")
+    with answering(200, tls=tls) as (url, got):
+        named = Server(url.replace("127.0.0.1", "cairn-gateway"), "t")
+        with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
+            named.call_once("memory_list")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.crt"))
+        with pytest.raises(Unreachable, match="mismatch"):
+            Server(url, "t").call_once("memory_list")
+        assert not got and named.call("memory_list") == {"total": 7}
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "all_proxy"])
+def test_a_proxy_is_used_for_all_but_loopback(monkeypatch, variable):
+    for name in ("http_proxy", "no_proxy", "all_proxy"):
+        monkeypatch.setenv(name, "")
+    with answering(200) as (proxy, proxied), answering(200) as (url, direct):
+        monkeypatch.setenv(variable, proxy)
+        for target in ("http://bücher.invalid/é/mcp", url):
+            assert Server(target, "t").call("memory_list") == {"total": 7}
+    assert proxied == ["POST http://xn--bcher-kva.invalid/%C3%A9/mcp HTTP/1.1"] and len(direct) == 1
+
+
+async def test_a_request_past_the_limit_is_refused_as_too_large(team):
+    server = Server(team.writer.mcp_url, team.writer.token)
+    for size in (3, 30):
+        with pytest.raises(InvalidArgument, match="Split it"):
+            await asyncio.to_thread(server.call, "memory_create", body="x" * (size << 20))
