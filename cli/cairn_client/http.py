@@ -4,8 +4,10 @@ Import this only to send a request. It takes twice as long to load as Python tak
 """
 
 import ssl
+from contextlib import suppress
 from functools import cache
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from typing import Any
 from urllib.error import URLError
 from urllib.parse import quote, urlsplit
 from urllib.request import AbstractHTTPHandler, OpenerDirector, ProxyHandler, Request, UnknownHandler, getproxies
@@ -24,9 +26,11 @@ def _system_certificates() -> ssl.SSLContext:
 
 
 class _Connection(HTTPConnection):
-    def connect(self) -> None:
-        super().connect()
+    def request(self, *arguments: Any, **options: Any) -> None:
+        self.connect()
         self.sock.settimeout(_ANSWER_TIMEOUT_S)
+        with suppress(ConnectionError, ssl.SSLEOFError):  # a server may answer 413 and close before it has read all
+            super().request(*arguments, **options)
 
 
 class _TlsConnection(_Connection, HTTPSConnection):
