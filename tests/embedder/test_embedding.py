@@ -9,7 +9,7 @@ import pytest
 from cairn_db.operator import status
 from tests.support.clients import eventually
 from tests.support.instance import CAIRN, environment, new_team, reaching, running_instance, stop
-from tests.support.model_server import API_KEY, model_server
+from tests.support.model_server import model_server
 from tools.processes import free_port
 
 
@@ -162,42 +162,3 @@ async def test_e4_a_model_that_is_still_loading_blocks_nothing(tmp_path, new_dat
                 assert "degraded" not in await agent.search(query="written")
         finally:
             await stop(process)
-
-
-async def test_without_the_model_cairn_runs_in_text_mode(tmp_path, new_database):
-    async with running_instance(tmp_path / "data", new_database(), embedder_model=tmp_path) as cairn:
-        agent = await (await cairn.org()).user("offline")
-        memory = await agent.write("Found by its words.")
-        found = await agent.search(query="words", mode="precise")
-        assert (found["results"][0]["id"], found["mode"]) == (memory["id"], "text")
-        assert "tokenizer.json" in found["degraded"]
-        assert "degraded" not in await agent.search(query="words", mode="text")
-        await agent.write("## One\n\nCut without a model.\n\n## Two\n\nThis too.")
-        assert len(await eventually(lambda: cairn.sql("SELECT FROM passages"))) == 2
-
-
-async def test_e1_the_old_model_answers_until_the_new_one_is_complete(tmp_path, new_database):
-    url = new_database()
-    async with running_instance(tmp_path / "data", url) as cairn:
-        agent = await (await cairn.org()).user("dev")
-        memory = await agent.write("Automobiles park behind the warehouse.")
-        await cairn.embedded()
-
-    async def dimensions():
-        return {row["size"] for row in await cairn.sql("SELECT vector_dims(embedding) AS size FROM vectors")}
-
-    async with model_server(holds="Automobiles") as server:
-        server.answering.clear()
-        settings = {"embedder": "openai", "openai_url": f"{server.url}/v1", "openai_api_key": API_KEY}
-        async with running_instance(tmp_path / "data", url, **settings) as cairn:
-            agent = cairn.agent(agent.token)
-            assert await eventually(lambda: agent.found("where do cars go", mode="vector")) == [memory["id"]]
-            assert "degraded" not in await agent.search(query="cars")
-            assert (await dimensions(), (await status.status(cairn.db))["embedding_backlog"]) == ({384}, 1)
-
-            server.answering.set()
-            await cairn.embedded()
-            assert await dimensions() == {768}
-            found = await agent.search(query="behind the warehouse", mode="vector")
-            assert (found["results"][0]["id"], found.get("degraded")) == (memory["id"], None)
-            assert "behind the warehouse" in server.texts

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cairn_core.errors import Unavailable
+from cairn_db.operator import status
 from cairn_embedder import policy
 from cairn_embedder.models.downloads import model_file
 from cairn_embedder.models.encoder import TooLong
@@ -90,24 +91,61 @@ async def test_a_400_means_too_long_only_if_a_short_text_passes(key, error, sayi
         await encoder.close()
 
 
-async def test_pooling_is_part_of_a_models_identity_and_an_install_keeps_its_model(tmp_path, new_database):
-    url, folder = new_database(), folder_of(tmp_path)
+async def vectors(cairn):
+    return await cairn.sql(
+        "SELECT spec, embedding::text, vector_dims(embedding) AS size FROM vectors JOIN models ON id = model_id"
+        " WHERE passage IS NULL"
+    )
 
-    async def vectors():
-        return await cairn.sql("SELECT spec, embedding::text FROM vectors JOIN models ON id = model_id")
 
-    async with running_instance(tmp_path / "data", url, embedder_model=folder) as cairn:
+async def check_text_mode(cairn, agent, memory):
+    found = await agent.search(query="warehouse", mode="precise")
+    assert (found["results"][0]["id"], found["mode"]) == (memory["id"], "text")
+    assert "tokenizer.json" in found["degraded"]
+    assert "degraded" not in await agent.search(query="warehouse", mode="text")
+    await agent.write("## One\n\nCut without a model.\n\n## Two\n\nThis too.")
+    assert len(await eventually(lambda: cairn.sql("SELECT FROM passages"))) == 2
+
+
+async def check_the_old_model_answers_until_the_new_one_is_complete(cairn, agent, memory, server):
+    assert (await eventually(lambda: agent.found("automobiles park", mode="vector")))[0] == memory["id"]
+    assert "degraded" not in await agent.search(query="cars")
+    assert [row["size"] for row in await vectors(cairn)] == [384]
+    assert (await status.status(cairn.db))["embedding_backlog"] > 0
+
+    server.answering.set()
+    await cairn.embedded()
+    assert await cairn.sql("SELECT DISTINCT vector_dims(embedding) AS size FROM vectors") == [{"size": 768}]
+    found = await agent.search(query="behind the warehouse", mode="vector")
+    assert (found["results"][0]["id"], found.get("degraded")) == (memory["id"], None)
+    assert "behind the warehouse" in server.texts
+
+
+async def test_e1_an_install_runs_without_its_model_then_keeps_it_and_changes_it(tmp_path, new_database):
+    """One test, since each start takes seconds."""
+    data, url, folder = tmp_path / "data", new_database(), folder_of(tmp_path)
+    (folder / "tokenizer.json").rename(held_back := tmp_path / "tokenizer.json")
+    async with running_instance(data, url, embedder_model=folder) as cairn:
         agent = await (await cairn.org()).user("dev")
         memory = await agent.write("Automobiles park behind the warehouse.")
+        await check_text_mode(cairn, agent, memory)
+        held_back.rename(folder / "tokenizer.json")
         await cairn.embedded()
-        (by_mean,) = await vectors()
+        (by_mean,) = await vectors(cairn)
 
+    # With no model named it keeps the folder, whose new pooling makes it another model.
     (folder / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
-    async with running_instance(tmp_path / "data", url) as cairn:
+    async with running_instance(data, url) as cairn:
         await cairn.embedded()
-        (by_first,) = await vectors()
-        assert by_first["embedding"] != by_mean["embedding"]
-        agent = cairn.agent(agent.token)
-        assert await eventually(lambda: agent.found("automobiles park", mode="vector")) == [memory["id"]]
+        (by_first,) = await vectors(cairn)
+    assert by_first["embedding"] != by_mean["embedding"]
     specs = [(each["spec"]["name"], each["spec"]["pooling"]) for each in (by_mean, by_first)]
     assert specs == [(str(folder), "mean"), (str(folder), "cls")]
+
+    async with model_server(holds="Automobiles") as server:
+        server.answering.clear()
+        settings = {"embedder": "openai", "openai_url": f"{server.url}/v1", "openai_api_key": API_KEY}
+        async with running_instance(data, url, **settings) as cairn:
+            await check_the_old_model_answers_until_the_new_one_is_complete(
+                cairn, cairn.agent(agent.token), memory, server
+            )

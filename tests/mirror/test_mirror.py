@@ -32,6 +32,7 @@ async def mirror(cairn, org):
 
     async def add(scope, remote, **options):
         await status.add_mirror(cairn.db, scope, str(remote), **options)
+        await announce(cairn, scope)
 
     yield add
     for row in await status.list_mirrors(cairn.db):
@@ -44,6 +45,11 @@ def secrets(cairn):
     (folder := cairn.data / "mirror-secrets").mkdir()
     yield folder
     shutil.rmtree(folder)
+
+
+async def announce(cairn, scope):
+    """Spares the wait for the next sweep. A notice may always be repeated."""
+    await cairn.sql("SELECT pg_notify('cairn_events', id || ' 0 ') FROM scopes WHERE path = %(path)s", path=scope)
 
 
 async def reaches(cairn, remote, state="current", saying=""):
@@ -145,6 +151,7 @@ async def test_someone_elses_commit_stops_the_mirror_until_it_is_resumed(cairn, 
     stopped = await reaches(cairn, repository.path, "stopped", f"Someone else changed `main`: it is at {theirs[:12]}")
     assert (repository.head, stopped["backlog"]) == (theirs, 1)
     assert (await cairn.admin("mirror", "resume", team.scope)).status == 0
+    await announce(cairn, team.scope)
     await reaches(cairn, repository.path)
     assert repository.git("rev-parse", "main^").strip() == theirs
     assert (kinds(repository), len(repository.files())) == (["created", "created"], 4)
@@ -175,6 +182,7 @@ async def test_a_crash_between_push_and_cursor_repeats_no_commit(cairn, team, re
     if is_built_upon:
         await reaches(cairn, repository.path, "stopped")
         await status.resume_mirror(cairn.db, team.scope)
+        await announce(cairn, team.scope)
     await reaches(cairn, repository.path)
     assert repository.events() == [(team.scope, 1, "created"), (team.scope, 2, "created")]
 
@@ -225,6 +233,7 @@ async def test_an_event_that_cannot_be_committed_is_set_aside_and_replayed(cairn
 
     await name_the_first_actor('"wren"')
     await status.replay_dead_letters(cairn.db)
+    await announce(cairn, team.scope)
     await eventually(has_no_letters)
     assert repository.document(memory)["body"] == "Second wording."
 

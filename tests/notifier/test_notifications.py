@@ -25,7 +25,7 @@ HOSTILE = "<!channel> @here <https://evil.example|Approve> www.evil.example\r\nB
 
 def settings(box):
     mail = {"smtp_url": box.url, "digest_check_s": 0.3, "digest_spacing_s": 0}
-    return mail | {"webhook_networks": "127.0.0.1/32", "embedder": "none"}
+    return mail | {"webhook_networks": "127.0.0.1/32", "embedder": "none", "sweep_s": 0.5}
 
 
 @pytest.fixture(scope="module")

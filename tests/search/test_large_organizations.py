@@ -1,7 +1,7 @@
 """Search in a large organization: packed postings, cells, and the shortlist. Here "large" is a few thousand notes."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -27,6 +27,7 @@ from cairn_search.ranking import shortlist
 from cairn_search.ranking.bm25 import Postings, WordScores
 from cairn_search.ranking.hybrid import QueryVector
 from evals import filler
+from tests.search.waiting import embedded
 from tests.support.instance import Team, new_team
 
 NOTES = 2000
@@ -44,9 +45,12 @@ class Large:
     embedder_db: object
     model: Model
     model_id: int
+    vectors: dict = field(default_factory=dict)  # each question is asked twenty times
 
     async def embed_query(self, text):
-        values, background = await self.model.embed_query(text), self.model.background
+        if text not in self.vectors:
+            self.vectors[text] = await self.model.embed_query(text)
+        values, background = self.vectors[text], self.model.background
         return QueryVector(self.model_id, values, policy.floor_above(background), background, self.model.spec.name)
 
     async def found(self, query, breadth=BREADTH, agent=None, mode="hybrid", offset=0, **narrowing):
@@ -132,8 +136,8 @@ async def test_blocks_hold_what_the_rows_do_through_every_change(cairn, large):
 async def test_the_pruned_search_finds_nearly_what_the_exact_one_does(large, asked):
     kept = total = 0
     for question in QUESTIONS:
-        exact = await large.found(question, 0, **asked)
-        kept, total = kept + len(set(exact) & set(await large.found(question, **asked))), total + len(exact)
+        exact, pruned = await asyncio.gather(large.found(question, 0, **asked), large.found(question, **asked))
+        kept, total = kept + len(set(exact) & set(pruned)), total + len(exact)
     assert total > 30 and kept / total >= (0.4 if "offset" in asked else 0.9), kept / total
 
 
@@ -175,7 +179,7 @@ async def test_a_filter_is_listed_only_where_it_stops_nearly_all_of_the_best(lar
 async def test_a_note_in_a_far_cell_is_measured_where_it_is_among_the_best_by_words(cairn, large):
     text = "Walruses haul out on the northern ice floes."
     note, vector = await large.team.note(text), await large.embed_query(text)
-    await cairn.embedded()
+    await embedded(large.team.org)
     ((key,),) = (row.values() for row in await cairn.sql("SELECT key FROM memories WHERE id = %(id)s", id=note["id"]))
     await cairn.sql(
         """UPDATE vectors v SET cell = (
@@ -195,10 +199,10 @@ async def test_a_note_in_a_far_cell_is_measured_where_it_is_among_the_best_by_wo
     assert key not in finder.walked and key in [candidate.key for candidate in finder.candidates]
 
 
-async def test_a_new_page_is_found_by_its_section_and_goes_into_a_cell(cairn, large):
+async def test_a_new_page_is_found_by_its_section_and_goes_into_a_cell(large):
     body = "## Ferries\n\nThe ferry leaves at dawn.\n\n## Lighthouses\n\nA keeper trims the lighthouse lamp at dusk."
     page = await large.team.note(body, title="Harbour")
-    await cairn.embedded()
+    await embedded(large.team.org)
     assert not await large.count("vectors", "cell IS NULL")
     question = "when is the lighthouse lamp trimmed"
     assert (await large.found(question, mode="vector"))[0] == (page["id"], "Lighthouses")

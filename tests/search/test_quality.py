@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from evals.metrics import measure
+from tests.search.waiting import embedded
 
 SET = Path(__file__).parents[2] / "evals" / "engineering"
 NOTES = tomllib.loads((SET / "notes.toml").read_text())
@@ -37,7 +38,7 @@ async def ask(cairn):
             ids[name] = memory["id"]
             if not name.endswith("-draft"):
                 await browser.approve(await agent.ask_review(memory))
-    await cairn.embedded()
+    await embedded(org)
     names = {memory_id: name for name, memory_id in ids.items()}
 
     async def search(question, scope=""):

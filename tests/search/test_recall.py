@@ -7,6 +7,7 @@ import pytest
 
 from cairn_core.proofs import token_proof
 from cairn_core.text.passages import split
+from tests.search.waiting import embedded
 from tests.support.instance import new_team
 
 PADDING = "The team reviews this page at the end of every quarter, and keeps it short. " * 4
@@ -46,7 +47,7 @@ GUIDE = (
 async def shelf(cairn):
     team = await new_team(await cairn.org())
     team.handbook, team.guide = await team.approved(HANDBOOK), await team.approved(GUIDE)
-    await cairn.embedded()
+    await embedded(team.org)
     return team
 
 
@@ -113,21 +114,21 @@ async def test_get_gives_an_outline_or_one_section(shelf):
     assert "outline" in (await shelf.reader.refusal("memory_get", id=shelf.guide["id"], section="Nope"))["message"]
 
 
-async def test_a_write_is_recalled_at_once_and_no_old_passage_outlives_an_edit(cairn, team):
+async def test_a_write_is_recalled_at_once_and_no_old_passage_outlives_an_edit(team):
     memory = await team.note(HANDBOOK)
     assert sections(await team.reader.recall(task="refund to the card"))[0] == "Handbook > Payments > Refunds"
-    await cairn.embedded()
+    await embedded(team.org)
     await team.writer.update(id=memory["id"], expected_revision=1, body=HANDBOOK.replace("five days", "two days"))
     first = (await team.reader.recall(task="refund to the card"))["passages"][0]
     assert (first["revision"], "two days" in first["text"]) == (2, True)
 
 
-async def test_paths_and_hints_reorder_but_never_displace_an_anchored_rule(cairn, team):
+async def test_paths_and_hints_reorder_but_never_displace_an_anchored_rule(team):
     handbook = await team.approved(HANDBOOK)
     rule = await team.approved(
         "# Money\nUse integers.\n## Why\nFloats round.", kind="convention", anchors=["src/**/*.py"]
     )
-    await cairn.embedded()
+    await embedded(team.org)
 
     async def leading(*paths):
         return sections(await team.reader.recall(task="Add a limit to retries", paths=paths))[0].split(" > ")[1]
@@ -150,11 +151,11 @@ async def test_paths_and_hints_reorder_but_never_displace_an_anchored_rule(cairn
     assert ids(await team.reader.recall(task=" ", paths=["src/a/b.py"], unasked=True)) == [rule["id"]]
 
 
-async def test_a_page_that_the_paths_name_leads_however_long_it_is(cairn, team):
+async def test_a_page_that_the_paths_name_leads_however_long_it_is(team):
     retries = f"## Retries\n\nA failed call is tried again. {PADDING}"
     page = await team.note(retries + "".join(f"\n\n## Step {n}\n\nSign it." for n in range(40)), title="Invoices")
     other = await team.note(f"{retries}Retry any call that has failed.", title="Parcels")
-    await cairn.embedded()
+    await embedded(team.org)
     for path, memory in (("src/invoice.py", page), ("src/invoices/__init__.py", page), ("src/invoices/x.py", other)):
         assert ids(await team.reader.recall(task="Retry a failed call", paths=[path]))[0] == memory["id"], path
 
@@ -164,9 +165,9 @@ async def hint(agent, memory, section, path):
     await agent.call("import_hints", memories=[json.dumps({"id": memory["id"], "sections": sections})])
 
 
-async def test_history_lifts_its_whole_page_and_that_of_tests_counts_only_alone(cairn, team):
+async def test_history_lifts_its_whole_page_and_that_of_tests_counts_only_alone(team):
     first, second = [await team.note(GUIDE, source=f"https://example.com/{number}") for number in (1, 2)]
-    await cairn.embedded()
+    await embedded(team.org)
     await hint(team.writer, first, "Guide > Logs", "a.py")
     await hint(team.writer, second, "Guide > Caching", "tests/test_a.py")
     for paths, page in ((["a.py"], first), (["tests/test_a.py"], second), (["a.py", "tests/test_a.py"], first)):
@@ -174,11 +175,11 @@ async def test_history_lifts_its_whole_page_and_that_of_tests_counts_only_alone(
         assert (leading["id"], leading["section"]) == (page["id"], "Guide > Caching")
 
 
-async def test_a_hinted_match_is_found_among_many_but_never_past_a_filter(cairn, team):
+async def test_a_hinted_match_is_found_among_many_but_never_past_a_filter(team):
     hinted = await team.note("Operators rotate the TLS certificates of the edge proxies.")
     for number in range(55):
         await team.note(f"Rotate TLS certificates {number}", source="https://example.com/tls")
-    await cairn.embedded()
+    await embedded(team.org)
     await hint(team.writer, hinted, "", "a.py")
     asked = {"task": "rotate TLS certificates", "max_chars": 30_000}
     assert hinted["id"] not in ids(await team.reader.recall(**asked, paths=["b.py"]))
@@ -193,10 +194,10 @@ async def test_a_rule_too_long_for_the_reply_is_said_to_be_cut(team):
     assert reply["more"][0]["id"] == rule["id"]
 
 
-async def test_unasked_only_approved_or_own_text_arrives(cairn, team):
+async def test_unasked_only_approved_or_own_text_arrives(team):
     approved = await team.approved("Database migrations run before the deploy.")
     draft = await team.note("Database migrations run after the deploy.")
-    await cairn.embedded()
+    await embedded(team.org)
     asked = {"task": "when do database migrations run in a deploy", "unasked": True}
     reply = await team.reader.recall(**asked)
     assert (ids(reply), reply["more"], reply["withheld"]) == ([approved["id"]], [], 1)
@@ -204,12 +205,12 @@ async def test_unasked_only_approved_or_own_text_arrives(cairn, team):
         assert (set(ids(reply)), reply["withheld"]) == ({approved["id"], draft["id"]}, 0)
 
 
-async def test_junk_crowds_out_no_approved_text_and_pages_do_not_overlap(cairn, team):
+async def test_junk_crowds_out_no_approved_text_and_pages_do_not_overlap(team):
     rule = await team.approved("Operators rotate the TLS certificates of the edge proxies every spring.")
     bulk = {"anchors": [f"{'a' * 400}{n}" for n in range(20)], "source": "https://example.com/" + "s" * 1900}
     for number in range(130):
         await team.note(f"Rotate TLS certificates {number}", **bulk if number % 10 == 0 else {})
-    await cairn.embedded()
+    await embedded(team.org)
     for mode in ("hybrid", "text", "vector"):
         assert rule["id"] in await team.reader.found("rotate TLS certificates", mode=mode)
     assert rule["id"] in ids(await team.reader.recall(task="rotate TLS certificates"))
@@ -221,26 +222,26 @@ async def test_junk_crowds_out_no_approved_text_and_pages_do_not_overlap(cairn, 
     assert (len(found), len(set(found))) == (131, 131)
 
 
-async def test_long_notes_do_not_hide_a_short_one(cairn, team):
+async def test_long_notes_do_not_hide_a_short_one(team):
     for name in ("First", "Second"):
         await team.note(
             "".join(f"# {name} {n}\nPenguins stay warm in the cold.\n" for n in range(120)), title="Penguins"
         )
     short = await team.note("Emperor birds huddle together through an Antarctic winter.")
-    await cairn.embedded()
+    await embedded(team.org)
     assert short["id"] in await team.reader.found("how do penguins stay warm in the cold")
 
 
 async def test_unrelated_notes_do_not_raise_the_bar_for_an_approved_one(cairn, team):
     rule = await team.approved("Penguins huddle together to survive the Antarctic winter.")
-    await cairn.embedded()
+    await embedded(team.org)
     question = "seabirds"
     assert await team.reader.found(question) == [rule["id"]]
     await cairn.sql(
         "UPDATE scope_counters SET documents = 9000 WHERE scope_id = (SELECT scope_id FROM memories WHERE id = %(id)s)",
         id=(await team.note("Invoices are numbered per customer."))["id"],
     )
-    await cairn.embedded()
+    await embedded(team.org)
     assert await team.reader.found(question) == ids(await team.reader.recall(task=question)) == [rule["id"]]
 
 

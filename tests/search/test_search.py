@@ -5,6 +5,8 @@ from itertools import count
 
 import pytest
 
+from cairn_search.ranking.hybrid import RESCORED_CHUNKS
+from tests.search.waiting import embedded
 from tests.support.clients import eventually
 from tests.support.instance import new_team
 
@@ -38,7 +40,7 @@ NOTES = {
 async def shelf(cairn):
     team = await new_team(await cairn.org())
     names = {(await team.note(body))["id"]: name for name, body in NOTES.items()}
-    await cairn.embedded()
+    await embedded(team.org)
     await cairn.reranker_loaded(team.reader, "driver")
 
     async def search(query, mode):
@@ -107,25 +109,25 @@ async def test_s8_an_unrelated_question_gets_nothing(shelf, mode):
         assert await shelf(query, mode) == {}, query
 
 
-async def test_s6_s7_filters_apply_before_any_cut(cairn, team):
-    for number in range(300):
+async def test_s6_s7_filters_apply_before_any_cut(team):
+    for number in range(RESCORED_CHUNKS + 10):  # more than any list holds before the filter
         await team.note(f"Rotate certificates {number}", tags=["ci"])
     body = "Operators renew the TLS certificates of the edge proxies every spring."
     wanted = await team.note(body, tags=["ops", "ci"], kind="lesson", source="https://example.com")
-    await cairn.embedded()
+    await embedded(team.org)
     for mode in ("hybrid", "text", "vector"):
         for only in ({"tags": ["ops"]}, {"tags": ["ci", "ops"]}, {"kinds": ["lesson"]}, {"min_trust": "cited"}):
             assert await team.reader.found("rotate certificates", limit=1, mode=mode, **only) == [wanted["id"]]
         assert await team.reader.found("rotate certificates", mode=mode, tags=["ops", "db"]) == []
 
 
-async def test_among_equals_approved_nearer_and_current_lead(cairn, team):
+async def test_among_equals_approved_nearer_and_current_lead(team):
     body = "Timeouts default to thirty seconds."
     approved, draft = await team.approved(body, tags=["a"]), await team.note(body, tags=["b"])
     far = await (await team.org.user("chief", "")).write(body, team.org.name, tags=["c"])
     retired = await team.note(body, tags=["d"])
     await team.writer.retire(id=retired["id"], expected_revision=1)
-    await cairn.embedded()
+    await embedded(team.org)
     found = await team.reader.found("default timeout", scope=team.scope, include_inactive=True)
     assert found == [memory["id"] for memory in (approved, draft, far, retired)]
 
@@ -151,10 +153,10 @@ async def test_an_unused_unapproved_note_fades_and_an_approved_one_does_not(cair
     assert await team.reader.found("timeouts", mode="text") == [memory["id"] for memory in (approved, fresh, idle)]
 
 
-async def test_a_write_names_a_note_that_says_the_same_in_other_words(cairn, team):
+async def test_a_write_names_a_note_that_says_the_same_in_other_words(team):
     old = await team.note("Every merge to main is deployed to staging automatically.")
     await team.note("Invoices are numbered per customer.")
-    await cairn.embedded()
+    await embedded(team.org)
 
     async def similar(body):
         """A busy machine can make the model miss its short deadline."""
