@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 import psycopg
 
+from cairn_core.content import Content
 from cairn_core.proofs import token_proof
 from cairn_core.text.analysis import ANALYZER_VERSION, analyze_revision
 from cairn_core.text.passage_terms import passage_postings
@@ -32,7 +33,6 @@ from cairn_embedder.models.encoder import Vectors
 from cairn_embedder.models.local import LocalEncoder
 from cairn_embedder.policy import DEFAULT_MODELS
 from cairn_embedder.settings import ModelSettings
-from cairn_memory.notes.content import Content
 from evals.scratch import Scratch
 
 _SQL = load_queries(__file__, "filler.sql")

@@ -9,7 +9,8 @@ from cairn_api.v1.embedder_pb2_grpc import EmbedderServiceStub
 from cairn_api.v1.search_pb2_grpc import add_SearchServiceServicer_to_server
 from cairn_core.search_sizes import BREADTH
 from cairn_db.database import open_database
-from cairn_runtime.rpc import channel, serving
+from cairn_runtime.channels import channel
+from cairn_runtime.rpc import serving
 from cairn_runtime.settings import DatabaseSettings, Limits, Peers
 from cairn_search.embedder_client import Embedder
 from cairn_search.rpc import SearchService
