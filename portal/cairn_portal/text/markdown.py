@@ -12,6 +12,8 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from cairn_core.text.markdown_tokens import BoundedTokens, TooManyTokens
+
 # Longer texts are shown as they are, since hostile Markdown is slow to parse.
 MAX_PARSED_CHARS = 80_000
 
@@ -37,25 +39,8 @@ _cleaner = nh3.Cleaner(
 )
 
 
-class _OutOfProportion(Exception):
-    pass
-
-
-class _BoundedTokens(list[Token]):
-    """A table fills its short rows up to its header's width, so a small text can ask for millions of cells."""
-
-    def __init__(self, most: int) -> None:
-        super().__init__()
-        self._most = most
-
-    def append(self, token: Token) -> None:
-        if len(self) >= self._most:
-            raise _OutOfProportion
-        super().append(token)
-
-
 def _bound_tokens(state: StateCore) -> None:
-    state.tokens = _BoundedTokens(_SLACK + _TOKENS_PER_CHAR * len(state.src))
+    state.tokens = BoundedTokens(_SLACK + _TOKENS_PER_CHAR * len(state.src))
 
 
 for _parser in (_reader, _inspector):
@@ -64,7 +49,7 @@ for _parser in (_reader, _inspector):
 
 def _parsed(parser: MarkdownIt, text: str, found: dict[str, Any] | None = None) -> list[Token] | None:
     if len(text) <= MAX_PARSED_CHARS:
-        with suppress(_OutOfProportion):
+        with suppress(TooManyTokens):
             return parser.parse(text, found)
     return None
 

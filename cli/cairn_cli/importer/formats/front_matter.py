@@ -1,4 +1,8 @@
-"""Front matter as people write it, which is often not valid YAML. Values are text, as written."""
+"""Front matter as people write it. Values are text, as written.
+
+PyYAML reads quoted values, block scalars and quoted lists, one key at a time. It is not given the whole block, which
+is often not YAML (`globs: *.ts`), or is YAML that means something else (`title: Fix #12`, `tags: #ci #db`).
+"""
 
 import re
 import textwrap

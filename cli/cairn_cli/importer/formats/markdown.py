@@ -1,17 +1,18 @@
 """A Markdown file's headings and prose."""
 
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, pairwise
 
-import cmarkgfm
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
-# Only blocks are asked of the parser, so it is not shown what would start an inline.
-_WITHOUT_INLINES = bytes.maketrans(b"*_[]&\\", b"+xxxxx")
-_BLOCK = re.compile(r'<(?:h([1-6]) data-sourcepos="(\d+):([1-4])-|pre data-sourcepos="(\d+):[^>]*><code[^>]*>([^<]*))')
+from cairn_core.text.markdown_tokens import BoundedTokens, TooManyTokens
+
+# With the preset's limit on nesting, a list ten deep would hide every heading after it.
+_parser = MarkdownIt("commonmark", {"maxNesting": 100}).disable("reference")
 _HASHES = re.compile(r" {0,3}#{1,6}(?:[ \t]|$)")
-_UNDERLINE = re.compile(r" {0,3}(?:=+|-+)[ \t]*")
-_FENCE = re.compile(r"[-+*>\d.) \t]*+(?:```|~~~)")
 _CODE_SPAN = re.compile(r"``[^\n]{1,300}?``|`[^`\n]+`")
 _EMBEDDED_IMAGE = re.compile(
     r"data:image/[\w.+-]++(?:;[\w=-]++){0,4}?(?:;base64,[\w+/=%-]+|,[^\s)\"'>]{40,})", re.IGNORECASE
@@ -26,6 +27,7 @@ IMAGE_PLACEHOLDER = "embedded-image-removed"
 # Structure is looked for within these. What comes later stays in the last section's text.
 MAX_SECTIONS = 500
 MAX_LINES = 6000
+_MAX_TOKENS = 8 * MAX_LINES
 MAX_HEADING_CHARS = 1000
 
 
@@ -63,33 +65,28 @@ def _ends(line: str) -> str:
     return f"{line[:200]} {'-->' if '-->' in line else line[-200:]}"
 
 
-def _blocks(lines: list[str]) -> Iterator[re.Match[str]]:
-    """The headings and code blocks, as GitHub's parser places them. It escapes all text, so none can pose as one."""
+def _blocks(lines: list[str]) -> list[Token]:
+    """Inline markup is not parsed."""
     text = "\n".join(line if len(line) < 400 else _ends(line) for line in lines[:MAX_LINES])
-    blocks_only = text.encode().translate(_WITHOUT_INLINES).decode()
-    return _BLOCK.finditer(cmarkgfm.markdown_to_html(blocks_only, cmarkgfm.Options.CMARK_OPT_SOURCEPOS))
+    tokens = BoundedTokens(_MAX_TOKENS)
+    with suppress(TooManyTokens):
+        _parser.block.parse(text, _parser, {}, tokens)
+    return [token for token in tokens if token.map]
 
 
-def _code_lines(block: re.Match[str], lines: list[str]) -> tuple[range, bool]:
-    """And whether it is fenced. The parser's own end overshoots where a list ends an open fence."""
-    start = int(block[4]) - 1
-    end = start + block[5].count("\n")
-    if is_fenced := bool(_FENCE.match(lines[start])):
-        end += 2 if end + 1 < len(lines) and _FENCE.match(lines[end + 1]) else 1
-    return range(start, min(end, len(lines))), is_fenced
+def _span(block: Token) -> range:
+    assert block.map
+    return range(*block.map)
 
 
-def _heading(block: re.Match[str], lines: list[str]) -> tuple[str, int] | None:
-    """Its text and how many lines it takes, unless it is in a list or a quotation."""
-    number = int(block[2]) - 1
-    line = lines[number]
-    if line[: int(block[3]) - 1].strip():
-        return None
+def _heading(lines: list[str], content: str) -> str | None:
+    """None in a list or a quotation, and for several lines above a rule, which were not meant as a heading."""
+    line = lines[0]
     if _HASHES.match(line):
         text = line.strip().lstrip("#")
-        return (bare if (bare := text.rstrip("#")).endswith((" ", "\t")) else text), 1
-    # Several lines above a rule were not meant as a heading.
-    return (line, 2) if number + 1 < len(lines) and _UNDERLINE.fullmatch(lines[number + 1]) else None
+        return bare if (bare := text.rstrip("#")).endswith((" ", "\t")) else text
+    is_underlined = len(lines) == 2 and not line.startswith(("    ", "\t"))
+    return line if is_underlined and line.lstrip().startswith(content[:100]) else None
 
 
 def sections(body: str) -> list[Section]:
@@ -97,17 +94,16 @@ def sections(body: str) -> list[Section]:
     spaced = re.sub(r"\A#(?=\w)", "# ", spaced)  # a title typed without its space
     lines = lines_of(spaced)
     prose, starts = lines.copy(), [(0, 0, "")]
-    for block in _blocks(lines):
-        if not block[1]:
-            code, is_fenced = _code_lines(block, lines)
-            if is_fenced:
-                prose[code.start : code.stop] = [""] * len(code)
-        elif heading := _heading(block, lines):
+    for block, following in pairwise([*_blocks(lines), Token("end", "", 0)]):
+        span = _span(block)
+        if block.type == "heading_open":
+            if (text := _heading(lines[span.start : span.stop], following.content)) is None:
+                continue
             if len(starts) > MAX_SECTIONS:
                 break
-            start, (text, height) = int(block[2]) - 1, heading
-            prose[start : start + height] = [""] * height
-            starts.append((start, int(block[1]), re.sub(r" \{:? ?#[\w-]+ ?\}$", "", plain(text))))
+            starts.append((span.start, int(block.tag[1]), re.sub(r" \{:? ?#[\w-]+ ?\}$", "", plain(text))))
+        if block.type in ("heading_open", "fence"):
+            prose[span.start : span.stop] = [""] * len(span)
     return cut(lines_of(body), prose, starts)
 
 
@@ -124,11 +120,11 @@ def cut(lines: list[str], prose: list[str], starts: list[tuple[int, int, str]]) 
 def with_code_hidden(text: str, indented_is_code: bool = True) -> str:
     """Of the same length, so that a place found in it is the same place in the text. Past the limit, all is hidden."""
     lines = lines_of(text)
-    parsed = lines.copy() if indented_is_code else [line.lstrip(" \t") for line in lines]
-    for block in _blocks(parsed):
-        for number in () if block[1] else _code_lines(block, parsed)[0]:
-            lines[number] = "\0" * len(lines[number])
-    lines[MAX_LINES:] = ["\0" * len(rest) for rest in lines[MAX_LINES:]]
+    blocks = _blocks(lines if indented_is_code else [line.lstrip(" \t") for line in lines])
+    code = [_span(block) for block in blocks if block.type in ("fence", "code_block")]
+    unread = range(_span(blocks[-1]).stop if blocks else 0, len(lines))
+    for number in chain(*code, (number for number in unread if lines[number].strip())):
+        lines[number] = "\0" * len(lines[number])
     hidden = "\n".join(lines)
     return _CODE_SPAN.sub(lambda span: "\0" * len(span[0]), hidden, count=MAX_LINES)
 
