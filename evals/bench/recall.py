@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cairn_cli.importer.history import as_argument
+from cairn_cli.importer.sync.recall_hints import as_argument
 from cairn_core.text.passages import split
 from evals import filler
 from evals.mcp_client import McpClient

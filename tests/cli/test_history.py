@@ -4,7 +4,7 @@ import asyncio
 import subprocess
 
 from cairn_cli.importer.discovery import read_all
-from cairn_cli.importer.history import Imported, changed_together, send_hints
+from cairn_cli.importer.sync.recall_hints import Imported, changed_together, send_hints
 from cairn_client.transport import Server
 
 

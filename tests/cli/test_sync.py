@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn_cli.importer import command
-from cairn_cli.importer.references import References, Target, links_in
+from cairn_cli.importer.sync.references import References, Target, links_in
 from cairn_core.errors import SetupError
 from cairn_runtime.settings import CacheSettings
 from tests.cli.test_import_export import adr

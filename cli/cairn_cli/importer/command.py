@@ -10,9 +10,11 @@ from pathlib import Path
 from cairn_cli.importer import report
 from cairn_cli.importer.discovery import read_all
 from cairn_cli.importer.record import Reading, Remark
+from cairn_cli.importer.sync.credentials import masked
 from cairn_cli.importer.sync.deletions import is_missing
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.importer.sync.item import Item
+from cairn_cli.importer.sync.recall_hints import Imported, send_hints
 from cairn_cli.importer.sync.reconcile import Import
 from cairn_client.connections import find_scope
 from cairn_client.output import Json, counted, one_line, print_json
@@ -74,8 +76,6 @@ def _agrees_to_mask(places: list[str]) -> bool:
 
 def _offer_masking(job: Import, reading: Reading, mask_secrets: bool) -> None:
     """A page that an earlier run stored masked is unchanged, and needs no second consent."""
-    from cairn_cli.importer.sync.credentials import masked
-
     if not find_spec("kingfisher_sdk"):  # the scanner would be two fifths of cairn-client's size
         for item, failure in job.writer.with_secrets.items():
             reading.failed.remove(failure)
@@ -116,10 +116,6 @@ def _send_hints(server: Server, items: list[Item], sync: bool) -> Json:
             item.record.path for item, entry in owned if item.action != "unchanged" or not entry.get("is_imported")
         }
         owned = [(item, entry) for item, entry in owned if item.record.path in changed]
-    if not owned:
-        return {"changed": 0, "notes": []}
-    from cairn_cli.importer.history import Imported, send_hints
-
     hinted = send_hints(server, (Imported(item.record, entry["id"], item.action == "created") for item, entry in owned))
     is_news = not sync or any(item.action == "created" for item in items)
     return {"changed": hinted.changed, "notes": hinted.notes if is_news else []}

@@ -6,22 +6,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cairn_cli.export.agents_block import without_block
-from cairn_cli.importer import review_dates
 from cairn_cli.importer.decisions import status
 from cairn_cli.importer.decisions.status_words import ENDING_WORD, STATUS_LABEL
 from cairn_cli.importer.formats import (
     asciidoc,
-    exports,
+    cairn_export,
     front_matter,
     html_pages,
     markdown,
     restructured_text,
+    review_dates,
     templates,
 )
 from cairn_cli.importer.formats.front_matter import FrontMatter
 from cairn_cli.importer.formats.markdown import Section
-from cairn_cli.importer.formats.page import Page, markup_of, stem_of
-from cairn_cli.importer.formats.page import Skipped as Skipped
+from cairn_cli.importer.formats.page import Page, Skipped, markup_of, stem_of
 from cairn_cli.importer.instructions import agent_files, conventions
 from cairn_cli.importer.instructions.includes import Includes
 from cairn_cli.importer.record import OTHER_FIELDS, Reading, Record, Remark
@@ -92,7 +91,7 @@ def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record
         rest = front_matter.split(written)[1]
     names = (FORMAT_KEY, "id", "revision", "scope", "status", "status_reason", "superseded_by")
     fields = {name: front.text(name) for name in names} | _content(front, FIELDS)
-    return exports.read(path, fields | {"body": document_body(rest)})
+    return cairn_export.read(path, fields | {"body": document_body(rest)})
 
 
 def _content(front: FrontMatter, names: Iterable[str]) -> Json:

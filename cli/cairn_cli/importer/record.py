@@ -24,7 +24,7 @@ class Record:
     status_reason: str = ""
     is_private: bool = False  # one person's notes
 
-    # As a decision record words them; `links` finds the files that they mean.
+    # As a decision record words them; `decisions.links` finds the files that they mean.
     supersedes: list[str] = field(default_factory=list)
     superseded_by: list[str] = field(default_factory=list)
 

@@ -12,34 +12,29 @@ from itertools import islice, takewhile
 from typing import Literal
 from urllib.parse import unquote
 
-from cairn_cli.importer.decisions.status_words import ANY_WORD, BY, STATUS_LABEL, any_of
+from cairn_cli.importer.decisions.status_words import ANY_WORD, BY, STATUS_LABEL, any_case, any_of
 from cairn_cli.importer.formats.front_matter import FrontMatter
 from cairn_cli.importer.formats.markdown import FURTHER_READING, LINK, Section, title_section
 
-
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
-
-
 _RELATION = rf"(?:{any_of('superseded')} (?:{BY})\b|{any_of('supersedes')})"
-_IS_RELATION = _pattern(_RELATION)
-_FIELD = _pattern(rf"\W*+({STATUS_LABEL}|tags|{_RELATION}) ?(?:[:：|]|(?<= )[-–—] |$)[ :|]*+(.*)")
-_OPENS_WITH_STATUS = _pattern(
+_IS_RELATION = any_case(_RELATION)
+_FIELD = any_case(rf"\W*+({STATUS_LABEL}|tags|{_RELATION}) ?(?:[:：|]|(?<= )[-–—] |$)[ :|]*+(.*)")
+_OPENS_WITH_STATUS = any_case(
     rf"\W*+(?:(?:note|update|warning|important|caution)\b[\W\d]*+)?"
     rf"((?:{any_of('superseded')}(?! (?!(?:{BY}|on|in|as|since)\b)\w)|{any_of('supersedes')}).*)"
 )
-_ABOUT_ITSELF = _pattern(
+_ABOUT_ITSELF = any_case(
     r"(?:^\W*+|[.!:\]] )this (?:(?P<subject>adr|decision record|decision|record|document|rfc) )?"
     r"(?:(?:is|was|has|been|now|since|later|fully|also|hereby) )*+"
     rf"(?P<said>(?:{any_of('superseded', 'retired')}|(?P<supersedes>{any_of('supersedes')})).*)"
 )
-_MARKED_TITLE = _pattern(
+_MARKED_TITLE = any_case(
     rf"^[\W\d]*?(?:adr[\W\d]*?)?[\[(] ?((?:{any_of('superseded', 'retired')})(?: by [^])]*)?) ?[])]"
     rf"|[\[(] ?((?:{any_of('superseded', 'retired')})(?: by [^])]*)?) ?[])]$"
 )
-_ABOUT_THE_RECORD = _pattern(r"[\W\d]*(?:metadata|summary|overview|details|header|notes?|update)[\W\d]*")
-_ENTRY = _pattern(r"\W*(?:adr|decision|entry|d)\W{0,3}\d")
-_HAS_STATUS = _pattern(rf"(?m)^[^\w\n]{{0,8}}(?:{STATUS_LABEL})[* ]{{0,3}}(?::|$)")
+_ABOUT_THE_RECORD = any_case(r"[\W\d]*(?:metadata|summary|overview|details|header|notes?|update)[\W\d]*")
+_ENTRY = any_case(r"\W*(?:adr|decision|entry|d)\W{0,3}\d")
+_HAS_STATUS = any_case(rf"(?m)^[^\w\n]{{0,8}}(?:{STATUS_LABEL})[* ]{{0,3}}(?::|$)")
 _THIS_RECORD = re.compile(r"This (?:ADR|[Dd]ecision|record|document|RFC|super|replaces)")
 _FRONT_LABELS = {
     **dict.fromkeys(("superseded_by", "supersededby", "superceded_by", "replaced_by"), "Superseded by"),

@@ -9,14 +9,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from cairn_cli.importer.decisions.statements import Statement, statements
-from cairn_cli.importer.decisions.status_words import ANY_WORD, BY, ENDING_WORD, MEANINGS, Meaning
+from cairn_cli.importer.decisions.status_words import ANY_WORD, BY, ENDING_WORD, MEANINGS, Meaning, any_case
 from cairn_cli.importer.formats.front_matter import FrontMatter
 from cairn_cli.importer.formats.markdown import LINK, Section, plain
-
-
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
-
 
 # While a line is read, each link stands in it as one character of a private-use plane: its title may hold any word.
 _FIRST_MASK = 0x100000
@@ -28,35 +23,35 @@ _DATE = (
     r"(?:\d{4}-\d\d(?:-\d\d)?|\d\d?[/.]\d\d?[/.]\d{2,4}"
     rf"|(?:\d\d?(?:st|nd|rd|th)? )?{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}|(?:19|20)\d\d)\b"
 )
-_WHEN = _pattern(rf"[ ,]*+(?:[-–—:] )?\(?(?:(?:on|in|since|as of|le|el|am|em) )?{_DATE}\)?")
-_LEAD = _pattern(rf"(?:[^\w\U00100000-\U0010fffd]|{_DATE}|(?:and|then|now|but|later|since|fully|status)\b)*+")
+_WHEN = any_case(rf"[ ,]*+(?:[-–—:] )?\(?(?:(?:on|in|since|as of|le|el|am|em) )?{_DATE}\)?")
+_LEAD = any_case(rf"(?:[^\w\U00100000-\U0010fffd]|{_DATE}|(?:and|then|now|but|later|since|fully|status)\b)*+")
 _SENTENCE_END = re.compile(r"(?<!\bNo)[.;!](?: |$)|。")
-_NEXT_CLAUSE = _pattern(
+_NEXT_CLAUSE = any_case(
     rf"(?:[,(&→|]|->|=>| [-–—]| and| then| but)(?: ?(?:and|then|now|later|since)\b)*+ ?(?={ANY_WORD.pattern})"
 )
 _RECORD = (
     rf"(?:{_MASK}|\[?(?:[a-z]+-){{0,3}}(?:m?adr|decision|record|rfc|dr)s?[ _#-]*+(?:[a-z]+-)*\d[\w-]*+\]?"
     r"|https?://\S++|[\w./-]+\.(?:mdx?|rst|adoc|html)\b|#?\d{1,8}(?:-[a-z][\w-]*+)?(?![\w-]|\.\d))"
 )
-_WHOLE_RECORD = _pattern(
+_WHOLE_RECORD = any_case(
     rf"[ :\"“]*+(?:the (?:(?:earlier|previous|original|old|new) )?(?:decision (?:in|of) )?)?(?P<record>{_RECORD})"
     r"(?P<rest>.*)"
 )
 # What may follow the name of a record that is meant whole: its title, a remark in brackets, an explanation.
 _AFTER_RECORD = re.compile(r"[\W\d]*+$| ?[(:,\"“]|\.? [-–—A-Z]| (?:which|because|entirely|completely|in full)\b")
-_EXPLANATION = _pattern(r" ?[(:,]| [-–—] | (?:because|due to|in favou?r of|see|after|following|as|since|by)\b")
-_POINTER = _pattern(rf"\W*?(?:see|by|in favou?r of)\b:? ?(?P<records>{_RECORD}.*)|\W*?(?P<link>{_MASK})\W*$")
-_NOTHING = _pattern(
+_EXPLANATION = any_case(r" ?[(:,]| [-–—] | (?:because|due to|in favou?r of|see|after|following|as|since|by)\b")
+_POINTER = any_case(rf"\W*?(?:see|by|in favou?r of)\b:? ?(?P<records>{_RECORD}.*)|\W*?(?P<link>{_MASK})\W*$")
+_NOTHING = any_case(
     r"\W*+(?:(?:n/?a|none|no|not|nothing|null|nil|false|tbd|tba)\b.*|(?:adr\W*)?(?:x+|n{3,}|y{3,}|0+)\b.*)?"
 )
-_STILL_HOLDS = _pattern(
+_STILL_HOLDS = any_case(
     r"\b(?:still|remains?|stays?) (?:appl|valid|stand|hold|in force|in effect|accepted|active|binding)"
 )
-_IN_PART = _pattern(
+_IN_PART = any_case(
     r"\b(?:part(?:ly|ial|ially)|in part|mostly|largely|except|parcialmente|partiellement|teilweise|частично"
     rf"|{_STILL_HOLDS.pattern})"
 )
-_LIMIT = _pattern(
+_LIMIT = any_case(
     r"\b(?:only|parts?|portions?|sections?|points?|clauses?|items?|aspects?|rules?|for|regarding"
     r"|if|when|once|until|unless|pending|planned|proposed|draft|will|not yet)\b|§|\?"
 )

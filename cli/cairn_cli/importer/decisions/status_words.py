@@ -30,6 +30,10 @@ _WORDS: dict[Meaning, str] = {
 MEANINGS: dict[str, Meaning] = {word: meaning for meaning, words in _WORDS.items() for word in words.split(", ")}
 
 
+def any_case(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
 def any_of(*meanings: Meaning) -> str:
     """A pattern for one whole word or phrase. A hyphen or a slash after it makes it part of a name."""
     words = sorted((word for word, meaning in MEANINGS.items() if meaning in meanings), key=len, reverse=True)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from cairn_cli.importer.formats import exports
+from cairn_cli.importer.formats import cairn_export
 from cairn_cli.importer.record import Reading, Record, Remark
 from cairn_client.files import BadFile
 from cairn_client.output import Json
@@ -77,7 +77,7 @@ def read(path: Path, text: str, reading: Reading) -> None:
             if not isinstance(row := json.loads(line), dict):
                 raise BadFile(path, "It is not a JSON object.")
             if FORMAT_KEY in row:
-                reading.records.append(exports.read(path, row))
+                reading.records.append(cairn_export.read(path, row))
             else:
                 graph.add(row)
         except (BadFile, ValueError, RecursionError) as failure:

@@ -9,7 +9,6 @@ from cairn_cli.importer.formats.front_matter import FrontMatter
 from cairn_cli.importer.formats.markdown import Section, slug, title_section, without_comments
 from cairn_cli.importer.instructions import conditions
 from cairn_cli.importer.instructions.agent_files import INSTRUCTION_NAME
-from cairn_cli.importer.instructions.agent_files import is_instructions as is_instructions
 from cairn_cli.importer.instructions.includes import Includes
 from cairn_cli.importer.record import Record
 from cairn_core.text.titles import title_from
@@ -87,10 +86,10 @@ def read(
     *,
     named_as: Path | None = None,
     includes: Includes | None = None,
-    notes: list[str] | None = None,
+    notes: list[str],
 ) -> list[Record]:
     """`named_as` is the link by which agents know the file. `notes` is told of each line that is left out."""
-    notes, named_as = [] if notes is None else notes, named_as or path
+    named_as = named_as or path
     top = title_section(parts) if sum(part.level == 1 for part in parts) < 2 else None
     if top and top.level > 1 and len(parts) == 1:
         top = None

@@ -1,18 +1,18 @@
 """Which memories have lost their file or their section. Whatever is in doubt stays."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cairn_cli.importer import sources
-from cairn_cli.importer.record import Reading
-from cairn_cli.importer.sync import ended_by
+from cairn_cli.importer.record import Reading, Record, Remark
+from cairn_cli.importer.sync import ended_by, sources
 from cairn_cli.importer.sync.inventory import Inventory
-from cairn_cli.importer.sync.matching import are_alike, is_known_import
+from cairn_cli.importer.sync.item import Item
+from cairn_cli.importer.sync.matching import Matcher, are_alike, is_known_import
 from cairn_client import git
-from cairn_client.output import Json
+from cairn_client.output import Json, quoted
 
 _VERSIONS = 10
 _COMMIT = re.compile(r"/([0-9a-f]{40,64})/")
@@ -103,3 +103,27 @@ class Tree:
             body in " ".join(text.split()) and (body.startswith("#") if is_section else are_alike(body, text))
             for text in self._former_texts(first["source"])
         )
+
+
+def find_gone(
+    items: Sequence[Item], inventory: Inventory, matcher: Matcher, tree: Tree, reading: Reading, sync: bool
+) -> list[Item]:
+    """With `sync`, an item that ends each memory whose file or section is gone. Without, they are only noted."""
+    found, gone_items = {item.memory["id"] for item in items if item.memory}, []
+    for entry in (entry for entry in inventory.entries if entry["id"] not in found):
+        awaits_restoring = sync and ended_by.open_request(entry) == "restore" and entry["review"].get("batch_id")
+        if not (gone := (entry["status"] == "active" or awaits_restoring) and tree.gone(entry)):
+            continue
+        title, is_file_gone = quoted(entry["title"]), gone.reason == ended_by.FILE_GONE
+        is_a_note = matcher.stands_beside_an_import(entry, found)
+        if is_a_note or not tree.was_imported(entry, inventory):
+            if is_file_gone or ("#" in entry["source"] and entry["kind"] == "convention" and not is_a_note):
+                cause = f"{title} cites text that is gone, but is not known to be an import, so {entry['id']} stays."
+                reading.notes.append(Remark(gone.path, cause))
+        elif sync:
+            record = Record(gone.path, entry["title"], "", entry["kind"], status="retired", status_reason=gone.reason)
+            gone_items.append(Item(record, entry, is_gone=True))
+        else:
+            what = "It is gone" if is_file_gone else f"{title} is no longer in it"
+            reading.notes.append(Remark(gone.path, f"{what}. --sync would end {entry['id']}."))
+    return gone_items

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cairn_cli.importer import sources
 from cairn_cli.importer.record import Record
-from cairn_cli.importer.sync import ended_by
+from cairn_cli.importer.sync import ended_by, sources
 from cairn_cli.importer.sync.deletions import is_missing
 from cairn_cli.importer.sync.inventory import Inventory, comparable
 from cairn_cli.importer.sync.item import Item

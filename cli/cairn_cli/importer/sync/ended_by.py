@@ -1,4 +1,4 @@
-"""Whose ending a memory's is. An import takes back its own, and never asks to undo a person's decision."""
+"""Decides whether an import or a person ended a memory. An import takes back only its own endings."""
 
 from typing import Literal
 

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cairn_cli.importer import sources
 from cairn_cli.importer.record import Record
+from cairn_cli.importer.sync import sources
 from cairn_cli.importer.sync.inventory import Inventory, comparable, is_exactly
 from cairn_client.output import Json
 

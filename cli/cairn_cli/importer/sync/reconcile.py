@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from cairn_cli.importer import sources
-from cairn_cli.importer.decisions import succession
 from cairn_cli.importer.record import Reading, Record, Remark
-from cairn_cli.importer.sync import ended_by, new_links, retirements
+from cairn_cli.importer.sync import deletions, ended_by, references, retirements, sources, successors
 from cairn_cli.importer.sync.deletions import Tree
 from cairn_cli.importer.sync.edits import Reviser
 from cairn_cli.importer.sync.inventory import Inventory, comparable
@@ -17,8 +15,6 @@ from cairn_cli.importer.sync.matching import Matcher
 from cairn_cli.importer.sync.upload import Origin, Writer, change_to
 from cairn_client.output import Json, quoted
 from cairn_client.transport import Server
-
-__all__ = ["Import", "Item"]
 
 
 class Import:
@@ -29,14 +25,14 @@ class Import:
         reading: Reading,
         dry_run: bool,
         *,
-        request_review: bool = False,
-        sync: bool = False,
-        inventory: Inventory | None = None,
+        request_review: bool,
+        sync: bool,
+        inventory: Inventory,
     ) -> None:
         self._reading, self._request_review, self._sync = reading, request_review, sync
         self._sources = sources.Sources(reading.roots)
         self._tree = Tree(reading, self._sources)
-        self._inventory = inventory or Inventory(server, scope)
+        self._inventory = inventory
         self._twins: dict[Record, Item] = {}
         self.items = self._without_twins(reading.records)
         self._matcher = Matcher(self._inventory, self._sources, [item.record for item in self.items])
@@ -96,25 +92,21 @@ class Import:
         self._reviser.found.update(item.memory["id"] for item in self.items if item.memory)
 
     def link(self) -> None:
-        """Gives each superseded record its successor, whichever of the two says so."""
-
         def imported_before(path: Path) -> Json | None:
             known = self._matcher.by_identity.get(sources.identity(self._sources.of(path)), [])
             return next((entry for entry in known if entry["kind"] == "decision"), None)
 
-        succession.link(self.items, self._twins, imported_before)
+        successors.link(self.items, self._twins, imported_before)
         for item in self.items:
             if item.record.superseded_by and not item.successor:
                 self.writer.note(item, "It is superseded, but its successor was not found.")
 
     def find_gone(self) -> None:
-        """With `sync`, adds an item that ends each memory whose file or section is gone. Without, only notes them."""
-        self.items += retirements.find_gone(
+        self.items += deletions.find_gone(
             self.items, self._inventory, self._matcher, self._tree, self._reading, self._sync
         )
 
     def ends_most(self) -> tuple[int, int] | None:
-        """How many of how many active memories would end for their files' absence, where that is most of them."""
         return retirements.ends_most(self.items, self._inventory, self._tree)
 
     def has_memories_from(self, path: Path) -> bool:
@@ -185,8 +177,8 @@ class Import:
 
     def refer(self) -> None:
         """Records the links between files. After `write`, when every file has its memory."""
-        targets = new_links.targets(self._twins, self._inventory, self._sources)
-        self.writer.send(new_links.plan(self.items, targets, self.writer.origin.repository))
+        targets = references.targets(self._twins, self._inventory, self._sources)
+        self.writer.send(references.plan(self.items, targets, self.writer.origin.repository))
 
     def request_reviews(self, advance: Callable[[], None]) -> None:
         self.writer.ask_approval([item for item in self.items if item.record.status == "active"], advance)

@@ -2,39 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from cairn_cli.importer.record import Reading, Record, Remark
 from cairn_cli.importer.sync import ended_by
 from cairn_cli.importer.sync.deletions import Tree
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.importer.sync.item import Item
-from cairn_cli.importer.sync.matching import Matcher
 from cairn_cli.importer.sync.upload import Writer, change_to
-from cairn_client.output import Json, quoted
+from cairn_client.output import Json
 
 _MANY = 10
-
-
-def find_gone(
-    items: Sequence[Item], inventory: Inventory, matcher: Matcher, tree: Tree, reading: Reading, sync: bool
-) -> list[Item]:
-    found, gone_items = {item.memory["id"] for item in items if item.memory}, []
-    for entry in (entry for entry in inventory.entries if entry["id"] not in found):
-        awaits_restoring = sync and ended_by.open_request(entry) == "restore" and entry["review"].get("batch_id")
-        if not (gone := (entry["status"] == "active" or awaits_restoring) and tree.gone(entry)):
-            continue
-        title, is_file_gone = quoted(entry["title"]), gone.reason == ended_by.FILE_GONE
-        is_a_note = matcher.stands_beside_an_import(entry, found)
-        if is_a_note or not tree.was_imported(entry, inventory):
-            if is_file_gone or ("#" in entry["source"] and entry["kind"] == "convention" and not is_a_note):
-                cause = f"{title} cites text that is gone, but is not known to be an import, so {entry['id']} stays."
-                reading.notes.append(Remark(gone.path, cause))
-        elif sync:
-            record = Record(gone.path, entry["title"], "", entry["kind"], status="retired", status_reason=gone.reason)
-            gone_items.append(Item(record, entry, is_gone=True))
-        else:
-            what = "It is gone" if is_file_gone else f"{title} is no longer in it"
-            reading.notes.append(Remark(gone.path, f"{what}. --sync would end {entry['id']}."))
-    return gone_items
 
 
 def _is_to_end(item: Item) -> bool:
@@ -47,7 +22,7 @@ def _is_to_end(item: Item) -> bool:
 
 
 def ends_most(items: Sequence[Item], inventory: Inventory, tree: Tree) -> tuple[int, int] | None:
-    """A wrong path or branch looks like this, and a few deletions in a small folder do not."""
+    """How many of how many memories would end, where that is most of them, as with a wrong path or branch."""
     ending = sum(item.is_gone and _is_to_end(item) and not ended_by.is_ending(item.memory or {}) for item in items)
     active = [entry for entry in inventory.entries if entry["status"] == "active"]
     if ending > 1 and ending * 2 > len(active):

@@ -1,7 +1,7 @@
 """Sends an import's changes, many to a call, and records on each item what came of it."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cairn_cli.importer.record import Reading, Remark
@@ -34,11 +34,12 @@ class Origin:
     commit: str = ""
 
 
-def _parts(texts: Sequence[str]) -> Iterator[list[str]]:
+def in_calls(texts: Iterable[str], max_count: int, max_chars: int) -> Iterator[list[str]]:
+    """As many to a call as fit."""
     part: list[str] = []
     chars = 0
     for text in texts:
-        if part and (len(part) == _MAX_CHANGES or chars + len(text) > _MAX_CHARS):
+        if part and (len(part) == max_count or chars + len(text) > max_chars):
             yield part
             part, chars = [], 0
         part.append(text)
@@ -74,7 +75,8 @@ class Writer:
 
     def _results(self, changes: Sequence[Json]) -> Iterator[Json]:
         """One call at a time, since a scope takes its writes in turn anyway."""
-        for part in _parts([json.dumps(change, ensure_ascii=False) for change in changes]):
+        texts = (json.dumps(change, ensure_ascii=False) for change in changes)
+        for part in in_calls(texts, _MAX_CHANGES, _MAX_CHARS):
             yield from self._apply(part)
 
     def note(self, item: Item, text: str) -> None:

@@ -11,10 +11,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from cairn_cli.importer.record import Record
+from cairn_cli.importer.sync.upload import in_calls
 from cairn_client import git
 from cairn_client.transport import Server, Unreachable
 from cairn_core.errors import CairnError
@@ -163,17 +165,6 @@ def as_argument(memory_id: str, hints: Hints) -> str:
     return json.dumps({"id": memory_id, "sections": [{"section": s, "paths": p} for s, p in by_section.items()]})
 
 
-def _calls(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    for text in texts:
-        if batch and (len(batch) == MAX_MEMORIES or sum(map(len, (*batch, text))) > _MAX_CALL_CHARS):
-            yield batch
-            batch = []
-        batch.append(text)
-    if batch:
-        yield batch
-
-
 def _usable(root: Path, imported: list[Imported]) -> tuple[list[Imported], str]:
     """Those that this repository's history may speak for, and why that is not all."""
     if git.ask(root, "config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
@@ -194,12 +185,12 @@ def _send(server: Server, root: Path | None, pages: list[Imported]) -> Hinted:
         shortfall = "Git showed no commit that changed these files together with code."
     changed = 0
     try:
-        for batch in _calls(as_argument(*memory) for memory in hints.items()):
+        for batch in in_calls(starmap(as_argument, hints.items()), MAX_MEMORIES, _MAX_CALL_CHARS):
             changed += server.call("import_hints", memories=batch)["changed"]
     except CairnError as refusal:
         shortfall = f"The server refused them: {refusal.message}"
     except Unreachable:
-        shortfall = "The server did not take them. It may be of an older release."
+        shortfall = "The server could not be reached."
     return Hinted(changed, [f"Hints for recall: {shortfall}"] if shortfall else [])
 
 

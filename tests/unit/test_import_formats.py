@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from cairn_cli.importer import sources
 from cairn_cli.importer.discovery import read_all
+from cairn_cli.importer.sync import sources
 from tests.support.workplace import write_files
 
 
