@@ -6,7 +6,7 @@ import unicodedata
 from cairn_core.text.analysis import analyze_query, analyze_revision, needles
 from cairn_core.text.passages import split
 from cairn_core.text.titles import title_from
-from cairn_search.policy.snippets import Snippets
+from cairn_search.ranking.snippets import Snippets
 
 MARKS = "Walrus e" + "\u0300" * 12_000 + "\u0323" * 12_000
 

@@ -30,7 +30,7 @@ from cairn_identity.oauth import redirects
 from cairn_memory.notes.content import Content, checked, completed
 from cairn_memory.notes.listing import decode_cursor, encode_cursor
 from cairn_runtime.settings import Limits
-from cairn_search.policy.snippets import Snippets
+from cairn_search.ranking.snippets import Snippets
 from tests.support.workplace import write_files
 
 SOAK = int(os.environ.get("CAIRN_TEST_SOAK", "0"))
@@ -272,7 +272,7 @@ from cairn_core.secret_scan import SecretScanner
 from cairn_runtime.settings import CacheSettings
 from cairn_core.text.titles import title_from
 from cairn_embedder.policy import chunk
-from cairn_search.policy.snippets import Snippets
+from cairn_search.ranking.snippets import Snippets
 from evals.bench.parsers import awkward_files
 
 scanner = SecretScanner(CacheSettings().cache_dir)
