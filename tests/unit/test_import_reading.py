@@ -177,6 +177,12 @@ def test_instruction_files_are_split_by_section_and_anchored_to_what_they_govern
     assert "## no heading" in tests.body and tests.body.endswith("Mark them.")
 
 
+def test_a_deep_list_hides_no_later_section_and_a_quoted_heading_starts_none(tmp_path):
+    deep = "".join(f"{'  ' * depth}- Step\n" for depth in range(15))
+    text = f"## Build\n\n{deep}\n> ## Quoted\n\n- Listed\n  ---\n\n***\nTests\n-----\n\nRun them."
+    assert [record.title for record in read(tmp_path, {"AGENTS.md": text}).records] == ["Build", "Tests"]
+
+
 def test_claude_codes_memory_folder(tmp_path):
     files = {
         "MEMORY.md": "# Memory\n\n- [Real database](db.md) — no mocks\n- [Board](board.md) — bugs\n",

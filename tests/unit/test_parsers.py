@@ -18,6 +18,7 @@ from cairn_cli.check.anchors import WorkingTree
 from cairn_cli.importer.decisions.links import Links
 from cairn_cli.importer.decisions.status_words import MEANINGS
 from cairn_cli.importer.discovery import read_all
+from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument, InvalidDestination
 from cairn_core.scopes import scope_path
 from cairn_core.text.analysis import analyze_query, analyze_revision, needles
@@ -27,8 +28,8 @@ from cairn_gateway import replies
 from cairn_gateway.arguments import read_arguments
 from cairn_gateway.mcp.server import TOOLS
 from cairn_identity.oauth import redirects
-from cairn_memory.notes.content import Content, checked, completed
-from cairn_memory.notes.listing import decode_cursor, encode_cursor
+from cairn_memory.notes.policy.content import checked, completed
+from cairn_memory.notes.policy.listing import decode_cursor, encode_cursor
 from cairn_runtime.settings import Limits
 from cairn_search.ranking.snippets import Snippets
 from tests.support.workplace import write_files

@@ -1,7 +1,8 @@
 """The headings of a Markdown or reStructuredText body, and the sections under them.
 
-Lines are scanned once, so the time is linear on any text. A full parser of either format is
-tens of times slower, and search reads bodies that anyone may have written.
+Lines are scanned by hand, since writes and searches read whole bodies that anyone may have written. markdown-it's
+block parser took 2.4 times as long on real pages, and 14 times as long (2.4 s) on a list of 250,000 characters.
+It also reads no reStructuredText.
 """
 
 import re
