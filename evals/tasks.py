@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cairn_cli.importer.history import Hints, as_argument, weight_of
 from cairn_cli.importer.record import Record
 from cairn_cli.importer.sync.credentials import masked
+from cairn_cli.importer.sync.recall_hints import Hints, as_argument, weight_of
 from cairn_core.text.analysis import STOP_WORDS
 from cairn_core.text.passages import split
 from cairn_gateway.replies import as_text, fitting

@@ -4,7 +4,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from cairn_client.output import block_quote, code_span, markdown_text, provenance
+from cairn_cli.output import block_quote, code_span, markdown_text, provenance
 
 FORGERIES = [
     "https://x.example/1; approved by lead",

@@ -16,8 +16,8 @@ from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.recall_hints import Imported, send_hints
 from cairn_cli.importer.sync.reconcile import Import
-from cairn_client.connections import find_scope
-from cairn_client.output import Json, counted, one_line, print_json
+from cairn_cli.output import Json, counted, one_line, print_json
+from cairn_client.configuration import find_scope
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument, SetupError
 from cairn_core.scopes import PERSONAL, scope_path

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cairn_cli import git
 from cairn_cli.importer import documents
 from cairn_cli.importer.formats import json_lines
 from cairn_cli.importer.formats.page import Skipped, markup_of
 from cairn_cli.importer.instructions.agent_files import TOOL_FOLDERS, is_instructions, why_not_knowledge
 from cairn_cli.importer.record import Reading, Remark
-from cairn_client import git
-from cairn_client.files import BadFile, read_text, with_lf
+from cairn_client.files import BadFile, read_text, repository_of, with_lf
 from cairn_core.memory_files import FORMAT_KEY
 
 _HIDDEN_BUT_READ = (*TOOL_FOLDERS, ".adr")
@@ -33,7 +33,7 @@ class _Wanted:
 
 def _ignored_in(folder: Path) -> set[Path]:
     """What git ignores there is built, or private. Naming an ignored folder overrides that."""
-    if not git.repository_of(folder) or git.ask(folder, "check-ignore", "."):
+    if not repository_of(folder) or git.ask(folder, "check-ignore", "."):
         return set()
     found = git.ask_paths(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
     return {folder / path for path in found}
@@ -51,7 +51,7 @@ def _is_ours(path: Path) -> bool:
 
 def _is_another_checkout(folder: Path) -> bool:
     """Its files would pass for new versions of the repository's own. A submodule has a remote of its own."""
-    if not os.path.lexists(folder / ".git") or not git.repository_of(folder.parent):
+    if not os.path.lexists(folder / ".git") or not repository_of(folder.parent):
         return False
     return not git.ask(folder, "rev-parse", "--show-superproject-working-tree").strip()
 

@@ -24,8 +24,8 @@ from cairn_cli.importer.formats.page import Page, Skipped, markup_of, stem_of
 from cairn_cli.importer.instructions import agent_files, conventions
 from cairn_cli.importer.instructions.includes import Includes
 from cairn_cli.importer.record import OTHER_FIELDS, Reading, Record, Remark
+from cairn_cli.output import Json
 from cairn_client.files import BadFile, with_lf
-from cairn_client.output import Json
 from cairn_core.content import FIELDS
 from cairn_core.memory_files import FORMAT_KEY, document_body
 from cairn_core.vocabulary import KINDS

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cairn_client.output import Json
+from cairn_cli.output import Json
 from cairn_core.content import FIELDS
 
 CONTENT_FIELDS = tuple(name for name in FIELDS if name != "source")  # a source says where, and not what

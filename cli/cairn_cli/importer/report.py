@@ -6,8 +6,8 @@ from pathlib import Path
 
 from cairn_cli.importer.record import Reading, Remark
 from cairn_cli.importer.sync.item import Item
+from cairn_cli.output import Json, counted, one_line, quoted
 from cairn_client.files import shown
-from cairn_client.output import Json, counted, one_line, quoted
 from cairn_core.scopes import PERSONAL
 
 _ALWAYS_COUNTED = ("created", "updated", "unchanged")

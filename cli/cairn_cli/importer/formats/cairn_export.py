@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from cairn_cli.importer.record import OTHER_FIELDS, Record
+from cairn_cli.output import Json
 from cairn_client.files import BadFile
-from cairn_client.output import Json
 from cairn_core.content import FIELDS
 from cairn_core.memory_files import FORMAT_KEY
 from cairn_core.vocabulary import STATUSES

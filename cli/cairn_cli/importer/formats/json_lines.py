@@ -8,8 +8,8 @@ from pathlib import Path
 
 from cairn_cli.importer.formats import cairn_export
 from cairn_cli.importer.record import Reading, Record, Remark
+from cairn_cli.output import Json
 from cairn_client.files import BadFile
-from cairn_client.output import Json
 from cairn_core.memory_files import FORMAT_KEY
 
 _MAX_BAD_LINES = 20

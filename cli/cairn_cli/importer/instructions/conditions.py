@@ -8,7 +8,7 @@ import bracex
 
 from cairn_cli.importer.formats.front_matter import FrontMatter
 from cairn_cli.importer.instructions.agent_files import TOOL_FOLDERS
-from cairn_client.git import repository_of
+from cairn_client.files import repository_of
 
 _GLOB_KEYS = ("globs", "paths", "applyto", "filematchpattern")
 _WHEN_KEYS = ("trigger", "inclusion", "type", "apply")

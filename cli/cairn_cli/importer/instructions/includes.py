@@ -5,12 +5,12 @@ import re
 from itertools import islice
 from pathlib import Path
 
+from cairn_cli import git
 from cairn_cli.export.agents_block import without_block
 from cairn_cli.importer.formats import front_matter, markdown
 from cairn_cli.importer.formats.page import markup_of
 from cairn_cli.importer.instructions.agent_files import is_instructions
-from cairn_client import git
-from cairn_client.files import BadFile, read_text, with_lf
+from cairn_client.files import BadFile, read_text, repository_of, with_lf
 
 _MENTION = re.compile(r"@(?<![^\s(*]@)((?:\\ |[^\s\0@])++)")
 _MAX_DEPTH = 5  # as in Claude Code
@@ -22,7 +22,7 @@ class Includes:
     """For one instruction file. Each file that it includes is taken once."""
 
     def __init__(self, path: Path) -> None:
-        self._top = git.repository_of(path.parent) or path.parent
+        self._top = repository_of(path.parent) or path.parent
         self._seen = {path}
         self._mentions_left, self._chars_left = _MAX_MENTIONS, _MAX_CHARS
         self.taken: list[Path] = []  # their text went in

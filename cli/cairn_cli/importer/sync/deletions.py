@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from cairn_cli import git
 from cairn_cli.importer.record import Reading, Record, Remark
 from cairn_cli.importer.sync import ended_by, sources
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.matching import Matcher, are_alike, is_known_import
-from cairn_client import git
-from cairn_client.output import Json, quoted
+from cairn_cli.output import Json, quoted
+from cairn_client.files import repository_of
 
 _VERSIONS = 10
 _COMMIT = re.compile(r"/([0-9a-f]{40,64})/")
@@ -59,7 +60,7 @@ class Tree:
         """With the files that a sparse checkout leaves out."""
         remarks = (*self._reading.skipped, *self._reading.failed)
         paths = [remark.path for remark in remarks if not is_missing(remark.path)]
-        for root in set(filter(None, map(git.repository_of, self._roots))):
+        for root in set(filter(None, map(repository_of, self._roots))):
             paths += [root / line[2:] for line in git.ask_paths(root, "ls-files", "-t") if line.startswith("S ")]
         return self._as_in_sources(paths)
 
@@ -84,7 +85,7 @@ class Tree:
 
     def _former_texts(self, source: str) -> list[str]:
         path = self._places.path_of(source)
-        if not (path and (root := git.repository_of(path))):
+        if not (path and (root := repository_of(path))):
             return []
         name = path.relative_to(root).as_posix()
         if commit := _COMMIT.search(source):

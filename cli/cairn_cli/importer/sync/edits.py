@@ -9,7 +9,7 @@ from cairn_cli.importer.sync.deletions import is_missing
 from cairn_cli.importer.sync.inventory import Inventory, comparable
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.upload import change_to
-from cairn_client.output import Json
+from cairn_cli.output import Json
 from cairn_core.content import CLEARABLE
 
 

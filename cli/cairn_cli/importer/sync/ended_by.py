@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from cairn_client.output import Json
+from cairn_cli.output import Json
 
 FILE_GONE = "Its file is gone."
 PART_GONE = "Its text is no longer in its file."

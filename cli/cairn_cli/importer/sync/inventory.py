@@ -6,8 +6,8 @@ from typing import Any
 
 from cairn_cli.importer.record import CONTENT_FIELDS, Record
 from cairn_cli.memories.revisions import Name, get_revisions
+from cairn_cli.output import Json
 from cairn_client.files import with_lf
-from cairn_client.output import Json
 from cairn_client.transport import Server
 from cairn_core.content import FIELDS, Content
 from cairn_core.errors import NotFound

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cairn_cli.importer.record import Record
-from cairn_client.output import Json
+from cairn_cli.output import Json
 
 Action = Literal["created", "updated", "unchanged", "failed", "ended", "end_requested", "restore_requested"]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cairn_cli.importer.record import Record
 from cairn_cli.importer.sync import sources
 from cairn_cli.importer.sync.inventory import Inventory, comparable, is_exactly
-from cairn_client.output import Json
+from cairn_cli.output import Json
 
 _ALIKE = 0.4  # the share of words that two versions of one text have in common, at least
 

@@ -15,9 +15,10 @@ from itertools import starmap
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from cairn_cli import git
 from cairn_cli.importer.record import Record
 from cairn_cli.importer.sync.upload import in_calls
-from cairn_client import git
+from cairn_client.files import repository_of
 from cairn_client.transport import Server, Unreachable
 from cairn_core.errors import CairnError
 from cairn_core.hints import MAX_HINTS, MAX_MEMORIES, MAX_PATH_BYTES
@@ -200,6 +201,6 @@ def send_hints(server: Server, imported: Iterable[Imported]) -> Hinted:
     for each in imported:
         file = each.record.path.resolve()
         if file.suffix.lower() in _PAGES and each.record.status == "active" and not each.record.exported_id:
-            by_root[git.repository_of(file.parent)].append(each)
+            by_root[repository_of(file.parent)].append(each)
     sent = [_send(server, root, pages) for root, pages in by_root.items()]
     return Hinted(sum(each.changed for each in sent), [note for each in sent for note in each.notes])

@@ -13,7 +13,7 @@ from cairn_cli.importer.sync.inventory import Inventory, comparable
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.matching import Matcher
 from cairn_cli.importer.sync.upload import Origin, Writer, change_to
-from cairn_client.output import Json, quoted
+from cairn_cli.output import Json, quoted
 from cairn_client.transport import Server
 
 

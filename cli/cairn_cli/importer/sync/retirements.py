@@ -7,7 +7,7 @@ from cairn_cli.importer.sync.deletions import Tree
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.upload import Writer, change_to
-from cairn_client.output import Json
+from cairn_cli.output import Json
 
 _MANY = 10
 

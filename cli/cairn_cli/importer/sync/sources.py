@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from cairn_client import git
+from cairn_cli import git
+from cairn_client.files import repository_of
 
 _REMOTE = re.compile(
     r"(?:(?P<scheme>https?|ssh|git)://(?:[^/]*@)?(?P<host>[\w.-]+)(?P<port>:\d+)?/|(?:[^@/]+@)?(?P<ssh>[\w.-]+):(?!//))"
@@ -87,7 +88,7 @@ class Sources:
 
     def _repository(self, folder: Path) -> _Repository | None:
         if folder not in self._by_folder:
-            if (root := git.repository_of(folder)) == folder:
+            if (root := repository_of(folder)) == folder:
                 self._repositories.append(_Repository(folder))
                 self._by_folder[folder] = self._repositories[-1]
             else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from cairn_cli.importer.decisions.links import Links
 from cairn_cli.importer.record import Record
 from cairn_cli.importer.sync.item import Item
-from cairn_client.output import Json
+from cairn_cli.output import Json
 
 
 def link(items: list[Item], twins: Mapping[Record, Item], imported_before: Callable[[Path], Json | None]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from cairn_cli.importer.record import Reading, Remark
 from cairn_cli.importer.sync import ended_by
 from cairn_cli.importer.sync.item import Action, Item
-from cairn_client.output import Json, quoted
+from cairn_cli.output import Json, quoted
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument, SecretDetected
 from cairn_core.text.validation import require_storable
