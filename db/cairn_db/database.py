@@ -19,6 +19,7 @@ from cairn_core.proofs import Proof
 from cairn_core.scopes import unknown_scope
 from cairn_core.text.analysis import ANALYZER_VERSION
 from cairn_db.readiness import require_operator, require_ready
+from cairn_db.upgrade.versions import known_version
 from cairn_runtime.replica import NotYet, this
 from cairn_runtime.settings import DatabaseSettings, Settings
 from cairn_runtime.telemetry import metrics, tracing
@@ -27,9 +28,7 @@ Row = DictRow
 Connection = psycopg.AsyncConnection[Row]
 
 # A new revision is stamped with the analyzer that made its terms.
-_ENTER = f"SELECT cairn.enter(%s, %s), set_config('cairn.analyzer', '{ANALYZER_VERSION}', true)"
-# A change that needs a passkey is then refused at commit, with all its acts named, and not at the first of them.
-_ENTER += ", set_config('cairn.asks_for_passkeys', 'on', true)"
+_ENTER = f"SELECT cairn.enter(%s, %s, %s), set_config('cairn.analyzer', '{ANALYZER_VERSION}', true)"
 # The outbox copies this setting, which carries a trace on to the consumers.
 _ENTER_TRACED = f"{_ENTER}, set_config('cairn.traceparent', %s, true)"
 # A replica that freezes in the middle of a write must not keep its scope locked against the others.
@@ -79,6 +78,9 @@ def translated_errors() -> Iterator[None]:
             raise no_live_credential() from None
         if failure.sqlstate == "CA001":
             raise unknown_scope(failure.diag.message_detail or "") from None
+        if failure.sqlstate == "CAUP1":
+            log.warning("The database has another release's schema: replace this service.")
+            raise Unavailable("Cairn is being upgraded. It is safe to try again.") from None
         if failure.sqlstate == "CAPK1":
             unsigned = json.loads(failure.diag.message_detail or "{}")
             raise Forbidden("This needs a passkey, in the portal.", needs="passkey", **unsigned) from None
@@ -91,12 +93,6 @@ def translated_errors() -> Iterator[None]:
         if isinstance(failure, psycopg.errors.ForeignKeyViolation):
             raise ParentDeleted(failure) from None
         raise StatementFailed(failure) from None
-
-
-def _entry(proof: Proof | None, within: str) -> tuple[str, tuple[str | None, ...]]:
-    if traceparent := tracing.traceparent():
-        return _ENTER_TRACED, (proof, within, traceparent)
-    return _ENTER, (proof, within)
 
 
 def _statement_span() -> AbstractContextManager[object]:
@@ -155,6 +151,12 @@ class Database:
 
     def __init__(self, pool: AsyncConnectionPool[Connection]) -> None:
         self._pool = pool
+        self._version = known_version()
+
+    def _entry(self, proof: Proof | None, within: str) -> tuple[str, tuple[str | None, ...]]:
+        if traceparent := tracing.traceparent():
+            return _ENTER_TRACED, (proof, within, self._version, traceparent)
+        return _ENTER, (proof, within, self._version)
 
     def session(self, proof: Proof | None, within: str = "") -> Session:
         """Each statement is a transaction of its own."""
@@ -167,13 +169,13 @@ class Database:
         with _statement_span():
             async with self.connection() as connection:
                 async with connection.pipeline():  # an implicit transaction: BEGIN and COMMIT would each be a trip
-                    await connection.execute(*_entry(proof, within))
+                    await connection.execute(*self._entry(proof, within))
                     cursors = [await connection.execute(query, params, binary=True) for query in queries]
                 return [await cursor.fetchall() if cursor.rownumber is not None else [] for cursor in cursors]
 
     @asynccontextmanager
     async def transaction(self, proof: Proof | None, within: str = "") -> AsyncIterator[Transaction]:
-        enter, params = _entry(proof, within)
+        enter, params = self._entry(proof, within)
         async with self.connection() as connection, connection.transaction():
             await connection.execute(enter + _END_IF_ABANDONED if proof and this.service else enter, params)
             yield Transaction(connection)
@@ -188,7 +190,11 @@ class Database:
         return connection
 
     async def _live_connection(self) -> Connection:
-        """A server says nothing to an idle connection but goodbye, so telling a dead one costs no round trip."""
+        """If an idle connection has data to read, PostgreSQL has closed it.
+
+        The pool's `check_connection` would add a round trip to every call, and with any `check` the pool sleeps
+        for seconds between the dead connections that a restart leaves.
+        """
         while _has_unread_input(connection := await self._next_connection()):
             try:
                 await connection.close()

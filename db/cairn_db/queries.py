@@ -6,7 +6,10 @@ from string import Template
 
 
 def load_queries(module_file: str, name: str = "queries.sql") -> dict[str, str]:
-    """Reads the file beside a module. A line `-- name: x` opens the statement `x`, and `$x` repeats it."""
+    """Reads the file beside a module. A line `-- name: x` opens the statement `x`, and `$x` repeats it.
+
+    `$$` becomes `$`, so quote a block of code with a tag, such as `$do$`.
+    """
     text = Path(module_file).with_name(name).read_text(encoding="utf-8")
     _, *parts = re.split(r"^-- name: (\w+)\n", text, flags=re.MULTILINE)
     queries: dict[str, str] = {}

@@ -4,18 +4,12 @@ import psycopg
 from psycopg.rows import DictRow
 
 from cairn_core.errors import SetupError
-from cairn_db.upgrade.versions import (
-    applied_migrations,
-    known_migrations,
-    later_services,
-    pending_migrations,
-    unfinished_steps,
-)
+from cairn_db.upgrade.versions import has_known_version, refuse_newer
 from cairn_runtime.replica import NotYet
 
-SERVICES = ("identity", "memory", "search", "embedder", "mirror")
+SERVICES = ("identity", "memory", "search", "embedder", "mirror", "comparer", "notifier")
 
-_NOT_MIGRATED = "The database lacks a migration: run `cairn admin migrate` first."
+_NOT_MIGRATED = "The database lacks a migration, or has another release's routines: run `cairn admin migrate` first."
 # Every role that the login is or can become. The predefined pg_ roles reach files and programs.
 _REACHABLE_ROLES = """
 SELECT rolname, rolsuper OR rolbypassrls OR rolcreaterole OR rolreplication OR rolname = 'cairn_owner'
@@ -28,7 +22,7 @@ async def require_ready(connection: psycopg.AsyncConnection[DictRow], service: s
     """Raises NotYet for what a migration will put right, and SetupError for the rest."""
     has_schema = (await connection.execute("SELECT FROM pg_namespace WHERE nspname = 'cairn'")).rowcount
     roles = await (await connection.execute(_REACHABLE_ROLES)).fetchall()
-    others = {f"cairn_{other}" for other in (*SERVICES, *later_services()) if other != service}
+    others = {f"cairn_{other}" for other in SERVICES if other != service}
     advice = f"give it a login that is a member of cairn_{service} alone"
     for role in roles:
         if role["can_bypass"] or role["rolname"] in others:
@@ -40,15 +34,12 @@ async def require_ready(connection: psycopg.AsyncConnection[DictRow], service: s
         raise NotYet(_NOT_MIGRATED)
     if f"cairn_{service}" not in {role["rolname"] for role in roles}:
         raise SetupError(f"The {service} service has the wrong database role: {advice}.")
-    # A newer schema is fine: in a rolling upgrade the old replicas serve on after the migration.
     try:
-        applied = await applied_migrations(connection)
+        await refuse_newer(connection)
+        if not await has_known_version(connection):
+            raise NotYet(_NOT_MIGRATED)
     except psycopg.errors.InsufficientPrivilege:  # the role was made after the last migration ran
         raise NotYet(_NOT_MIGRATED) from None
-    if any(migration.name not in applied for migration in known_migrations()):
-        raise NotYet(_NOT_MIGRATED)
-    if any(step.service in (None, service) for step in await unfinished_steps(connection)):
-        raise NotYet("A migration is under way, or was cut short: `cairn admin migrate` finishes it.")
 
 
 async def require_operator(connection: psycopg.AsyncConnection[DictRow]) -> None:
@@ -58,5 +49,6 @@ async def require_operator(connection: psycopg.AsyncConnection[DictRow]) -> None
         raise SetupError(_NOT_MIGRATED) from None
     except psycopg.errors.InsufficientPrivilege:
         raise SetupError("The operator's commands need a database login that is a member of cairn_owner.") from None
-    if pending_migrations(await applied_migrations(connection)):
+    if not await has_known_version(connection):
+        await refuse_newer(connection)
         raise SetupError(_NOT_MIGRATED)

@@ -10,7 +10,8 @@ import pytest
 
 from cairn_db import consumers, erasure
 from cairn_db.database import open_as_owner
-from cairn_db.operator import recovery, status
+from cairn_db.operator import mirrors, recovery, status
+from cairn_db.operator.purge import purge
 from cairn_identity.actions import principals, scopes
 from cairn_server.local.programs import postgres_programs
 from tests.db.test_purging import rows_of_no_memory, tables_holding
@@ -67,7 +68,7 @@ async def test_what_is_still_stored_is_in_nobodys_reach_and_the_name_is_free(cai
     await org.grant("mai", "", "maintainer", cascade=True)
     await principals.create_agent(cairn.db, None, team.scope, "bot")
     bot, held = await org.token("bot"), await org.token("wren", held_to=team.scope)
-    await status.add_mirror(cairn.db, org.name, str(repository.path), descendants=True)
+    await mirrors.add_mirror(cairn.db, org.name, str(repository.path), descendants=True)
     rule, above = await team.approved(f"{word} rules."), await team.maintainers_agent.write("Above.", org.name)
     await team.maintainers_agent.flag(id=above["id"], revision=1, reason="It differs.", contradicts=rule["id"])
     promotion = (await team.writer.promote(id=rule["id"], revision=1))["review"]
@@ -78,7 +79,7 @@ async def test_what_is_still_stored_is_in_nobodys_reach_and_the_name_is_free(cai
     ((scope_id,),) = sql.execute("SELECT id FROM scopes WHERE path = %s", [team.scope])
 
     async def mirrored():
-        return [mirror["state"] for mirror in await status.list_mirrors(cairn.db) if mirror["scope"] == org.name] == [
+        return [mirror["state"] for mirror in await mirrors.list_mirrors(cairn.db) if mirror["scope"] == org.name] == [
             "current"
         ]
 
@@ -112,7 +113,7 @@ async def test_what_is_still_stored_is_in_nobodys_reach_and_the_name_is_free(cai
         await eventually(mirrored)
         assert not mirror_holds_it()
 
-        await status.purge(cairn.db, rule["id"])
+        await purge(cairn.db, rule["id"])
         assert f"{team.scope} ({NOTES} memories left)" in (await cairn.admin("status")).out
         assert f'"Memories left">{NOTES}<' in (await team.maintainer.get("/status")).text
         assert await cairn.sql("SELECT items FROM backlog_totals() WHERE queue = 'erasure'") == [{"items": NOTES}]
@@ -120,7 +121,7 @@ async def test_what_is_still_stored_is_in_nobodys_reach_and_the_name_is_free(cai
         await other.org.grant("mai", "", "maintainer")
         assert "Being erased" not in (await other.maintainer.get("/status")).raise_for_status().text
     await erased(cairn)
-    await status.remove_mirror(cairn.db, org.name)
+    await mirrors.remove_mirror(cairn.db, org.name)
     assert (tables_holding(sql, word), rows_of_no_memory(sql), rows_of_no_scope(sql)) == (set(), [], [])
     assert await team.writer.found("start", mode="text") == [new["id"]]
     assert "Being erased" not in (await team.maintainer.get("/status")).text

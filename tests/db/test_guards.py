@@ -179,7 +179,7 @@ def test_a_new_revision_is_stamped_from_the_proof_and_never_inherits_approval(be
     with bench.entered("memory", "maintainer's token") as sql:
         sql.execute(PROPOSALS[0], bench.params)
         cards = sql.execute(
-            "SELECT card(m, r, now()) FROM memories m JOIN revisions r ON r.memory_id = m.id "
+            "SELECT shown(m, r, now()) FROM memories m JOIN revisions r ON r.memory_id = m.id "
             "WHERE m.id = %(approved)s ORDER BY number",
             bench.params,
         )

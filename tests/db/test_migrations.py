@@ -1,4 +1,4 @@
-"""The migration runner, beside running calls and cut short, with migrations made up for the purpose."""
+"""The migration runner, beside running calls and failing, with migrations and routines made up for the purpose."""
 
 import asyncio
 import re
@@ -7,37 +7,60 @@ from contextlib import suppress
 
 import psycopg
 import pytest
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import make_conninfo
 
-from cairn_core.errors import SetupError
+from cairn_core.errors import SetupError, Unavailable
 from cairn_core.text import analysis
-from cairn_db.database import Transaction, connect, open_database
+from cairn_db.database import Transaction, connect, open_as_owner, open_database
 from cairn_db.operator.logins import provision_logins
-from cairn_db.upgrade import steps, terms, versions
+from cairn_db.readiness import SERVICES
+from cairn_db.upgrade import terms, versions
 from cairn_db.upgrade.migrate import migrate
-from cairn_db.upgrade.versions import Migration, known_migrations, later_services
+from cairn_db.upgrade.versions import Migration, known_migrations
 from cairn_runtime.replica import NotYet
 from cairn_runtime.settings import DatabaseSettings
+from tests.db.released import LAST_MIGRATIONS, build_released, described
 from tests.support.chart import ROOT
 from tests.support.clients import eventually
-from tools import schema
+from tests.support.instance import run_cairn
 
 COUNTS = "CREATE TABLE counts (id bigint PRIMARY KEY, times int NOT NULL DEFAULT 0);\n"
 COUNTS += "INSERT INTO counts SELECT generate_series(1, 25);\n"
+COUNTING = """
+CREATE FUNCTION doubled(n int) RETURNS {type} IMMUTABLE RETURN (n * 2)::{type};
+CREATE VIEW doubles AS SELECT doubled(times) FROM counts;
+CREATE FUNCTION first_double() RETURNS {type} RETURN (SELECT min(doubled) FROM doubles);
+CREATE TRIGGER append_only BEFORE DELETE ON counts EXECUTE FUNCTION refuse_change();
+CREATE POLICY read ON counts TO cairn_memory USING (doubled(times) IS NOT NULL);
+GRANT SELECT, UPDATE (times) ON counts TO cairn_memory;
+GRANT EXECUTE ON FUNCTION doubled, section_key TO cairn_memory;
+"""
+OPERATORS_OWN = """
+GRANT SELECT ON audit TO pg_monitor;
+CREATE POLICY monitor ON audit TO pg_monitor USING (true);
+CREATE FUNCTION public.nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+CREATE TRIGGER own AFTER INSERT ON audit EXECUTE FUNCTION public.nothing();
+"""
+CUT_SHORT = """
+SET session_replication_role = replica;
+INSERT INTO principals (org_id, name, kind) VALUES (1, 'before the position', 'user'), (1, 'after it', 'user');
+INSERT INTO credentials (principal_id, proof_hash, channel, expires_at) SELECT id, int8send(id), 'token', now() FROM principals;
+UPDATE migration_steps SET done_at = NULL WHERE migration >= '0013';
+UPDATE migration_steps SET position = '1' WHERE migration = '0013_sign_ins';
+DROP INDEX memories_in_force;
+INSERT INTO models (spec) VALUES ('{"name": "one"}'), ('{"name": "another (pooling: cls)"}');
+"""
 
 
-@pytest.fixture(scope="module")
-async def url(new_database):
-    await migrate(url := new_database())
-    return url
+@pytest.fixture
+def url(migrated_database):
+    return migrated_database()
 
 
 @pytest.fixture
 def sql(url):
-    with psycopg.connect(url, autocommit=True, options="-c search_path=cairn,public") as superuser:
-        yield superuser
-        superuser.execute("DROP TABLE IF EXISTS counts")
-        superuser.execute("DELETE FROM migrations WHERE name > '9'; DELETE FROM migration_steps WHERE migration > '9'")
+    with superuser(url) as connection:
+        yield connection
 
 
 @pytest.fixture
@@ -48,10 +71,25 @@ def release(monkeypatch):
     return lambda text: held.append(Migration(f"9{len(held):03}_made_up", text))
 
 
+@pytest.fixture
+def routines(monkeypatch):
+    """This release's files, to change."""
+    held = dict(versions.known_routines())
+    monkeypatch.setattr(versions, "known_routines", lambda: held)
+    return held
+
+
+def superuser(url):
+    return psycopg.connect(url, autocommit=True, options="-c search_path=cairn,public")
+
+
+async def as_service(url, service):
+    return open_database(DatabaseSettings(database_url=(await provision_logins(url, b"key"))[service]), service)
+
+
 async def can_start(url, service):
-    login = (await provision_logins(url, b"key"))[service]
     with suppress(NotYet):
-        async with open_database(DatabaseSettings(database_url=login), service):
+        async with await as_service(url, service):
             return True
     return False
 
@@ -86,110 +124,149 @@ async def test_a_migration_starts_only_with_every_lock_so_that_no_call_deadlocks
         await migrate(url)
 
 
-async def test_a_backfill_resumes_and_services_wait_for_it(url, sql, release, monkeypatch):
-    monkeypatch.setattr(steps, "BATCH_ROWS", 10)
-    release(
-        f"{COUNTS}ALTER TABLE counts ADD CONSTRAINT interruption CHECK (id <> 15 OR times = 0);\n"
-        "-- step: backfill counts.id\nUPDATE counts SET times = times + 1 WHERE id BETWEEN $1 AND $2 AND id % 1 = 0;\n"
-        "-- step: once\nALTER TABLE counts ADD CHECK (times = 1);\n"
-    )
-    with pytest.raises(psycopg.errors.CheckViolation):
+async def test_every_release_upgrades_to_what_a_new_install_has(url, sql, new_database):
+    fresh = described(url)
+    for version in LAST_MIGRATIONS:
+        await build_released(old := new_database(), version)
+        await migrate(old)
+        assert described(old) ^ fresh == set()
+    sql.execute("UPDATE schema_version SET digest = 'another'")
+    assert await migrate(url) == [] and described(url) ^ fresh == set()
+
+
+async def test_an_upgrade_to_release_2_that_was_cut_short_is_finished(new_database):
+    await build_released(url := new_database(), 2)
+    with superuser(url) as sql:
+        sql.execute(CUT_SHORT)
         await migrate(url)
-    assert sql.execute("SELECT sum(times) FROM counts").fetchone() == (10,)
-    assert not await can_start(url, "memory")
-    sql.execute("ALTER TABLE counts DROP CONSTRAINT interruption")
-    assert await migrate(url) == []
-    assert sql.execute("SELECT times, count(*) FROM counts GROUP BY times").fetchall() == [(1, 25)]
-    assert await can_start(url, "memory")
+        marked = sql.execute("SELECT name, has_had_token FROM principals ORDER BY id").fetchall()
+        assert marked == [("before the position", False), ("after it", True)]
+        assert sql.execute("SELECT FROM pg_indexes WHERE indexname = 'memories_in_force'").rowcount
+        assert sql.execute("SELECT spec FROM models ORDER BY id").fetchall() == [
+            ({"name": "one", "pooling": "mean"},),
+            ({"name": "another", "pooling": "cls"},),
+        ]
 
 
-async def test_an_index_is_built_beside_writes_and_again_after_an_interruption(url, sql, release):
-    release(f"{COUNTS}-- step: index\n-- For a reason.\nCREATE UNIQUE INDEX CONCURRENTLY by_times ON counts (times);\n")
-    validity = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('by_times')"
-    with pytest.raises(psycopg.errors.UniqueViolation):
-        await migrate(url)
-    assert sql.execute(validity).fetchall() == [(False,)]
-    sql.execute("UPDATE counts SET times = id")
-    with psycopg.connect(url) as writer:
-        writer.execute("INSERT INTO cairn.counts VALUES (100, 100)")
-        two_at_once = asyncio.gather(migrate(url), migrate(url))
-
-        async def is_waiting_for_the_writer():
-            waiting = "SELECT FROM pg_stat_activity WHERE query ~ 'INDEX CONCURRENTLY' AND wait_event_type = 'Lock'"
-            return sql.execute(f"{waiting} AND datname = current_database()").rowcount
-
-        await eventually(is_waiting_for_the_writer)
-        sql.execute("SET lock_timeout = '10s'; INSERT INTO counts VALUES (101, 101)")
-    await two_at_once
-    assert sql.execute(validity).fetchall() == [(True,)]
-
-
-@pytest.mark.parametrize("heading", ["indx", "backfill counts", "role"])
-async def test_a_misspelt_step_changes_nothing(url, sql, release, heading):
-    release(f"{COUNTS}-- step: {heading}\nSELECT 1;\n")
-    with pytest.raises(SetupError, match=r"Step 1 of 9\d+_made_up must be"):
-        await migrate(url)
-    assert sql.execute("SELECT to_regclass('counts')").fetchone() == (None,)
-
-
-@pytest.fixture
-def worker(url, sql, release):
-    """A service that a later release adds."""
-    name = "".join(secrets.choice("abcdefgh") for _ in range(10))
-    release(f"{COUNTS}-- step: role {name}\nGRANT SELECT ON counts TO cairn_{name};\n")
-    yield name
-    for (role,) in sql.execute("SELECT rolname FROM pg_roles WHERE rolname ~ %s", [name]).fetchall():
-        sql.execute(f"DROP OWNED BY {role}; DROP ROLE {role}")
-
-
-async def test_a_superusers_run_adds_a_missing_role(url, worker):
+async def test_routines_change_with_no_migration_and_the_operators_own_objects_stay(url, sql, release, routines):
+    sql.execute(OPERATORS_OWN)
+    release(COUNTS)
     await migrate(url)
-    assert await can_start(url, worker)
+    without = described(url)
+    for name, value in (("int", 50), ("text", "50")):
+        routines["99_counts"] = COUNTING.format(type=name)
+        assert not await can_start(url, "memory")
+        assert await migrate(url) == []
+        async with await as_service(url, "memory") as db:
+            assert await db.session(None).value("SELECT doubled(count(*)::int) FROM counts") == value
+    del routines["99_counts"]
+    await migrate(url)
+    assert described(url) ^ without == set()
+    assert len([statement for statement in without if "pg_monitor" in statement or "TRIGGER own" in statement]) == 3
 
 
-async def test_an_owner_migrates_without_a_new_role_and_the_worker_is_off_until_it_is_given(url, sql, worker):
-    def why_off():
-        return sql.execute("SELECT reason FROM workers_off() WHERE service = %s", [worker]).fetchone()
-
-    sql.execute(f"CREATE ROLE owner_{worker} LOGIN PASSWORD 'owner' IN ROLE cairn_owner")
-    as_owner = make_conninfo(url, user=f"owner_{worker}", password="owner")
-    assert len(await migrate(as_owner, (news := []).append)) == 1
-    assert f"`CREATE ROLE cairn_{worker}`" in news[0] and why_off() == ("no_role",)
-    assert await can_start(url, "memory") and worker not in await provision_logins(url, b"key")
-
-    sql.execute(f"CREATE ROLE cairn_{worker}")
-    assert why_off() == ("not_migrated",) and not await can_start(url, worker)
-    await migrate(as_owner)
-    login = (await provision_logins(url, b"key"))[worker]
-    async with open_database(DatabaseSettings(database_url=login), worker) as db:
-        assert await db.session(None).value("SELECT count(*) FROM counts") == 25
-        assert why_off() is None
-
-    async def is_seen_to_be_stopped():
-        return why_off() == ("not_running",)
-
-    await eventually(is_seen_to_be_stopped)
-    sql.execute(f"DROP ROLE {conninfo_to_dict(login)['user']}")
-    assert why_off() == ("no_login",)
+async def test_a_migration_sees_every_row_and_the_basics_and_its_steps_see_the_routines(url, sql, release, routines):
+    release(COUNTS)
+    routines["99_counts"] = COUNTING.format(type="int")
+    await migrate(url)
+    routines["00_basics"] += "CREATE OR REPLACE FUNCTION halved(n bigint) RETURNS bigint IMMUTABLE RETURN n / 2;"
+    release(
+        "ALTER TABLE counts ALTER times TYPE smallint;\n"  # which a policy and a view read
+        "UPDATE counts SET times = 1; CREATE INDEX by_half ON counts (halved(id));\n"
+        "-- step: once\nUPDATE counts SET times = doubled(times);\n"
+    )
+    await migrate(url)
+    assert sql.execute("SELECT times, count(*) FROM counts GROUP BY times").fetchall() == [(2, 25)]
+    assert sql.execute("SELECT FROM pg_indexes WHERE indexname = 'by_half'").rowcount
 
 
-async def test_the_status_page_and_command_name_a_worker_that_is_off(cairn, org):
-    await org.user("ada", "", "maintainer")
-    admin = await org.browser("ada")
-    assert "is off" not in (await admin.get("/status")).text
-    await cairn.sql("INSERT INTO migration_steps (migration, number, service) VALUES ('9999_later', 1, 'herald')")
+@pytest.mark.parametrize(
+    ("step", "routine", "error"),
+    [
+        ("-- step: once\nSELECT 1 / 0;", "", "division by zero"),
+        ("-- step: index\nSELECT 1;", "", r"Each step of 9\d+_made_up must be"),
+        ("", "CREATE FUNCTION role_in(scope_id bigint) RETURNS int RETURN 1;", "(?s)already exists.*99_broken.sql"),
+    ],
+)
+async def test_a_failed_upgrade_changes_nothing_and_the_services_serve_on(
+    url, sql, release, routines, step, routine, error
+):
+    async with await as_service(url, "memory") as db:
+        release(COUNTS + step)
+        routines["99_broken"] = routine
+        with pytest.raises(Exception, match=error):
+            await migrate(url)
+        assert await db.session(None).value("SELECT to_regclass('counts') IS NULL")
+
+
+async def test_a_service_runs_only_on_its_own_releases_schema(url, sql, routines, monkeypatch):
+    async with await as_service(url, "notifier") as db:
+        with psycopg.connect(url) as long_reader:  # with nothing to change, it waits for no lock
+            long_reader.execute("SELECT FROM cairn.memories")
+            await migrate(url, patience_s=0)
+        routines["99_later"] = "-- Another release's."
+        async with db.transaction(None) as under_way:
+            with pytest.raises(SetupError, match="stayed locked"):
+                await migrate(url, patience_s=0)
+            assert await under_way.value("SELECT 1") == 1
+        await migrate(url)
+        with pytest.raises(Unavailable, match="being upgraded"):
+            await db.session(None).value("SELECT 1")
+    assert await can_start(url, "notifier")
+    del routines["99_later"]
+    assert not await can_start(url, "notifier")
+
+    sql.execute("INSERT INTO migrations VALUES ('9999_future', '')")
+    for attempt in (can_start(url, "notifier"), migrate(url), open_as_owner(url).__aenter__()):
+        with pytest.raises(SetupError, match=r"newer Cairn .*9999_future"):
+            await attempt
+    with psycopg.connect((await provision_logins(url, b"key"))["memory"], autocommit=True) as release_2:
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            release_2.execute("SELECT name, checksum FROM cairn.migrations")
+        with pytest.raises(psycopg.errors.CannotConnectNow):
+            release_2.execute("SELECT cairn.enter(NULL, '')")
+
+
+async def test_a_new_role_is_made_by_a_login_that_may_and_asked_for_by_one_that_may_not(url, sql, release, monkeypatch):
+    name = f"herald_{secrets.token_hex(4)}"
+    for module in ("migrate", "routines"):
+        monkeypatch.setattr(f"cairn_db.upgrade.{module}.SERVICES", (*SERVICES, name))
+    release(COUNTS)
+    sql.execute(f"CREATE ROLE owner_{name} LOGIN PASSWORD 'owner' IN ROLE cairn_owner")
     try:
-        page, said = (await admin.get("/status")).text, (await cairn.admin("status")).out
+        with pytest.raises(SetupError, match=f"nothing was changed.*`CREATE ROLE cairn_{name} NOLOGIN`"):
+            await migrate(make_conninfo(url, user=f"owner_{name}", password="owner"))
+        assert len(await migrate(url)) == 1
+        assert sql.execute("SELECT has_schema_privilege(%s, 'cairn', 'USAGE')", [f"cairn_{name}"]).fetchone()[0]
     finally:
-        await cairn.sql("DELETE FROM migration_steps WHERE service = 'herald'")
-    assert "The herald is off" in page and "<code>cairn_herald</code>" in page and 'id="comparison-backlog"' in page
-    assert "workers_off: herald (no role)" in said and "comparison_backlog: " in said
+        for (role,) in sql.execute("SELECT rolname FROM pg_roles WHERE rolname ~ %s", [name]).fetchall():
+            sql.execute(f"DROP OWNED BY {role}; DROP ROLE {role}")
+
+
+async def test_an_optional_worker_that_is_off_is_named_with_the_reason(url, sql):
+    reasons = "SELECT service, reason FROM workers_off()"
+    async with await as_service(url, "comparer") as db:
+        await db.session(None).value("SELECT 1")
+        assert sql.execute(reasons).fetchall() == [("notifier", "not_running")]
+    assert "notifier (not running)" in (await run_cairn("admin", "status", database_url=url)).out
+    with sql.transaction(force_rollback=True):
+        logins = "SELECT member::regrole::text FROM pg_auth_members WHERE roleid = 'cairn_notifier'::regrole"
+        for (login,) in sql.execute(logins).fetchall():
+            sql.execute(f"ALTER ROLE {login} NOLOGIN")
+        assert ("notifier", "no_login") in sql.execute(reasons).fetchall()
 
 
 def test_a_new_install_gets_every_role_and_login():
-    for service in later_services():
+    for service in SERVICES:
         assert f"'{service}'" in (ROOT / "db/cairn_db/bootstrap.sql").read_text()
         assert f"IN ROLE cairn_{service};" in (ROOT / "deploy/logins.sql").read_text()
+
+
+def test_a_new_migration_holds_no_routine():
+    """It would be dropped before the upgrade is over."""
+    routine = r"^\s*(GRANT|CREATE (OR REPLACE |CONSTRAINT )?(FUNCTION|PROCEDURE|VIEW|TRIGGER|POLICY))\b"
+    for migration in known_migrations():
+        assert migration.holds_routines or not re.search(routine, migration.sql, re.MULTILINE), migration.name
 
 
 async def test_a_change_of_analyzer_holds_no_write_and_resumes(cairn, team, monkeypatch):
@@ -233,23 +310,6 @@ async def test_a_change_of_analyzer_holds_no_write_and_resumes(cairn, team, monk
     assert await team.reader.found("surlaw", mode="text") == []
     assert await cairn.sql(totals, scope=team.scope) == before
     assert await cairn.sql("SELECT DISTINCT analyzer FROM revisions") == [{"analyzer": analysis.ANALYZER_VERSION}]
-
-
-async def test_the_generated_schema_files_a_new_object_by_its_migration_and_shows_drift(
-    url, sql, release, monkeypatch, tmp_path
-):
-    for name, text in (before := await schema.generate(url)).items():
-        (tmp_path / name).write_text(text)
-    assert schema.stale_files(before, tmp_path) == []
-    assert (
-        sum(text.count("\nCREATE POLICY") for text in before.values()) == sql.execute("SELECT FROM pg_policy").rowcount
-    )
-    release(f"-- Why it exists.\n{COUNTS}")
-    monkeypatch.setattr(schema, "known_migrations", versions.known_migrations)
-    await migrate(url)
-    after = await schema.generate(url)
-    assert schema.stale_files(after, tmp_path) == ["made_up.sql"]
-    assert "-- Why it exists.\nCREATE TABLE counts (\n  id bigint NOT NULL," in after["made_up.sql"]
 
 
 def test_the_data_models_diagram_has_every_table(sql):

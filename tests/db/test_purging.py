@@ -7,7 +7,8 @@ import psycopg
 import pytest
 
 from cairn_core.text.analysis import analyze_query
-from cairn_db.operator import scrubbing, status
+from cairn_db.operator import scrubbing
+from cairn_db.operator.purge import purge
 
 FILES_HOLDING = """
 SELECT coalesce(pg_filenode_relation(0, substring(name FROM '^[0-9]+')::oid)::text, name)
@@ -98,7 +99,7 @@ async def test_what_a_scrub_had_to_leave_is_named_and_cleared_later(cairn, team,
     memory, word, needles = await leak(cairn, team, sql)
     with psycopg.connect(cairn.database_url) as backup:
         backup.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        await status.purge(cairn.db, memory["id"])
+        await purge(cairn.db, memory["id"])
         assert (await scrubbing.scrub(cairn.db, patience_s=0.2)).is_held_up
     left = await scrubbing.scrub(cairn.db, max_table_bytes=0)
     assert "revisions" in left.large_tables and "revisions" in files_holding(sql, word.encode())

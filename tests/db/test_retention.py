@@ -9,7 +9,6 @@ import pytest
 from cairn_db.database import open_as_owner, open_database
 from cairn_db.operator import retention
 from cairn_db.operator.logins import provision_logins
-from cairn_db.upgrade.migrate import migrate
 from cairn_identity.actions import credentials, grants
 from cairn_identity.policy import TokenTerms
 from cairn_runtime.settings import DatabaseSettings
@@ -26,8 +25,8 @@ RESET session_replication_role;
 """
 
 
-async def test_only_what_the_operator_names_goes_and_only_after_its_time(new_database, monkeypatch):
-    await migrate(url := new_database())
+async def test_only_what_the_operator_names_goes_and_only_after_its_time(migrated_database, monkeypatch):
+    url = migrated_database()
     as_identity = DatabaseSettings(database_url=(await provision_logins(url, b"key"))["identity"])
     monkeypatch.setattr(retention, "BATCH_ROWS", 2)
     async with open_as_owner(url) as db, open_database(as_identity, "identity") as identity:

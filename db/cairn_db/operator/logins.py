@@ -1,7 +1,6 @@
 """Login roles for the services, for a command that starts them all from one administrative URL."""
 
 import hmac
-from contextlib import suppress
 
 import psycopg
 from psycopg import sql
@@ -10,7 +9,6 @@ from psycopg.conninfo import make_conninfo
 from cairn_core.errors import SetupError
 from cairn_db.database import Connection, connect
 from cairn_db.readiness import SERVICES
-from cairn_db.upgrade.versions import later_services
 
 
 async def _provision(connection: Connection, admin_url: str, key: bytes, service: str) -> str:
@@ -28,18 +26,11 @@ async def _provision(connection: Connection, admin_url: str, key: bytes, service
 
 
 async def provision_logins(admin_url: str, key: bytes) -> dict[str, str]:
-    """Returns each service's URL. Names and passwords follow from the key, so instances never collide.
-
-    A later release's worker is left out where its role is missing, or this user may not make its login.
-    """
+    """Returns each service's URL. Names and passwords follow from the key, so instances never collide."""
     async with await connect(admin_url) as connection:
         try:
-            urls = {service: await _provision(connection, admin_url, key, service) for service in SERVICES}
+            return {service: await _provision(connection, admin_url, key, service) for service in SERVICES}
         except psycopg.errors.InsufficientPrivilege:
             raise SetupError(
                 "The user in CAIRN_DATABASE_URL must be able to create a login for each service."
             ) from None
-        for service in later_services():
-            with suppress(psycopg.errors.InsufficientPrivilege, psycopg.errors.UndefinedObject):
-                urls[service] = await _provision(connection, admin_url, key, service)
-    return urls

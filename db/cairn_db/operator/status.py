@@ -1,23 +1,14 @@
-"""What the operator alone may see and do. The database must be open as its owner."""
+"""What waits, and what the workers gave up on. The database must be open as its owner."""
 
-from contextlib import suppress
-from dataclasses import dataclass
-from uuid import UUID
-
-from cairn_core.errors import InvalidArgument, InvalidState, NotFound
-from cairn_core.scopes import PERSONAL, scope_path, unknown_scope
-from cairn_db.database import Database, Row, Transaction
+from cairn_db.database import Database, Row
+from cairn_db.operator.mirrors import add_mirror as add_mirror
+from cairn_db.operator.mirrors import list_mirrors as list_mirrors
+from cairn_db.operator.mirrors import remove_mirror as remove_mirror
+from cairn_db.operator.mirrors import resume_mirror as resume_mirror
+from cairn_db.operator.purge import purge as purge
 from cairn_db.queries import load_queries
 
 _SQL = load_queries(__file__, "status.sql")
-
-
-@dataclass(frozen=True)
-class Purged:
-    """Where the text may live on."""
-
-    copies: list[Row]  # memories that promotion links to it
-    remotes: list[Row]
 
 
 async def status(db: Database) -> Row:
@@ -31,59 +22,3 @@ async def list_dead_letters(db: Database) -> list[Row]:
 
 async def replay_dead_letters(db: Database) -> int:
     return int(await db.session(None).value(_SQL["replay_dead_letters"]))
-
-
-async def purge(db: Database, typed_id: str) -> Purged:
-    with suppress(ValueError):
-        memory_id = UUID(typed_id.strip())
-        async with db.transaction(None) as tx:
-            copies = await tx.rows(_SQL["promotion_copies"], id=memory_id)
-            remotes = await tx.rows(_SQL["remotes_holding"], id=memory_id)
-            if await tx.value(_SQL["purge"], id=memory_id):
-                return Purged(copies, remotes)
-    raise NotFound(f"There is no memory with the id {typed_id}.")
-
-
-async def add_mirror(db: Database, typed_path: str, remote: str, descendants: bool = False, ssh_key: str = "") -> None:
-    """The remote must have been through `cairn_mirror.addresses.checked_remote`."""
-    if (path := scope_path(typed_path)) == PERSONAL:
-        raise InvalidArgument("Personal scopes are never mirrored. Name a shared scope.")
-    async with db.transaction(None) as tx:
-        if not (scope := await tx.row(_SQL["shared_scope"], path=path)):
-            raise unknown_scope(path)
-        added = await tx.value(_SQL["add_mirror"], **scope, descendants=descendants, remote=remote, ssh_key=ssh_key)
-        if not added:
-            raise InvalidState(f"{remote} already has a mirror, and a branch takes one: see `cairn admin mirror list`.")
-        await tx.rows(_SQL["announce_mirror"], id=added, action="mirror.added")
-
-
-async def list_mirrors(db: Database) -> list[Row]:
-    return await db.session(None).rows(_SQL["list_mirrors"])
-
-
-async def _lock_mirror(tx: Transaction, typed_path: str, remote: str) -> Row:
-    found = await tx.rows(_SQL["lock_mirrors"], path=scope_path(typed_path), remote=remote)
-    if not found:
-        raise NotFound(f"{typed_path} has no such mirror: see `cairn admin mirror list`.")
-    if len(found) > 1:
-        raise InvalidArgument(f"{typed_path} has several mirrors. Name one: {', '.join(m['remote'] for m in found)}.")
-    return found[0]
-
-
-async def remove_mirror(db: Database, typed_path: str, remote: str = "") -> str:
-    """Returns the remote, which is left as it is."""
-    async with db.transaction(None) as tx:
-        mirror = await _lock_mirror(tx, typed_path, remote)
-        await tx.rows(_SQL["remove_mirror"], id=mirror["id"])
-        await tx.rows(_SQL["announce_mirror"], id=mirror["id"], action="mirror.removed")
-        return str(mirror["remote"])
-
-
-async def resume_mirror(db: Database, typed_path: str, remote: str = "") -> str:
-    """A stopped mirror goes on from its cursors, on top of whatever the branch now holds."""
-    async with db.transaction(None) as tx:
-        mirror = await _lock_mirror(tx, typed_path, remote)
-        if not await tx.rows(_SQL["resume_mirror"], id=mirror["id"]):
-            raise InvalidState(f"The mirror to {mirror['remote']} is not stopped.")
-        await tx.rows(_SQL["announce_mirror"], id=mirror["id"], action="mirror.resumed")
-        return str(mirror["remote"])

@@ -1,7 +1,7 @@
-"""Brings a database to this release's schema while its services keep serving.
+"""Brings a database to this release's schema.
 
-The schema changes in one transaction, all or nothing. What takes long follows in steps, and a run that is cut
-short resumes there.
+Tables and routines change in one transaction, all or nothing, while calls wait. From its commit on, services of any
+other release are refused. Search terms are rebuilt afterwards, and a run that is cut short resumes there.
 """
 
 import asyncio
@@ -11,58 +11,46 @@ from functools import partial
 from importlib.resources import files
 
 import psycopg
-from psycopg import sql
 
 from cairn_core.errors import SetupError
 from cairn_core.text.analysis import ANALYZER_VERSION
 from cairn_db.database import Connection, Transaction, connect
 from cairn_db.lock_waits import Patience
 from cairn_db.queries import load_queries
-from cairn_db.upgrade.steps import run_step
+from cairn_db.readiness import SERVICES
+from cairn_db.upgrade import versions
+from cairn_db.upgrade.fence import fence_early_releases
+from cairn_db.upgrade.routines import replace_routines
+from cairn_db.upgrade.steps import run_step, unfinished_steps
 from cairn_db.upgrade.terms import refresh_terms
-from cairn_db.upgrade.versions import (
-    Migration,
-    applied_migrations,
-    later_services,
-    pending_migrations,
-    unfinished_steps,
-)
 
 _SQL = load_queries(__file__, "migrate.sql")
+_BASICS = "00_basics"
 
 
 async def migrate(url: str, report: Callable[[str], None] = lambda _: None, patience_s: float = 300) -> list[str]:
     """Returns the names of the migrations that it applied. A newer database is refused untouched.
 
-    `report` is told what takes long, and what was left undone. `patience_s` bounds the wait for any one lock.
+    `report` is told what takes long, and what the operator should mend. `patience_s` bounds the wait for any one lock.
     """
     async with await connect(url) as connection:
-        if connection.info.server_version < 170_000:
-            raise SetupError("Cairn needs PostgreSQL 17 or later.")
         session, patience = Transaction(connection), Patience(connection, report, patience_s)
         await _wait_for_turn(session, report)
+        await fence_early_releases(connection)
         pending = await patience.transact(partial(_change_schema, connection))
         if database := await session.value(_SQL["database_open_to_temp"]):
             report(
                 "Every login may make temporary tables, which weakens the database's guards: "
                 f"have its owner run `REVOKE TEMP ON DATABASE {database} FROM PUBLIC`."
             )
-        for step in await unfinished_steps(connection):
-            if step.service and not await session.value(_SQL["has_role"], role=f"cairn_{step.service}"):
-                report(
-                    f"The {step.service} stays off: have a superuser run `CREATE ROLE cairn_{step.service}`, "
-                    "give it a login, and migrate again."
-                )
-            else:
-                await run_step(connection, patience, step)
-        if await session.value(_SQL["has_revisions"]) and (count := await refresh_terms(session)):
+        if count := await refresh_terms(session):
             report(f"Rebuilt the search terms of {count:,} revisions.")
         await session.rows(_SQL["set_analyzer_version"], version=ANALYZER_VERSION)
     return [migration.name for migration in pending]
 
 
 async def _wait_for_turn(session: Transaction, report: Callable[[str], None]) -> None:
-    """By polling: a statement that waited would hold a snapshot, for which the other run's index build waits."""
+    """By polling: a statement that waited would hold a snapshot, which keeps vacuum from the other run's dead rows."""
     if not await session.value(_SQL["try_lock"]):
         report("Waiting for another migration to finish.")
         while not await session.value(_SQL["try_lock"]):  # noqa: ASYNC110
@@ -70,13 +58,19 @@ async def _wait_for_turn(session: Transaction, report: Callable[[str], None]) ->
 
 
 async def _add_roles(connection: Connection) -> None:
-    """Where this login may. Roles belong to the cluster, so another database may be making the same one."""
-    errors = psycopg.errors
-    for role in (f"cairn_{service}" for service in later_services()):
-        if not await Transaction(connection).value(_SQL["has_role"], role=role):
-            with suppress(errors.InsufficientPrivilege, errors.DuplicateObject, errors.UniqueViolation):
+    """Those that a later release added. Roles belong to the cluster, so another database may be making the same one."""
+    missing = await Transaction(connection).value(_SQL["missing_roles"], roles=[f"cairn_{name}" for name in SERVICES])
+    commands = [f"CREATE ROLE {role} NOLOGIN" for role in missing]
+    try:
+        for command in commands:
+            with suppress(psycopg.errors.DuplicateObject, psycopg.errors.UniqueViolation):
                 async with connection.transaction():
-                    await connection.execute(sql.SQL("CREATE ROLE {} NOLOGIN").format(sql.Identifier(role)))
+                    await connection.execute(command)
+    except psycopg.errors.InsufficientPrivilege:
+        raise SetupError(
+            f"This release needs new database roles, and nothing was changed: have a superuser run "
+            f"`{'; '.join(commands)}`, and migrate again."
+        ) from None
 
 
 async def _hold_tables(connection: Connection) -> None:
@@ -88,10 +82,12 @@ async def _hold_tables(connection: Connection) -> None:
         raise psycopg.errors.LockNotAvailable from None
 
 
-async def _change_schema(connection: Connection) -> list[Migration]:
-    tx = Transaction(connection)
+async def _prepare(connection: Connection) -> list[versions.Migration]:
+    """Becomes the owner, and returns the migrations to apply."""
+    if connection.info.server_version < 170_000:
+        raise SetupError("Cairn needs PostgreSQL 17 or later.")
     try:
-        if not await tx.value(_SQL["is_bootstrapped"]):
+        if not await Transaction(connection).value(_SQL["is_bootstrapped"]):
             await connection.execute(files("cairn_db").joinpath("bootstrap.sql").read_bytes())
         await _add_roles(connection)
         await connection.execute(_SQL["become_owner"])
@@ -102,13 +98,35 @@ async def _change_schema(connection: Connection) -> list[Migration]:
         ) from None
     except psycopg.errors.RaiseException as failure:
         raise SetupError(f"Cannot set up the database: {failure.diag.message_primary}.") from None
-    pending = pending_migrations(await applied_migrations(connection))
     await connection.execute(_SQL["create_ledger"])
-    if pending:
-        await _hold_tables(connection)
-    for migration in pending:
-        await connection.execute(migration.transactional_sql)
-        await tx.rows(_SQL["record"], name=migration.name, checksum=migration.checksum)
-        for step in migration.steps:
-            await tx.rows(_SQL["plan_step"], migration=step.migration, number=step.number, service=step.service)
+    return await versions.pending_migrations(connection)
+
+
+async def _apply(connection: Connection, migrations: list[versions.Migration]) -> list[versions.Step]:
+    """Returns their steps, which have yet to run."""
+    for migration in migrations:
+        await connection.execute(migration.top)
+        await Transaction(connection).rows(_SQL["record"], name=migration.name, checksum=migration.checksum)
+    return [step for migration in migrations for step in migration.steps]
+
+
+async def _change_schema(connection: Connection) -> list[versions.Migration]:
+    pending, routines = await _prepare(connection), versions.known_routines()
+    if not pending and await versions.has_known_version(connection):
+        return []
+    await _hold_tables(connection)
+
+    # Release 2's schema comes first, whole, so its steps find the routines that they were written for.
+    steps = await unfinished_steps(connection)
+    steps += await _apply(connection, [migration for migration in pending if migration.holds_routines])
+    for step in steps:
+        await run_step(connection, step)
+
+    # A later migration then does the same whichever release came before, and no policy or view is in its way.
+    await replace_routines(connection, {_BASICS: routines[_BASICS]})
+    steps = await _apply(connection, [migration for migration in pending if not migration.holds_routines])
+    await replace_routines(connection, routines)
+    for step in steps:
+        await run_step(connection, step)
+    await Transaction(connection).rows(_SQL["set_version"], digest=versions.known_version())
     return pending

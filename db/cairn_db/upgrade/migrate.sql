@@ -4,8 +4,8 @@ SELECT pg_try_advisory_lock(hashtext('cairn migrations'));
 -- name: is_bootstrapped
 SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'cairn');
 
--- name: has_role
-SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = %(role)s);
+-- name: missing_roles
+SELECT ARRAY(SELECT role FROM unnest(%(roles)s::text[]) role WHERE to_regrole(role) IS NULL);
 
 -- name: become_owner
 -- Functions keep this search_path. It ends with pg_temp, which would otherwise come first.
@@ -25,8 +25,9 @@ CREATE TABLE IF NOT EXISTS migrations (
 );
 
 -- name: tables
--- Every call reads credentials first. So that lock lets those under way finish, and stops new ones while they hold none.
-SELECT string_agg(oid::regclass::text, ', ' ORDER BY relname <> 'credentials', oid) FROM pg_class
+-- Every call reads schema_version first, or migrations in releases 1 and 2. So that lock lets those under way finish,
+-- and stops new ones while they hold none.
+SELECT string_agg(oid::regclass::text, ', ' ORDER BY relname <> 'schema_version', relname <> 'migrations', oid) FROM pg_class
 WHERE relnamespace = 'cairn'::regnamespace AND relkind = 'r';
 
 -- name: hold_tables
@@ -41,11 +42,8 @@ SET LOCAL statement_timeout = 0;
 -- name: record
 INSERT INTO migrations (name, checksum) VALUES (%(name)s, %(checksum)s);
 
--- name: plan_step
-INSERT INTO migration_steps (migration, number, service) VALUES (%(migration)s, %(number)s, %(service)s);
-
--- name: has_revisions
-SELECT EXISTS (SELECT FROM revisions);
+-- name: set_version
+UPDATE schema_version SET digest = %(digest)s;
 
 -- name: set_analyzer_version
 UPDATE analyzer SET version = %(version)s WHERE version <> %(version)s;

@@ -16,7 +16,7 @@ SELECT replace_terms(%(scope_id)s, %(memory_id)s, %(number)s, %(analyzer)s,
 
 
 async def refresh_terms(session: Session) -> int:
-    """For the owner or the embedder, outside a transaction. Returns how many revisions it did."""
+    """For the owner, outside a transaction. Returns how many revisions it did."""
     done = 0
     while stale := await session.rows(_STALE, analyzer=ANALYZER_VERSION):
         for row in stale:

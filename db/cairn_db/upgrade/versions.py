@@ -1,7 +1,6 @@
-"""The migrations that this release holds, and how a database compares with them.
+"""The migrations and routines that this release holds, and how a database compares with them.
 
-A migration's file starts with what runs in the upgrade's one transaction. Each line `-- step: KIND` opens a part
-that runs after it; `steps.py` has the kinds.
+Each line `-- step: KIND` in a migration opens a part that runs later than its top; `steps.py` has the kinds.
 """
 
 import re
@@ -14,22 +13,18 @@ import psycopg
 from psycopg.rows import DictRow
 
 from cairn_core.errors import SetupError
+from cairn_core.text.analysis import ANALYZER_VERSION
 
+_FOLDER = Path(__file__).parents[1]
 _STEP_LINE = re.compile(r"^-- step:(.*)\n", re.MULTILINE)
-_STEP_HEADING = re.compile(r"index|once|backfill \w+\.\w+|role [a-z]+")
 
 
 @dataclass(frozen=True)
 class Step:
-    migration: str
-    number: int
     kind: str
-    subject: str  # a backfill's table.column, or the service that a role is for
+    subject: str  # a backfill's table.column
     sql: str
-
-    @property
-    def service(self) -> str | None:
-        return self.subject if self.kind == "role" else None
+    done_to: str | None = None  # the last key of a backfill that was cut short
 
 
 @dataclass(frozen=True)
@@ -42,64 +37,78 @@ class Migration:
         return sha256(self.sql.encode()).hexdigest()
 
     @property
-    def transactional_sql(self) -> str:
+    def holds_routines(self) -> bool:
+        """Those of releases 1 and 2 do, and each builds on the routines of the one before."""
+        return self.name < "0063"
+
+    @property
+    def top(self) -> str:
         return _STEP_LINE.split(self.sql)[0]
 
     @property
     def steps(self) -> list[Step]:
         _, *parts = _STEP_LINE.split(self.sql)
         steps = []
-        for number, (heading, sql) in enumerate(zip(parts[::2], parts[1::2], strict=True), 1):
-            if not _STEP_HEADING.fullmatch(heading.strip()):
-                raise SetupError(
-                    f"Step {number} of {self.name} must be `index`, `once`, `backfill TABLE.COLUMN` or `role SERVICE`."
-                )
+        for heading, sql in zip(parts[::2], parts[1::2], strict=True):
             kind, _, subject = heading.strip().partition(" ")
-            steps.append(Step(self.name, number, kind, subject, sql))
+            if kind != "once" and not self.holds_routines:
+                raise SetupError(f"Each step of {self.name} must be `once`: an index or a backfill needs no step.")
+            steps.append(Step(kind, subject, sql))
         return steps
+
+
+def _read(folder: str) -> dict[str, str]:
+    return {path.stem: path.read_text(encoding="utf-8") for path in sorted((_FOLDER / folder).glob("*.sql"))}
 
 
 @cache
 def known_migrations() -> list[Migration]:
-    paths = sorted((Path(__file__).parents[1] / "migrations").glob("*.sql"))
-    return [Migration(path.stem, path.read_text(encoding="utf-8")) for path in paths]
+    return [Migration(name, text) for name, text in _read("migrations").items()]
 
 
-def known_steps() -> list[Step]:
-    return [step for migration in known_migrations() for step in migration.steps]
+@cache
+def known_routines() -> dict[str, str]:
+    """Each file's text by its name, in the order in which they are applied."""
+    return _read("routines")
+
+
+def known_version() -> str:
+    """A digest of all that a service and its database must agree on."""
+    texts = [*(migration.sql for migration in known_migrations()), *known_routines().values(), str(ANALYZER_VERSION)]
+    return sha256("\0".join(texts).encode()).hexdigest()[:16]
+
+
+async def has_table(connection: psycopg.AsyncConnection[DictRow], name: str) -> bool:
+    found = await connection.execute("SELECT FROM pg_tables WHERE schemaname = 'cairn' AND tablename = %s", [name])
+    return bool(found.rowcount)
+
+
+async def has_known_version(connection: psycopg.AsyncConnection[DictRow]) -> bool:
+    if not await has_table(connection, "schema_version"):
+        return False
+    found = await connection.execute("SELECT FROM cairn.schema_version WHERE digest = %s", [known_version()])
+    return bool(found.rowcount)
+
+
+async def refuse_newer(connection: psycopg.AsyncConnection[DictRow]) -> None:
+    if await has_table(connection, "migrations"):
+        applied = {row["name"] async for row in await connection.execute("SELECT name FROM cairn.migrations")}
+        if unknown := applied - {migration.name for migration in known_migrations()}:
+            raise SetupError(
+                f"This data was written by a newer Cairn (it has the migration {min(unknown)}), "
+                "and was left untouched: upgrade Cairn to open it."
+            )
+
+
+async def pending_migrations(connection: psycopg.AsyncConnection[DictRow]) -> list[Migration]:
+    """For the owner. Refuses a database that this release cannot upgrade."""
+    await refuse_newer(connection)
+    pending = {migration.name: migration for migration in known_migrations()}
+    async for row in await connection.execute("SELECT name, checksum FROM cairn.migrations"):
+        if pending.pop(row["name"]).checksum != row["checksum"]:
+            raise SetupError(f"The migration {row['name']} differs from the one that this database was built with.")
+    return list(pending.values())
 
 
 def later_services() -> list[str]:
-    """Those whose roles came after the first release, so that a database may be without them."""
-    return list(dict.fromkeys(step.service for step in known_steps() if step.service))
-
-
-async def unfinished_steps(connection: psycopg.AsyncConnection[DictRow]) -> list[Step]:
-    """Of this release, whose migrations must all be applied."""
-    if not (known := known_steps()):
-        return []
-    cursor = await connection.execute("SELECT migration, number FROM cairn.migration_steps WHERE done_at IS NULL")
-    unfinished = {(row["migration"], row["number"]) async for row in cursor}
-    return [step for step in known if (step.migration, step.number) in unfinished]
-
-
-async def applied_migrations(connection: psycopg.AsyncConnection[DictRow]) -> dict[str, str]:
-    """Each applied migration's checksum, by name."""
-    exists = await connection.execute("SELECT FROM pg_tables WHERE schemaname = 'cairn' AND tablename = 'migrations'")
-    if not exists.rowcount:
-        return {}
-    cursor = await connection.execute("SELECT name, checksum FROM cairn.migrations")
-    return {row["name"]: row["checksum"] async for row in cursor}
-
-
-def pending_migrations(applied: dict[str, str]) -> list[Migration]:
-    known = {migration.name: migration.checksum for migration in known_migrations()}
-    for name, checksum in applied.items():
-        if name not in known:
-            raise SetupError(
-                f"This data was written by a newer Cairn (it has the migration {name}), "
-                "and was left untouched: upgrade Cairn to open it."
-            )
-        if known[name] != checksum:
-            raise SetupError(f"The migration {name} differs from the one that this database was built with.")
-    return [migration for migration in known_migrations() if migration.name not in applied]
+    return []

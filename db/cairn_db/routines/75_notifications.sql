@@ -1,120 +1,15 @@
--- Today's schema, for reading. `make schema` generates it from db/cairn_db/migrations.
+-- Webhooks and the mail digest. The notifier reads no table of content: definers hand it titles, and only of
+-- shared scopes that the webhook's owner or the mail's recipient reads at that moment (promise 4).
 
-CREATE TABLE webhooks (
-  id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
-  public_id uuid NOT NULL DEFAULT gen_random_uuid(),
-  scope_id bigint NOT NULL,
-  descendants boolean NOT NULL,
-  owner_id bigint,  -- null for the operator's
-  owner text NOT NULL,
-  url text NOT NULL,  -- Slack's is a credential, so only the notifier reads it
-  shown_url text NOT NULL,
-  secret text NOT NULL,
-  format text NOT NULL,
-  events text[] NOT NULL,
-  is_gone boolean NOT NULL DEFAULT false,  -- its endpoint answered 410
-  test_id uuid,  -- of a test that waits
-  created_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
-  PRIMARY KEY (id),
-  UNIQUE (public_id),
-  FOREIGN KEY (owner_id) REFERENCES principals(id) ON DELETE CASCADE,
-  FOREIGN KEY (scope_id) REFERENCES scopes(id) ON DELETE CASCADE,
-  CHECK (format = ANY (ARRAY['standard'::text, 'slack'::text]))
-);
-CREATE INDEX webhooks_scope_id_idx ON webhooks USING btree (scope_id);
-CREATE TRIGGER forget AFTER DELETE ON webhooks FOR EACH ROW EXECUTE FUNCTION forget_webhook();
-ALTER TABLE webhooks ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-CREATE POLICY notifier ON webhooks TO cairn_notifier USING (true);
-CREATE POLICY owner ON webhooks TO cairn_owner USING (true);
-CREATE POLICY read ON webhooks FOR SELECT TO cairn_memory USING (sees_webhook(scope_id, descendants));
-CREATE POLICY remove ON webhooks FOR DELETE TO cairn_memory USING (owner_id IS NOT NULL AND decides_in(scope_id));
-GRANT DELETE, SELECT (id, public_id, scope_id, descendants, owner_id, owner, shown_url, format, events, is_gone,
-    test_id, created_at) ON TABLE webhooks TO cairn_memory;
-GRANT SELECT, UPDATE (is_gone, test_id) ON TABLE webhooks TO cairn_notifier;
+CREATE FUNCTION webhook_consumer(webhook_id bigint) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN 'notifier:' || webhook_id::text;
 
--- A webhook's latest attempts. It holds no title.
-CREATE TABLE deliveries (
-  webhook_id bigint NOT NULL,
-  message_id text NOT NULL,
-  type text NOT NULL,
-  scope_ids bigint[] NOT NULL,  -- that the message was about
-  batches text[] NOT NULL,  -- the imports that it announced, each with the type
-  attempts integer NOT NULL DEFAULT 1,
-  error text NOT NULL,  -- empty once it has arrived
-  at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
-  PRIMARY KEY (webhook_id, message_id),
-  FOREIGN KEY (webhook_id) REFERENCES webhooks(id) ON DELETE CASCADE
-);
-ALTER TABLE deliveries ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-CREATE POLICY notifier ON deliveries TO cairn_notifier USING (true);
-CREATE POLICY owner ON deliveries TO cairn_owner USING (true);
-CREATE POLICY read ON deliveries FOR SELECT TO cairn_memory USING ((webhook_id IN ( SELECT webhooks.id FROM webhooks))
-    AND scope_ids <@ (( SELECT readable_scopes() AS readable_scopes)));
-GRANT DELETE, INSERT, SELECT, UPDATE ON TABLE deliveries TO cairn_notifier;
-GRANT SELECT ON TABLE deliveries TO cairn_memory;
-
-CREATE TABLE digests (
-  principal_id bigint NOT NULL,
-  is_off boolean NOT NULL DEFAULT false,
-  told_until timestamp with time zone NOT NULL DEFAULT now() - '1 day'::interval,
-  stop_key uuid NOT NULL DEFAULT gen_random_uuid(),  -- it can only stop this mail
-  PRIMARY KEY (principal_id),
-  UNIQUE (stop_key),
-  FOREIGN KEY (principal_id) REFERENCES principals(id) ON DELETE CASCADE
-);
-ALTER TABLE digests ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-CREATE POLICY notifier ON digests TO cairn_notifier USING (true);
-CREATE POLICY owner ON digests TO cairn_owner USING (true);
-GRANT SELECT (principal_id, told_until), UPDATE (told_until) ON TABLE digests TO cairn_notifier;
-
-CREATE TABLE notifying (
-  networks text[] NOT NULL,
-  has_mail boolean NOT NULL
-);
-ALTER TABLE notifying ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-CREATE POLICY notifier ON notifying TO cairn_notifier USING (true);
-CREATE POLICY owner ON notifying TO cairn_owner USING (true);
-CREATE POLICY read ON notifying FOR SELECT TO cairn_memory USING (true);
-GRANT SELECT ON TABLE notifying TO cairn_memory;
-GRANT SELECT, UPDATE ON TABLE notifying TO cairn_notifier;
-
-CREATE FUNCTION webhook_consumer(webhook_id bigint)
- RETURNS text
- LANGUAGE sql
- IMMUTABLE
-RETURN ('notifier:'::text || (webhook_id)::text);
-
-CREATE FUNCTION covered_scopes(top bigint, with_descendants boolean)
- RETURNS SETOF scopes
- LANGUAGE sql
- STABLE
-AS $$
-  SELECT * FROM scopes WHERE id = top AND owner_id IS NULL
-  UNION ALL
-  SELECT below.* FROM scopes s, LATERAL (
-    SELECT * FROM scopes WHERE owner_id IS NULL AND path > s.path || '/' AND path < s.path || '0' OFFSET 0
-  ) below WHERE s.id = top AND with_descendants
-$$;
-
--- What a principal may do in a scope by their grants alone, with no credential at hand.
-CREATE FUNCTION standing_role(person bigint, scope scopes)
- RETURNS grant_role
- LANGUAGE plpgsql
- STABLE
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
-DECLARE them caller;
-BEGIN
-  SELECT id, false INTO them.principal_id, them.read_only FROM principals WHERE id = person AND disabled_at IS NULL;
-  RETURN role_of(them, scope);
-END $$;
+-- Managing
 
 -- Returns the secret. The same form sent again within a minute gets the same one; null where it was added earlier.
-CREATE FUNCTION add_any_webhook(in_scope bigint, with_descendants boolean, address text, shown text, new_secret text, its_format text, its_events text[])
- RETURNS text
- LANGUAGE plpgsql
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION add_any_webhook(
+  in_scope bigint, with_descendants boolean, address text, shown text, new_secret text, its_format text, its_events text[]
+) RETURNS text LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
   me caller := caller();
   w webhooks;
@@ -134,38 +29,27 @@ BEGIN
   RETURN new_secret;
 END $$;
 
-CREATE FUNCTION add_webhook(in_scope bigint, with_descendants boolean, address text, shown text, new_secret text, its_format text, its_events text[])
- RETURNS text
- LANGUAGE plpgsql
- SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION add_webhook(
+  in_scope bigint, with_descendants boolean, address text, shown text, new_secret text, its_format text, its_events text[]
+) RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
   PERFORM require(decides_in(in_scope), 'a webhook is added by a maintainer''s browser');
   RETURN add_any_webhook(in_scope, with_descendants, address, shown, new_secret, its_format, its_events);
 END $$;
 GRANT EXECUTE ON FUNCTION add_webhook TO cairn_memory;
 
-CREATE FUNCTION forget_webhook()
- RETURNS trigger
- LANGUAGE plpgsql
- SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION forget_webhook() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
   DELETE FROM cursors WHERE consumer = webhook_consumer(OLD.id);
   DELETE FROM dead_letters WHERE consumer = webhook_consumer(OLD.id);
   PERFORM record_audit(caller(), OLD.scope_id, 'webhook.removed', OLD.shown_url);
   RETURN NULL;
 END $$;
+CREATE TRIGGER forget AFTER DELETE ON webhooks FOR EACH ROW EXECUTE FUNCTION forget_webhook();
 
 -- A test also revives a webhook whose endpoint was gone.
-CREATE FUNCTION test_webhook(tested uuid)
- RETURNS boolean
- LANGUAGE plpgsql
- SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION test_webhook(tested uuid) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
   WITH marked AS (
     UPDATE webhooks SET test_id = coalesce(test_id, gen_random_uuid()), is_gone = false
@@ -175,12 +59,8 @@ BEGIN
 END $$;
 GRANT EXECUTE ON FUNCTION test_webhook TO cairn_memory;
 
-CREATE FUNCTION sees_webhook(top bigint, with_descendants boolean)
- RETURNS boolean
- LANGUAGE plpgsql
- STABLE SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION sees_webhook(top bigint, with_descendants boolean) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE deciding bigint[] := deciding_scopes();
 BEGIN
   RETURN EXISTS (SELECT FROM covered_scopes(top, with_descendants) WHERE id = ANY (deciding));
@@ -188,12 +68,8 @@ END $$;
 GRANT EXECUTE ON FUNCTION sees_webhook TO cairn_memory;
 
 -- The caller's own digest. Null changes nothing.
-CREATE FUNCTION set_digest(wanted boolean)
- RETURNS TABLE(is_on boolean, email text)
- LANGUAGE plpgsql
- SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION set_digest(wanted boolean) RETURNS TABLE (is_on boolean, email text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE me caller := caller();
 BEGIN
   IF me.channel = 'browser' AND wanted IS NOT NULL THEN
@@ -205,24 +81,17 @@ BEGIN
 END $$;
 GRANT EXECUTE ON FUNCTION set_digest TO cairn_memory;
 
-CREATE FUNCTION stop_digest(key uuid)
- RETURNS boolean
- LANGUAGE plpgsql
- SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION stop_digest(key uuid) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
   UPDATE digests SET is_off = true WHERE stop_key = key;
   RETURN FOUND;
 END $$;
 GRANT EXECUTE ON FUNCTION stop_digest TO cairn_memory;
 
-CREATE FUNCTION webhook_lags(among bigint[])
- RETURNS TABLE(webhook_id bigint, scope_id bigint, done bigint, last_event bigint)
- LANGUAGE sql
- STABLE SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+-- Delivering
+
+CREATE FUNCTION webhook_lags(among bigint[]) RETURNS TABLE (webhook_id bigint, scope_id bigint, done bigint, last_event bigint)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
   SELECT w.id, s.id, coalesce(k.seq, 0), c.last_event
   FROM webhooks w CROSS JOIN covered_scopes(w.scope_id, w.descendants) s JOIN scope_counters c ON c.scope_id = s.id
   LEFT JOIN cursors k ON (k.consumer, k.scope_id) = (webhook_consumer(w.id), s.id)
@@ -234,12 +103,7 @@ $$;
 GRANT EXECUTE ON FUNCTION webhook_lags TO cairn_notifier;
 
 -- What one event announces. A review's opening or decision goes with the first event of its memory after it.
-CREATE FUNCTION announcements(e events, wanted text[])
- RETURNS jsonb
- LANGUAGE plpgsql
- STABLE
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION announcements(e events, wanted text[]) RETURNS jsonb LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 DECLARE
   since timestamptz := coalesce((
     SELECT at FROM events WHERE (scope_id, memory_id) = (e.scope_id, e.memory_id) AND seq < e.seq ORDER BY seq DESC LIMIT 1
@@ -268,12 +132,9 @@ END $$;
 
 -- The events after a webhook's cursors, and those that the operator has replayed. One that its owner may not read
 -- comes with nothing, so that the cursor can pass it.
-CREATE FUNCTION next_announcements(webhook bigint, most integer)
- RETURNS TABLE(scope_id bigint, scope text, seq bigint, at timestamp with time zone, is_replayed boolean, items jsonb)
- LANGUAGE sql
- STABLE SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION next_announcements(webhook bigint, most int)
+RETURNS TABLE (scope_id bigint, scope text, seq bigint, at timestamptz, is_replayed boolean, items jsonb)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
   SELECT s.id, CASE WHEN may_read THEN s.path ELSE '' END, (due.e).seq, (due.e).at, due.is_replayed,
          CASE WHEN may_read AND (due.e).type <> 'created' THEN announcements(due.e, w.events) ELSE '[]' END
   FROM webhooks w, covered_scopes(w.scope_id, w.descendants) s, LATERAL (
@@ -291,22 +152,16 @@ $$;
 GRANT EXECUTE ON FUNCTION next_announcements TO cairn_notifier;
 
 -- Events that webhooks have yet to look at, in these scopes or in all, and tests that wait.
-CREATE FUNCTION delivery_backlog(scope_ids bigint[] DEFAULT NULL::bigint[])
- RETURNS bigint
- LANGUAGE sql
- STABLE
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+CREATE FUNCTION delivery_backlog(scope_ids bigint[] DEFAULT NULL) RETURNS bigint
+LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
   SELECT coalesce(sum(greatest(last_event - done, 1)), 0)::bigint FROM webhook_lags(scope_ids)
 $$;
 
 -- Users with an address and something new, whose last digest is at least that long ago.
 CREATE FUNCTION due_digests(spacing interval, after_id bigint)
- RETURNS TABLE(principal_id bigint, email text, org text, stop_key uuid, told_until timestamp with time zone, until timestamp with time zone, waiting jsonb, waiting_total bigint, decided jsonb, decided_total bigint)
- LANGUAGE plpgsql
- SECURITY DEFINER
- SET search_path TO 'cairn', 'public', 'pg_temp'
-AS $$
+RETURNS TABLE (principal_id bigint, email text, org text, stop_key uuid, told_until timestamptz, until timestamptz,
+               waiting jsonb, waiting_total bigint, decided jsonb, decided_total bigint)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 #variable_conflict use_column
 DECLARE moment timestamptz := now() - interval '2 seconds';  -- what was stamped before this has committed
 BEGIN
@@ -354,3 +209,32 @@ BEGIN
   ORDER BY p.id LIMIT 1;  -- one at a time, so that access is checked just before each mail
 END $$;
 GRANT EXECUTE ON FUNCTION due_digests TO cairn_notifier;
+
+-- Access
+
+GRANT SELECT (id, public_id, scope_id, descendants, owner_id, owner, shown_url, format, events, is_gone, test_id, created_at),
+  DELETE ON webhooks TO cairn_memory;
+GRANT SELECT ON deliveries, notifying TO cairn_memory;
+CREATE POLICY read ON webhooks FOR SELECT TO cairn_memory USING (sees_webhook(scope_id, descendants));
+CREATE POLICY remove ON webhooks FOR DELETE TO cairn_memory USING (owner_id IS NOT NULL AND decides_in(scope_id));
+CREATE POLICY read ON deliveries FOR SELECT TO cairn_memory
+  USING (webhook_id IN (SELECT id FROM webhooks) AND scope_ids <@ (SELECT readable_scopes()));
+CREATE POLICY read ON notifying FOR SELECT TO cairn_memory USING (true);
+
+GRANT SELECT, UPDATE (is_gone, test_id) ON webhooks TO cairn_notifier;
+GRANT SELECT (principal_id, told_until), UPDATE (told_until) ON digests TO cairn_notifier;
+GRANT SELECT, UPDATE ON notifying TO cairn_notifier;
+GRANT SELECT, INSERT, UPDATE, DELETE ON deliveries, cursors, dead_letters, leases TO cairn_notifier;
+GRANT SELECT (id, path, owner_id) ON scopes TO cairn_notifier;
+GRANT SELECT (scope_id) ON scope_counters TO cairn_notifier;
+GRANT SELECT (scope_id, seq, type, memory_id) ON events TO cairn_notifier;
+CREATE POLICY notifier ON webhooks TO cairn_notifier USING (true);
+CREATE POLICY notifier ON deliveries TO cairn_notifier USING (true);
+CREATE POLICY notifier ON digests TO cairn_notifier USING (true);
+CREATE POLICY notifier ON notifying TO cairn_notifier USING (true);
+CREATE POLICY notifier ON scopes FOR SELECT TO cairn_notifier USING (owner_id IS NULL);
+CREATE POLICY notifier ON scope_counters FOR SELECT TO cairn_notifier USING (EXISTS (SELECT FROM scopes WHERE id = scope_id));
+CREATE POLICY notifier ON events FOR SELECT TO cairn_notifier USING (EXISTS (SELECT FROM scopes WHERE id = scope_id));
+CREATE POLICY notifier ON cursors TO cairn_notifier USING (consumer LIKE 'notifier:%');
+CREATE POLICY notifier ON dead_letters TO cairn_notifier USING (consumer LIKE 'notifier:%');
+CREATE POLICY notifier ON leases TO cairn_notifier USING (name LIKE 'notifier:%');

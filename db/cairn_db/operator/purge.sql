@@ -1,0 +1,17 @@
+-- name: promotion_copies
+SELECT id::text, scope FROM memories
+WHERE promoted_to = %(id)s OR id = (SELECT promoted_to FROM memories WHERE id = %(id)s);
+
+-- name: remotes_holding
+-- A push may be under way, so a mirror in use counts whatever its cursor says.
+SELECT r.remote, bool_and(r.removed_at IS NOT NULL) AS is_removed
+FROM memories m, mirrors r
+WHERE m.id = %(id)s AND (
+  EXISTS (SELECT FROM mirrored_scopes WHERE mirror_id = r.id AND scope_id = m.scope_id)
+  OR (SELECT seq FROM mirror_cursors WHERE mirror_id = r.id AND scope_id = m.scope_id)
+     >= (SELECT min(seq) FROM events WHERE scope_id = m.scope_id AND memory_id = m.id)
+)
+GROUP BY r.remote ORDER BY r.remote;
+
+-- name: purge
+SELECT purge_memory(%(id)s);

@@ -1,0 +1,24 @@
+"""Keeps the services of releases 1 and 2 off a newer schema.
+
+Every transaction starts with `enter`, which refuses a service that was built for another schema. Those two releases'
+`enter` had no such check, so it is added before their schema changes. It refuses nobody until the migration commits.
+"""
+
+import asyncio
+
+from cairn_db.database import Connection, Transaction
+from cairn_db.queries import load_queries
+
+_SQL = load_queries(__file__, "fence.sql")
+
+
+async def fence_early_releases(connection: Connection) -> None:
+    """Returns once every transaction of a service has passed the check. Call it outside a transaction."""
+    session = Transaction(connection)
+    if not await session.value(_SQL["is_early_schema"]):
+        return
+    await connection.execute(_SQL["add_check"])
+    unchecked = set(await session.value(_SQL["open_transactions"]))
+    while unchecked:
+        await asyncio.sleep(0.05)
+        unchecked &= set(await session.value(_SQL["open_transactions"]))
