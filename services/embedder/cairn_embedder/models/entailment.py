@@ -1,7 +1,7 @@
 """A natural language inference model: does one text follow from another, contradict it, or neither?
 
 Its vocabulary is large. To keep it small in memory, the words' rows stay on disk, and it has a tokenizer of
-its own: the library's takes over 100 MB for this vocabulary, a fifth of all that `cairn up` needs.
+its own, which takes 20 MB where the library's takes 116.
 """
 
 import asyncio

@@ -1,3 +1,0 @@
-"""Moved to `ranking`."""
-
-from cairn_search.ranking.snippets import Snippets as Snippets
