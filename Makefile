@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DEVELOPING := .venv/developing
 
-.PHONY: up test lint format protos constraints eval bench soak load reference schema
+.PHONY: up test unit lint format protos constraints eval bench soak load reference schema
 
 up: $(INSTALLED)
 	$(BIN)/cairn up $(ARGS)
@@ -12,6 +12,10 @@ up: $(INSTALLED)
 test: lint
 	$(BIN)/python -m compileall -q cli client db libs proto services portal
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --timeout 900 $(ARGS)
+
+# What needs no server, database or model.
+unit: $(DEVELOPING)
+	$(BIN)/pytest tests/unit $(ARGS)
 
 lint: $(DEVELOPING)
 	$(BIN)/ruff check
@@ -36,7 +40,7 @@ schema: $(DEVELOPING)
 	$(BIN)/python -m tools.schema
 
 soak: $(DEVELOPING)
-	CAIRN_TEST_SOAK=$(or $(HISTORIES),200) $(BIN)/pytest tests/test_against_model.py tests/test_parsers.py tests/client/test_instructions.py tests/client/test_sync.py
+	CAIRN_TEST_SOAK=$(or $(HISTORIES),200) $(BIN)/pytest tests/memory/test_against_model.py tests/memory/test_races.py tests/unit/test_parsers.py tests/cli/test_instructions.py tests/cli/test_sync.py
 
 load: $(DEVELOPING)
 	$(BIN)/python -m evals.load $(ARGS)

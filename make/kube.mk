@@ -25,6 +25,8 @@ restore-drill: $(DEVELOPING)
 
 compose: .env image
 	$(ENGINE) tag $(IMAGE):$(VERSION) cairn:compose
+	# First, so that a failed migration leaves the running containers alone.
+	$(ENGINE) compose run --rm migration
 	$(ENGINE) compose up --detach
 
 .env:

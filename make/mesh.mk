@@ -8,4 +8,4 @@ test-mesh: $(DEVELOPING)
 	CAIRN_TEST_MESH=1 $(BIN)/pytest $(ARGS)
 
 drill: $(DEVELOPING)
-	CAIRN_TEST_DRILL=long CAIRN_TEST_SEED=$(or $(SEED),random) $(BIN)/pytest -s tests/test_drill.py $(ARGS)
+	CAIRN_TEST_DRILL=long CAIRN_TEST_SEED=$(or $(SEED),random) $(BIN)/pytest -s tests/system/test_drill.py $(ARGS)

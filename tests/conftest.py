@@ -60,7 +60,9 @@ async def memory_db(cairn):
 
 @pytest.fixture
 async def org(cairn):
-    return await cairn.org()
+    org = await cairn.org()
+    yield org
+    await cairn.skip_backlog(org)
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ async def running_mesh(
             **({"mirror_secrets_dir": str(folder.path / "mirror-secrets")} if name == "mirror" else {}),
         }
         own = {f"CAIRN_{setting.upper()}": value for setting, value in settings.items()}
-        command = [sys.executable, "-m", "cairn_cli", "serve", name]
+        command = ["cairn", "serve", name]
         variables = {"CAIRN_CORES": "1", **environment, **own}  # the services share this machine
         return Process(command, variables, addresses[name][number], logs / f"{name}-{number + 1}.log")
 

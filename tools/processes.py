@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tools.forks import Fork
+
 _PATIENCE_S = 180
 _given_ports: set[int] = set()
 
@@ -32,14 +34,19 @@ class Process:
     environment: Mapping[str, str]
     address: str
     log: Path
-    _child: asyncio.subprocess.Process | None = None
+    _child: asyncio.subprocess.Process | Fork | None = None
+
+    async def _spawn(self) -> asyncio.subprocess.Process | Fork:
+        if self.command[0] == "cairn":
+            return Fork(self.command[1:], self.environment, self.log, self.log)
+        with self.log.open("ab") as log:
+            return await asyncio.create_subprocess_exec(
+                *self.command, env=self.environment, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log
+            )
 
     async def start(self) -> None:
         """Returns once it accepts connections."""
-        with self.log.open("ab") as log:
-            self._child = child = await asyncio.create_subprocess_exec(
-                *self.command, env=self.environment, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log
-            )
+        self._child = child = await self._spawn()
         host, _, port = self.address.rpartition(":")
         async with asyncio.timeout(_PATIENCE_S):
             while child.returncode is None:

@@ -5,8 +5,10 @@ import itertools
 import json
 import os
 import sys
+import tempfile
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx2
 
@@ -21,6 +23,7 @@ from cairn_identity.actions import credentials, grants, principals, scopes
 from cairn_identity.policy import TokenTerms
 from cairn_runtime.rpc import call, channel
 from tests.support.clients import Agent, Person, eventually
+from tools.forks import Fork
 from tools.mesh import running_mesh
 
 CAIRN = (sys.executable, "-m", "cairn_cli")
@@ -46,21 +49,14 @@ class Ran:
 
 
 async def run_cairn(*arguments, cwd=None, **settings):
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        *CAIRN,
-        *map(str, arguments),
-        env=environment(**settings),
-        cwd=cwd,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=pipe,
-        stderr=pipe,
-    )
-    try:
-        out, err = await asyncio.wait_for(process.communicate(), 120)
-    finally:
-        await stop(process)
-    return Ran(process.returncode, out.decode(), err.decode())
+    with tempfile.TemporaryDirectory() as folder:
+        out, err = Path(folder, "out"), Path(folder, "err")
+        process = Fork(arguments, environment(**settings), out, err, cwd)
+        try:
+            await asyncio.wait_for(process.wait(), 120)
+        finally:
+            await stop(process)
+        return Ran(process.returncode, out.read_bytes().decode(), err.read_bytes().decode())
 
 
 async def stop(process):
@@ -72,16 +68,17 @@ async def stop(process):
 @asynccontextmanager
 async def cairn_up(data, *arguments, **settings):
     """Yields the process and what it printed when ready. Its log is `up.log` beside the data folder."""
-    command = [*CAIRN, "up", "--data", str(data), "--port", "0", "--portal-port", "0", "--json", *arguments]
-    log = data.parent / "up.log"
-    with log.open("ab") as errors:
-        process = await asyncio.create_subprocess_exec(
-            *command, env=environment(**settings), stdout=asyncio.subprocess.PIPE, stderr=errors
-        )
+    command = ["up", "--data", data, "--port", "0", "--portal-port", "0", "--json", *arguments]
+    log, out = data.parent / "up.log", data.parent / f"{data.name}.out"
+    out.write_text("")
+    process = Fork(command, environment(**settings), out, log)
+
+    async def printed():
+        assert process.returncode is None, log.read_text()
+        return out.read_text().endswith("\n") and json.loads(out.read_text())
+
     try:
-        line = await asyncio.wait_for(process.stdout.readline(), 300)
-        assert line, log.read_text()
-        yield process, json.loads(line)
+        yield process, await eventually(printed, 300)
     finally:
         await stop(process)
 
@@ -133,6 +130,16 @@ class Instance:
             return (await agent.search(query=query_with_a_hit, mode="precise"))["mode"] == "precise"
 
         await eventually(is_loaded, 300)
+
+    async def skip_backlog(self, org):
+        """What a finished test wrote needs no vectors, and the next test that wants its own would wait for them."""
+        await self.sql(
+            "INSERT INTO cursors SELECT DISTINCT k.consumer, c.scope_id, c.last_event "
+            "FROM cursors k, scope_counters c JOIN scopes s ON s.id = c.scope_id JOIN scopes o ON o.id = s.org_id "
+            "WHERE k.consumer LIKE 'embedder%%' AND o.path = %(org)s "
+            "ON CONFLICT (consumer, scope_id) DO UPDATE SET seq = excluded.seq",
+            org=org.name,
+        )
 
     def agent(self, token):
         return Agent(self.http, self.mcp_url, token)

@@ -9,7 +9,8 @@ import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.clients import eventually
-from tests.support.instance import CAIRN, environment, stop
+from tests.support.instance import environment, stop
+from tools.forks import Fork
 from tools.processes import free_address
 
 
@@ -26,10 +27,8 @@ class Replica:
         return self._log.read_text()
 
     async def start(self):
-        with self._log.open("wb") as log:
-            self.process = await asyncio.create_subprocess_exec(
-                *CAIRN, "serve", self.name, env=environment(**self.settings), stderr=log
-            )
+        self._log.write_text("")
+        self.process = Fork(["serve", self.name], environment(**self.settings), self._log, self._log)
 
     async def says(self, pattern):
         async def has_said():
