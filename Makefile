@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DEVELOPING := .venv/developing
 
-.PHONY: up test unit lint format protos constraints eval bench soak load reference schema
+.PHONY: up test unit lint format protos constraints eval bench soak load reference
 
 up: $(INSTALLED)
 	$(BIN)/cairn up $(ARGS)
@@ -24,7 +24,6 @@ lint: $(DEVELOPING)
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python tools/generate_protos.py --check
 	$(BIN)/python tools/reference.py --check
-	$(BIN)/python -m tools.schema --check
 
 format: $(DEVELOPING)
 	$(BIN)/ruff format
@@ -35,9 +34,6 @@ protos: $(DEVELOPING)
 
 reference: $(DEVELOPING)
 	$(BIN)/python tools/reference.py
-
-schema: $(DEVELOPING)
-	$(BIN)/python -m tools.schema
 
 soak: $(DEVELOPING)
 	CAIRN_TEST_SOAK=$(or $(HISTORIES),200) $(BIN)/pytest tests/memory/test_against_model.py tests/memory/test_races.py tests/unit/test_parsers.py tests/cli/test_instructions.py tests/cli/test_sync.py

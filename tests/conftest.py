@@ -8,10 +8,11 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from psycopg.conninfo import make_conninfo
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from cairn_core.data_folder import DataFolder
 from cairn_db.database import open_database
+from cairn_db.upgrade.migrate import migrate
 from cairn_runtime.settings import DatabaseSettings
 from cairn_server.local.postgres import owned_postgres
 from tests.support.instance import mesh_instance, new_team, running_instance
@@ -22,17 +23,23 @@ def server_url(tmp_path_factory):
     """CAIRN_TEST_DATABASE names a superuser's URL to use in place of the embedded server."""
     given = os.environ.get("CAIRN_TEST_DATABASE")
     with nullcontext(given) if given else owned_postgres(DataFolder(tmp_path_factory.mktemp("postgres"))) as url:
+        if not given:  # no test cuts the power
+            with psycopg.connect(url, autocommit=True) as server:
+                server.execute("ALTER SYSTEM SET fsync = off")
+                server.execute("SELECT pg_reload_conf()")
         yield url
 
 
 @pytest.fixture(scope="session")
 def new_database(server_url):
-    """Makes an empty database, and returns its URL."""
+    """Makes an empty database, or a copy of another, and returns its URL."""
     names = []
 
-    def create():
+    def create(template="template1"):
         names.append(f"cairn_test_{secrets.token_hex(4)}")
-        server.execute(f"CREATE DATABASE {names[-1]}")
+        server.execute(f"CREATE DATABASE {names[-1]} TEMPLATE {template}")
+        if template != "template1":  # a copy takes no privileges along
+            server.execute(f"REVOKE TEMP ON DATABASE {names[-1]} FROM PUBLIC")
         return make_conninfo(server_url, dbname=names[-1])
 
     with psycopg.connect(server_url, autocommit=True) as server:
@@ -42,11 +49,18 @@ def new_database(server_url):
 
 
 @pytest.fixture(scope="session")
-async def cairn(tmp_path_factory, new_database):
+async def migrated_database(new_database):
+    """Makes a copy of a database that was migrated once, and returns its URL."""
+    await migrate(url := new_database())
+    return lambda: new_database(template=conninfo_to_dict(url)["dbname"])
+
+
+@pytest.fixture(scope="session")
+async def cairn(tmp_path_factory, migrated_database):
     """With CAIRN_TEST_MESH set, it is separate services and a broker."""
     folder = tmp_path_factory.mktemp("cairn")
     running = mesh_instance if os.environ.get("CAIRN_TEST_MESH") else running_instance
-    async with running(folder / "data", new_database()) as instance:
+    async with running(folder / "data", migrated_database()) as instance:
         yield instance
     assert "Traceback" not in (log := instance.log()), log
 
