@@ -22,7 +22,7 @@ _SAVED_TYPES = {"url": str, "tokens": dict, "urls": dict, "clients": dict}
 
 
 def user_folder(kind: str) -> Path:
-    """For "config" or "state". Importing platformdirs would take a fifth of a hook's time."""
+    """For "config" or "state". With platformdirs, a hook that asks nothing takes 3.1 times Python's start, not 2.8."""
     if sys.platform == "linux":
         usual = Path.home() / {"config": ".config", "state": ".local/state"}[kind]
         return Path(os.environ.get(f"XDG_{kind.upper()}_HOME", "").strip() or usual) / "cairn"

@@ -74,7 +74,7 @@ async def test_the_client_alone_records_finds_and_answers_a_hook(programs, work,
     assert (await run("cairn", "--version")).strip() == "0.1.0"
 
 
-async def test_the_servers_wheel_does_the_main_job_after_the_client_came_and_went(tmp_path, new_database):
+async def test_the_servers_wheel_does_the_main_job_after_the_client_came_and_went(tmp_path, migrated_database):
     """Outside the checkout. It borrows this environment's libraries, so that nothing large is installed."""
     venv.create(tmp_path, symlinks=True)
     python, pip = tmp_path / "bin/python", (*PIP, "--python", tmp_path)
@@ -82,7 +82,7 @@ async def test_the_servers_wheel_does_the_main_job_after_the_client_came_and_wen
     subprocess.run([*pip, "uninstall", "--yes", "cairn-client"], check=True)
     (packages,) = tmp_path.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text(str(Path(pytest.__file__).parents[1]))
-    variables = environment(database_url=new_database(), embedder="none", data=tmp_path / "data")
+    variables = environment(database_url=migrated_database(), embedder="none", data=tmp_path / "data")
     options = {"cwd": tmp_path, "env": variables}
 
     def cairn(*arguments):  # pip took the script, which both had

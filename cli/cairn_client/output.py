@@ -1,1 +1,0 @@
-from cairn_cli.output import *  # noqa: F403
