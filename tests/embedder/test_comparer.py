@@ -46,9 +46,9 @@ async def suspected(cairn, agent, memory):
 
 
 @pytest.fixture(scope="module")
-async def comparing(tmp_path_factory, new_database):
+async def comparing(tmp_path_factory, migrated_database):
     """Its first notes were written while the comparer had no model."""
-    data, url = tmp_path_factory.mktemp("comparing") / "data", new_database()
+    data, url = tmp_path_factory.mktemp("comparing") / "data", migrated_database()
     async with running_instance(data, url, comparer="local", comparer_model=data.parent) as cairn:
         agent = await (await cairn.org()).user("early")
         notes = [await agent.write(f"Admin sessions expire after {time}.") for time in ("30 minutes", "8 hours")]

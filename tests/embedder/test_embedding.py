@@ -14,10 +14,10 @@ from tools.processes import free_port
 
 
 @pytest.fixture(scope="module")
-async def ollama(tmp_path_factory, new_database):
+async def ollama(tmp_path_factory, migrated_database):
     async with model_server(background=0.6, max_tokens=256) as server:
         data = tmp_path_factory.mktemp("ollama") / "data"
-        async with running_instance(data, new_database(), embedder="ollama", ollama_url=server.url) as cairn:
+        async with running_instance(data, migrated_database(), embedder="ollama", ollama_url=server.url) as cairn:
             yield server, cairn
 
 
@@ -141,8 +141,8 @@ async def test_what_version_1_embedded_whole_gains_a_vector_for_each_passage(fus
     assert await numbers() == [0, 1]
 
 
-async def test_e4_a_model_that_is_still_loading_blocks_nothing(tmp_path, new_database):
-    url, port, portal_port = new_database(), free_port(), free_port()
+async def test_e4_a_model_that_is_still_loading_blocks_nothing(tmp_path, migrated_database):
+    url, port, portal_port = migrated_database(), free_port(), free_port()
     async with model_server() as server:
         server.answering.clear()
         command = [*CAIRN, "up", "--data", tmp_path, "--port", str(port), "--portal-port", str(portal_port)]

@@ -121,9 +121,9 @@ async def check_the_old_model_answers_until_the_new_one_is_complete(cairn, agent
     assert "behind the warehouse" in server.texts
 
 
-async def test_e1_an_install_runs_without_its_model_then_keeps_it_and_changes_it(tmp_path, new_database):
+async def test_e1_an_install_runs_without_its_model_then_keeps_it_and_changes_it(tmp_path, migrated_database):
     """One test, since each start takes seconds."""
-    data, url, folder = tmp_path / "data", new_database(), folder_of(tmp_path)
+    data, url, folder = tmp_path / "data", migrated_database(), folder_of(tmp_path)
     (folder / "tokenizer.json").rename(held_back := tmp_path / "tokenizer.json")
     async with running_instance(data, url, embedder_model=folder) as cairn:
         agent = await (await cairn.org()).user("dev")

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from cairn_core.errors import InvalidArgument
-from cairn_db.operator import status
+from cairn_db.operator import mirrors, status
 from cairn_mirror.addresses import checked_remote
 from cairn_mirror.policy import push_wait_s
 from cairn_mirror.remotes.https import login_for
@@ -31,13 +31,13 @@ async def mirror(cairn, org):
     """Adds mirrors, and removes them afterwards."""
 
     async def add(scope, remote, **options):
-        await status.add_mirror(cairn.db, scope, str(remote), **options)
+        await mirrors.add_mirror(cairn.db, scope, str(remote), **options)
         await announce(cairn, scope)
 
     yield add
-    for row in await status.list_mirrors(cairn.db):
+    for row in await mirrors.list_mirrors(cairn.db):
         if row["scope"].split("/")[0] == org.name:
-            await status.remove_mirror(cairn.db, row["scope"], row["remote"])
+            await mirrors.remove_mirror(cairn.db, row["scope"], row["remote"])
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ async def announce(cairn, scope):
 
 async def reaches(cairn, remote, state="current", saying=""):
     async def check():
-        (row,) = [row for row in await status.list_mirrors(cairn.db) if row["remote"] == str(remote)]
+        (row,) = [row for row in await mirrors.list_mirrors(cairn.db) if row["remote"] == str(remote)]
         return row["state"] == state and saying in row["error"] and row
 
     return await eventually(check)
@@ -123,7 +123,7 @@ async def test_a_purge_leaves_the_tree_and_names_the_remotes(cairn, team, reposi
     for each in (repository, former):
         await mirror(team.scope, each.path)
         await reaches(cairn, each.path)
-    await status.remove_mirror(cairn.db, team.scope, str(former.path))
+    await mirrors.remove_mirror(cairn.db, team.scope, str(former.path))
 
     said = (await cairn.admin("purge", leaked["id"])).out
     assert f"from {repository.path}, whose history" in said
@@ -181,7 +181,7 @@ async def test_a_crash_between_push_and_cursor_repeats_no_commit(cairn, team, re
     await team.note("Afterwards.")
     if is_built_upon:
         await reaches(cairn, repository.path, "stopped")
-        await status.resume_mirror(cairn.db, team.scope)
+        await mirrors.resume_mirror(cairn.db, team.scope)
         await announce(cairn, team.scope)
     await reaches(cairn, repository.path)
     assert repository.events() == [(team.scope, 1, "created"), (team.scope, 2, "created")]
@@ -196,7 +196,7 @@ async def test_stuck_remotes_hold_up_no_other(cairn, team, repository, mirror, t
         await mirror(team.scope, repository.path)
         await team.note("Gets through.")
         await reaches(cairn, repository.path)
-        states = [m["state"] for m in await status.list_mirrors(cairn.db) if m["remote"].startswith("http://")]
+        states = [m["state"] for m in await mirrors.list_mirrors(cairn.db) if m["remote"].startswith("http://")]
         assert states == ["working"] * 8
     await reaches(cairn, absent.path, "failing", "no git repository")
 

@@ -35,9 +35,9 @@ async def box():
 
 
 @pytest.fixture(scope="module")
-async def cairn(tmp_path_factory, new_database, box):
+async def cairn(tmp_path_factory, migrated_database, box):
     async with running_instance(
-        tmp_path_factory.mktemp("notifying") / "data", new_database(), **settings(box)
+        tmp_path_factory.mktemp("notifying") / "data", migrated_database(), **settings(box)
     ) as cairn:
         yield cairn
     assert "Traceback" not in (log := cairn.log()), log
@@ -245,8 +245,8 @@ async def test_a_name_is_checked_after_resolving_and_a_redirect_is_not_followed(
     assert [headers["Host"].partition(":")[0] for headers, _, _ in hook.requests] == ["hooks.example"] * 2
 
 
-async def test_through_the_mesh_a_request_survives_a_kill_of_the_notifier(tmp_path, new_database, box, hook):
-    async with mesh_instance(tmp_path / "data", new_database(), **settings(box)) as cairn:
+async def test_through_the_mesh_a_request_survives_a_kill_of_the_notifier(tmp_path, migrated_database, box, hook):
+    async with mesh_instance(tmp_path / "data", migrated_database(), **settings(box)) as cairn:
         team = await new_team(await cairn.org("meshed"))
         secret = await webhooks.add_webhook(cairn.db, team.scope, hook.url, networks=LOOPBACK)
         hook.status = None

@@ -11,7 +11,7 @@ import pytest
 from cairn_core.proofs import token_proof
 from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import open_database
-from cairn_db.operator import status
+from cairn_db.operator.purge import purge
 from cairn_embedder import policy
 from cairn_embedder.large_organizations import indexing, kmeans
 from cairn_embedder.models.embedding import Model
@@ -118,7 +118,7 @@ async def test_blocks_hold_what_the_rows_do_through_every_change(cairn, large):
     await large.assert_postings_are_the_rows(f"{COMMON} string method")
 
     ((key,),) = (row.values() for row in await cairn.sql("SELECT key FROM memories WHERE id = %(id)s", id=first["id"]))
-    await status.purge(cairn.db, first["id"])
+    await purge(cairn.db, first["id"])
     blocks = await cairn.sql("SELECT packed FROM posting_blocks WHERE packed IS NOT NULL")
     assert key not in np.frombuffer(b"".join(row["packed"] for row in blocks), ">i8") >> 26
     await large.assert_postings_are_the_rows(f"{COMMON} string method")
