@@ -1,0 +1,1 @@
+"""The portal: the pages on which people read, write and review memories."""

@@ -12,13 +12,13 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Annotated
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
 from cairn_core import errors
-from cairn_core.errors import CairnError, InvalidArgument, InvalidState
+from cairn_core.errors import CairnError, InvalidArgument, InvalidState, require_at_most
 
 # What a form's own page can explain. A lost sign-in is not among them.
 REFUSALS = (
@@ -34,7 +34,7 @@ REFUSALS = (
 
 # Fields that a page fills in, or that are only ticked or pressed. A dot marks a tick's own name.
 _NOT_TYPED = re.compile(
-    r"csrf_token|.*_id|heir|drawn_from|(.*_)?revision|decision|go_on|ask_review|pinned|shown|flags|supersedes"
+    r"csrf_token|.*_id|replacement|drawn_from|(.*_)?revision|decision|go_on|ask_review|pinned|shown|flags|supersedes"
     r"|passkey.*|.*\..*"
 )
 _MAX_FIELDS = 2100  # an import's page has up to 2,000 ticks
@@ -68,6 +68,12 @@ class Fields(dict[str, str]):
     def ticked(self, name: str) -> list[str]:
         """The values of the `tick` macro's boxes, and of any fields that repeat the bare name."""
         return list(dict.fromkeys(value for key, value in self.sent if key.partition(".")[0] == name))
+
+    def ticked_revisions(self, name: str, most: int) -> list[tuple[str, int]]:
+        """For boxes whose values are `id:revision`."""
+        pairs = [value.partition(":") for value in self.ticked(name)]
+        require_at_most("shown", len(pairs), most, "items")
+        return [(id_, Fields(revision=number).number("revision")) for id_, _, number in pairs]
 
     def typed(self) -> "Fields":
         return Fields({name: text for name, text in self.items() if text.strip() and not _NOT_TYPED.fullmatch(name)})
@@ -108,6 +114,11 @@ def url(path: str, *bases: dict[str, str], **changes: object) -> str:
     fields: dict[str, object] = {name: value for base in bases for name, value in base.items()} | changes
     query = urlencode({name: value for name, value in fields.items() if value}, doseq=True)
     return f"{path}?{query}" if query else path
+
+
+def own_address(request: Request) -> str:
+    """Where a form goes to be sent again."""
+    return f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
 
 
 def see(path: str, **query: object) -> Response:

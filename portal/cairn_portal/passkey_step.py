@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
 from fastapi import Request, Response
 
@@ -17,9 +16,8 @@ from cairn_api.v1 import memory_pb2
 from cairn_core.errors import CairnError, InvalidState
 from cairn_core.passkeys import is_address, passkey_origin
 from cairn_core.proofs import cookie_proof
-from cairn_portal.forms import read_form
-from cairn_portal.sign_in_cookie import sign_in_cookie
-from cairn_portal.visitor import Visit
+from cairn_portal.forms import own_address, read_form
+from cairn_portal.visitor import Visit, sign_in_cookie
 from cairn_runtime.rpc import call
 
 _ANSWER = "passkey_signature"
@@ -93,11 +91,11 @@ async def page(request: Request, unsigned: Exception) -> Response:
         problem = unsigned.failure.message if unsigned.failure else changed
     shown = [act for refusal in refusals.values() for act in refusal["acts"]][:_SHOWN_ACTS]
     return visit.page(
-        "account/passkey_step.html",
+        "passkeys/step.html",
         403,
         acts=[await _with_title(visit, act) for act in shown],
         more=sum(refusal["count"] for refusal in refusals.values()) - len(shown),
-        action=f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?"),
+        action=own_address(request),
         fields=[(name, value) for name, value in visit.posted.sent if name != _ANSWER],
         options=options,
         problem=problem,

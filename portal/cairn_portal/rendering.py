@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from cairn_core import vocabulary
 from cairn_core.content import FIELDS
+from cairn_core.errors import CairnError
 from cairn_portal.forms import Fields, url
 from cairn_portal.text.markdown import is_web_link, plain
 from cairn_portal.text.revealing import revealed
@@ -23,6 +24,18 @@ _DEFAULTS: dict[str, Any] = {
     "error": None,
     "form": Fields(),
     "unplaced": {},
+}
+HEADINGS = {
+    "invalid_argument": (400, "That cannot be used"),
+    "secret_detected": (400, "That looks like a credential"),
+    "unauthenticated": (401, "Sign in again"),
+    "forbidden": (403, "Not allowed"),
+    "not_found": (404, "Not found"),
+    "invalid_destination": (404, "Not found"),
+    "conflict": (409, "Something changed"),
+    "invalid_state": (409, "Something changed"),
+    "internal": (500, "Something went wrong"),
+    "unavailable": (503, "Try again"),
 }
 _UNITS_S = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
 
@@ -59,5 +72,11 @@ _templates.tests.update(web_link=is_web_link)
 _templates.globals.update(url=url, words=vocabulary, content_fields=FIELDS, new_form_id=secrets.token_urlsafe)
 
 
-def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+def status_of(error: CairnError | None) -> int:
+    return HEADINGS[error.code][0] if error else 200
+
+
+def render(template: str, status: int = 0, **values: Any) -> HTMLResponse:
+    """Unless a status is given, a page has that of its `error`."""
+    status = status or status_of(values.get("error"))
     return HTMLResponse(_templates.get_template(template).render(_DEFAULTS | values), status)

@@ -1,5 +1,7 @@
 """The portal's settings."""
 
+from urllib.parse import urlsplit
+
 from cairn_runtime.settings import Limits, Peers, PublicUrls
 
 
@@ -12,4 +14,6 @@ class Settings(Limits, Peers, PublicUrls):
 
     @property
     def cookie_name(self) -> str:
-        return "__Host-cairn" if self.is_https else "cairn"
+        """A browser shares a host's cookies between its ports, so each portal has a name of its own."""
+        name, port = "__Host-cairn" if self.is_https else "cairn", urlsplit(self.portal_url).port
+        return f"{name}-{port}" if port else name

@@ -16,7 +16,6 @@ from cairn_core.proofs import Proof, cookie_proof
 from cairn_portal.forms import Fields, read_form
 from cairn_portal.rendering import render
 from cairn_portal.settings import Settings
-from cairn_portal.sign_in_cookie import sign_in_cookie
 from cairn_runtime import rpc
 from cairn_runtime.backends import Services
 
@@ -47,13 +46,17 @@ class Visit:
             self.refusals.append(refusal)
             raise
 
-    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    def page(self, template: str, status: int = 0, **values: Any) -> HTMLResponse:
         """After a refusal, it also shows each typed text that the page has no field for."""
         values |= {"caller": self.caller, "csrf_token": self.csrf_token, "path": self.path, "done": self.done}
         page = render(template, status, **values)
-        typed = self.posted.typed() if status >= 400 else {}
+        typed = self.posted.typed() if page.status_code >= 400 else {}
         unplaced = {name: text for name, text in typed.items() if f' name="{escape(name)}"'.encode() not in page.body}
         return render(template, status, unplaced=unplaced, **values) if unplaced else page
+
+
+def sign_in_cookie(request: Request) -> str:
+    return request.cookies.get(request.app.state.settings.cookie_name, "")
 
 
 async def _authenticated(request: Request, cookie: str, csrf_token: str, posted: Fields) -> Visit:

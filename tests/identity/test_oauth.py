@@ -65,7 +65,10 @@ async def test_a_client_writes_under_its_name_and_can_never_approve(cairn, org, 
     memory = await agent.write("A note.", org / "web")
     assert memory["author"] == {"name": "pat", "via": "token", "client": "Editor"}
     review = await agent.ask_review(memory)
-    for headers in ({"Authorization": f"Bearer {agent.token}"}, {"Cookie": f"cairn={agent.token}"}):
+    for headers in (
+        {"Authorization": f"Bearer {agent.token}"},
+        {"Cookie": f"{cairn.person().cookie_name}={agent.token}"},
+    ):
         for url in (review["url"], client.url()):
             assert (await cairn.http.post(url, data={"decision": "approve"}, headers=headers)).status_code == 403
     assert (await agent.read(memory))["trust"] == "unverified"
@@ -303,14 +306,16 @@ async def test_a_sign_in_link_returns_to_the_page_first_asked_for(cairn, org, cl
     page = await person.http.post(await org.link("pat"))
     assert (page.status_code, page.url) == (200, client.url())
     assert client.url().endswith(html.unescape(re.search(r'action="(/oauth[^"]+)"', page.text)[1]))
-    assert "cairn-return" not in person.http.cookies
+    assert f"{person.cookie_name}-return" not in person.http.cookies
     for elsewhere in (
         "%2F%2Fother.example",
         "%2F%5Cother.example",
         "https%3A%2F%2Fother.example",
         "%2F%09%2Fother.example",
     ):
-        reply = await cairn.http.post(await org.link("pat"), headers={"Cookie": f"cairn-return={elsewhere}"})
+        reply = await cairn.http.post(
+            await org.link("pat"), headers={"Cookie": f"{person.cookie_name}-return={elsewhere}"}
+        )
         cairn.http.cookies.clear()
         assert reply.headers["Location"] == "/"
 

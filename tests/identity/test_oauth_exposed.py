@@ -16,7 +16,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from cairn_identity.oauth.documents import MAX_BYTES, DocumentFetcher, is_public
+from cairn_identity.oauth.documents import MAX_BYTES, DocumentFetcher
+from cairn_runtime.addresses import is_public
 from tests.support.certificates import Authority
 from tests.support.instance import cairn_up, reaching, running_instance
 from tests.support.oauth import REDIRECT, OAuthClient, register

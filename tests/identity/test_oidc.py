@@ -80,7 +80,7 @@ def name_of(person):
 
 
 def refusal_of(person):
-    assert "cairn" not in person.http.cookies
+    assert person.cookie_name not in person.http.cookies
     return person.page.status_code
 
 
@@ -172,10 +172,12 @@ async def test_an_answer_counts_only_in_the_browser_that_asked(acme, provider, s
     await other.get("/oidc/start")
     assert (await other.get(callback)).status_code == 401
     assert (await asker.get(callback.replace("iss=http", "iss=https"))).status_code == 401
-    attempt = asker.http.cookies["cairn-attempt"]
+    attempt = asker.http.cookies[f"{asker.cookie_name}-attempt"]
     assert (await asker.get(callback)).status_code == 200
     assert (
-        await other.http.get(callback, headers={"Cookie": f"cairn-attempt={attempt}"}, follow_redirects=False)
+        await other.http.get(
+            callback, headers={"Cookie": f"{other.cookie_name}-attempt={attempt}"}, follow_redirects=False
+        )
     ).status_code == 401
     denied = await sign_in("")
     assert refusal_of(denied) == 401 and "access_denied" in denied.page.text
@@ -331,7 +333,7 @@ async def test_one_browser_stays_signed_in_to_two_instances_on_one_host(acme, or
     async def statuses():
         return [(await browser.get(f"{portal}/connections")).status_code for portal in portals]
 
-    browser.cookies.set("cairn", (await acme.browser("here")).cookie, "127.0.0.1")  # all that version 1 set
+    await browser.post(await acme.link("here"))
     page = await browser.post(await org.link("there"))
     assert await statuses() == [200, 200]
     await browser.post(await acme.link("here"))

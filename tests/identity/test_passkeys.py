@@ -276,7 +276,7 @@ async def test_the_memory_services_role_cannot_get_round_it(cairn, keyed):
         assert (refusal(decision), refusal(asking, decision)) == ("42501", "CAPK1"), decision
     for table in ("unwarranted_acts", "passkey_rules", "warrants", "passkeys"):
         assert refusal(f"DELETE FROM {table}") == refusal(f"INSERT INTO {table} DEFAULT VALUES") == "42501"
-    # As version 1's identity service would, which knows nothing of passkeys.
+    # Straight to the database, past the identity service's own checks.
     promotion = "UPDATE grants SET role = 'maintainer' FROM principals p, caller() me WHERE p.id = grants.principal_id AND p.org_id = me.org_id"
     assert refusal(promotion, service="identity") == "42501"
     with pytest.raises(Forbidden):

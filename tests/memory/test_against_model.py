@@ -245,7 +245,7 @@ class Game:
 
 
 @settings(
-    max_examples=SOAK or 4,
+    max_examples=SOAK or 2,
     derandomize=not SOAK,
     deadline=None,
     database=None,

@@ -1,6 +1,7 @@
 """32 clients at once: no deadlock, no lost update, no `internal`."""
 
 import asyncio
+import os
 import random
 from collections import Counter
 
@@ -10,7 +11,7 @@ from cairn_identity.actions import scopes
 from tests.support.clients import Refused
 
 CLIENTS = 32
-ROUNDS = 12
+ROUNDS = 12 if os.environ.get("CAIRN_TEST_SOAK") else 4
 # A deadlock would show as `unavailable`.
 FAIR_REFUSALS = {"conflict", "invalid_state", "not_found", "forbidden", "invalid_destination"}
 

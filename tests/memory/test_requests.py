@@ -193,11 +193,11 @@ async def test_restoring_offers_the_end_of_the_chain_of_successors(team, memory_
     second = (await replace(team.writer, first, "Second."))["memory"]
     third = (await replace(team.writer, second, "Third."))["memory"]
     asked = (memory_db, team.maintainer.proof, UUID(first["id"]))
-    heir = (await reads.get_memory(*asked, 0, None, False, True)).heir
-    assert (heir["memory"]["id"], heir["can_retire"]) == (third["id"], True)
+    replacement = (await reads.get_memory(*asked, 0, None, False, True)).replacement
+    assert (replacement["memory"]["id"], replacement["can_retire"]) == (third["id"], True)
     with pytest.raises(Conflict):
-        await review_actions.restore_memory(*asked, 1, restores.Heir(UUID(second["id"]), 1))
-    await review_actions.restore_memory(*asked, 1, restores.Heir(UUID(third["id"]), 1) if retires else None)
+        await review_actions.restore_memory(*asked, 1, restores.Replacement(UUID(second["id"]), 1))
+    await review_actions.restore_memory(*asked, 1, restores.Replacement(UUID(third["id"]), 1) if retires else None)
     assert await statuses(team, first, third) == ["active", "retired" if retires else "active"]
 
 

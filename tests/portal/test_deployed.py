@@ -46,7 +46,7 @@ async def test_each_page_works_or_says_to_try_again_and_no_form_is_lost(team, pe
     async with portal.running(portal.Settings(listen="127.0.0.1:0", **peers | {f"{down}_address": nowhere})) as address:
         person = Person(f"http://{address}")
         async with person.http:
-            person.http.cookies["cairn"] = team.maintainer.cookie
+            person.http.cookies[portal.Settings().cookie_name] = team.maintainer.cookie
             *answers, saved = await asyncio.gather(
                 *(person.get(filled(path, **known)) for path in paths),
                 person.post("/new", csrf_token=form["csrf_token"], scope=team.scope, body="An hour's work."),

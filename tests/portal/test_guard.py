@@ -38,7 +38,9 @@ async def test_a_link_works_once_and_only_by_post(cairn, org):
 
     cookie = person.cookie
     await person.post("/sign-out")
-    assert (await cairn.http.get(cairn.portal_url, headers={"Cookie": f"cairn={cookie}"})).status_code == 401
+    assert (
+        await cairn.http.get(cairn.portal_url, headers={"Cookie": f"{person.cookie_name}={cookie}"})
+    ).status_code == 401
 
 
 @pytest.mark.parametrize("forgery", ["no csrf token", "origin", "fetch site", "bearer", "token as cookie"])
@@ -46,13 +48,13 @@ async def test_only_the_maintainers_own_form_approves(cairn, team, forgery):
     memory = await team.note("A note.")
     review, token = await team.writer.ask_review(memory), team.maintainers_agent.token
     form = {"revision": 1, "decision": "approve", "csrf_token": team.maintainer.csrf_token}
-    cookie = {"Cookie": f"cairn={team.maintainer.cookie}"}
+    cookie = {"Cookie": f"{team.maintainer.cookie_name}={team.maintainer.cookie}"}
     forged_form, headers = {
         "no csrf token": (form | {"csrf_token": "é"}, cookie),
         "origin": (form, cookie | {"Origin": "http://127.0.0.1:1"}),
         "fetch site": (form, cookie | {"Sec-Fetch-Site": "same-site"}),
         "bearer": (form, {"Authorization": f"Bearer {token}"}),
-        "token as cookie": (form, {"Cookie": f"cairn={token}"}),
+        "token as cookie": (form, {"Cookie": f"{team.maintainer.cookie_name}={token}"}),
     }[forgery]
     assert (await cairn.http.post(review["url"], data=forged_form, headers=headers)).status_code == 403
     assert (await team.reader.read(memory))["trust"] == "unverified"
@@ -72,7 +74,10 @@ async def test_text_stays_text(team):
 
 
 async def test_every_post_refuses_a_bearer_token_and_another_site(cairn, team):
-    cookie, form = {"Cookie": f"cairn={team.maintainer.cookie}"}, {"csrf_token": team.maintainer.csrf_token}
+    cookie, form = (
+        {"Cookie": f"{team.maintainer.cookie_name}={team.maintainer.cookie}"},
+        {"csrf_token": team.maintainer.csrf_token},
+    )
     forgeries = [
         ({"Authorization": f"Bearer {team.maintainers_agent.token}"}, "takes no token"),
         ({"Origin": "https://example.com"}, "another site"),
@@ -96,7 +101,7 @@ async def test_every_post_refuses_a_bearer_token_and_another_site(cairn, team):
 async def test_a_token_opens_no_page(cairn, team):
     token = team.maintainers_agent.token
     for path in (path for path, needs_sign_in in routes("GET") if needs_sign_in):
-        headers = {"Authorization": f"Bearer {token}", "Cookie": f"cairn={token}"}
+        headers = {"Authorization": f"Bearer {token}", "Cookie": f"{team.maintainer.cookie_name}={token}"}
         page = await cairn.http.get(cairn.portal_url + filled(path), headers=headers)
         assert page.status_code in (303, 401), path
         assert "Sign out" not in page.text

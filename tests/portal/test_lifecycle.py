@@ -89,9 +89,9 @@ async def test_restoring_asks_what_becomes_of_the_successor(team, asked, choice,
     assert (await team.maintainer.post(action, **form)).status_code == 400
     assert await statuses(team, old, new) == ["superseded", "active"]
     for _ in range(2):
-        assert (await team.maintainer.post(action, **form, heir=choice)).status_code == 200
+        assert (await team.maintainer.post(action, **form, replacement=choice)).status_code == 200
     if choice == "keep":
-        assert "both were kept" in words(await team.maintainer.post(action, **form, heir="retire"))
+        assert "both were kept" in words(await team.maintainer.post(action, **form, replacement="retire"))
     assert await statuses(team, old, new) == ["active", becomes]
 
 
@@ -102,8 +102,8 @@ async def test_restoring_a_promoted_memory_says_who_can_retire_its_copy(team):
     page = await team.maintainer.get(f"/memories/{memory['id']}")
     assert f"Only a maintainer of {team.org.name} can retire it. Keep both" in words(page)
     action, form = f"{page.url.path}/restore", form_at(page, "/restore")
-    assert (await team.maintainer.post(action, **form, heir="retire")).status_code == 403
-    assert "still active too" in words(await team.maintainer.post(action, **form, heir="keep"))
+    assert (await team.maintainer.post(action, **form, replacement="retire")).status_code == 403
+    assert "still active too" in words(await team.maintainer.post(action, **form, replacement="keep"))
 
 
 async def test_a_void_review_says_why_and_where_its_request_went(team):

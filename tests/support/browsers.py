@@ -5,7 +5,8 @@ from functools import cache
 
 from tests.support.npm import node_modules
 
-_PATIENCE_MS = 60_000
+_TIMEOUT_MS = 60_000
+_FAST = 100  # a page that answers a form holds its buttons back by an animation, which every press would wait for
 
 
 @cache
@@ -27,6 +28,12 @@ async def press(page, name, role="button"):
     return await page.inner_text("main")
 
 
+async def _animate_at(page, rate):
+    devtools = await page.context.new_cdp_session(page)
+    await devtools.send("Animation.enable")
+    await devtools.send("Animation.setPlaybackRate", {"playbackRate": rate})
+
+
 async def double_click(page, name):
     """The worst case: the second half falls on the page that the first half opened."""
     button = page.get_by_role("button", name=name, exact=True).first
@@ -34,15 +41,13 @@ async def double_click(page, name):
     box = await button.bounding_box()
     await page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     # A busy machine must not stretch the gap between the halves past what a page waits for.
-    devtools = await page.context.new_cdp_session(page)
-    await devtools.send("Animation.enable")
-    await devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+    await _animate_at(page, 0)
     async with page.expect_navigation():
         await page.mouse.down()
         await page.mouse.up()
     await page.mouse.down(click_count=2)
     await page.mouse.up(click_count=2)
-    await devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    await _animate_at(page, _FAST)
     await page.wait_for_load_state("networkidle")
 
 
@@ -52,12 +57,13 @@ async def signed_in(chromium, org, name, javascript=True):
     faults, portal_url = [], org.instance.portal_url
 
     async with await chromium.new_context(java_script_enabled=javascript, base_url=portal_url) as context:
-        context.set_default_timeout(_PATIENCE_MS)
+        context.set_default_timeout(_TIMEOUT_MS)
         page = await context.new_page()
         page.on("request", lambda request: request.url.startswith(f"{portal_url}/") or faults.append(request.url))
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        await _animate_at(page, _FAST)
         await page.goto(await org.link(name))
         await press(page, "Sign in")
         yield page

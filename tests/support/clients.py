@@ -101,8 +101,12 @@ class Person:
         self.csrf_token = ""
 
     @property
+    def cookie_name(self):
+        return f"cairn-{self.http.base_url.port}"
+
+    @property
     def cookie(self):
-        return self.http.cookies["cairn"]
+        return self.http.cookies[self.cookie_name]
 
     @property
     def proof(self):

@@ -2,8 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from functools import cached_property
 
 import grpc
 
@@ -18,37 +16,22 @@ from cairn_api.v1 import (
     status_pb2_grpc,
     upkeep_pb2_grpc,
 )
-from cairn_runtime.rpc import channel
+from cairn_runtime.channels import channel
 from cairn_runtime.settings import Peers
 
 
-@dataclass(frozen=True)
 class Services:
-    identity: "identity_pb2_grpc.IdentityServiceAsyncStub"
-    oauth: "oauth_pb2_grpc.OAuthServiceAsyncStub"
-    memory: "memory_pb2_grpc.MemoryServiceAsyncStub"
-    search: "search_pb2_grpc.SearchServiceAsyncStub"
-    channels: tuple[grpc.aio.Channel, ...]
-
-    @cached_property
-    def imports(self) -> "imports_pb2_grpc.ImportServiceAsyncStub":
-        return imports_pb2_grpc.ImportServiceStub(self.channels[1])  # the memory service's
-
-    @cached_property
-    def upkeep(self) -> "upkeep_pb2_grpc.UpkeepServiceAsyncStub":
-        return upkeep_pb2_grpc.UpkeepServiceStub(self.channels[1])
-
-    @cached_property
-    def status(self) -> "status_pb2_grpc.StatusServiceAsyncStub":
-        return status_pb2_grpc.StatusServiceStub(self.channels[1])
-
-    @cached_property
-    def hints(self) -> "hints_pb2_grpc.HintServiceAsyncStub":
-        return hints_pb2_grpc.HintServiceStub(self.channels[1])
-
-    @cached_property
-    def notifications(self) -> "notifications_pb2_grpc.NotificationServiceAsyncStub":
-        return notifications_pb2_grpc.NotificationServiceStub(self.channels[1])
+    def __init__(self, identity: grpc.aio.Channel, memory: grpc.aio.Channel, search: grpc.aio.Channel) -> None:
+        self.channels = (identity, memory, search)
+        self.identity = identity_pb2_grpc.IdentityServiceStub(identity)
+        self.oauth = oauth_pb2_grpc.OAuthServiceStub(identity)
+        self.memory = memory_pb2_grpc.MemoryServiceStub(memory)
+        self.hints = hints_pb2_grpc.HintServiceStub(memory)
+        self.imports = imports_pb2_grpc.ImportServiceStub(memory)
+        self.notifications = notifications_pb2_grpc.NotificationServiceStub(memory)
+        self.status = status_pb2_grpc.StatusServiceStub(memory)
+        self.upkeep = upkeep_pb2_grpc.UpkeepServiceStub(memory)
+        self.search = search_pb2_grpc.SearchServiceStub(search)
 
 
 @asynccontextmanager
@@ -58,10 +41,4 @@ async def connected(peers: Peers) -> AsyncIterator[Services]:
         channel(peers.memory_address) as memory,
         channel(peers.search_address) as search,
     ):
-        yield Services(
-            identity_pb2_grpc.IdentityServiceStub(identity),
-            oauth_pb2_grpc.OAuthServiceStub(identity),
-            memory_pb2_grpc.MemoryServiceStub(memory),
-            search_pb2_grpc.SearchServiceStub(search),
-            (identity, memory, search),
-        )
+        yield Services(identity, memory, search)

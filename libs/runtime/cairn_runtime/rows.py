@@ -87,20 +87,6 @@ def with_signals(memory: MemoryRow, signals: Mapping[str, Any]) -> MemoryRow:
     return cast(MemoryRow, memory | own) if own and own["revision"] == memory["revision"] else memory
 
 
-def _known(descriptor: Any, value: Any) -> Any:
-    if descriptor is None or descriptor.GetOptions().map_entry:
-        return value
-    if isinstance(value, list):
-        return [_known(descriptor, item) for item in value]
-    if not isinstance(value, Mapping):
-        return value
-    fields = descriptor.fields_by_name
-    return {name: _known(fields[name].message_type, item) for name, item in value.items() if name in fields}
-
-
 def to_message(kind: type[SomeMessage], fields: Mapping[str, Any]) -> SomeMessage:
-    """Passes over keys that it does not know: in an upgrade, this release serves on the next one's schema."""
-    try:
-        return kind(**fields)
-    except ValueError:
-        return kind(**_known(kind.DESCRIPTOR, fields))
+    """The row must have only the message's fields."""
+    return kind(**fields)

@@ -64,10 +64,6 @@ _calls_sent: Counter[str] = Counter()  # in flight, by proto file, so that one s
 log = logging.getLogger(__name__)
 
 
-class NotUpgraded(Unavailable):
-    """An older release's replica took the call, and has no such method."""
-
-
 def report_bug(where: str) -> Internal:
     """Logs the exception being handled, and returns the error that the caller may see."""
     trace_id = tracing.trace_id() or secrets.token_hex(16)
@@ -218,9 +214,6 @@ async def _attempts(
         except grpc.aio.AioRpcError as failure:
             if details := failure.trailing_metadata().get(_ERROR_KEY):
                 raise CairnError.from_json(json.loads(details)) from None
-            if failure.code() is grpc.StatusCode.UNIMPLEMENTED:
-                log.warning("The call %s reached an older release, which lacks it.", name)
-                raise NotUpgraded("A part of Cairn is still to be upgraded. Try again when it is.") from None
             if failure.code() not in _CONNECTION_FAILED or time.monotonic() + pause_s >= deadline:
                 # UNKNOWN is the one status whose text is an exception's, and not gRPC's own.
                 reason = "" if failure.code() is grpc.StatusCode.UNKNOWN else failure.details()

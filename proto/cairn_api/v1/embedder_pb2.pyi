@@ -23,19 +23,15 @@ class EmbedQueryRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXT_FIELD_NUMBER: _builtins.int
-    ASKER_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    asker: _builtins.bytes
-    """opaque; a vector is remembered for its asker alone, so timing tells nothing of others"""
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
-        asker: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asker", b"asker", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -174,7 +174,7 @@ class GetMemoryResponse(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     OPEN_FLAGS_FIELD_NUMBER: _builtins.int
-    HEIR_FIELD_NUMBER: _builtins.int
+    REPLACEMENT_FIELD_NUMBER: _builtins.int
     OPEN_REVIEWS_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
     LINKS_OMITTED_FIELD_NUMBER: _builtins.int
@@ -202,7 +202,7 @@ class GetMemoryResponse(_message.Message):
         """reasons are unreviewed text, so only for a browser that may resolve them"""
 
     @_builtins.property
-    def heir(self) -> Global___Heir:
+    def replacement(self) -> Global___Replacement:
         """with open_flags"""
 
     @_builtins.property
@@ -222,23 +222,23 @@ class GetMemoryResponse(_message.Message):
         events: _abc.Iterable[Global___Event] | None = ...,
         role: _builtins.str = ...,
         open_flags: _abc.Iterable[Global___Flag] | None = ...,
-        heir: Global___Heir | None = ...,
+        replacement: Global___Replacement | None = ...,
         open_reviews: _abc.Iterable[_types_pb2.Review] | None = ...,
         links: _abc.Iterable[_types_pb2.Link] | None = ...,
         links_omitted: _builtins.int = ...,
         served: _builtins.int = ...,
         last_used_at: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["heir", b"heir", "memory", b"memory", "review", b"review"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "replacement", b"replacement", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "heir", b"heir", "history", b"history", "last_used_at", b"last_used_at", "links", b"links", "links_omitted", b"links_omitted", "memory", b"memory", "open_flags", b"open_flags", "open_reviews", b"open_reviews", "review", b"review", "role", b"role", "served", b"served"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "history", b"history", "last_used_at", b"last_used_at", "links", b"links", "links_omitted", b"links_omitted", "memory", b"memory", "open_flags", b"open_flags", "open_reviews", b"open_reviews", "replacement", b"replacement", "review", b"review", "role", b"role", "served", b"served"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetMemoryResponse: _TypeAlias = GetMemoryResponse  # noqa: Y015
 
 @_typing.final
-class Heir(_message.Message):
+class Replacement(_message.Message):
     """The active memory that took an ended one's place: the end of its chain of successors and copies."""
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -260,7 +260,7 @@ class Heir(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Heir: _TypeAlias = Heir  # noqa: Y015
+Global___Replacement: _TypeAlias = Replacement  # noqa: Y015
 
 @_typing.final
 class ListMemoriesRequest(_message.Message):
@@ -1180,7 +1180,7 @@ class GetReviewResponse(_message.Message):
     SUCCESSOR_FIELD_NUMBER: _builtins.int
     CAN_DECIDE_FIELD_NUMBER: _builtins.int
     OPEN_FLAGS_FIELD_NUMBER: _builtins.int
-    HEIR_FIELD_NUMBER: _builtins.int
+    REPLACEMENT_FIELD_NUMBER: _builtins.int
     REJECTED_BEFORE_FIELD_NUMBER: _builtins.int
     can_decide: _builtins.bool
     @_builtins.property
@@ -1200,7 +1200,7 @@ class GetReviewResponse(_message.Message):
         """for whoever decides"""
 
     @_builtins.property
-    def heir(self) -> Global___Heir:
+    def replacement(self) -> Global___Replacement:
         """of a memory to restore"""
 
     @_builtins.property
@@ -1214,12 +1214,12 @@ class GetReviewResponse(_message.Message):
         successor: _types_pb2.Memory | None = ...,
         can_decide: _builtins.bool = ...,
         open_flags: _abc.Iterable[Global___Flag] | None = ...,
-        heir: Global___Heir | None = ...,
+        replacement: Global___Replacement | None = ...,
         rejected_before: _types_pb2.Rejection | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["heir", b"heir", "in_force", b"in_force", "memory", b"memory", "rejected_before", b"rejected_before", "review", b"review", "successor", b"successor"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["in_force", b"in_force", "memory", b"memory", "rejected_before", b"rejected_before", "replacement", b"replacement", "review", b"review", "successor", b"successor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_decide", b"can_decide", "heir", b"heir", "in_force", b"in_force", "memory", b"memory", "open_flags", b"open_flags", "rejected_before", b"rejected_before", "review", b"review", "successor", b"successor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_decide", b"can_decide", "in_force", b"in_force", "memory", b"memory", "open_flags", b"open_flags", "rejected_before", b"rejected_before", "replacement", b"replacement", "review", b"review", "successor", b"successor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1233,16 +1233,16 @@ class DecideReviewRequest(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     APPROVE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
-    RETIRE_HEIR_FIELD_NUMBER: _builtins.int
-    HEIR_REVISION_FIELD_NUMBER: _builtins.int
+    RETIRE_REPLACEMENT_FIELD_NUMBER: _builtins.int
+    REPLACEMENT_REVISION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     """the one that the maintainer was shown"""
     approve: _builtins.bool
     reason: _builtins.str
-    retire_heir: _builtins.str
+    retire_replacement: _builtins.str
     """as in RestoreMemoryRequest"""
-    heir_revision: _builtins.int
+    replacement_revision: _builtins.int
     def __init__(
         self,
         *,
@@ -1250,12 +1250,12 @@ class DecideReviewRequest(_message.Message):
         revision: _builtins.int = ...,
         approve: _builtins.bool = ...,
         reason: _builtins.str = ...,
-        retire_heir: _builtins.str = ...,
-        heir_revision: _builtins.int = ...,
+        retire_replacement: _builtins.str = ...,
+        replacement_revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approve", b"approve", "heir_revision", b"heir_revision", "id", b"id", "reason", b"reason", "retire_heir", b"retire_heir", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approve", b"approve", "id", b"id", "reason", b"reason", "replacement_revision", b"replacement_revision", "retire_replacement", b"retire_replacement", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1375,25 +1375,25 @@ class RestoreMemoryRequest(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     EXPECTED_REVISION_FIELD_NUMBER: _builtins.int
-    RETIRE_HEIR_FIELD_NUMBER: _builtins.int
-    HEIR_REVISION_FIELD_NUMBER: _builtins.int
+    RETIRE_REPLACEMENT_FIELD_NUMBER: _builtins.int
+    REPLACEMENT_REVISION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     expected_revision: _builtins.int
-    retire_heir: _builtins.str
-    """the heir's id, to retire it in the same step; empty keeps both"""
-    heir_revision: _builtins.int
+    retire_replacement: _builtins.str
+    """the replacement's id, to retire it in the same step; empty keeps both"""
+    replacement_revision: _builtins.int
     """its latest_revision"""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         expected_revision: _builtins.int = ...,
-        retire_heir: _builtins.str = ...,
-        heir_revision: _builtins.int = ...,
+        retire_replacement: _builtins.str = ...,
+        replacement_revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected_revision", b"expected_revision", "heir_revision", b"heir_revision", "id", b"id", "retire_heir", b"retire_heir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected_revision", b"expected_revision", "id", b"id", "replacement_revision", b"replacement_revision", "retire_replacement", b"retire_replacement"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -153,7 +153,7 @@ Global___Erasure: _TypeAlias = Erasure  # noqa: Y015
 
 @_typing.final
 class WorkerOff(_message.Message):
-    """A worker that a later release added, and that is not at work here."""
+    """An optional worker that is not at work here."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -161,7 +161,7 @@ class WorkerOff(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     service: _builtins.str
     reason: _builtins.str
-    """no_role, not_migrated, no_login or not_running"""
+    """no_login or not_running"""
     def __init__(
         self,
         *,

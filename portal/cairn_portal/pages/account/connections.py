@@ -1,28 +1,21 @@
 """A person's passkeys, the clients that they have allowed, and the browsers in which they are signed in."""
 
-from contextlib import suppress
-
 from fastapi import APIRouter, Response
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_core.errors import CairnError, NotFound
 from cairn_portal.forms import Fields, see, submit
-from cairn_portal.pages.errors import status_of
 from cairn_portal.passkey_step import obstacle
 from cairn_portal.visitor import Visit, Visitor
-from cairn_runtime.rpc import NotUpgraded
 
 router = APIRouter()
 
 
 async def connections_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     held = await visit.call(visit.services.identity.ListCredentials, pb.ListCredentialsRequest())
-    passkeys = None
-    with suppress(NotUpgraded):  # version 1's identity service has none
-        passkeys = await visit.call(visit.services.identity.ListPasskeys, pb.ListPasskeysRequest())
+    passkeys = await visit.call(visit.services.identity.ListPasskeys, pb.ListPasskeysRequest())
     return visit.page(
         "account/connections.html",
-        status_of(error),
         credentials=held.credentials,
         passkeys=passkeys,
         obstacle=obstacle(visit.request),

@@ -7,7 +7,6 @@ from cairn_api.v1 import oauth_pb2 as pb
 from cairn_core.errors import CairnError, InvalidDestination
 from cairn_core.scopes import PERSONAL
 from cairn_portal.forms import Fields, Posted, blaming
-from cairn_portal.pages.errors import status_of
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.visitor import Visit, Visitor
 
@@ -25,9 +24,7 @@ async def _consent_page(visit: Visit, query: str, form: Fields, error: CairnErro
     if question.refusal_url:
         return RedirectResponse(question.refusal_url, 303)
     scopes = [scope.path for scope in await list_scopes(visit) if scope.path != PERSONAL]
-    page = visit.page(
-        "account/consent.html", status_of(error), question=question, query=query, scopes=scopes, form=form, error=error
-    )
+    page = visit.page("account/consent.html", question=question, query=query, scopes=scopes, form=form, error=error)
     page.headers["Content-Security-Policy"] = _POLICY
     return page
 

@@ -4,9 +4,8 @@ from fastapi import APIRouter, Response
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_core.errors import CairnError, Forbidden, NotFound
-from cairn_portal.admin_outcomes import require_own_doing
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see, submit
-from cairn_portal.pages.errors import status_of
+from cairn_portal.resubmission import require_own_doing
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.visitor import Visit, Visitor
 
@@ -22,7 +21,6 @@ async def _tokens_page(visit: Visit, agent: str, form: Fields, error: CairnError
         raise NotFound("No such agent.") from None
     return visit.page(
         "account/tokens.html",
-        status_of(error),
         agent=agent,
         tokens=[credential for credential in held.credentials if credential.channel == "token"],
         scopes=[scope.path for scope in await list_scopes(visit, include_managed=True) if not scope.is_home],

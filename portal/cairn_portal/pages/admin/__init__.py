@@ -1,0 +1,1 @@
+"""Scopes, people, the audit log and the status page."""

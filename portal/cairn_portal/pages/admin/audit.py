@@ -8,7 +8,6 @@ from fastapi.responses import StreamingResponse
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_portal.forms import REFUSALS, Asked, Fields, blaming
-from cairn_portal.pages.errors import status_of
 from cairn_portal.text.spreadsheet import csv_lines
 from cairn_portal.visitor import Visit, Visitor
 
@@ -32,7 +31,7 @@ async def audit(visit: Visitor, asked: Asked) -> Response:
         log = await _list_audit(visit, asked, asked.number("before_id", 0, bits=63), _PAGE_ROWS)
     except REFUSALS as refusal:
         error = blaming(refusal)
-    return visit.page("admin/audit.html", status_of(error), log=log, form=asked.only(*_FILTERS), error=error)
+    return visit.page("admin/audit.html", log=log, form=asked.only(*_FILTERS), error=error)
 
 
 def _cells(entry: pb.AuditEntry) -> tuple[str, ...]:

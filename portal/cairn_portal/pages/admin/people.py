@@ -6,9 +6,8 @@ from fastapi import APIRouter, Response
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_core.errors import CairnError, Forbidden, InvalidArgument, NotFound
-from cairn_portal.admin_outcomes import require_own_doing
 from cairn_portal.forms import REFUSALS, Fields, Posted, see
-from cairn_portal.pages.errors import status_of
+from cairn_portal.resubmission import require_own_doing
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.visitor import Visit, Visitor
 
@@ -23,9 +22,7 @@ async def _principals(visit: Visit) -> list[pb.Principal]:
 
 
 async def _people_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
-    return visit.page(
-        "admin/people.html", status_of(error), principals=await _principals(visit), form=form, error=error
-    )
+    return visit.page("admin/people.html", principals=await _principals(visit), form=form, error=error)
 
 
 @router.get("/people")
@@ -56,7 +53,6 @@ async def _person_page(visit: Visit, name: str, form: Fields, error: CairnError 
     grants = await visit.call(visit.services.identity.ListGrants, pb.ListGrantsRequest(name=name))
     return visit.page(
         "admin/person.html",
-        status_of(error),
         principal=principal,
         grants=grants.grants,
         can_manage=not principal.is_disabled and (visit.caller.is_admin or principal.team in managed),

@@ -10,12 +10,10 @@ from cairn_api.v1 import identity_pb2 as pb
 from cairn_api.v1.types_pb2 import Scope
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, InvalidDestination, NotFound
 from cairn_core.scopes import scope_path, unknown_scope
-from cairn_portal.admin_outcomes import require_own_doing
 from cairn_portal.forms import REFUSALS, Fields, Posted, blaming, see
-from cairn_portal.pages.errors import status_of
+from cairn_portal.resubmission import require_own_doing
 from cairn_portal.scope_tree import as_tree, list_scopes
 from cairn_portal.visitor import Visit, Visitor
-from cairn_runtime.rpc import NotUpgraded
 
 router = APIRouter()
 
@@ -32,9 +30,7 @@ def _digest(description: str) -> str:
 async def _tree_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     scopes = await list_scopes(visit, include_managed=True)
     managed = [scope.path for scope in scopes if scope.is_managed]
-    return visit.page(
-        "admin/scopes.html", status_of(error), tree=as_tree(scopes), managed=managed, form=form, error=error
-    )
+    return visit.page("admin/scopes.html", tree=as_tree(scopes), managed=managed, form=form, error=error)
 
 
 @router.get("/scopes")
@@ -62,26 +58,17 @@ async def create(visit: Visitor, form: Posted) -> Response:
     return see("/scopes", done="created-unseen")
 
 
-async def _list_access(visit: Visit, path: str) -> pb.ListAccessResponse:
-    try:
-        return await visit.call(visit.services.identity.ListAccess, pb.ListAccessRequest(path=path))
-    except NotUpgraded:
-        found = await visit.call(visit.services.identity.ListGrants, pb.ListGrantsRequest(path=path))
-        return pb.ListAccessResponse(grants=found.grants)
-
-
 async def _scope_page(visit: Visit, path: str, form: Fields, error: CairnError | None = None) -> Response:
     if not (scope := await _find(visit, path)):
         raise unknown_scope(path)
     grants, principals = pb.ListAccessResponse(), pb.ListPrincipalsResponse()
     if scope.is_managed:
         grants, principals = await asyncio.gather(
-            _list_access(visit, scope.path),
+            visit.call(visit.services.identity.ListAccess, pb.ListAccessRequest(path=scope.path)),
             visit.call(visit.services.identity.ListPrincipals, pb.ListPrincipalsRequest()),
         )
     return visit.page(
         "admin/scope.html",
-        status_of(error),
         scope=scope,
         drawn_from=_digest(scope.description),
         grants=grants.grants,

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from cairn_api.v1 import status_pb2, status_pb2_grpc
+from cairn_api.v1 import status_pb2
 from cairn_portal.visitor import Visitor
 
 router = APIRouter()
@@ -10,6 +10,5 @@ router = APIRouter()
 
 @router.get("/status")
 async def status(visit: Visitor) -> Response:
-    _, memory, *_ = visit.services.channels
-    found = await visit.call(status_pb2_grpc.StatusServiceStub(memory).GetStatus, status_pb2.GetStatusRequest())
+    found = await visit.call(visit.services.status.GetStatus, status_pb2.GetStatusRequest())
     return visit.page("admin/status.html", found=found)

@@ -1,0 +1,1 @@
+"""The first page, a scope's overview and its saved views."""

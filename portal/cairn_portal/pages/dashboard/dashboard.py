@@ -11,7 +11,6 @@ from cairn_core.errors import CairnError, InvalidDestination, NotFound
 from cairn_core.scopes import PERSONAL, scope_path
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
 from cairn_portal.pages.dashboard.standing_rules import overflows
-from cairn_portal.pages.errors import status_of
 from cairn_portal.pages.memories.filters import QUESTION_FIELDS, Answer, answer, as_listing, question_of
 from cairn_portal.scope_tree import list_scopes, maintained, writable
 from cairn_portal.visitor import Visit, Visitor
@@ -73,9 +72,7 @@ async def dashboard(visit: Visitor, asked: Asked) -> Response:
 
 async def _save_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     scopes, question = writable(await list_scopes(visit)), form.only(*QUESTION_FIELDS)
-    return visit.page(
-        "dashboard/save_view.html", status_of(error), scopes=scopes, question=question, form=form, error=error
-    )
+    return visit.page("dashboard/save_view.html", scopes=scopes, question=question, form=form, error=error)
 
 
 @router.get("/dashboard/views")

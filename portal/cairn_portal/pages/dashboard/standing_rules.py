@@ -29,7 +29,7 @@ class Overflows:
 
 async def _overflow(visit: Visit, scope: str) -> Overflow | None:
     with suppress(InvalidDestination):
-        request = pb.BriefRequest(scope=scope, with_rules=True, limit=_NAMED_RULES)
+        request = pb.BriefRequest(scope=scope, limit=_NAMED_RULES)
         brief = await visit.call(visit.services.memory.Brief, request)
         if brief.rules_omitted:
             return Overflow(scope, len(brief.rules), brief.rules_omitted, brief.results[: brief.rules_omitted])

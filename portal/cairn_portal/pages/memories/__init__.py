@@ -1,0 +1,1 @@
+"""Browsing, reading and editing memories."""

@@ -6,7 +6,6 @@ from fastapi import APIRouter, Response
 
 from cairn_core.errors import CairnError
 from cairn_portal.forms import REFUSALS, Asked, blaming
-from cairn_portal.pages.errors import status_of
 from cairn_portal.pages.memories.filters import QUESTION_FIELDS, Answer, answer
 from cairn_portal.scope_tree import as_tree, list_scopes
 from cairn_portal.visitor import Visitor
@@ -27,7 +26,6 @@ async def browse(visit: Visitor, asked: Asked) -> Response:
     (found, error), scopes = await asyncio.gather(answer_or_refusal(), list_scopes(visit))
     return visit.page(
         "memories/memories.html",
-        status_of(error),
         found=found,
         tree=as_tree(scopes),
         form=asked.only(*QUESTION_FIELDS),

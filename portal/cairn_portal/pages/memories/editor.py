@@ -1,7 +1,6 @@
 """Writing and editing a memory."""
 
 import asyncio
-from contextlib import suppress
 
 from fastapi import APIRouter, Response
 
@@ -9,11 +8,10 @@ from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Memory
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, NotFound
 from cairn_core.scopes import PERSONAL
-from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, at_own_address, see, submit
-from cairn_portal.outcomes import is_just_written
-from cairn_portal.pages.errors import status_of
+from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
 from cairn_portal.pages.memories.content_forms import as_content, as_form, changed_in, cleared, for_successor, joined
-from cairn_portal.pages.reviews.cases import get_memory
+from cairn_portal.pages.memories.lookups import get_memory
+from cairn_portal.resubmission import is_just_written
 from cairn_portal.scope_tree import list_scopes, writable
 from cairn_portal.text import merging
 from cairn_portal.text.diffs import word_diff
@@ -37,7 +35,7 @@ async def _new_page(visit: Visit, form: Fields, error: CairnError | None = None)
     scopes = writable(await list_scopes(visit))
     if not error and not form["supersedes"] and form["scope"] not in scopes:
         form["scope"] = PERSONAL
-    return visit.page("memories/new.html", status_of(error), scopes=scopes, form=form, error=error)
+    return visit.page("memories/new.html", scopes=scopes, form=form, error=error)
 
 
 @router.get("/new")
@@ -52,16 +50,6 @@ async def new(visit: Visitor, asked: Asked) -> Response:
         form.update(for_successor(original), scope=original.scope, supersedes=original.id)
         form["supersedes_revision"] = str(asked.number("supersedes_revision", original.latest_revision))
     return await _new_page(visit, form)
-
-
-async def _is_asked(visit: Visit, made: pb.CreateMemoryResponse) -> bool:
-    """Version 1's service ignores `request_review`, so during an upgrade it takes a second call."""
-    if made.review.id or made.memory.scope == PERSONAL:
-        return True
-    with suppress(*REFUSALS):
-        asking = pb.RequestApprovalRequest(id=made.memory.id, revision=made.memory.revision)
-        return bool(await visit.call(visit.services.memory.RequestApproval, asking))
-    return False
 
 
 @router.post("/new")
@@ -80,7 +68,7 @@ async def create(visit: Visitor, form: Posted) -> Response:
             return see(f"/reviews/{made.review.id}", done="proposed")
         if not made.created and not is_just_written(visit, made.memory):
             return see(f"/memories/{made.memory.id}", done="known")
-        is_unasked = request.request_review and not await _is_asked(visit, made)
+        is_unasked = request.request_review and not made.review.id and made.memory.scope != PERSONAL
         return see(
             f"/memories/{made.memory.id}", done="saved-unasked" if is_unasked else "saved", like=made.rejected_before.id
         )
@@ -98,7 +86,7 @@ def _edit_page(
     visit: Visit, memory_id: str, form: Fields, error: CairnError | None = None, **shown: object
 ) -> Response:
     values = {"theirs": None, "result": None, "newer": None} | shown
-    return visit.page("memories/edit.html", status_of(error), memory_id=memory_id, form=form, error=error, **values)
+    return visit.page("memories/edit.html", memory_id=memory_id, form=form, error=error, **values)
 
 
 @router.get("/memories/{memory_id}/edit")

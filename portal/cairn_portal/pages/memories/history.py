@@ -4,11 +4,10 @@ from contextlib import suppress
 
 from fastapi import APIRouter, Response
 
-from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Memory
 from cairn_core.errors import NotFound
 from cairn_portal.forms import Asked
-from cairn_portal.pages.reviews.cases import get_memory
+from cairn_portal.pages.memories.lookups import get_history, get_memory
 from cairn_portal.text.exact import exact
 from cairn_portal.visitor import Visit, Visitor
 
@@ -33,9 +32,7 @@ async def _linked(visit: Visit, start: Memory, forward: bool) -> list[Memory]:
 
 @router.get("/memories/{memory_id}/history")
 async def history(visit: Visitor, memory_id: str, asked: Asked) -> Response:
-    found = await visit.call(
-        visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True, lean_history=True)
-    )
+    found = await get_history(visit, memory_id)
     memory = found.memory
     newest = min(asked.number("from", 0) or memory.latest_revision, memory.latest_revision)
     numbers = range(newest, max(newest - _PAGE_REVISIONS, 0), -1)

@@ -10,12 +10,11 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_core.errors import CairnError, Conflict
 from cairn_core.scopes import PERSONAL
-from cairn_portal import outcomes
+from cairn_portal import resubmission
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, see, submit
 from cairn_portal.pages.dashboard.standing_rules import overflows
-from cairn_portal.pages.errors import status_of
-from cairn_portal.pages.memories import successors
-from cairn_portal.pages.reviews.cases import find_similar, get_memory
+from cairn_portal.pages.memories import restoring
+from cairn_portal.pages.memories.lookups import find_similar, get_memory
 from cairn_portal.scope_tree import list_scopes, writable
 from cairn_portal.text.exact import exact, readable
 from cairn_portal.visitor import Visit, Visitor
@@ -30,8 +29,6 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
     )
     found = await visit.call(visit.services.memory.GetMemory, request)
     memory = found.memory
-    if found.review.state == "open" and not found.open_reviews:  # version 1's service names only the newest
-        found.open_reviews.append(found.review)
     is_live = memory.status == "active" and not asked["as_of"]
     is_pending = memory.revision == memory.pending_revision
     served = memory if not request.revision else await get_memory(visit, memory_id)
@@ -48,7 +45,6 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
         then_served = await exact(await get_memory(visit, memory_id, memory.pending_revision), memory)
     return visit.page(
         "memories/memory.html",
-        status_of(error),
         found=found,
         memory=memory,
         exact=await exact(memory, before),
@@ -59,7 +55,7 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
         then_served=then_served,
         like=asked["like"],
         overflows=await overflows(visit, [memory.scope] if keeps_approved and memory.pinned else []),
-        drawn_from=outcomes.state_of(served),
+        drawn_from=resubmission.state_of(served),
         is_live=is_live,
         is_served=is_served,
         is_approvable=is_approvable,
@@ -82,7 +78,7 @@ async def _refused(visit: Visit, memory_id: str, form: Fields, refusal: CairnErr
         refusal = Conflict("This memory changed after you opened it, so nothing was done. Here it is as it stands.")
     is_about_status = isinstance(refusal, Conflict) or "status" in refusal.details
     has_changed = is_about_status and not form["drawn_from"].startswith(now.status)
-    if has_changed and (ended := await outcomes.last_event(visit, memory_id, now.status)):
+    if has_changed and (ended := await resubmission.last_event(visit, memory_id, now.status)):
         refusal = type(refusal)(f"{ended.actor.name} has already {now.status} this memory, so nothing was done.")
     return await _page(visit, memory_id, asked, form, refusal)
 
@@ -93,7 +89,7 @@ async def _act(
     form: Fields,
     method: "grpc.aio.UnaryUnaryMultiCallable[rpc.Request, Any]",
     request: rpc.Request,
-    outcome: outcomes.Outcome | str,
+    outcome: resubmission.Outcome | str,
     **renamed: str,
 ) -> Response:
     """An outcome that is only a notice's name is one that nobody else can have brought about."""
@@ -102,15 +98,15 @@ async def _act(
     async def change() -> Response:
         if form["drawn_from"] and not isinstance(outcome, str):
             now = await get_memory(visit, memory_id)
-            if form["drawn_from"] != outcomes.state_of(now) and not outcome.holds(now):
+            if form["drawn_from"] != resubmission.state_of(now) and not outcome.holds(now):
                 raise Conflict("The memory changed.")
         reply = await visit.call(method, request)
         if (review := getattr(reply, "review", None)) and review.id:
-            outcomes.require_own_request(visit, review, typed)
+            resubmission.require_own_request(visit, review, typed)
             return see(f"/memories/{review.memory_id}", done="requested")
         if isinstance(outcome, str):
             return see(f"/memories/{reply.memory.id}", done=outcome)
-        await outcomes.require_own_change(visit, reply.memory, outcome, typed)
+        await resubmission.require_own_change(visit, reply.memory, outcome, typed)
         return see(f"/memories/{reply.memory.id}", done=outcome.done)
 
     return await submit(change, partial(_refused, visit, memory_id, form), **renamed)
@@ -119,7 +115,7 @@ async def _act(
 @router.post("/memories/{memory_id}/approve")
 async def approve(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.ApproveMemoryRequest(id=memory_id, revision=form.number("revision"))
-    return await _act(visit, memory_id, form, visit.services.memory.ApproveMemory, request, outcomes.APPROVED)
+    return await _act(visit, memory_id, form, visit.services.memory.ApproveMemory, request, resubmission.APPROVED)
 
 
 @router.post("/memories/{memory_id}/ask")
@@ -133,7 +129,7 @@ async def withdraw(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.WithdrawApprovalRequest(
         id=memory_id, revision=form.number("revision"), then_served=form.number("then_served_revision", 0)
     )
-    return await _act(visit, memory_id, form, visit.services.memory.WithdrawApproval, request, outcomes.WITHDRAWN)
+    return await _act(visit, memory_id, form, visit.services.memory.WithdrawApproval, request, resubmission.WITHDRAWN)
 
 
 @router.post("/memories/{memory_id}/promote")
@@ -146,7 +142,7 @@ async def promote(visit: Visitor, memory_id: str, form: Posted) -> Response:
 async def retire(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.RetireMemoryRequest(id=memory_id, expected_revision=form.number("revision"), reason=form["why"])
     method = visit.services.memory.RetireMemory
-    return await _act(visit, memory_id, form, method, request, outcomes.RETIRED, reason="why")
+    return await _act(visit, memory_id, form, method, request, resubmission.RETIRED, reason="why")
 
 
 @router.post("/memories/{memory_id}/restore")
@@ -154,12 +150,12 @@ async def restore(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.RestoreMemoryRequest(id=memory_id, expected_revision=form.number("revision"))
     found = await visit.call(visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, open_flags=True))
     try:
-        await successors.with_choice(visit, request, form, found.heir)
+        await restoring.with_choice(visit, request, form, found.replacement)
     except REFUSALS as refusal:
         return await _page(visit, memory_id, Fields(), form, refusal)
-    outcome = outcomes.RESTORED
-    if found.heir.memory.id:
-        outcome = replace(outcome, done="restored-instead" if request.retire_heir else "restored-beside")
+    outcome = resubmission.RESTORED
+    if found.replacement.memory.id:
+        outcome = replace(outcome, done="restored-instead" if request.retire_replacement else "restored-beside")
     return await _act(visit, memory_id, form, visit.services.memory.RestoreMemory, request, outcome)
 
 
@@ -167,13 +163,13 @@ async def restore(visit: Visitor, memory_id: str, form: Posted) -> Response:
 async def ask_to_restore(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.RequestRestoreRequest(id=memory_id, expected_revision=form.number("revision"), reason=form["note"])
     method = visit.services.memory.RequestRestore
-    return await _act(visit, memory_id, form, method, request, outcomes.RESTORED, reason="note")
+    return await _act(visit, memory_id, form, method, request, resubmission.RESTORED, reason="note")
 
 
 @router.post("/memories/{memory_id}/pin")
 async def pin(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.PinMemoryRequest(id=memory_id, revision=form.number("revision"), pinned=bool(form["pinned"]))
-    outcome = outcomes.PINNED if request.pinned else outcomes.UNPINNED
+    outcome = resubmission.PINNED if request.pinned else resubmission.UNPINNED
     return await _act(visit, memory_id, form, visit.services.memory.PinMemory, request, outcome)
 
 
@@ -187,4 +183,4 @@ async def flag(visit: Visitor, memory_id: str, form: Posted) -> Response:
 async def resolve(visit: Visitor, memory_id: str, form: Posted) -> Response:
     """Names the flags that were shown, so that one raised since stays open."""
     request = pb.ResolveFlagsRequest(id=memory_id, flag_ids=form["flags"].split(" "))
-    return await _act(visit, memory_id, form, visit.services.memory.ResolveFlags, request, outcomes.RESOLVED)
+    return await _act(visit, memory_id, form, visit.services.memory.ResolveFlags, request, resubmission.RESOLVED)

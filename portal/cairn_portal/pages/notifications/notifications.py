@@ -5,7 +5,6 @@ from fastapi import APIRouter, Request, Response
 from cairn_api.v1 import notifications_pb2 as pb
 from cairn_core.errors import CairnError, InvalidArgument
 from cairn_portal.forms import Fields, Posted, see, submit
-from cairn_portal.pages.errors import status_of
 from cairn_portal.rendering import render
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.visitor import Visit, Visitor
@@ -18,7 +17,6 @@ router = APIRouter()
 async def _page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     return visit.page(
         "notifications/notifications.html",
-        status_of(error),
         found=await visit.call(visit.services.notifications.GetNotifications, pb.GetNotificationsRequest()),
         scopes=[scope.path for scope in await list_scopes(visit) if scope.role == "maintainer"],
         formats=FORMATS,
@@ -81,11 +79,11 @@ async def set_digest(visit: Visitor, form: Posted) -> Response:
 @router.get("/notifications/stop/{key}")
 async def offer_to_stop(key: str) -> Response:
     """Mail scanners open every link, so only the form stops the digest."""
-    return render("notifications/digest_stop.html", 200, is_stopped=False)
+    return render("notifications/digest_stop.html", is_stopped=False)
 
 
 @router.post("/notifications/stop/{key}")
 async def stop_digest(request: Request, key: str) -> Response:
     """The key is the only credential, as one-click unsubscribing needs (RFC 8058)."""
     await rpc.call(request.app.state.services.notifications.StopDigest, pb.StopDigestRequest(key=key))
-    return render("notifications/digest_stop.html", 200, is_stopped=True)
+    return render("notifications/digest_stop.html", is_stopped=True)

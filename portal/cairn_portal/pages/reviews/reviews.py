@@ -23,13 +23,11 @@ from cairn_portal.forms import (
     see,
     submit,
 )
-from cairn_portal.outcomes import require_own_decision
-from cairn_portal.pages.errors import status_of
-from cairn_portal.pages.memories import successors
-from cairn_portal.pages.reviews.cases import Case, gather_case, get_review, what_changed
-from cairn_portal.pages.upkeep.clashes import get_pair
+from cairn_portal.pages.conflicts.pairs import get_pair
+from cairn_portal.pages.memories import restoring
+from cairn_portal.pages.reviews.details import ReviewDetails, gather_details, get_review, what_changed
+from cairn_portal.resubmission import require_own_decision
 from cairn_portal.visitor import Visit, Visitor
-from cairn_runtime.rpc import NotUpgraded
 
 router = APIRouter()
 
@@ -52,23 +50,18 @@ async def _list_queue(visit: Visit, asked: Fields, types: Sequence[str], offset:
     return await visit.call(visit.services.memory.ListQueue, request)
 
 
-async def _list_batches(visit: Visit) -> ListBatchesResponse:
-    with suppress(NotUpgraded):  # the queue lists their reviews one by one
-        return await visit.call(visit.services.imports.ListBatches, ListBatchesRequest())
-    return ListBatchesResponse()
-
-
 @router.get("/reviews")
 async def queue(visit: Visitor, asked: Asked) -> Response:
     found, offset, error = pb.ListQueueResponse(), asked.number("offset", 0), None
     imports = ListBatchesResponse()
     try:
-        found, imports = await asyncio.gather(_list_queue(visit, asked, (), offset), _list_batches(visit))
+        found, imports = await asyncio.gather(
+            _list_queue(visit, asked, (), offset), visit.call(visit.services.imports.ListBatches, ListBatchesRequest())
+        )
     except REFUSALS as refusal:
         error = blaming(refusal)
     return visit.page(
         "reviews/queue.html",
-        status_of(error),
         queue=found,
         imports=imports,
         error=error,
@@ -79,7 +72,7 @@ async def queue(visit: Visitor, asked: Asked) -> Response:
 
 
 @router.get("/reviews/together")
-async def together(visit: Visitor, request: Request, asked: Asked) -> Response:
+async def bulk_approval(visit: Visitor, request: Request, asked: Asked) -> Response:
     """Approving in bulk starts here and not in the queue, so that nobody approves a title alone."""
     review_ids = asked.ticked("review")
     require_at_most("review", len(review_ids), _PAGE_ROWS, "items")
@@ -90,15 +83,15 @@ async def together(visit: Visitor, request: Request, asked: Asked) -> Response:
         return elsewhere
     turns = asyncio.Semaphore(_GATHERED_AT_ONCE)
 
-    async def gather(review_id: str) -> Case | None:
+    async def gather(review_id: str) -> ReviewDetails | None:
         async with turns:
             with suppress(NotFound):
-                return await gather_case(visit, review_id)
+                return await gather_details(visit, review_id)
             return None
 
-    cases = await asyncio.gather(*map(gather, review_ids))
-    waiting_cases = [case for case in cases if case and case.can_decide and case.review.state == "open"]
-    return visit.page("reviews/together.html", cases=waiting_cases, left_out=len(cases) - len(waiting_cases))
+    reviews = await asyncio.gather(*map(gather, review_ids))
+    undecided = [details for details in reviews if details and details.can_decide and details.review.state == "open"]
+    return visit.page("reviews/bulk_approval.html", reviews=undecided, left_out=len(reviews) - len(undecided))
 
 
 async def _decide(visit: Visit, decision: pb.DecideReviewRequest) -> Review:
@@ -108,14 +101,10 @@ async def _decide(visit: Visit, decision: pb.DecideReviewRequest) -> Review:
 
 
 @router.post("/reviews/together")
-async def approve_together(visit: Visitor, request: Request) -> Response:
-    """Each value is `review:revision`. One that went stale is left undecided, and the others stand."""
-    shown = [value.partition(":") for value in (await read_form(request)).ticked("shown")]
-    require_at_most("shown", len(shown), _PAGE_ROWS, "items")
-    decisions = [
-        pb.DecideReviewRequest(id=review_id, revision=Fields(revision=revision).number("revision"), approve=True)
-        for review_id, _, revision in shown
-    ]
+async def approve_in_bulk(visit: Visitor, request: Request) -> Response:
+    """A review that went stale is left undecided, and the others stand."""
+    shown = (await read_form(request)).ticked_revisions("shown", _PAGE_ROWS)
+    decisions = [pb.DecideReviewRequest(id=review_id, revision=revision, approve=True) for review_id, revision in shown]
     approved: list[Review] = []
     refused: list[tuple[Review | None, CairnError]] = []
     for decision in decisions:
@@ -123,7 +112,7 @@ async def approve_together(visit: Visitor, request: Request) -> Response:
             approved.append(await _decide(visit, decision))
         except REFUSALS as refusal:
             refused.append((await _review_if_visible(visit, decision.id), refusal))
-    return visit.page("reviews/approved_together.html", 409 if refused else 200, approved=approved, refused=refused)
+    return visit.page("reviews/bulk_approved.html", 409 if refused else 200, approved=approved, refused=refused)
 
 
 async def _review_if_visible(visit: Visit, review_id: str) -> Review | None:
@@ -135,14 +124,15 @@ async def _review_if_visible(visit: Visit, review_id: str) -> Review | None:
 async def _review_page(
     visit: Visit, review_id: str, asked: Fields, form: Fields, error: CairnError | None = None
 ) -> Response:
-    case = await gather_case(visit, review_id)
-    in_full = case.conflicts[:_CONFLICTS_IN_FULL] if case.review.action == "approve" and case.can_decide else ()
+    details = await gather_details(visit, review_id)
+    in_full = (
+        details.conflicts[:_CONFLICTS_IN_FULL] if details.review.action == "approve" and details.can_decide else ()
+    )
     return visit.page(
         "reviews/review.html",
-        status_of(error),
-        case=case,
-        pairs=[(await get_pair(visit, conflict.id)).led_by(case.review.memory_id) for conflict in in_full],
-        change=await what_changed(visit, case.review) if case.review.state == "void" else None,
+        details=details,
+        pairs=[(await get_pair(visit, conflict.id)).led_by(details.review.memory_id) for conflict in in_full],
+        change=await what_changed(visit, details.review) if details.review.state == "void" else None,
         previous=await _review_if_visible(visit, asked["after"]) if asked["after"] else None,
         filters=asked.only(*_FILTERS),
         error=error,
@@ -171,8 +161,8 @@ async def decide(visit: Visitor, review_id: str, asked: Asked, form: Posted) -> 
             approve=require_one_of("decision", form["decision"], ("approve", "reject")) == "approve",
             reason=form["reason"],
         )
-        if request.approve and "heir_id" in form:
-            await successors.with_choice(visit, request, form, (await get_review(visit, review_id)).heir)
+        if request.approve and "replacement_id" in form:
+            await restoring.with_choice(visit, request, form, (await get_review(visit, review_id)).replacement)
         decided = await _decide(visit, request)
     except REFUSALS as refusal:
         return await _review_page(visit, review_id, asked, form, refusal)

@@ -11,9 +11,7 @@ import httpx2
 from authlib.oauth2.rfc6749 import InvalidClientError
 
 from cairn_identity.oauth.redirects import plain_parts
-from cairn_runtime.addresses import Address, is_allowed, is_public, system_resolver
-
-__all__ = ["MAX_BYTES", "Address", "DocumentFetcher", "is_public", "system_resolver"]
+from cairn_runtime.addresses import Address, is_allowed, system_resolver
 
 MAX_BYTES = 16 * 1024
 

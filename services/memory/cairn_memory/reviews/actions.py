@@ -8,7 +8,7 @@ from cairn_core.errors import Conflict, Forbidden, InvalidArgument, InvalidState
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
 from cairn_db.database import Database, Row
-from cairn_memory.notes.actions.restores import Heir, find_heir, retire_heir
+from cairn_memory.notes.actions.restores import Replacement, find_replacement, retire_replacement
 from cairn_memory.notes.actions.writes import Outcome, rejected_before, share_memory
 from cairn_memory.notes.policy import lifecycle
 from cairn_memory.notes.policy.lifecycle import State
@@ -26,7 +26,7 @@ class ReviewPage:
     in_force: MemoryRow | None = None
     successor: MemoryRow | None = None
     open_flags: list[Row] = field(default_factory=list)
-    heir: Row | None = None
+    replacement: Row | None = None
     rejected_before: Row | None = None
 
 
@@ -81,19 +81,27 @@ async def get_review(db: Database, proof: Proof, review_id: UUID) -> ReviewPage:
         if review["successor_id"]:
             successor = await read_store.get_memory(tx, UUID(review["successor_id"]), review["successor_revision"] or 0)
         in_force = served if served["revision"] != review["revision"] else None
-        heir = await find_heir(tx, served) if review["action"] == "restore" else None
+        replacement = await find_replacement(tx, served) if review["action"] == "restore" else None
         approves = review["state"] == "open" and (successor or review["action"] == "approve")
         rejected = await rejected_before(tx, successor or memory) if approves else None
-        return ReviewPage(review, can_decide, memory, in_force, successor, flags, heir, rejected)
+        return ReviewPage(review, can_decide, memory, in_force, successor, flags, replacement, rejected)
 
 
 async def decide_review(
-    db: Database, proof: Proof, review_id: UUID, revision: int, approve: bool, reason: str, heir: Heir | None = None
+    db: Database,
+    proof: Proof,
+    review_id: UUID,
+    revision: int,
+    approve: bool,
+    reason: str,
+    replacement: Replacement | None = None,
 ) -> ReviewRow:
     state = "approved" if approve else "rejected"
     async with db.transaction(proof) as tx:
-        if heir:
-            await write_store.lock_scopes_of(tx, UUID((await store.get_review(tx, review_id))["memory_id"]), heir.id)
+        if replacement:
+            await write_store.lock_scopes_of(
+                tx, UUID((await store.get_review(tx, review_id))["memory_id"]), replacement.id
+            )
         review = await store.lock_review(tx, review_id)
         if not await store.can_decide(tx, review_id):
             raise lifecycle.needs_decider(review["deciding_scope"])
@@ -108,9 +116,9 @@ async def decide_review(
             raise InvalidState("The memory changed after this review opened, so nothing was decided.", status="void")
         if review["state"] != "open":
             raise InvalidState(f"{review['decided_by']} already {review['state']} this.", status=review["state"])
-        retired = heir if approve and review["action"] == "restore" else None
+        retired = replacement if approve and review["action"] == "restore" else None
         if retired:
-            await retire_heir(tx, UUID(review["memory_id"]), retired)
+            await retire_replacement(tx, UUID(review["memory_id"]), retired)
         return await store.decide_review(tx, review, state, reason, retires_heir=retired is not None)
 
 
@@ -168,16 +176,16 @@ def _require_keeper(memory: State) -> None:
 
 
 async def restore_memory(
-    db: Database, proof: Proof, memory_id: UUID, expected: int, heir: Heir | None = None
+    db: Database, proof: Proof, memory_id: UUID, expected: int, replacement: Replacement | None = None
 ) -> MemoryRow:
     async with db.transaction(proof) as tx:
-        await write_store.lock_scopes_of(tx, memory_id, heir.id if heir else None)
+        await write_store.lock_scopes_of(tx, memory_id, replacement.id if replacement else None)
         memory = await write_store.state(tx, memory_id)
         _require_keeper(memory)
         lifecycle.require_latest(memory, expected)
         if memory.status != "active":
-            if heir:
-                await retire_heir(tx, memory.id, heir)
+            if replacement:
+                await retire_replacement(tx, memory.id, replacement)
             await write_store.set_status(tx, memory, "active")
         return await read_store.get_memory(tx, memory_id)
 

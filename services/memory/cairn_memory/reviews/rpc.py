@@ -12,8 +12,12 @@ from cairn_runtime.rows import to_message
 from cairn_runtime.rpc import Context, proof_of
 
 
-def _heir(request: pb.RestoreMemoryRequest | pb.DecideReviewRequest) -> restores.Heir | None:
-    return restores.Heir(parse_id(request.retire_heir), request.heir_revision) if request.retire_heir else None
+def _replacement(request: pb.RestoreMemoryRequest | pb.DecideReviewRequest) -> restores.Replacement | None:
+    return (
+        restores.Replacement(parse_id(request.retire_replacement), request.replacement_revision)
+        if request.retire_replacement
+        else None
+    )
 
 
 class ReviewCalls(Servicer, MemoryServiceServicer):
@@ -53,7 +57,7 @@ class ReviewCalls(Servicer, MemoryServiceServicer):
             request.revision,
             request.approve,
             reason,
-            _heir(request),
+            _replacement(request),
         )
         return to_message(pb.DecideReviewResponse, {"review": await self.committed(change)})
 
@@ -71,7 +75,7 @@ class ReviewCalls(Servicer, MemoryServiceServicer):
 
     async def RestoreMemory(self, request: pb.RestoreMemoryRequest, context: Context) -> pb.RestoreMemoryResponse:
         change = actions.restore_memory(
-            self.db, proof_of(context), parse_id(request.id), request.expected_revision, _heir(request)
+            self.db, proof_of(context), parse_id(request.id), request.expected_revision, _replacement(request)
         )
         return to_message(pb.RestoreMemoryResponse, {"memory": await self.committed(change)})
 

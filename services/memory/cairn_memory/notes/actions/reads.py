@@ -7,7 +7,7 @@ from uuid import UUID
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
 from cairn_db.database import Database, Row
-from cairn_memory.notes.actions.restores import find_heir
+from cairn_memory.notes.actions.restores import find_replacement
 from cairn_memory.notes.policy.listing import Listing
 from cairn_memory.notes.store import link_store, read_store
 from cairn_memory.reviews import store as review_store
@@ -22,7 +22,7 @@ class Found:
     open_flags: list[Row]
     history: list[MemoryRow] = field(default_factory=list)
     events: list[Row] = field(default_factory=list)
-    heir: Row | None = None
+    replacement: Row | None = None
     open_reviews: list[ReviewRow] = field(default_factory=list)
     links: list[Row] = field(default_factory=list)
     links_omitted: int = 0
@@ -49,7 +49,7 @@ async def get_memory(
         review=next(iter(known), None),
         open_reviews=[review for review in known if review["state"] == "open"],
         open_flags=await read_store.open_flags(session, memory_id) if with_flags else [],
-        heir=await find_heir(session, row["memory"]) if with_flags else None,
+        replacement=await find_replacement(session, row["memory"]) if with_flags else None,
         history=await read_store.history(session, memory_id, as_of, lean_history) if with_history else [],
         events=await read_store.events(session, memory_id, as_of) if with_history else [],
     )

@@ -14,32 +14,34 @@ from cairn_runtime.rows import MemoryRow
 
 
 @dataclass(frozen=True)
-class Heir:
+class Replacement:
     """The successor or copy that a maintainer saw, and chose to retire."""
 
     id: UUID
     revision: int
 
 
-async def find_heir(session: Session, memory: MemoryRow) -> Row | None:
-    """The fields of the message Heir."""
-    heir = await write_store.heir_of(session, UUID(memory["id"])) if memory["status"] != "active" else None
-    if heir is None:
+async def find_replacement(session: Session, memory: MemoryRow) -> Row | None:
+    """The fields of the message Replacement."""
+    replacement = (
+        await write_store.replacement_of(session, UUID(memory["id"])) if memory["status"] != "active" else None
+    )
+    if replacement is None:
         return None
-    can_retire = heir.role != "reader" and not heir.ending_needs_review
-    return {"memory": await read_store.get_memory(session, heir.id), "can_retire": can_retire}
+    can_retire = replacement.role != "reader" and not replacement.ending_needs_review
+    return {"memory": await read_store.get_memory(session, replacement.id), "can_retire": can_retire}
 
 
-async def retire_heir(tx: Transaction, memory_id: UUID, chosen: Heir) -> None:
+async def retire_replacement(tx: Transaction, memory_id: UUID, chosen: Replacement) -> None:
     """Before the memory is restored, which ends its link. The caller holds both scopes' locks."""
-    heir = await write_store.heir_of(tx, memory_id)
-    if heir is None or (heir.id, heir.latest_revision) != (chosen.id, chosen.revision):
+    replacement = await write_store.replacement_of(tx, memory_id)
+    if replacement is None or (replacement.id, replacement.latest_revision) != (chosen.id, chosen.revision):
         raise Conflict(
             "The memory that took this one's place has changed, so nothing was done.",
             current_revision=(await write_store.state(tx, memory_id)).latest_revision,
         )
-    lifecycle.require_writer(heir)
-    await write_store.set_status(tx, heir, "retired", "The memory that it had replaced was restored.")
+    lifecycle.require_writer(replacement)
+    await write_store.set_status(tx, replacement, "retired", "The memory that it had replaced was restored.")
 
 
 async def request_restore(db: Database, proof: Proof, memory_id: UUID, expected: int, reason: str) -> Outcome:
@@ -52,8 +54,8 @@ async def request_restore(db: Database, proof: Proof, memory_id: UUID, expected:
         if memory.status == "active":
             remark = "It is already active."
         elif memory.is_personal:
-            if heir := await write_store.heir_of(tx, memory.id):
-                remark = f"Its successor, {heir.id}, is still active too. Retire it if it no longer holds."
+            if replacement := await write_store.replacement_of(tx, memory.id):
+                remark = f"Its successor, {replacement.id}, is still active too. Retire it if it no longer holds."
             await write_store.set_status(tx, memory, "active")
         elif waiting := await review_store.open_review_of(tx, memory.id):
             review = await review_store.join_request(tx, waiting, reason)

@@ -187,10 +187,10 @@ async def pin_memory(tx: Transaction, memory: State, pinned: bool) -> None:
         raise needs_decider(memory.scope)
 
 
-async def heir_of(session: Session, memory_id: UUID) -> State | None:
+async def replacement_of(session: Session, memory_id: UUID) -> State | None:
     """The active memory at the end of an ended one's chain of successors and copies."""
-    heir_id = await session.value(_SQL["heir"], id=memory_id)
-    return await state(session, heir_id) if heir_id else None
+    replacement_id = await session.value(_SQL["replacement"], id=memory_id)
+    return await state(session, replacement_id) if replacement_id else None
 
 
 async def lock_scopes_of(tx: Transaction, memory_id: UUID, other_id: UUID | None) -> None:

@@ -117,8 +117,8 @@ SELECT FROM clear_anchor_flags(%(id)s, %(revision)s);
 -- name: pin_memory
 SELECT pin_memory(%(id)s, %(revision)s, %(pinned)s);
 
--- name: heir
--- UNION ends a chain that loops. One that leaves what the caller reads has no heir for them.
+-- name: replacement
+-- UNION ends a chain that loops. One that leaves what the caller reads has no replacement for them.
 WITH RECURSIVE chain (id, next, status) AS (
   SELECT id, coalesce(superseded_by, promoted_to), status FROM memories WHERE id = %(id)s AND status <> 'active'
   UNION

@@ -1,4 +1,4 @@
-"""Tells a form's own change from one that was made before it, which the memory service takes for a retry."""
+"""Tells a form that was sent twice from one whose change someone else has made. A service takes both for a retry."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,9 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Author, Memory, Review
-from cairn_core.errors import InvalidState
+from cairn_core.errors import CairnError, InvalidState
 from cairn_portal.forms import already_done
+from cairn_portal.pages.memories.lookups import get_history
 from cairn_portal.visitor import Visit
+
+_SECOND_SENDING = timedelta(minutes=1)
+_NEWEST_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,7 @@ def state_of(served: Memory) -> str:
 
 
 async def last_event(visit: Visit, memory_id: str, event_type: str) -> pb.Event | None:
-    found = await visit.call(
-        visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True, lean_history=True)
-    )
+    found = await get_history(visit, memory_id)
     return next((event for event in reversed(found.events) if event.type == event_type), None)
 
 
@@ -44,10 +46,13 @@ def _is_own(visit: Visit, author: Author) -> bool:
     return (author.name, author.via) == (visit.caller.name, "browser")
 
 
+def _is_recent(moment: str) -> bool:
+    return datetime.now(UTC) - datetime.fromisoformat(moment) < _SECOND_SENDING
+
+
 def is_just_written(visit: Visit, memory: Memory) -> bool:
     """By the first sending of the form that has now found it."""
-    age = datetime.now(UTC) - datetime.fromisoformat(memory.created_at)
-    return _is_own(visit, memory.author) and memory.latest_revision == 1 and age < timedelta(minutes=1)
+    return _is_own(visit, memory.author) and memory.latest_revision == 1 and _is_recent(memory.created_at)
 
 
 def _is_kept(typed: str, stored: str) -> bool:
@@ -71,3 +76,22 @@ def require_own_request(visit: Visit, review: Review, note: str) -> None:
 def require_own_decision(visit: Visit, review: Review, reason: str) -> None:
     if review.decided_by != visit.caller.name or not _is_kept(reason, review.reason):
         raise already_done(review.decided_by, f"{review.state} this")
+
+
+async def require_own_doing(
+    visit: Visit,
+    action: str,
+    target: str,
+    did: str,
+    scope: str = "",
+    otherwise: CairnError | None = None,
+    **details: str,
+) -> None:
+    """For a change to scopes or people that is made already. The audit log tells whether this form made it."""
+    asked = pb.ListAuditRequest(action=action, target=target, scope=scope, limit=_NEWEST_ROWS)
+    for entry in (await visit.call(visit.services.memory.ListAudit, asked)).entries:
+        if scope in ("", entry.scope) and details.items() <= dict(entry.details).items():
+            if _is_own(visit, entry.actor) and _is_recent(entry.at):
+                return
+            raise already_done(entry.actor.name, did)
+    raise otherwise or InvalidState("That was so already. Your form changed nothing.")

@@ -10,10 +10,9 @@ from cairn_api.v1 import upkeep_pb2 as pb
 from cairn_api.v1.memory_pb2 import RetireMemoryRequest
 from cairn_api.v1.types_pb2 import Memory
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, require_at_most
-from cairn_portal import outcomes
+from cairn_portal import resubmission
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, see, submit
-from cairn_portal.pages.errors import status_of
-from cairn_portal.pages.reviews.cases import get_memory
+from cairn_portal.pages.memories.lookups import get_memory
 from cairn_portal.scope_tree import list_scopes, maintained
 from cairn_portal.visitor import Visit, Visitor
 
@@ -31,8 +30,7 @@ async def _page(visit: Visit, form: Fields, error: CairnError | None = None) -> 
         list_scopes(visit),
     )
     return visit.page(
-        "upkeep/inbox.html",
-        status_of(error),
+        "inbox/inbox.html",
         inbox=inbox,
         conflicts=conflicts,
         scopes=maintained(scopes),
@@ -56,20 +54,18 @@ async def _retire(visit: Visit, memory: Memory, revision: int, reason: str) -> N
     if retired.status != "retired":
         raise Conflict("It is approved by now, so its retirement waits for a review.")
     if memory.status == "retired":
-        await outcomes.require_own_change(visit, retired, outcomes.RETIRED, reason)
+        await resubmission.require_own_change(visit, retired, resubmission.RETIRED, reason)
 
 
 @router.post("/inbox/retire")
 async def retire(visit: Visitor, form: Posted) -> Response:
-    """Each value is `memory:revision`. One that changed meanwhile is left alone, and the others stand."""
+    """A note that changed meanwhile is left alone, and the others stand."""
 
     async def change() -> Response:
-        named = [value.partition(":") for value in form.ticked("unused" if form["decision"] == "unused" else "shown")]
-        require_at_most("shown", len(named), 2 * _LIST_ROWS, "items")
+        revisions = dict(form.ticked_revisions("unused" if form["decision"] == "unused" else "shown", 2 * _LIST_ROWS))
         require_at_most("reason", len(form["reason"]), visit.settings.max_note_chars, "characters")
-        if not named:
+        if not revisions:
             raise InvalidArgument("Nothing was retired: tick the notes first.")
-        revisions = {memory_id: Fields(revision=number).number("revision") for memory_id, _, number in named}
         retired: list[Memory] = []
         refused: list[tuple[Memory | None, CairnError]] = []
         for memory_id, revision in revisions.items():
@@ -80,11 +76,10 @@ async def retire(visit: Visitor, form: Posted) -> Response:
                 retired.append(memory)
             except REFUSALS as refusal:
                 refused.append((memory, refusal))
-        answering = replace(
-            visit, posted=Fields() if retired else form.only("reason")
-        )  # the reason is saved with those
+        # A reason that was saved with the retired notes is not shown as lost.
+        answering = replace(visit, posted=Fields() if retired else form.only("reason"))
         return answering.page(
-            "upkeep/retired_together.html", 409 if refused else 200, retired=retired, refused=refused, form=form
+            "inbox/bulk_retired.html", 409 if refused else 200, retired=retired, refused=refused, form=form
         )
 
     return await submit(change, partial(_page, visit, form))

@@ -7,10 +7,9 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import upkeep_pb2 as pb
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, InvalidState, require_one_of
 from cairn_portal.forms import Asked, Fields, Posted, already_done, see, submit
-from cairn_portal.pages.errors import status_of
+from cairn_portal.pages.conflicts.pairs import ends_of, get_conflict, get_pair, standing_of
 from cairn_portal.pages.memories.content_forms import as_content, as_form, changed_in, cleared
-from cairn_portal.pages.reviews.cases import get_memory
-from cairn_portal.pages.upkeep.clashes import ends_of, get_conflict, get_pair, standing_of
+from cairn_portal.pages.memories.lookups import get_memory
 from cairn_portal.scope_tree import list_scopes, maintained
 from cairn_portal.visitor import Visit, Visitor
 
@@ -27,7 +26,7 @@ async def queue(visit: Visitor, asked: Asked) -> Response:
     found = await visit.call(visit.services.upkeep.ListConflicts, request)
     scopes = maintained(await list_scopes(visit))
     return visit.page(
-        "upkeep/conflicts.html", found=found, scopes=scopes, form=form, offset=offset, page_rows=_PAGE_ROWS
+        "conflicts/queue.html", found=found, scopes=scopes, form=form, offset=offset, page_rows=_PAGE_ROWS
     )
 
 
@@ -35,9 +34,7 @@ async def _page(visit: Visit, conflict_id: str, form: Fields, error: CairnError 
     """A form with a body is one that merges."""
     pair = (await get_pair(visit, conflict_id)).led_by(form["keep_id"])
     is_merging = "body" in form and pair.is_open
-    return visit.page(
-        "upkeep/conflict.html", status_of(error), pair=pair, is_merging=is_merging, form=form, error=error
-    )
+    return visit.page("conflicts/conflict.html", pair=pair, is_merging=is_merging, form=form, error=error)
 
 
 @router.get("/conflicts/{conflict_id}")

@@ -6,28 +6,26 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cairn_api.v1 import memory_pb2 as pb
-from cairn_api.v1 import search_pb2
 from cairn_api.v1.types_pb2 import Memory, Rejection, Review
 from cairn_api.v1.upkeep_pb2 import MemoryConflict
-from cairn_core.errors import InvalidDestination, NotFound, Unavailable
-from cairn_core.scopes import PERSONAL
-from cairn_portal.pages.upkeep.clashes import conflicts_of
+from cairn_core.errors import NotFound
+from cairn_portal.pages.conflicts.pairs import conflicts_of
+from cairn_portal.pages.memories.lookups import find_similar, get_history, get_memory
 from cairn_portal.text.exact import Exact, exact
 from cairn_portal.visitor import Visit
 
-_SIMILAR_PER_LEVEL = 3
 _MAX_MOVES = 10
 
 
 @dataclass(frozen=True)
-class Case:
+class ReviewDetails:
     review: Review
     can_decide: bool
     subject: Exact | None  # what the decision approves or ends; none for a void promotion
     replaced: Exact | None  # what a successor supersedes
     similar: list[Memory] | None  # none where search did not answer
     flags: Sequence[pb.Flag] = ()  # with their reasons, for whoever decides
-    heir: pb.Heir = field(default_factory=pb.Heir)
+    replacement: pb.Replacement = field(default_factory=pb.Replacement)
     conflicts: Sequence[MemoryConflict] = ()  # of the subject
     rejected_before: Rejection = field(default_factory=Rejection)
 
@@ -41,41 +39,15 @@ class Change:
     open_review: Review | None  # where its request is now, which may be decided too
 
 
-async def get_memory(visit: Visit, memory_id: str, revision: int = 0) -> Memory:
-    request = pb.GetMemoryRequest(id=memory_id, revision=revision)
-    return (await visit.call(visit.services.memory.GetMemory, request)).memory
-
-
 async def get_review(visit: Visit, review_id: str) -> pb.GetReviewResponse:
     return await visit.call(visit.services.memory.GetReview, pb.GetReviewRequest(id=review_id))
 
 
-async def find_similar(visit: Visit, memory: Memory, scope: str, by_meaning: bool) -> list[Memory] | None:
-    async def near(path: str) -> list[Memory]:
-        request = search_pb2.FindSimilarRequest(
-            scope=path,
-            title=memory.title,
-            body=memory.body,
-            except_id=memory.id,
-            limit=_SIMILAR_PER_LEVEL,
-            by_meaning=by_meaning,
-        )
-        return list((await visit.call(visit.services.search.FindSimilar, request)).results)
-
-    # The ancestors are asked apart, so that a project's near twins cannot crowd out an organization's rule.
-    parent = scope.rpartition("/")[0] if by_meaning else ""
-    try:
-        levels = await asyncio.gather(*(near(path) for path in (scope, parent) if path))
-    except (Unavailable, InvalidDestination):
-        return None
-    return list({hit.id: hit for hits in levels for hit in hits if hit.scope != PERSONAL}.values())
-
-
-async def gather_case(visit: Visit, review_id: str) -> Case:
+async def gather_details(visit: Visit, review_id: str) -> ReviewDetails:
     found = await get_review(visit, review_id)
     review, is_open = found.review, found.review.state == "open"
     if not found.memory.id:
-        return Case(review, found.can_decide, None, None, [])
+        return ReviewDetails(review, found.can_decide, None, None, [])
     subject, before, replaced = found.memory, None, None
     if found.successor.id:
         subject, before, replaced = found.successor, found.memory, await exact(found.memory)
@@ -90,14 +62,14 @@ async def gather_case(visit: Visit, review_id: str) -> Case:
         )
     similar = similar and [hit for hit in similar if hit.id != review.memory_id]
     shown = await exact(subject, before)
-    return Case(
+    return ReviewDetails(
         review,
         found.can_decide,
         shown,
         replaced,
         similar,
         found.open_flags,
-        found.heir,
+        found.replacement,
         conflicts,
         found.rejected_before,
     )
@@ -119,11 +91,9 @@ async def what_changed(visit: Visit, review: Review) -> Change:
     sides = ((review.memory_id, review.revision), (review.successor_id, review.successor_revision))
     for memory_id, shown in filter(all, sides):
         with suppress(NotFound):
-            now = await visit.call(
-                visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id, history=True, lean_history=True)
-            )
+            now = await get_history(visit, memory_id)
             events += [event for event in now.events if event.at >= review.decided_at]
-            if now.review.state == "open" and not (moved_to or review.reason):  # version 1 recorded neither
+            if now.review.state == "open" and not (moved_to or review.reason):  # the first release stored neither
                 moved_to = now.review
             if (head := now.memory.pending_revision or now.memory.revision) > shown:
                 newer_text = await exact(*[await get_memory(visit, memory_id, number) for number in (head, shown)])

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Response
 
 from cairn_api.v1 import imports_pb2 as pb
 from cairn_api.v1.types_pb2 import Review
-from cairn_core.errors import CairnError, Forbidden, InvalidArgument, require_at_most, require_one_of
+from cairn_core.errors import CairnError, Forbidden, InvalidArgument, require_one_of
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted
-from cairn_portal.pages.errors import status_of
-from cairn_portal.pages.reviews.batch_sheet import MAX_ITEMS, gather_sheet, get_batch
+from cairn_portal.pages.imports.sheet import MAX_ITEMS, gather_sheet, get_batch
+from cairn_portal.rendering import status_of
 from cairn_portal.visitor import Visit, Visitor
 
 router = APIRouter()
@@ -25,7 +25,7 @@ async def _batch_page(
     # Someone who comes back after approving the others finds the ones that they doubted.
     is_begun = any(state in sheet.batch.states for state in ("approved", "rejected"))
     is_ticked = not error and (asked["ticked"] or ("none" if is_begun else "all")) == "all"
-    return visit.page("reviews/batch.html", status_of(error), sheet=sheet, is_ticked=is_ticked, form=form, error=error)
+    return visit.page("imports/batch.html", sheet=sheet, is_ticked=is_ticked, form=form, error=error)
 
 
 @router.get("/reviews/imports/{batch_id}")
@@ -34,12 +34,9 @@ async def batch(visit: Visitor, batch_id: str, asked: Asked) -> Response:
 
 
 def _ticked(form: Fields) -> list[pb.RevisionName]:
-    """Each value is `review:revision`."""
-    shown = [value.partition(":") for value in form.ticked("shown")]
-    require_at_most("shown", len(shown), MAX_ITEMS, "items")
-    if not shown:
+    if not (shown := form.ticked_revisions("shown", MAX_ITEMS)):
         raise InvalidArgument("Nothing was ticked, so nothing was decided.")
-    return [pb.RevisionName(id=id_, revision=Fields(revision=number).number("revision")) for id_, _, number in shown]
+    return [pb.RevisionName(id=id_, revision=number) for id_, number in shown]
 
 
 @router.post("/reviews/imports/{batch_id}")
@@ -75,7 +72,7 @@ async def decide_batch(visit: Visitor, batch_id: str, asked: Asked, form: Posted
         waiting = (await get_batch(visit, batch_id)).batch.states.get("open", 0)
     mine = {id_ for id_, review in answered.items() if (review.state, review.decided_by) == (state, visit.caller.name)}
     return visit.page(
-        "reviews/batch_decided.html",
+        "imports/decided.html",
         status_of(error) if error or len(mine) == len(ticked) else 409,
         batch_id=batch_id,
         state=state,

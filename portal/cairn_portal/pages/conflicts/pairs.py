@@ -11,7 +11,6 @@ from cairn_core.errors import NotFound
 from cairn_portal.text.clashes import closest_sentences, marked
 from cairn_portal.text.exact import Exact, exact
 from cairn_portal.visitor import Visit
-from cairn_runtime.rpc import NotUpgraded
 
 _MOST_OF_A_MEMORY = 20
 
@@ -74,8 +73,8 @@ async def get_pair(visit: Visit, conflict_id: str) -> Pair:
 
 
 async def conflicts_of(visit: Visit, revision: Memory, but_with: str = "") -> list[pb.MemoryConflict]:
-    """None for the maintainer of a promotion's target who may not read its scope, and none from version 1."""
-    with suppress(NotFound, NotUpgraded):
+    """None for the maintainer of a promotion's target who may not read its scope."""
+    with suppress(NotFound):
         request = pb.ListConflictsRequest(memory_id=revision.id, limit=_MOST_OF_A_MEMORY)
         return [
             conflict

@@ -1,0 +1,1 @@
+"""Settling memories that contradict or repeat each other."""

@@ -1,0 +1,1 @@
+"""Unreviewed and unused memories, and unanswered questions."""

@@ -1,0 +1,44 @@
+"""Reads of a memory that several pages make."""
+
+import asyncio
+
+from cairn_api.v1 import memory_pb2 as pb
+from cairn_api.v1 import search_pb2
+from cairn_api.v1.types_pb2 import Memory
+from cairn_core.errors import InvalidDestination, Unavailable
+from cairn_core.scopes import PERSONAL
+from cairn_portal.visitor import Visit
+
+_SIMILAR_PER_LEVEL = 3
+
+
+async def get_memory(visit: Visit, memory_id: str, revision: int = 0) -> Memory:
+    request = pb.GetMemoryRequest(id=memory_id, revision=revision)
+    return (await visit.call(visit.services.memory.GetMemory, request)).memory
+
+
+async def find_similar(visit: Visit, memory: Memory, scope: str, by_meaning: bool) -> list[Memory] | None:
+    async def near(path: str) -> list[Memory]:
+        request = search_pb2.FindSimilarRequest(
+            scope=path,
+            title=memory.title,
+            body=memory.body,
+            except_id=memory.id,
+            limit=_SIMILAR_PER_LEVEL,
+            by_meaning=by_meaning,
+        )
+        return list((await visit.call(visit.services.search.FindSimilar, request)).results)
+
+    # The ancestors are asked apart, so that a project's near twins cannot crowd out an organization's rule.
+    parent = scope.rpartition("/")[0] if by_meaning else ""
+    try:
+        levels = await asyncio.gather(*(near(path) for path in (scope, parent) if path))
+    except (Unavailable, InvalidDestination):
+        return None
+    return list({hit.id: hit for hits in levels for hit in hits if hit.scope != PERSONAL}.values())
+
+
+async def get_history(visit: Visit, memory_id: str) -> pb.GetMemoryResponse:
+    """With its events, and the time of each revision."""
+    request = pb.GetMemoryRequest(id=memory_id, history=True, lean_history=True)
+    return await visit.call(visit.services.memory.GetMemory, request)

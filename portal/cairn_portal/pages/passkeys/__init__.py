@@ -1,0 +1,1 @@
+"""Managing passkeys, and signing with one."""
