@@ -48,7 +48,7 @@ async def create(visit: Visitor, form: Posted) -> Response:
         if not made.created:
             taken = InvalidArgument(f"{made.path} exists already. Choose another `name`.", field="name")
             found = await _find(visit, made.path)
-            if not form["form_id"] or (found and found.description != form["description"].strip()):
+            if found and found.description != form["description"].strip():
                 raise taken
             await require_own_doing(visit, "scope.created", made.path, "created it", otherwise=taken)
     except REFUSALS as refusal:
@@ -142,7 +142,7 @@ async def create_agent(visit: Visitor, path: str, form: Posted) -> Response:
         try:
             await visit.call(visit.services.identity.CreateAgent, pb.CreateAgentRequest(team=path, name=form["agent"]))
         except InvalidArgument as refusal:
-            if not (form["form_id"] and (name := form["agent"].strip().lower())):
+            if not (name := form["agent"].strip().lower()):
                 raise
             await require_own_doing(visit, "agent.created", name, "added it", scope_path(path), refusal)
 

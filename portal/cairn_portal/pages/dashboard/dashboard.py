@@ -117,7 +117,5 @@ async def delete_view(visit: Visitor, view_id: str, form: Posted) -> Response:
     try:
         await visit.call(visit.services.memory.DeleteView, pb.DeleteViewRequest(id=view_id))
     except NotFound:
-        if not form["form_id"]:
-            raise
         return see("/dashboard", scope=form["scope"], done="gone")
     return see("/dashboard", scope=form["scope"], done="deleted")

@@ -1,6 +1,7 @@
 """Writing and editing a memory."""
 
 import asyncio
+from typing import Any
 
 from fastapi import APIRouter, Response
 
@@ -64,7 +65,7 @@ async def create(visit: Visitor, form: Posted) -> Response:
             request_id=form.sending_key,
         )
         made = await visit.call(visit.services.memory.CreateMemory, request)
-        if made.review.action == "supersede" and form["form_id"]:
+        if made.review.action == "supersede":
             return see(f"/reviews/{made.review.id}", done="proposed")
         if not made.created and not is_just_written(visit, made.memory):
             return see(f"/memories/{made.memory.id}", done="known")
@@ -85,7 +86,7 @@ async def create(visit: Visitor, form: Posted) -> Response:
 def _edit_page(
     visit: Visit, memory_id: str, form: Fields, error: CairnError | None = None, **shown: object
 ) -> Response:
-    values = {"theirs": None, "result": None, "newer": None} | shown
+    values: dict[str, Any] = {"theirs": None, "result": None, "newer": None} | shown
     return visit.page("memories/edit.html", memory_id=memory_id, form=form, error=error, **values)
 
 
@@ -140,7 +141,7 @@ async def update(visit: Visitor, memory_id: str, form: Posted) -> Response:
             return see(f"/memories/{base.id}", done="unchanged")
         _require_settled(as_form(base), changed)
         expected = form.number("expected_revision")
-        if form["form_id"] and (head := await _head(visit, memory_id)).revision < base.revision:
+        if (head := await _head(visit, memory_id)).revision < base.revision:
             # The service would take the untouched fields from another revision than the form showed.
             whole = Fields(_edit_form(head) | as_form(base) | changed)
             said = f"Revision {base.revision}, which you started from, was dropped. Save again to propose all this."
