@@ -22,10 +22,8 @@ class Firefox:
         self._socket, self._ids, self._tab = socket, itertools.count(), None
 
     async def _send(self, method, **params):
-        import time; t=time.time()
         await self._socket.send(json.dumps({"id": next(self._ids), "method": method, "params": params}))
         reply = json.loads(await asyncio.wait_for(self._socket.recv(), 120))
-        if time.time()-t>1: print("SLOW",time.time()-t,method,str(params)[:200])
         if reply["type"] != "success" or reply["result"].get("type") == "exception":
             raise Failed(reply)
         return reply["result"]
