@@ -126,7 +126,7 @@ async def test_a_fetch_gives_up(site):
         await fetcher(site, timeout_s=0.3).fetch(f"https://client.test:{site.server_port}/slow")
 
 
-async def test_a_client_with_a_metadata_document_needs_no_registration(site, tmp_path, new_database):
+async def test_a_client_with_a_metadata_document_needs_no_registration(site, tmp_path, migrated_database):
     def publish(path, **changes):
         url = f"https://127.0.0.1:{site.server_port}{path}"
         site.documents[path] = json.dumps(
@@ -139,7 +139,7 @@ async def test_a_client_with_a_metadata_document_needs_no_registration(site, tmp
         "oauth_client_document_networks": "127.0.0.1/32",
         "oauth_ca_file": site.ca_file,
     }
-    async with running_instance(tmp_path / "data", new_database(), embedder="none", **settings) as cairn:
+    async with running_instance(tmp_path / "data", migrated_database(), embedder="none", **settings) as cairn:
         org, client = await cairn.org(), publish("/good.json")
         await org.user("pat")
         pat = await org.browser("pat")
@@ -184,7 +184,7 @@ class _TlsProxy(httpx2.AsyncHTTPTransport):
         )
 
 
-async def test_o4_behind_a_tls_proxy_every_url_is_public_and_registration_is_limited(tmp_path, new_database):
+async def test_o4_behind_a_tls_proxy_every_url_is_public_and_registration_is_limited(tmp_path, migrated_database):
     ports = {host: free_port() for host in ("cairn.test", "portal.test")}
     arguments = [
         "--port",
@@ -196,7 +196,7 @@ async def test_o4_behind_a_tls_proxy_every_url_is_public_and_registration_is_lim
         "--portal-url",
         "https://portal.test",
     ]
-    data, url = tmp_path / "data", new_database()
+    data, url = tmp_path / "data", migrated_database()
     async with (
         cairn_up(data, *arguments, database_url=url, embedder="none", oauth_registrations_per_minute=1) as (_, urls),
         reaching(urls, data, url) as cairn,

@@ -35,11 +35,11 @@ async def provider(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-async def acme(tmp_path_factory, new_database, provider):
+async def acme(tmp_path_factory, migrated_database, provider):
     folder = tmp_path_factory.mktemp("oidc")
     async with running_instance(
         folder / "data",
-        new_database(),
+        migrated_database(),
         **CLIENT,
         embedder="none",
         oidc_issuer=provider.issuer,

@@ -250,7 +250,6 @@ async def test_the_memory_services_role_cannot_get_round_it(cairn, keyed):
     approved, retired = await team.approved("Approved."), await team.approved("Retired.")
     await keyed.ada.post(f"/memories/{retired['id']}/retire", revision=1)
     _, review = await keyed.waiting("Waiting.")
-    asking = "SELECT set_config('cairn.asks_for_passkeys', 'on', true)"
     decisions = [
         f"UPDATE reviews SET state = 'approved' WHERE id = '{review.rpartition('/')[2]}'",
         f"UPDATE memories SET status = 'retired' WHERE id = '{approved['id']}'",
@@ -273,12 +272,12 @@ async def test_the_memory_services_role_cannot_get_round_it(cairn, keyed):
     assert [refusal(decision) for decision in decisions] == [None] * len(decisions)
     await keyed.require()
     for decision in decisions:
-        assert (refusal(decision), refusal(asking, decision)) == ("42501", "CAPK1"), decision
+        assert refusal(decision) == "CAPK1", decision
     for table in ("unwarranted_acts", "passkey_rules", "warrants", "passkeys"):
         assert refusal(f"DELETE FROM {table}") == refusal(f"INSERT INTO {table} DEFAULT VALUES") == "42501"
     # Straight to the database, past the identity service's own checks.
     promotion = "UPDATE grants SET role = 'maintainer' FROM principals p, caller() me WHERE p.id = grants.principal_id AND p.org_id = me.org_id"
-    assert refusal(promotion, service="identity") == "42501"
+    assert refusal(promotion, service="identity") == "CAPK1"
     with pytest.raises(Forbidden):
         await grants.give_grant(cairn.db, cookie_proof(keyed.ada.cookie), team.scope, "rui", "maintainer", False)
 

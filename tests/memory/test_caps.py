@@ -5,6 +5,7 @@ import json
 import pytest
 
 from cairn_db.operator import status
+from cairn_db.operator.purge import purge
 from cairn_identity.actions import scopes
 from tests.support.instance import new_team, running_instance
 from tools.processes import free_address
@@ -14,10 +15,10 @@ CALLS = 40  # four seconds' worth
 
 
 @pytest.fixture(scope="module")
-async def cairn(tmp_path_factory, new_database):
+async def cairn(tmp_path_factory, migrated_database):
     caps = {"org_storage_limit": "10kB", "org_rate_limit": CALLS / 4, "metrics_listen": (metrics := free_address())}
     data = tmp_path_factory.mktemp("caps") / "data"
-    async with running_instance(data, new_database(), embedder="none", **caps) as instance:
+    async with running_instance(data, migrated_database(), embedder="none", **caps) as instance:
         instance.metrics_url = f"http://{metrics}/metrics"
         yield instance
     assert "Traceback" not in instance.log()
@@ -55,7 +56,7 @@ async def test_a_full_organization_takes_no_new_text_until_room_is_freed(cairn, 
     assert (await team.reader.write("x" * (LIMIT - 2013), title="Own"))["id"] == own["id"]  # a retry
     await team.maintainer.approve((await team.writer.promote(id=rule["id"], revision=1))["review"])
     await (await new_team(await cairn.org())).note("Another organization has its own room.")
-    await status.purge(cairn.db, own["id"])
+    await purge(cairn.db, own["id"])
     assert await stored() == 2 * 2010
     await scopes.delete_scope(cairn.db, None, team.scope)
     assert await stored() == 2010

@@ -1,5 +1,5 @@
 -- name: get_status
-SELECT full_org_status() || org_erasures();
+SELECT org_status();
 
 -- name: wants_multilingual
 SELECT caller_wants_multilingual();
