@@ -244,8 +244,50 @@ async def test_what_a_chat_workflow_adds_to_every_call_is_passed_over(team):
     assert (await team.reader.refusal("memory_list", sesionId="7"))["field"] == "sesionId"
 
 
-async def test_the_tool_list_costs_an_agent_no_more_than_format_1s(team):
-    assert len(json.dumps((await team.writer.request("tools/list"))["tools"])) <= 15_400
+async def test_a_writers_tool_list_is_short_and_still_says_where_content_belongs(team):
+    listed = (await team.writer.request("tools/list"))["tools"]
+    assert len(json.dumps(listed)) <= 11_500
+    assert "Never invent a scope" in next(tool for tool in listed if tool["name"] == "memory_create")["description"]
+
+
+async def test_a_glob_with_braces_arrives_whole(team):
+    glob = "src/**/*.{py,sql}"
+    rule = await team.approved("Queries are named.", kind="convention", anchors=glob)
+    made = await team.writer.rest("POST", "/memories", json={"body": "Two.", "anchors": f"{glob}, docs"})
+    assert (rule["anchors"], made.json()["memory"]["anchors"]) == ([glob], [glob, "docs"])
+    odd = await team.approved("The name is odd.", anchors=["a/{b,c}.txt"])
+    asked = {"paths": "a/{b,c}.txt", "only_anchored": True}
+    for brief in (await team.reader.brief(**asked), (await team.reader.rest("GET", "/brief", params=asked)).json()):
+        assert [hit["id"] for hit in brief["results"]] == [odd["id"]]
+
+
+async def test_a_tool_that_calls_itself_idempotent_changes_nothing_when_it_is_sent_again(team):
+    coordinator = await team.org.token("mai", coordinator=True)
+    hints = {tool["name"]: tool["annotations"] for tool in (await coordinator.request("tools/list"))["tools"]}
+    # Another coordinator's change may have come between.
+    assert {name for name in hints if not hints[name]["idempotentHint"]} == {"team_add_member", "team_remove_member"}
+    tried = set()
+
+    async def twice(name, memory=None, **arguments):
+        arguments |= {"id": memory["id"]} if memory else {}
+        first = await team.writer.call(name, **arguments)
+        named = first.get("memory") or memory
+        before = await team.writer.get(id=named["id"], history=True), (await team.writer.list(status="any"))["total"]
+        await team.writer.call(name, **arguments)
+        after = await team.writer.get(id=named["id"], history=True), (await team.writer.list(status="any"))["total"]
+        assert after == before, name
+        tried.add(name)
+        return named
+
+    note = await twice("memory_create", body="Vans leave at five.", scope=team.scope)
+    await twice("memory_update", note, expected_revision=1, body="Vans leave at six.")
+    await twice("memory_confirm", await team.approved("Gates shut at ten."), revision=1)
+    await twice("memory_flag", note, revision=2, reason="They left at seven.")
+    await twice("memory_approve", note, revision=2)
+    ended = await twice("memory_retire", await team.note("Crates are blue."), expected_revision=1)
+    await twice("memory_restore", ended, expected_revision=1)
+    await twice("memory_promote", await team.writer.write(body="Mine."), revision=1, scope=team.scope)
+    assert tried == {name for name in hints if name.startswith("memory_") and not hints[name]["readOnlyHint"]}
 
 
 @pytest.mark.parametrize("arguments", [{"query": "Zürich"}, {"qeury": "x"}])

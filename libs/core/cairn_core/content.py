@@ -38,7 +38,7 @@ class Content:
         ContentField(
             "line",
             "Title",
-            "One line. Made from the body when absent.",
+            "Default: from the body.",
             "Left empty, it is the body's first line.",
             size_limit="max_title_chars",
         ),
@@ -48,17 +48,15 @@ class Content:
         ContentField(
             "text",
             "Body",
-            "The whole text, in Markdown. It must make sense on its own.",
+            "Markdown that makes sense on its own.",
             "Markdown. Say what holds, and why.",
             size_limit="max_body_bytes",
         ),
     ] = ""
-    kind: Annotated[str, ContentField("choice", "Kind", "fact by default.", choices=KINDS)] = ""
+    kind: Annotated[str, ContentField("choice", "Kind", "Default fact.", choices=KINDS)] = ""
     tags: Annotated[
         list[str],
-        ContentField(
-            "words", "Tags", "Up to 20 short labels.", "With commas between them.", size_limit="max_tag_chars"
-        ),
+        ContentField("words", "Tags", "Up to 20.", "With commas between them.", size_limit="max_tag_chars"),
     ] = field(default_factory=list)
     source: Annotated[
         str,
@@ -69,7 +67,7 @@ class Content:
         ContentField(
             "lines",
             "Anchors",
-            "Code that this is about: a path, a glob, or `path::exact quote`.",
+            "Its code: path, glob or `path::exact quote`.",
             "One a line: a path, a glob, or path::exact quote from that file.",
             size_limit="max_anchor_chars",
             count_limit="max_anchors",
@@ -77,9 +75,7 @@ class Content:
     ] = field(default_factory=list)
     review_by: Annotated[
         str,
-        ContentField(
-            "date", "Review by", "When to check it again, such as 2027-06-30.", "After this day it joins the queue."
-        ),
+        ContentField("date", "Review by", "A date to check it again.", "After this day it joins the queue."),
     ] = ""
 
     @classmethod

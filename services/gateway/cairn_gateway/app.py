@@ -9,7 +9,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.routing import Route, Router
 
-from cairn_gateway.admission.checks import Door
+from cairn_gateway.admission.checks import Admission
 from cairn_gateway.mcp.instructions import ROUTING
 from cairn_gateway.mcp.server import build_server
 from cairn_gateway.mcp.shortcut import Shortcut
@@ -24,7 +24,7 @@ from cairn_runtime.web import bind, health_routes, serving_http
 __all__ = ["Settings", "running"]
 
 
-def _mcp(principal_kind: str, settings: Settings, uses: UseCounter | None) -> StreamableHTTPSessionManager:
+def _mcp(principal_kind: str, settings: Settings) -> StreamableHTTPSessionManager:
     public = urlsplit(settings.public_url)
     host = public.netloc.removesuffix(f":{public.port}")
     loopback = [name + port for name in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
@@ -33,7 +33,7 @@ def _mcp(principal_kind: str, settings: Settings, uses: UseCounter | None) -> St
         allowed_origins=[f"{public.scheme}://{public.netloc}", *(f"http://{name}" for name in loopback)],
     )
     return StreamableHTTPSessionManager(
-        build_server(principal_kind, uses),
+        build_server(principal_kind),
         stateless=True,
         json_response=True,
         security_settings=security,
@@ -45,9 +45,9 @@ def _mcp(principal_kind: str, settings: Settings, uses: UseCounter | None) -> St
 async def running(settings: Settings, listener: socket.socket | None = None) -> AsyncIterator[str]:
     async with AsyncExitStack() as stack:
         services = await stack.enter_async_context(connected(settings))
-        if uses := UseCounter(services) if settings.count_use else None:
-            await stack.enter_async_context(in_background(uses.run()))
-        managers = {kind: _mcp(kind, settings, uses) for kind in ROUTING}
+        uses = UseCounter(services, settings.count_use)
+        await stack.enter_async_context(in_background(uses.run()))
+        managers = {kind: _mcp(kind, settings) for kind in ROUTING}
         for manager in managers.values():
             await stack.enter_async_context(manager.run())
         mcp_by_kind = {
@@ -55,15 +55,14 @@ async def running(settings: Settings, listener: socket.socket | None = None) -> 
                 manager.handle_request,
                 TransportSecurityMiddleware(manager.security_settings),
                 settings.max_request_bytes,
-                uses,
             )
             for kind, manager in managers.items()
         }
-        door = Door(mcp_by_kind, services, settings)
+        admission = Admission(mcp_by_kind, services, settings, uses)
         routes = [
-            Route("/mcp", door),
-            Route("/mcp/", door),
-            *rest_routes(door, settings, uses),
+            Route("/mcp", admission),
+            Route("/mcp/", admission),
+            *rest_routes(admission, settings),
             *oauth_routes(services, settings),
             *health_routes(services.channels),
         ]

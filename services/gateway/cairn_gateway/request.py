@@ -1,4 +1,4 @@
-"""One HTTP request to the MCP endpoint, with its credential."""
+"""One HTTP request to MCP or REST, with its credential."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import grpc
 from cairn_api.v1 import identity_pb2, types_pb2
 from cairn_core.proofs import Proof
 from cairn_gateway.settings import Settings
+from cairn_gateway.usage import UseCounter
 from cairn_runtime import rpc
 from cairn_runtime.backends import Services
 
@@ -15,6 +16,7 @@ from cairn_runtime.backends import Services
 class Visit:
     services: Services
     settings: Settings
+    uses: UseCounter
     proof: Proof
     caller: identity_pb2.Caller  # may be from an earlier request: it shapes replies, and allows nothing
     default_scope: str  # the header Cairn-Scope
@@ -30,6 +32,9 @@ class Visit:
         response = await rpc.call(method, request, self.proof, timeout_s)
         self.is_verified = True
         return response
+
+    def scope_to_read(self, named: str) -> str:
+        return named.strip() or self.default_scope
 
     async def scopes(self) -> list[types_pb2.Scope]:
         """Asked afresh each time, so a change of membership shows at once."""

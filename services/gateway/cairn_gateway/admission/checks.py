@@ -17,6 +17,7 @@ from cairn_gateway.admission.rate_limit import RateLimit
 from cairn_gateway.admission.turns import NoTurn, Turns
 from cairn_gateway.request import Visit
 from cairn_gateway.settings import Settings
+from cairn_gateway.usage import UseCounter
 from cairn_runtime.backends import Services
 from cairn_runtime.rpc import call
 from cairn_runtime.telemetry import metrics
@@ -36,14 +37,17 @@ def _too_many_calls(limit: str, wait_s: float) -> Response:
     return JSONResponse(body, 429, {"Retry-After": str(math.ceil(wait_s))})
 
 
-class Door:
+class Admission:
     """No reply leaves before PostgreSQL has accepted the token during this very request.
 
     A tool's own call does that, so a token seen before skips the separate trip to identity, and makes it
     only if the request ends without such a call. What is remembered is whose rate the token counts against.
     """
 
-    def __init__(self, mcp_by_kind: Mapping[str, ASGIApp], services: Services, settings: Settings) -> None:
+    def __init__(
+        self, mcp_by_kind: Mapping[str, ASGIApp], services: Services, settings: Settings, uses: UseCounter
+    ) -> None:
+        self._uses = uses
         self._mcp_by_kind = mcp_by_kind
         self._services = services
         self._settings = settings
@@ -79,7 +83,7 @@ class Door:
         seen = self._seen.get(proof)
         caller = seen or await self._authenticate(proof)
         scope = headers.get("cairn-scope", "")
-        return Visit(self._services, self._settings, proof, caller, scope, is_verified=seen is None)
+        return Visit(self._services, self._settings, self._uses, proof, caller, scope, is_verified=seen is None)
 
     def _answerer(self, visit: Visit, method: str) -> ASGIApp:
         if method != "POST":  # stateless: there is no stream to open and no session to end

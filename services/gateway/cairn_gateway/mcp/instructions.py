@@ -48,7 +48,7 @@ Scopes form a tree: organization/team/project. A read that names a scope also sp
 - Give `anchors` (path, or path::exact quote) so that the memory is flagged when that code changes.
 
 ## Errors
-A failed call returns `error` and a `message` that says how to recover. Every write is safe to send again.
+A failed call returns `error` and a `message` that says how to recover. A memory's write is safe to send again.
 Empty `results` means that Cairn has nothing on the subject: say so, and do not guess. `degraded` means that \
 the search was weaker than usual."""
 

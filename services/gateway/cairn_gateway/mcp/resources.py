@@ -8,12 +8,11 @@ import mcp_types
 from cairn_api.v1 import memory_pb2
 from cairn_core.errors import NotFound
 from cairn_gateway import replies
-from cairn_gateway.arguments import read_arguments
 from cairn_gateway.mcp import instructions
 from cairn_gateway.replies import Json
 from cairn_gateway.request import Visit
-from cairn_gateway.tools import brief, get_and_list
-from cairn_gateway.tools.tool import Tool
+from cairn_gateway.tools import brief, memory_reads
+from cairn_gateway.tools.registry import run_tool
 
 _TEXT = "text/plain"  # the notice comes before the JSON
 _MEMORY_PATH = re.compile(r"cairn://memories/([^/]+)(/history)?")
@@ -51,11 +50,7 @@ async def _scopes(visit: Visit) -> Json:
 async def _history(visit: Visit, memory_id: str) -> Json:
     request = memory_pb2.GetMemoryRequest(id=memory_id, history=True)
     found = await visit.call(visit.services.memory.GetMemory, request)
-    return replies.with_notice(get_and_list.history_json(found, visit.settings.max_reply_chars - 500))
-
-
-async def _as_tool(visit: Visit, tool: Tool, arguments: Json) -> Json:
-    return await tool.run(visit, read_arguments(tool.parameters, arguments))
+    return replies.with_notice(memory_reads.history_json(found, visit.settings.max_reply_chars - 500))
 
 
 async def read_resource(visit: Visit, uri: str) -> mcp_types.TextResourceContents:
@@ -68,11 +63,11 @@ async def read_resource(visit: Visit, uri: str) -> mcp_types.TextResourceContent
     if path == "cairn://scopes":
         reply = await _scopes(visit)
     elif path == "cairn://brief":
-        reply = await _as_tool(visit, brief.BRIEF, arguments)
+        reply = await run_tool(visit, brief.brief, arguments)
     elif not (memory := _MEMORY_PATH.fullmatch(path)):
         raise NotFound("There is no such resource. List the resources to see those there are.")
     elif memory[2]:
         reply = await _history(visit, memory[1])
     else:
-        reply = await _as_tool(visit, get_and_list.GET, arguments | {"id": memory[1]})
+        reply = await run_tool(visit, memory_reads.get_memory, arguments | {"id": memory[1]})
     return mcp_types.TextResourceContents(uri=uri, text=replies.as_text(reply), mime_type=_TEXT)

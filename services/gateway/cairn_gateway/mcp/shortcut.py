@@ -1,5 +1,7 @@
-"""Answers a plain tool call without the MCP library's session, whose tasks and streams cost a tenth of a search.
+"""Answers a plain tool call without the MCP library's session.
 
+It is written by hand because users would feel the difference: through the library, whose session starts tasks and
+streams for each request, a search or a write takes about a quarter more processor time.
 Anything else, or anything in doubt, goes to the library as it came, so every refusal is still the library's.
 """
 
@@ -16,8 +18,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cairn_gateway.admission.checks import VISIT
-from cairn_gateway.mcp.server import TOOLS, tool_result
-from cairn_gateway.usage import UseCounter
+from cairn_gateway.mcp.server import tool_result
+from cairn_gateway.tools.registry import TOOLS
 
 _MOST_BYTES = 64 * 1024
 
@@ -51,7 +53,6 @@ class Shortcut:
     library: ASGIApp
     security: TransportSecurityMiddleware
     max_bytes: int
-    uses: UseCounter | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -63,7 +64,7 @@ class Shortcut:
             return None
         if call := _tool_call(body):
             call_id, name, arguments = call
-            result = await tool_result(scope[VISIT], TOOLS[name], arguments, self.uses)
+            result = await tool_result(scope[VISIT], TOOLS[name], arguments)
             reply = json.dumps(
                 {"jsonrpc": "2.0", "id": call_id, "result": result}, ensure_ascii=False, separators=(",", ":")
             )

@@ -10,13 +10,12 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from cairn_core.errors import CairnError, InvalidArgument, NotFound
-from cairn_gateway.admission.checks import VISIT, Door
-from cairn_gateway.mcp.server import run_tool
+from cairn_gateway.admission.checks import VISIT, Admission
 from cairn_gateway.replies import Json
-from cairn_gateway.rest.endpoints import BASE, ENDPOINTS, STATUSES, Endpoint
-from cairn_gateway.rest.openapi import description
+from cairn_gateway.rest.openapi import BASE, STATUSES, description, tools_by_path
 from cairn_gateway.settings import Settings
-from cairn_gateway.usage import UseCounter
+from cairn_gateway.tools.registry import run_tool
+from cairn_gateway.tools.tool import Tool
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -67,16 +66,15 @@ def _joined(*parts: Json) -> Json:
 
 @dataclass(frozen=True)
 class _Resource:
-    """One path's endpoints, behind the door."""
+    """One path's tools."""
 
-    by_method: dict[str, Endpoint]
-    door: Door
+    by_method: dict[str, Tool]
+    admission: Admission
     settings: Settings
-    uses: UseCounter | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] in self.by_method:
-            return await self.door.admit(self._answer, scope, receive, send)
+            return await self.admission.admit(self._answer, scope, receive, send)
         allowed = ", ".join(self.by_method)
         return await _refusal(InvalidArgument(f"This path takes {allowed}."), 405, Allow=allowed)(scope, receive, send)
 
@@ -86,7 +84,7 @@ class _Resource:
         try:
             body = {} if request.method == "GET" else await _from_body(request, self.settings.max_request_bytes)
             arguments = _joined(request.path_params, _from_query(request), body)
-            reply = await run_tool(scope[VISIT], self.by_method[request.method].tool, arguments, self.uses)
+            reply = await run_tool(scope[VISIT], self.by_method[request.method], arguments)
             response = JSONResponse(reply, 201 if reply.get("created") is True else 200, _HEADERS)
         except ClientDisconnect:
             response = _refusal(InvalidArgument("The request was cut short."))
@@ -95,13 +93,10 @@ class _Resource:
         await response(scope, receive, send)
 
 
-def rest_routes(door: Door, settings: Settings, uses: UseCounter | None) -> list[Route]:
-    by_path: dict[str, dict[str, Endpoint]] = {}
-    for endpoint in ENDPOINTS:
-        by_path.setdefault(endpoint.path, {})[endpoint.method] = endpoint
+def rest_routes(admission: Admission, settings: Settings) -> list[Route]:
     unknown = NotFound(f"There is no such route. {BASE}/openapi.json lists those there are.")
     return [
-        *(Route(BASE + path, _Resource(by_method, door, settings, uses)) for path, by_method in by_path.items()),
+        *(Route(BASE + path, _Resource(by_method, admission, settings)) for path, by_method in tools_by_path().items()),
         Route(f"{BASE}/openapi.json", JSONResponse(description(settings.public_url)), methods=["GET"]),
         Route(BASE + "/{rest:path}", _refusal(unknown)),
     ]

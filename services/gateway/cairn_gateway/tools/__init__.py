@@ -1,1 +1,1 @@
-"""The MCP tools, a module for each subject."""
+"""The tools, a file for each feature. A function marked `@tool` here is served over MCP and REST."""

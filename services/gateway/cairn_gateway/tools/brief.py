@@ -3,20 +3,20 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Annotated
 
 from cairn_api.v1 import memory_pb2, search_pb2, types_pb2
 from cairn_core.briefs import RULE_FIELDS
-from cairn_core.errors import InvalidArgument, Unavailable
+from cairn_core.errors import Unavailable
 from cairn_core.scopes import lineage, scope_path
 from cairn_gateway import replies
-from cairn_gateway.arguments import Parameter
+from cairn_gateway.arguments import Arguments, described, self_evident, unlisted
 from cairn_gateway.mcp.instructions import ROUTING
 from cairn_gateway.replies import Json, Size, steady_size
 from cairn_gateway.request import Visit
-from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, Tool, object_of
+from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, MaxChars, object_of, tool
 
 _DEFAULT_CHARS = 7700
-_FEWEST_CHARS = 500
 _SMALLEST_ENTRY_CHARS = 100
 _DESCRIPTION_CHARS = 300
 _LEAN_SNIPPET_CHARS = 40
@@ -42,7 +42,7 @@ def _lean(rule: Json) -> Json:
 
 
 def _least_size(results: Sequence[Json], size: Size) -> int:
-    """With the rules' snippets cut short. They repeat the bodies, but format 1's hook prints them."""
+    """With the rules' snippets cut short. They repeat the bodies, but every listed memory has one."""
     short = [hit | {"snippet": hit["snippet"][:_LEAN_SNIPPET_CHARS]} if "body" in hit else hit for hit in results]
     return _steady_total(short, size)
 
@@ -119,10 +119,20 @@ def _surroundings(
     return reply | {"scopes": replies.fitting(map(_scope_json, scopes), room - size(reply), size)}
 
 
-async def _brief(visit: Visit, arguments: Json) -> Json:
-    asked_chars, named = arguments["max_chars"], scope_path(arguments["scope"].strip() or visit.default_scope)
-    if 0 < asked_chars < _FEWEST_CHARS:
-        raise InvalidArgument(f"`max_chars` must be at least {_FEWEST_CHARS}.", field="max_chars", limit=_FEWEST_CHARS)
+class Brief(Arguments):
+    """Call first, unless you were given a brief. Gives the standing rules in `results`, an `index` of what else is
+    approved, `news` of your requests, and your scopes."""
+
+    scope: Annotated[str, self_evident("The project you work in.")] = ""
+    paths: Annotated[Sequence[str], described("Files you will work on, from the repository's root.")] = ()
+    task: Annotated[str, self_evident("What you will do.")] = ""
+    max_chars: Annotated[MaxChars, self_evident("The reply's size.")] = 0
+    only_anchored: Annotated[bool, unlisted("Only what is anchored to the paths.")] = False
+
+
+@tool("memory_brief", object_of(notice=STRING, scopes=MEMORIES, results=MEMORIES, omitted=INTEGER), route="GET /brief")
+async def brief(visit: Visit, arguments: Brief) -> Json:
+    asked_chars, named = arguments.max_chars, scope_path(visit.scope_to_read(arguments.scope))
     most = min(asked_chars or visit.settings.max_reply_chars, visit.settings.max_reply_chars)
     room, size = (most, replies.chars) if asked_chars else (min(_DEFAULT_CHARS, most), replies.utf8_bytes)
     # A fixed share is set aside for scopes and news, whose size a token can change.
@@ -130,14 +140,14 @@ async def _brief(visit: Visit, arguments: Json) -> Json:
     knowledge_room = room - _FRAME_CHARS - aside
     request = memory_pb2.BriefRequest(
         scope=named,
-        paths=arguments["paths"],
+        paths=arguments.paths,
         limit=room // _SMALLEST_ENTRY_CHARS,
         with_rules=True,
         rule_chars=max(most - _FRAME_CHARS - aside // 2, 1) if asked_chars or most < replies.SMALL_REPLY_BYTES else 0,
-        only_anchored=arguments["only_anchored"],
+        only_anchored=arguments.only_anchored,
     )
     found, scopes, (matches, degraded) = await asyncio.gather(
-        visit.call(visit.services.memory.Brief, request), visit.scopes(), _for_task(visit, named, arguments["task"])
+        visit.call(visit.services.memory.Brief, request), visit.scopes(), _for_task(visit, named, arguments.task)
     )
     results, index = _knowledge(found, matches, knowledge_room, size)
     reply = replies.with_notice({"scopes": [], "results": [], "index": index, "news": [], "omitted": found.total})
@@ -153,6 +163,7 @@ async def _brief(visit: Visit, arguments: Json) -> Json:
         results_room, max(results_room - min(aside, _KEPT_ASIDE) * 2 // 3, _least_size(results, size) + 2)
     )
     reply["results"] = replies.squeezed(results, results_room, size)
+    visit.uses.count_served(visit.proof, reply["results"])
     reply |= _surroundings(visit, named, scopes, found.news, room - size(reply) - _SMALLEST_ENTRY_CHARS // 4, size)
     counts = {
         "rules_omitted": found.rules_omitted + len(found.rules) - sum("body" in hit for hit in reply["results"]),
@@ -166,20 +177,3 @@ async def _brief(visit: Visit, arguments: Json) -> Json:
             "scopes_omitted": len(scopes) - len(reply["scopes"]),
         }
     )
-
-
-BRIEF = Tool(
-    "memory_brief",
-    "Call this first, unless you were given a brief. `results` starts with the team's standing rules, whole. "
-    "`index` lists what else is approved, and `news` how your requests ended. It also gives your scopes.",
-    (
-        Parameter("scope", "string", "The project you work in."),
-        Parameter("paths", "array", "What you will work on, from the repository's root."),
-        Parameter("task", "string", "What you will do."),
-        Parameter("max_chars", "integer", "The reply's size."),
-        Parameter("only_anchored", "boolean", "Only what is anchored to the paths.", is_listed=False),
-    ),
-    object_of(notice=STRING, scopes=MEMORIES, results=MEMORIES, omitted=INTEGER),
-    _brief,
-    "reads",
-)

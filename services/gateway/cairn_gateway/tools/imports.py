@@ -1,21 +1,39 @@
 """The bulk tools behind `cairn import` and `cairn export`. No agent reads these replies, so they may be large."""
 
-from google.protobuf import json_format
+from typing import Annotated, TypeVar
 
+from google.protobuf import json_format
+from google.protobuf.message import Message
+
+from cairn_api.v1 import hints_pb2
 from cairn_api.v1 import imports_pb2 as pb
 from cairn_core.errors import InvalidArgument
 from cairn_gateway import replies
-from cairn_gateway.arguments import Parameter
+from cairn_gateway.arguments import Arguments, described
 from cairn_gateway.replies import Json, with_notice
 from cairn_gateway.request import Visit
-from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, Tool, object_of
+from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, object_of, tool
 
 _APPLY_TIMEOUT_S = 28.0
-_SCOPE = Parameter("scope", "string", "This scope alone.", required=True)
+
+Parsed = TypeVar("Parsed", bound=Message)
+OneScope = Annotated[str, described("This scope alone.")]
 
 
-async def _inventory(visit: Visit, arguments: Json) -> Json:
-    page = await visit.call(visit.services.imports.ListInventory, pb.ListInventoryRequest(**arguments))
+class Inventory(Arguments):
+    """A scope's memories as an import compares them with files: labels, state and a digest of the body."""
+
+    scope: OneScope
+    cursor: Annotated[str, described("The `next_cursor` of the page before.")] = ""
+
+
+@tool(
+    "import_inventory",
+    object_of(notice=STRING, entries=MEMORIES, next_cursor=STRING, portal_url=STRING),
+    is_listed=False,
+)
+async def inventory(visit: Visit, arguments: Inventory) -> Json:
+    page = await visit.call(visit.services.imports.ListInventory, pb.ListInventoryRequest(**arguments.model_dump()))
     return with_notice({"entries": [], "portal_url": visit.settings.portal_url} | replies.plain(page))
 
 
@@ -26,55 +44,58 @@ def _revision_name(typed: str) -> pb.RevisionName:
     return pb.RevisionName(id=memory_id, revision=int(number))
 
 
-async def _revisions(visit: Visit, arguments: Json) -> Json:
-    request = pb.GetRevisionsRequest(revisions=map(_revision_name, arguments["revisions"]))
+class Revisions(Arguments):
+    """Whole revisions, about a megabyte of them. `answered` says how many of the leading names the reply covers."""
+
+    revisions: Annotated[list[str], described("Up to 500, each as `id:number`.")]
+
+
+@tool("import_revisions", object_of(notice=STRING, memories=MEMORIES, answered=INTEGER), is_listed=False)
+async def revisions(visit: Visit, arguments: Revisions) -> Json:
+    request = pb.GetRevisionsRequest(revisions=map(_revision_name, arguments.revisions))
     found = await visit.call(visit.services.imports.GetRevisions, request)
     return with_notice({"memories": list(map(replies.memory_json, found.memories)), "answered": found.answered})
 
 
-def _change(typed: str) -> pb.ImportChange:
+def _parsed(field: str, texts: list[str], kind: type[Parsed]) -> list[Parsed]:
     try:
-        return json_format.Parse(typed, pb.ImportChange())
-    except json_format.ParseError:  # its text would quote the change
-        raise InvalidArgument("Each of `changes` is an ImportChange as JSON text.", field="changes") from None
+        return [json_format.Parse(text, kind()) for text in texts]
+    except json_format.ParseError:  # its message would quote the text
+        raise InvalidArgument(f"Each of `{field}` is one {kind.__name__} as JSON text.", field=field) from None
 
 
-async def _apply(visit: Visit, arguments: Json) -> Json:
-    request = pb.ApplyImportRequest(changes=map(_change, arguments.pop("changes")), **arguments)
+class Apply(Arguments):
+    """Several changes, each of which stands or fails alone. The reviews that they open join one batch."""
+
+    scope: OneScope
+    changes: Annotated[list[str], described("Up to 100, each an `ImportChange` as JSON text.")]
+    repository: Annotated[str, described("Where the files came from. It is shown as your claim.")] = ""
+    commit: Annotated[str, described("The commit that was checked out.")] = ""
+
+
+@tool(
+    "import_apply",
+    object_of(results=MEMORIES),
+    writes=pb.ApplyImportRequest,
+    is_destructive=True,
+    is_listed=False,
+)
+async def apply(visit: Visit, arguments: Apply) -> Json:
+    changes = _parsed("changes", arguments.changes, pb.ImportChange)
+    request = pb.ApplyImportRequest(changes=changes, **arguments.model_dump(exclude={"changes"}))
     return replies.plain(await visit.call(visit.services.imports.ApplyImport, request, _APPLY_TIMEOUT_S))
 
 
-TOOLS = (
-    Tool(
-        "import_inventory",
-        "A scope's memories as an import compares them with files: labels, state and a digest of the body.",
-        (_SCOPE, Parameter("cursor", "string", "The `next_cursor` of the page before.")),
-        object_of(notice=STRING, entries=MEMORIES, next_cursor=STRING, portal_url=STRING),
-        _inventory,
-        "reads",
-        is_listed=False,
-    ),
-    Tool(
-        "import_revisions",
-        "Whole revisions, about a megabyte of them. `answered` says how many of the leading names the reply covers.",
-        (Parameter("revisions", "array", "Up to 500, each as `id:number`.", required=True),),
-        object_of(notice=STRING, memories=MEMORIES, answered=INTEGER),
-        _revisions,
-        "reads",
-        is_listed=False,
-    ),
-    Tool(
-        "import_apply",
-        "Several changes, each of which stands or fails alone. The reviews that they open join one batch.",
-        (
-            _SCOPE,
-            Parameter("changes", "array", "Up to 100, each an `ImportChange` as JSON text.", required=True),
-            Parameter("repository", "string", "Where the files came from. It is shown as your claim."),
-            Parameter("commit", "string", "The commit that was checked out."),
-        ),
-        object_of(results=MEMORIES),
-        _apply,
-        "removes",
-        is_listed=False,
-    ),
-)
+class Hints(Arguments):
+    """Replaces memories' hints for memory_recall: the paths that changed together with each section, and how often."""
+
+    memories: Annotated[
+        list[str],
+        described('Up to 100, each as JSON text: {"id": …, "sections": [{"section": …, "paths": {PATH: COUNT}}]}.'),
+    ]
+
+
+@tool("import_hints", object_of(changed=INTEGER), writes=hints_pb2.SetHintsRequest, is_listed=False)
+async def set_hints(visit: Visit, arguments: Hints) -> Json:
+    request = hints_pb2.SetHintsRequest(memories=_parsed("memories", arguments.memories, hints_pb2.MemoryHints))
+    return {"changed": (await visit.call(visit.services.hints.SetHints, request)).changed}

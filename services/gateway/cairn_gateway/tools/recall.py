@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from typing import Annotated
 
 from cairn_api.v1 import search_pb2 as pb
-from cairn_core.errors import InvalidArgument
-from cairn_core.vocabulary import TRUST_LEVELS
+from cairn_api.v1 import types_pb2
 from cairn_gateway import replies
-from cairn_gateway.arguments import Parameter
+from cairn_gateway.arguments import Arguments, described, self_evident, unlisted
 from cairn_gateway.replies import Json, Size
 from cairn_gateway.request import Visit
-from cairn_gateway.tools.search import NO_MATCH, WEAK_MATCH, popped_filter
-from cairn_gateway.tools.tool import MEMORIES, STRING, Tool, object_of
+from cairn_gateway.tools.search import NO_MATCH, WEAK_MATCH, MinTrust
+from cairn_gateway.tools.tool import MEMORIES, STRING, MaxChars, object_of, tool
 
 _DEFAULT_CHARS = 4000
-_FEWEST_CHARS = 500
 _BULKY_LABELS_CHARS = 800
 _LISTED_SHARE = 0.01  # of the room, kept for the runners-up, and for flags
 _MOST_LISTED = 6
@@ -103,33 +102,32 @@ def _fitted(found: pb.RecallResponse, reply: Json, room: int, size: Size) -> Jso
     return reply | told
 
 
-async def _recall(visit: Visit, arguments: Json) -> Json:
-    if 0 < (asked_chars := arguments.pop("max_chars")) < _FEWEST_CHARS:
-        raise InvalidArgument(f"`max_chars` must be at least {_FEWEST_CHARS}.", field="max_chars", limit=_FEWEST_CHARS)
-    room = min(asked_chars or _DEFAULT_CHARS, visit.settings.max_reply_chars)
-    request = pb.RecallRequest(filter=popped_filter(visit, arguments), max_chars=room, **arguments)
+class Recall(Arguments):
+    """Call before a task: gives the passages of the team's rules and docs to read first."""
+
+    task: Annotated[str, self_evident("What you will do.")]
+    paths: Annotated[Sequence[str], described("Files it touches, from the repository's root.")] = ()
+    scope: Annotated[str, self_evident("Your project.")] = ""
+    min_trust: MinTrust = ""
+    max_chars: Annotated[MaxChars, self_evident("4000 by default.")] = 0
+    seen: Annotated[Sequence[str], described("The `key` of each passage you hold.")] = ()
+    unasked: Annotated[bool, unlisted("For hooks: of other people's text, only what is approved.")] = False
+
+
+@tool("memory_recall", object_of(notice=STRING, match=STRING, passages=MEMORIES, more=MEMORIES), route="POST /recall")
+async def recall(visit: Visit, arguments: Recall) -> Json:
+    room = min(arguments.max_chars or _DEFAULT_CHARS, visit.settings.max_reply_chars)
+    request = pb.RecallRequest(
+        filter=types_pb2.Filter(scope=visit.scope_to_read(arguments.scope), min_trust=arguments.min_trust),
+        max_chars=room,
+        **arguments.model_dump(exclude={"scope", "min_trust", "max_chars"}),
+    )
     found = await visit.call(visit.services.search.Recall, request)
     reply = replies.with_notice({"match": found.match, "passages": [], "more": []})
     if found.degraded:
         reply["degraded"] = found.degraded
     if request.unasked:
         reply["withheld"] = found.withheld
-    return _fitted(found, reply, room, _chars if asked_chars else _chars_within_bytes)
-
-
-RECALL = Tool(
-    "memory_recall",
-    "Call before a task: gives the passages of the team's rules and docs to read first.",
-    (
-        Parameter("task", "string", "What you will do.", required=True),
-        Parameter("paths", "array", "Files it touches, from the repository's root."),
-        Parameter("scope", "string", "Your project."),
-        Parameter("min_trust", "string", "Lowest trust.", choices=TRUST_LEVELS),
-        Parameter("max_chars", "integer", "4000 by default."),
-        Parameter("seen", "array", "The `key` of each passage you hold."),
-        Parameter("unasked", "boolean", "For hooks: of other people's text, only what is approved.", is_listed=False),
-    ),
-    object_of(notice=STRING, match=STRING, passages=MEMORIES, more=MEMORIES),
-    _recall,
-    "reads",
-)
+    reply = _fitted(found, reply, room, _chars if arguments.max_chars else _chars_within_bytes)
+    visit.uses.count_served(visit.proof, reply["passages"])
+    return reply

@@ -1,11 +1,13 @@
 """The open reviews, for people and scripts. An agent hears of its own in the brief."""
 
+from typing import Annotated
+
 from cairn_api.v1 import memory_pb2, types_pb2
 from cairn_gateway import replies
-from cairn_gateway.arguments import Parameter
+from cairn_gateway.arguments import Arguments, Count, described
 from cairn_gateway.replies import Json
 from cairn_gateway.request import Visit
-from cairn_gateway.tools.tool import INTEGER, REVIEW, STRING, Tool, array_of, object_of
+from cairn_gateway.tools.tool import INTEGER, REVIEW, STRING, array_of, object_of, tool
 
 
 def _review_json(review: types_pb2.Review, portal_url: str) -> Json:
@@ -18,8 +20,23 @@ def _review_json(review: types_pb2.Review, portal_url: str) -> Json:
     return replies.review_json(review, portal_url) | about
 
 
-async def _reviews(visit: Visit, arguments: Json) -> Json:
-    request = memory_pb2.ListReviewsRequest(scope=arguments.pop("scope").strip() or visit.default_scope, **arguments)
+class Reviews(Arguments):
+    """List the open reviews in the scopes that you read, oldest first. Only a person decides one, in the portal."""
+
+    scope: Annotated[str, described("Only this scope, and those above and below it.")] = ""
+    limit: Annotated[Count, described("20 by default, at most 200.")] = 0
+    offset: Annotated[Count, described("The last reply's `next_offset`.")] = 0
+
+
+@tool(
+    "memory_reviews",
+    object_of(notice=STRING, results=array_of(REVIEW), total=INTEGER, next_offset=INTEGER),
+    route="GET /reviews",
+    is_listed=False,
+)
+async def reviews(visit: Visit, arguments: Reviews) -> Json:
+    scope = visit.scope_to_read(arguments.scope)
+    request = memory_pb2.ListReviewsRequest(scope=scope, limit=arguments.limit, offset=arguments.offset)
     found = await visit.call(visit.services.memory.ListReviews, request)
     reply = replies.with_notice({"results": [], "total": found.total})
     room = visit.settings.max_reply_chars - replies.chars(reply | {"next_offset": found.total})
@@ -28,18 +45,3 @@ async def _reviews(visit: Visit, arguments: Json) -> Json:
     )
     end = request.offset + len(reply["results"])
     return reply | ({"next_offset": end} if end < found.total else {})
-
-
-REVIEWS = Tool(
-    "memory_reviews",
-    "List the open reviews in the scopes that you read, oldest first. Only a person decides one, in the portal.",
-    (
-        Parameter("scope", "string", "Only this scope, and those above and below it."),
-        Parameter("limit", "integer", "20 by default, at most 200."),
-        Parameter("offset", "integer", "The last reply's `next_offset`."),
-    ),
-    object_of(notice=STRING, results=array_of(REVIEW), total=INTEGER, next_offset=INTEGER),
-    _reviews,
-    "reads",
-    is_listed=False,
-)

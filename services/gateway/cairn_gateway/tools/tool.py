@@ -1,15 +1,32 @@
-"""What a tool is, and the parts of schemas that tools share."""
+"""What a tool is, and the parts of arguments and results that tools share."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any, get_type_hints
 
-import mcp_types
+from google.protobuf.message import Message
+from pydantic import AfterValidator
 
-from cairn_gateway.arguments import Parameter, input_schema
+from cairn_core.errors import InvalidArgument
+from cairn_gateway.arguments import Arguments, Count, self_evident
 from cairn_gateway.mcp.instructions import ROUTING
 from cairn_gateway.replies import Json
 from cairn_gateway.request import Visit
+from cairn_runtime.retries import is_repeatable
+
+Run = Callable[[Visit, Any], Awaitable[Json]]
+
+_FEWEST_CHARS = 500
+
+
+def _enough_for_a_reply(chars: int) -> int:
+    if 0 < chars < _FEWEST_CHARS:
+        raise InvalidArgument(f"`max_chars` must be at least {_FEWEST_CHARS}.", field="max_chars", limit=_FEWEST_CHARS)
+    return chars
+
+
+Id = Annotated[str, self_evident("Its id.")]
+MaxChars = Annotated[Count, AfterValidator(_enough_for_a_reply)]
 
 STRING: Json = {"type": "string"}
 INTEGER: Json = {"type": "integer"}
@@ -24,41 +41,32 @@ def array_of(items: Json) -> Json:
     return {"type": "array", "items": items}
 
 
-# Clients check every result against these, at a cost for each property, and show them to the model.
-# So they name what a program branches on; docs/mcp.md has every field.
+# Results name what a program branches on, for OpenAPI. docs/mcp.md has every field.
 MEMORY = object_of(id=STRING, revision=INTEGER, latest_revision=INTEGER, scope=STRING, trust=STRING, status=STRING)
 MEMORIES = array_of({"type": "object"})
 REVIEW = object_of(id=STRING, action=STRING, revision=INTEGER, state=STRING, url=STRING)
-
-ID = Parameter("id", "string", "Its id.", required=True)
-
-
-def _shallow(schema: Json) -> Json:
-    """Every agent pays for the list of tools in context, so it leaves out what only the OpenAPI description needs."""
-    return {name: value for name, value in schema.items() if name != "properties"}
 
 
 @dataclass(frozen=True)
 class Tool:
     name: str
-    description: str  # {routing} becomes the caller's variant of the routing rule
-    parameters: Sequence[Parameter]
+    arguments: type[Arguments]
+    run: Run
     result: Json
-    run: Callable[[Visit, Json], Awaitable[Json]]
-    effect: Literal["reads", "writes", "removes"] = "writes"
+    route: str = ""  # under /api/v1, such as "GET /memories/{id}". By default "POST /tools/NAME"
+    writes: type[Message] | None = None  # the request by which it changes things. None if it only reads
+    is_destructive: bool = False
     for_coordinators: bool = False
     is_listed: bool = True  # one that only Cairn's own commands call would cost every agent context for nothing
 
-    def listed(self, principal_kind: str) -> mcp_types.Tool:
-        return mcp_types.Tool(
-            name=self.name,
-            description=self.description.replace("{routing}", ROUTING[principal_kind]),
-            input_schema=input_schema([parameter for parameter in self.parameters if parameter.is_listed]),
-            output_schema=object_of(**{name: _shallow(part) for name, part in self.result["properties"].items()}),
-            annotations=mcp_types.ToolAnnotations(
-                read_only_hint=self.effect == "reads",
-                destructive_hint=self.effect == "removes",
-                idempotent_hint=True,
-                open_world_hint=False,
-            ),
-        )
+    def description(self, principal_kind: str = "user") -> str:
+        return " ".join((self.arguments.__doc__ or "").split()).replace("{routing}", ROUTING[principal_kind])
+
+    @property
+    def is_idempotent(self) -> bool:
+        return self.writes is None or is_repeatable(self.writes)
+
+
+def tool(name: str, result: Json, **options: Any) -> Callable[[Run], Tool]:
+    """Makes a tool of a function, whose `arguments` is annotated with its model. The options are `Tool`'s."""
+    return lambda run: Tool(name, get_type_hints(run)["arguments"], run, result, **options)

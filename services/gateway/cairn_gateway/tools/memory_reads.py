@@ -1,22 +1,20 @@
 """memory_get and memory_list."""
 
 import asyncio
+from typing import Annotated
 
 from cairn_api.v1 import memory_pb2
 from cairn_core.errors import InvalidArgument, NotFound
 from cairn_core.text.sections import named, sections
 from cairn_core.vocabulary import GROUPINGS, SORTS, STATUSES, TRUST_LEVELS
 from cairn_gateway import replies
-from cairn_gateway.arguments import Parameter
+from cairn_gateway.arguments import Arguments, Count, described, one_of, self_evident
 from cairn_gateway.replies import Json, chars, fitting, with_notice
 from cairn_gateway.request import Visit
-from cairn_gateway.tools import search
-from cairn_gateway.tools.search import FILTERS, popped_filter
-from cairn_gateway.tools.tool import ID, INTEGER, MEMORIES, MEMORY, REVIEW, STRING, Tool, object_of
+from cairn_gateway.tools.search import Filters
+from cairn_gateway.tools.tool import INTEGER, MEMORIES, MEMORY, REVIEW, STRING, Id, object_of, tool
 
-SEARCH = search.SEARCH
-
-_AS_OF = Parameter("as_of", "string", "The state at this past time (ISO 8601).")
+AsOf = Annotated[str, described("A past time, ISO 8601.")]
 
 
 def _rows_that_fit(rows: list[Json], room: int, size: replies.Size = chars) -> list[Json]:
@@ -54,31 +52,74 @@ def _narrowed(body: str, section: str, with_outline: bool, room: int) -> tuple[s
     return "\n\n".join(parts), told | {"section": first}
 
 
-async def _get(visit: Visit, arguments: Json) -> Json:
-    offset, limit = arguments.pop("offset"), visit.settings.max_reply_chars
-    section, with_outline = arguments.pop("section").strip(), arguments.pop("outline")
-    found = await visit.call(visit.services.memory.GetMemory, memory_pb2.GetMemoryRequest(**arguments))
+class Get(Arguments):
+    """Read one memory, with its review and links: the approved revision, unless you name another."""
+
+    id: Id
+    revision: Annotated[Count, self_evident("Another revision, such as `pending_revision`.")] = 0
+    as_of: AsOf = ""
+    history: Annotated[bool, self_evident("Also list its revisions and events.")] = False
+    offset: Annotated[Count, described("For a long body: the last reply's `next_offset`.")] = 0
+    section: Annotated[str, described("Only this heading's part.")] = ""
+    outline: Annotated[bool, described("List its sections instead.")] = False
+
+
+@tool(
+    "memory_get",
+    object_of(notice=STRING, memory=MEMORY, next_offset=INTEGER, history=MEMORIES, review=REVIEW),
+    route="GET /memories/{id}",
+)
+async def get_memory(visit: Visit, arguments: Get) -> Json:
+    offset, limit = arguments.offset, visit.settings.max_reply_chars
+    section, with_outline = arguments.section.strip(), arguments.outline
+    request = memory_pb2.GetMemoryRequest(**arguments.model_dump(include={"id", "revision", "as_of", "history"}))
+    found = await visit.call(visit.services.memory.GetMemory, request)
     told: Json = {}
     if section or with_outline:
-        room = limit // 4 if section or arguments["history"] else limit * 3 // 4
+        room = limit // 4 if section or arguments.history else limit * 3 // 4
         found.memory.body, told = await asyncio.to_thread(_narrowed, found.memory.body, section, with_outline, room)
     if offset > (length := len(found.memory.body)):
         raise InvalidArgument(f"`offset` is past the body's {length} characters.", field="offset", limit=length)
     reply = with_notice({"memory": replies.memory_json(found.memory), **told})
     if found.HasField("review") and not offset:
         reply["review"] = replies.review_json(found.review, visit.settings.portal_url)
-    if not offset and not arguments["as_of"]:
+    if not offset and not arguments.as_of:
         reply["links"] = fitting(map(replies.plain, found.links), limit // 4)
         if omitted := found.links_omitted + len(found.links) - len(reply["links"]):
             reply["links_omitted"] = omitted
-    if arguments["history"]:
+    if arguments.history:
         reply |= history_json(found, limit // 2)
+    if not offset and not arguments.revision:  # an export names each revision, and is no use of it
+        visit.uses.count_served(visit.proof, [reply["memory"]])
     return replies.with_body_page(reply, limit, offset)
 
 
-async def _list(visit: Visit, arguments: Json) -> Json:
-    arguments["only_named_scope"] = arguments.pop("only_scope")
-    request = memory_pb2.ListMemoriesRequest(filter=popped_filter(visit, arguments), **arguments)
+class List(Filters):
+    """Browse or count memories. To answer a question, use memory_search."""
+
+    status: Annotated[str, one_of((*STATUSES, "any")), described("Default active.")] = ""
+    author: Annotated[str, self_evident("A user's or agent's name.")] = ""
+    since: Annotated[str, described("Changed since this time.")] = ""
+    as_of: AsOf = ""
+    sort: Annotated[str, one_of(SORTS), self_evident("updated by default.")] = ""
+    limit: Annotated[Count, described("Up to 200; default 20.")] = 0
+    cursor: Annotated[str, self_evident("The last `next_cursor`.")] = ""
+    group_by: Annotated[str, one_of(GROUPINGS), described("Also count all matches by this.")] = ""
+    only_scope: Annotated[bool, described("Leave out ancestors and personal.")] = False
+    descendants: Annotated[bool, described("Add the scopes below.")] = False
+    source: Annotated[str, described("A prefix.")] = ""
+    max_trust: Annotated[str, one_of(TRUST_LEVELS), self_evident("At most this trust.")] = ""
+    flagged: Annotated[bool, self_evident("Only flagged ones.")] = False
+
+
+@tool(
+    "memory_list",
+    object_of(notice=STRING, results=MEMORIES, total=INTEGER, next_cursor=STRING, groups={"type": "object"}),
+    route="GET /memories",
+)
+async def list_memories(visit: Visit, arguments: List) -> Json:
+    fields = arguments.for_request(visit)
+    request = memory_pb2.ListMemoriesRequest(only_named_scope=fields.pop("only_scope"), **fields)
     page = await visit.call(visit.services.memory.ListMemories, request)
     limit = visit.settings.max_reply_chars
     reply = with_notice({"results": [], "total": page.total})
@@ -92,44 +133,3 @@ async def _list(visit: Visit, arguments: Json) -> Json:
     if page.has_more or len(shown) < len(page.results):
         reply["next_cursor"] = page.cursors[len(shown) - 1]
     return reply
-
-
-GET = Tool(
-    "memory_get",
-    "Read one memory, with its latest review and its links. It gives the approved revision if there is one.",
-    (
-        ID,
-        Parameter("revision", "integer", "Another revision, such as `pending_revision`."),
-        _AS_OF,
-        Parameter("history", "boolean", "Also list its revisions and events."),
-        Parameter("offset", "integer", "For a long body: the last reply's `next_offset`."),
-        Parameter("section", "string", "Only this part: a heading, or a hit's `section`."),
-        Parameter("outline", "boolean", "List its `sections` instead of its body."),
-    ),
-    object_of(notice=STRING, memory=MEMORY, next_offset=INTEGER, history=MEMORIES, review=REVIEW),
-    _get,
-    "reads",
-)
-LIST = Tool(
-    "memory_list",
-    "Browse or count memories, with an exact total. To answer a question, use memory_search instead.",
-    (
-        *FILTERS,
-        Parameter("status", "string", "active by default.", choices=(*STATUSES, "any")),
-        Parameter("author", "string", "A user's or agent's name."),
-        Parameter("since", "string", "Changed at or after this time."),
-        _AS_OF,
-        Parameter("sort", "string", "updated by default.", choices=SORTS),
-        Parameter("limit", "integer", "20 by default, at most 200."),
-        Parameter("cursor", "string", "The last `next_cursor`."),
-        Parameter("group_by", "string", "Also count all matches by this.", choices=GROUPINGS),
-        Parameter("only_scope", "boolean", "Leave out ancestors and personal."),
-        Parameter("descendants", "boolean", "Add the scopes below it."),
-        Parameter("source", "string", "Only sources that start with this."),
-        Parameter("max_trust", "string", "At most this trust.", choices=TRUST_LEVELS),
-        Parameter("flagged", "boolean", "Only flagged ones."),
-    ),
-    object_of(notice=STRING, results=MEMORIES, total=INTEGER, next_cursor=STRING, groups={"type": "object"}),
-    _list,
-    "reads",
-)
