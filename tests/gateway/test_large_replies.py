@@ -12,8 +12,6 @@ from cairn_api.v1 import imports_pb2, memory_pb2, upkeep_pb2
 from cairn_core.secret_scan import SecretScanner
 from cairn_db.database import open_database
 from cairn_identity.actions import scopes
-from cairn_memory.conflicts.rpc import UpkeepService
-from cairn_memory.imports.rpc import ImportService
 from cairn_memory.notes.intake import Intake
 from cairn_memory.rpc import MemoryService
 from cairn_runtime.settings import CacheSettings, DatabaseSettings, Limits
@@ -41,7 +39,7 @@ UPDATE reviews SET note = repeat('🙂', 12000);  -- as many askers' notes make 
 class Large:
     team: Team
     notes: list  # each has an open review, in one batch
-    services: dict
+    service: MemoryService
 
     @property
     def reviews(self):
@@ -51,7 +49,7 @@ class Large:
         """As the maintainer's browser. Returns the reply, which must leave room under gRPC's limit."""
         method = request.DESCRIPTOR.name.removesuffix("Request")
         context = SimpleNamespace(invocation_metadata=lambda: [("cairn-proof", self.team.maintainer.proof)])
-        reply = await getattr(self.services[request.DESCRIPTOR.file.name], method)(request, context)
+        reply = await getattr(self.service, method)(request, context)
         assert (method, reply.ByteSize() < MOST_BYTES) == (method, True)
         return reply
 
@@ -83,8 +81,7 @@ async def large(tmp_path_factory, new_database):
         )
         async with open_database(DatabaseSettings(database_url=(await cairn.logins())["memory"]), "memory") as db:
             parts = db, Intake(Limits(), SecretScanner(CacheSettings().cache_dir)), asyncio.Event()
-            kinds = {memory_pb2: MemoryService, imports_pb2: ImportService, upkeep_pb2: UpkeepService}
-            yield Large(team, notes, {module.DESCRIPTOR.name: kind(*parts) for module, kind in kinds.items()})
+            yield Large(team, notes, MemoryService(*parts))
     assert "Traceback" not in cairn.log()
 
 
@@ -133,8 +130,7 @@ async def test_a_decided_batch_a_brief_and_the_inbox_load(large):
     named = [{"id": review, "revision": 1} for review in large.reviews]
     request = imports_pb2.DecideBatchRequest(id=large.notes[0]["review"]["batch_id"], reviews=named, approve=True)
     assert len((await large.rpc(request)).reviews) == NOTES
-    for with_rules in (True, False):
-        assert (await large.rpc(memory_pb2.BriefRequest(limit=NOTES, with_rules=with_rules))).total == NOTES
+    assert (await large.rpc(memory_pb2.BriefRequest(limit=NOTES))).total == NOTES
     brief = await large.team.reader.brief(max_chars=30_000)
     assert len(brief["results"]) + brief["omitted"] == NOTES
     await large.team.org.instance.sql("UPDATE memories SET trust = 'cited'")  # which lists them as unreviewed

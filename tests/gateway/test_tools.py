@@ -264,7 +264,6 @@ async def test_a_glob_with_braces_arrives_whole(team):
 async def test_a_tool_that_calls_itself_idempotent_changes_nothing_when_it_is_sent_again(team):
     coordinator = await team.org.token("mai", coordinator=True)
     hints = {tool["name"]: tool["annotations"] for tool in (await coordinator.request("tools/list"))["tools"]}
-    # Another coordinator's change may have come between.
     assert {name for name in hints if not hints[name]["idempotentHint"]} == {"team_add_member", "team_remove_member"}
     tried = set()
 

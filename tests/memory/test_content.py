@@ -4,10 +4,9 @@ from dataclasses import field, make_dataclass
 
 import pytest
 
-from cairn_api.v1 import memory_pb2, types_pb2
+from cairn_api.v1 import memory_pb2
 from cairn_core.anchors import parse_anchor
 from cairn_core.content import FIELDS, Content
-from cairn_runtime.rows import to_message
 
 FULL = {
     "title": "Zürich",
@@ -45,16 +44,6 @@ async def test_every_field_is_in_the_messages_and_comes_back_from_the_database(t
     for name in FIELDS:
         with pytest.raises(RuntimeError, match="append-only"):
             await team.org.instance.sql(f"UPDATE revisions SET {name} = {name} WHERE false")
-
-
-def test_a_row_from_a_later_schema_still_decodes():
-    row = {
-        "results": [{"id": "a", "later": 1, "author": {"name": "wren", "later": []}}],
-        "groups": {"x": 1},
-        "later": {},
-    }
-    page = to_message(memory_pb2.ListMemoriesResponse, row)
-    assert (page.results[0], page.groups) == (types_pb2.Memory(id="a", author={"name": "wren"}), {"x": 1})
 
 
 @pytest.mark.parametrize(

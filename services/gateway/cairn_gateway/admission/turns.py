@@ -2,6 +2,10 @@
 
 A call that is no part of a crowd never waits. A crowd's calls wait in their organization's own line, where its
 principals take turns, and every organization may have as many of them running as any other.
+
+A plain semaphore for each organization is not enough. In the `neighbours` flood, on two cores, a size of 2 left
+the others' p95 at 2.8 times the calm one, and a size of 4 at 5.8. A size of 1 met the target of 2, but it
+makes a whole organization wait behind each slow call, and leaves a larger machine idle.
 """
 
 import asyncio

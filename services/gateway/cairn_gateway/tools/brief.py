@@ -142,7 +142,6 @@ async def brief(visit: Visit, arguments: Brief) -> Json:
         scope=named,
         paths=arguments.paths,
         limit=room // _SMALLEST_ENTRY_CHARS,
-        with_rules=True,
         rule_chars=max(most - _FRAME_CHARS - aside // 2, 1) if asked_chars or most < replies.SMALL_REPLY_BYTES else 0,
         only_anchored=arguments.only_anchored,
     )
