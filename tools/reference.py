@@ -17,7 +17,9 @@ from pydantic import SecretStr
 from cairn_api import v1
 from cairn_cli.commands.app import app
 from cairn_cli.memories import brief
-from cairn_gateway.mcp.server import TOOLS
+from cairn_gateway.arguments import schema_of
+from cairn_gateway.tools.registry import TOOLS
+from cairn_gateway.tools.tool import Tool
 from cairn_runtime.settings import Settings
 from cairn_runtime.telemetry import metrics
 from cairn_server.serve import Service
@@ -94,15 +96,23 @@ def _usage(command: Any) -> str:
     return " ".join(words)
 
 
+def _arguments(tool: Tool) -> Iterator[tuple[str, dict[str, Any], bool, list[str]]]:
+    """Each one's name, its schema, whether it is required, and its choices. The required ones come first."""
+    schema = schema_of(tool.arguments)
+    required = schema.get("required", [])
+    for name, part in sorted(schema["properties"].items(), key=lambda item: item[0] not in required):
+        yield name, part, name in required, part.get("items", part).get("enum", [])
+
+
 def _reference() -> Iterator[str]:
     yield "# Reference\n\n`make reference` writes this page from the code. [MCP](mcp.md) describes results and errors."
     yield "\n## Tools\nRequired arguments are bold."
     for tool in TOOLS.values():
-        yield f"\n### `{tool.name}`\n{tool.listed('user').description}\n\n| Argument | Type | Meaning |\n|---|---|---|"
-        for p in tool.parameters:
-            name = f"**`{p.name}`**" if p.required else f"`{p.name}`"
-            choices = f" One of: {', '.join(p.choices)}." if p.choices else ""
-            yield f"| {name} | {p.type} | {p.description}{choices} |"
+        yield f"\n### `{tool.name}`\n{tool.description()}\n\n| Argument | Type | Meaning |\n|---|---|---|"
+        for name, part, is_required, choices in _arguments(tool):
+            shown = f"**`{name}`**" if is_required else f"`{name}`"
+            one_of = f" One of: {', '.join(choices)}." if choices else ""
+            yield f"| {shown} | {part.get('type', 'any')} | {part.get('description', '')}{one_of} |"
     yield "\n## Commands\n`--help` explains options. Exit status: 0 done, 1 failed or found problems, 2 wrong usage."
     yield "\n| Command | Does |\n|---|---|"
     for name, command in _commands(typer.main.get_command(app)):
@@ -121,11 +131,11 @@ def _reference() -> Iterator[str]:
 def public_names() -> Iterator[str]:
     """One line for each public name, so that a change to one shows in review."""
     for tool in TOOLS.values():
-        yield f"tool {tool.name} requires {','.join(p.name for p in tool.parameters if p.required) or '-'}"
+        yield f"tool {tool.name} requires {','.join(schema_of(tool.arguments).get('required', [])) or '-'}"
         yield from (f"tool {tool.name} returns {name}" for name in tool.result["properties"])
-        for p in tool.parameters:
-            yield f"tool {tool.name} takes {p.name} {p.type}"
-            yield from (f"tool {tool.name} takes {p.name}={choice}" for choice in p.choices)
+        for name, part, _, choices in _arguments(tool):
+            yield f"tool {tool.name} takes {name} {part.get('type', 'any')}"
+            yield from (f"tool {tool.name} takes {name}={choice}" for choice in choices)
     for name, command in _commands(typer.main.get_command(app)):
         yield f"command {name}"
         options = [p for p in command.params if p.param_type_name == "option"]
