@@ -15,9 +15,9 @@ from cairn_runtime.replica import NotYet, ReplicaSettings, this
 from cairn_runtime.telemetry import metrics
 from cairn_runtime.telemetry.settings import TelemetrySettings
 from cairn_server import cores
+from cairn_server.child_processes import Child, Inheritance, answer_parent
 from cairn_server.process import load_settings
 from cairn_server.serve import Service
-from cairn_server.siblings import Inheritance, Sibling, answer_the_first
 
 _OVER_HTTP = ("gateway", "portal")
 
@@ -42,7 +42,7 @@ async def _start(stack: AsyncExitStack, service: ModuleType, settings: Any, list
         await asyncio.sleep(backoff_s(failures, cap_s=2))
 
 
-async def _run_as_sibling(stack: AsyncExitStack, service: ModuleType, inheritance: Inheritance) -> None:
+async def _run_as_child(stack: AsyncExitStack, service: ModuleType, inheritance: Inheritance) -> None:
     this.processes, this.shared_file = inheritance.processes, inheritance.shared_file
     if inheritance.has_metrics:
         from cairn_runtime.telemetry.port import create_collectors
@@ -50,7 +50,7 @@ async def _run_as_sibling(stack: AsyncExitStack, service: ModuleType, inheritanc
         create_collectors()
     listener = None if inheritance.listener is None else socket.socket(fileno=inheritance.listener)
     await _start(stack, service, load_settings(service.Settings), listener)
-    await answer_the_first(inheritance)
+    await answer_parent(inheritance)
 
 
 def _share_out(stack: AsyncExitStack, settings: Any) -> tuple[dict[str, Any], socket.socket | None]:
@@ -66,7 +66,7 @@ def _share_out(stack: AsyncExitStack, settings: Any) -> tuple[dict[str, Any], so
     return own | {"database_connections": settings.database_connections // this.processes}, None
 
 
-async def _run_as_first(stack: AsyncExitStack, service: ModuleType, given_cores: int) -> None:
+async def _run_as_parent(stack: AsyncExitStack, service: ModuleType, given_cores: int) -> None:
     settings, name = load_settings(service.Settings), this.service
     connections = getattr(settings, "database_connections", None)
     this.processes, lacking = cores.plan(name, given_cores, cores.given_bytes(), connections)
@@ -75,23 +75,23 @@ async def _run_as_first(stack: AsyncExitStack, service: ModuleType, given_cores:
     own, listener = _share_out(stack, settings) if this.processes > 1 else ({}, None)
     ended = await stack.enter_async_context(AsyncExitStack())  # waits for the others, who drain while this one does
     address = await _start(stack, service, settings.model_copy(update=own), listener)
-    siblings = []
+    children = []
     for _ in range(this.processes - 1):
         has_metrics = bool(load_settings(TelemetrySettings).metrics_listen)
         inheritance = Inheritance(
             this.processes, has_metrics, this.shared_file, listener.fileno() if listener else None
         )
         variables = {f"CAIRN_{setting.upper()}": str(value) for setting, value in own.items()}
-        siblings.append(sibling := await Sibling.start(name, inheritance, variables))
-        ended.push_async_callback(sibling.stopped, this.drain_s + this.grace_s)
-        stack.callback(sibling.tell_to_stop)
+        children.append(child := await Child.start(name, inheritance, variables))
+        ended.push_async_callback(child.stopped, this.drain_s + this.grace_s)
+        stack.callback(child.tell_to_stop)
 
     async def announce() -> None:
-        if all([await sibling.is_alive() for sibling in siblings]):
-            log.info("%s is listening on %s%s", name, address, f", as {this.processes} processes" if siblings else "")
+        if all([await child.is_alive() for child in children]):
+            log.info("%s is listening on %s%s", name, address, f", as {this.processes} processes" if children else "")
         await asyncio.Event().wait()
 
-    tasks = [asyncio.create_task(work) for work in (announce(), *(sibling.watch() for sibling in siblings))]
+    tasks = [asyncio.create_task(work) for work in (announce(), *(child.watch() for child in children))]
     try:
         await asyncio.gather(*tasks)
     finally:
@@ -107,8 +107,8 @@ async def run_replica(name: str) -> None:
             stack.enter_context(metrics.before_each_scrape(this.certificates.report_expiry))
         try:
             if inheritance := Inheritance.received():
-                await _run_as_sibling(stack, service, inheritance)
+                await _run_as_child(stack, service, inheritance)
             else:
-                await _run_as_first(stack, service, settings.cores or cores.given_cores())
+                await _run_as_parent(stack, service, settings.cores or cores.given_cores())
         finally:
             this.is_ready = False

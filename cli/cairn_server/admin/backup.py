@@ -30,11 +30,11 @@ def _require_data_folder() -> None:
 @commands.command()
 def backup(context: Context, file: Annotated[Path, Argument(help="The file to write. It must not exist.")]) -> None:
     """Write all of a data folder's contents to one file. Cairn may be running."""
-    from cairn_server.local import archive
+    from cairn_server.local import backup_file
 
     _require_data_folder()
     with database_url(context.obj) as url:
-        archive.write(url, file)
+        backup_file.write(url, file)
     typer.echo(f"Wrote {file}. It holds every memory, personal ones too, unencrypted.", err=True)
 
 
@@ -45,10 +45,10 @@ def restore(
     replace: Annotated[bool, Option("--replace", help="Set aside the data that the folder already holds.")] = False,
 ) -> None:
     """Fill a data folder from a backup, and void all credentials. Cairn must be stopped."""
-    from cairn_server.local import archive
+    from cairn_server.local import backup_file
 
     _require_data_folder()
-    if set_aside := archive.restore(file, context.obj, may_replace=replace):
+    if set_aside := backup_file.restore(file, context.obj, may_replace=replace):
         typer.echo(f"The former data is in {shlex.quote(str(set_aside))}, which works as a --data folder.", err=True)
     typer.echo(f"Restored {file}. {_AFTER_RESTORE}", err=True)
 

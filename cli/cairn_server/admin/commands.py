@@ -3,12 +3,12 @@
 import typer
 
 from cairn_core.data_folder import DataFolder
-from cairn_server.admin import backup, mirrors, operations, people, retention, webhooks
+from cairn_server.admin import access, backup, maintenance, mirrors, retention, webhooks
 from cairn_server.options import DataOption
 
 admin = typer.Typer(no_args_is_help=True)
-admin.add_typer(operations.commands)
-admin.add_typer(people.commands)
+admin.add_typer(maintenance.commands)
+admin.add_typer(access.commands)
 admin.add_typer(backup.commands)
 admin.add_typer(retention.commands)
 admin.add_typer(mirrors.commands, name="mirror")

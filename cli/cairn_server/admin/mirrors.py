@@ -23,39 +23,39 @@ def add(
     ssh_key: Annotated[str, Option(help="The key's file name in CAIRN_MIRROR_SECRETS_DIR.")] = "ssh_key",
 ) -> None:
     """Commit each change in a scope, past ones first, to the branch `main` of a remote."""
-    from cairn_db.operator import status as operator
+    from cairn_db.operator import mirrors
     from cairn_mirror.addresses import checked_key_name, checked_remote
 
     remote, ssh_key = checked_remote(remote), checked_key_name(ssh_key)
-    as_operator(context, lambda db: operator.add_mirror(db, path, remote, descendants, ssh_key))
+    as_operator(context, lambda db: mirrors.add_mirror(db, path, remote, descendants, ssh_key))
     typer.echo(f"Mirroring to {remote}. `cairn admin mirror list` shows how far it is.", err=True)
 
 
 @commands.command("list")
 def list_mirrors(context: Context, as_json: JsonOption = False) -> None:
     """List them, each with its backlog and what holds it up."""
-    from cairn_db.operator import status as operator
+    from cairn_db.operator import mirrors
 
-    print_rows(as_operator(context, operator.list_mirrors), as_json)
+    print_rows(as_operator(context, mirrors.list_mirrors), as_json)
 
 
 @commands.command()
 def remove(context: Context, path: ScopeArgument, remote: WhichRemote = "") -> None:
     """Stop mirroring. The remote keeps what it has."""
-    from cairn_db.operator import status as operator
+    from cairn_db.operator import mirrors
     from cairn_mirror.addresses import checked_remote
 
     remote = remote and checked_remote(remote)
-    removed = as_operator(context, lambda db: operator.remove_mirror(db, path, remote))
+    removed = as_operator(context, lambda db: mirrors.remove_mirror(db, path, remote))
     typer.echo(f"No longer mirroring to {removed}.", err=True)
 
 
 @commands.command()
 def resume(context: Context, path: ScopeArgument, remote: WhichRemote = "") -> None:
     """Go on, on top of the commits that stopped a mirror."""
-    from cairn_db.operator import status as operator
+    from cairn_db.operator import mirrors
     from cairn_mirror.addresses import checked_remote
 
     remote = remote and checked_remote(remote)
-    resumed = as_operator(context, lambda db: operator.resume_mirror(db, path, remote))
+    resumed = as_operator(context, lambda db: mirrors.resume_mirror(db, path, remote))
     typer.echo(f"Mirroring to {resumed} again.", err=True)

@@ -18,7 +18,6 @@ from cairn_core.data_folder import DataFolder
 from cairn_db.database import open_as_owner
 from cairn_db.operator.logins import provision_logins
 from cairn_db.upgrade.migrate import migrate
-from cairn_db.upgrade.versions import later_services
 from cairn_embedder import app as embedder
 from cairn_embedder.comparer import app as comparer
 from cairn_gateway import app as gateway
@@ -78,8 +77,6 @@ async def _start_services(
         ("gateway", gateway, [front.gateway]),
         ("portal", portal, [front.portal]),
     ):
-        if name in later_services() and name not in logins:
-            continue
         settings = load_settings(service.Settings, **shared, database_url=logins.get(name))
         shared[f"{name}_address"] = await stack.enter_async_context(service.running(settings, *more))
 

@@ -66,7 +66,7 @@ def purge(
     no_scrub: Annotated[bool, Option("--no-scrub", help="Leave the files to a later `scrub`.")] = False,
 ) -> None:
     """Erase a memory and all its revisions, from PostgreSQL's files too. The audit log keeps the fact."""
-    from cairn_db.operator import status as operator
+    from cairn_db.operator import purge as operator
 
     purged = as_operator(context, lambda db: operator.purge(db, memory_id))
     print(f"Purged {memory_id}.")

@@ -1,7 +1,7 @@
-"""A replica's further processes. The first one starts them, reports for them, and stops when any of them does.
+"""A replica's further processes. The parent starts them, reports for them, and stops when any of them does.
 
-They take calls at its address. Each has a line to it, over which it answers a byte with a message, and stops when
-that line closes, so none outlives a first process that was killed.
+They take calls at its address. Each has a socket to the parent, over which it answers questions of one byte. It stops
+when that socket closes, so none outlives a parent that was killed.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from dataclasses import asdict, dataclass, field
 from cairn_core.errors import SetupError
 from cairn_runtime.telemetry import metrics
 
-_VARIABLE = "_CAIRN_SIBLING"
+_VARIABLE = "_CAIRN_CHILD"
 _ALIVE, _METRICS = b"a", b"m"
 
 
@@ -34,8 +34,8 @@ class Inheritance:
         return Inheritance(**json.loads(given)) if (given := os.environ.pop(_VARIABLE, "")) else None
 
 
-async def answer_the_first(inheritance: Inheritance) -> None:
-    """Returns when the first process is gone."""
+async def answer_parent(inheritance: Inheritance) -> None:
+    """Returns when the parent is gone."""
     reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=inheritance.line))
     try:
         with suppress(ConnectionError):
@@ -51,7 +51,7 @@ async def answer_the_first(inheritance: Inheritance) -> None:
 
 
 @dataclass
-class Sibling:
+class Child:
     process: asyncio.subprocess.Process
     _reader: asyncio.StreamReader
     _writer: asyncio.StreamWriter
@@ -59,7 +59,7 @@ class Sibling:
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @staticmethod
-    async def start(service: str, inheritance: Inheritance, variables: Mapping[str, str]) -> "Sibling":
+    async def start(service: str, inheritance: Inheritance, variables: Mapping[str, str]) -> "Child":
         ours, theirs = socket.socketpair()
         with theirs:
             given = json.dumps(asdict(inheritance) | {"line": theirs.fileno()})
@@ -70,7 +70,7 @@ class Sibling:
                 stdin=subprocess.DEVNULL,
                 pass_fds=[file for file in files if file is not None],
             )
-        return Sibling(process, *await asyncio.open_connection(sock=ours))
+        return Child(process, *await asyncio.open_connection(sock=ours))
 
     async def _exchange(self, question: bytes) -> bytes | None:
         try:
