@@ -14,7 +14,7 @@ from pathlib import Path
 from cairn_runtime.settings import CacheSettings
 
 # The commit that released each format version. The upgrade test runs against every row.
-COMMITS = {1: "3d12c0c4dc0d6cc4d6a2437cb781d6b85e6ebc14"}
+COMMITS = {1: "3d12c0c4dc0d6cc4d6a2437cb781d6b85e6ebc14", 2: "1c44e7c546050b0c39bcf38a4313658aac3bc175"}
 
 _ROOT = Path(__file__).parents[1]
 

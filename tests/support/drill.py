@@ -17,6 +17,14 @@ HANG_S = 45  # far past every deadline, so that a slow machine is not taken for 
 PATIENCE_S = 180
 
 
+def outcome_of(failure):
+    if isinstance(failure, Refused):
+        return failure.fields.get("error", str(failure))
+    if isinstance(failure, httpx2.HTTPStatusError):
+        return {401: "unauthenticated", 503: "unavailable"}.get(failure.response.status_code, failure)
+    return "cut off"
+
+
 class Balanced:
     """An agent behind a load balancer, which moves on from a gateway that takes no connection."""
 
@@ -34,12 +42,8 @@ class Balanced:
                 return "degraded" if result.get("degraded") else "ok", result
             except httpx2.ConnectError:
                 continue
-            except httpx2.TransportError:
-                return "cut off", None
-            except httpx2.HTTPStatusError as failure:
-                return {401: "unauthenticated", 503: "unavailable"}.get(failure.response.status_code, failure), None
-            except Refused as refusal:
-                return refusal.fields.get("error", str(refusal)), None
+            except (httpx2.HTTPError, Refused) as failure:
+                return outcome_of(failure), None
             except TimeoutError:
                 return "hang", None
         return "no gateway", None
