@@ -136,7 +136,7 @@ services:
       PGPASSWORD: ${MIRROR_PASSWORD:?}
     networks: [default, database, events]
 
-  # These two are on by COMPOSE_PROFILES in .env. An older database needs their roles first: see docs/kubernetes.md.
+  # These two are on by COMPOSE_PROFILES in .env.
   comparer:
     <<: *service
     profiles: [comparer]

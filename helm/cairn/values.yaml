@@ -114,7 +114,7 @@ migration:
 
 # What every service has, unless its entry under `services` says otherwise.
 defaults:
-  imageTag: ""  # releases one service on its own
+  imageTag: ""  # releases one service on its own; the image must have the same database schema
   replicas: 2  # unused while autoscaling is on
   autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 6, cpuPercent: 70}
   disruptionBudget: {enabled: true, maxUnavailable: 1}

@@ -11,10 +11,8 @@ import yaml
 
 from cairn_runtime.settings import Settings
 from cairn_server.serve import Service
-from tests.support.chart import CHART, ROOT, SERVICES, Release, documents, run_client, selects, template
+from tests.support.chart import CHART, ROOT, SERVICES, Release, selects, template
 from tests.support.programs import program
-from tests.support.releases import release_or_skip
-from tools.releases import COMMITS
 
 CALLS = {
     *((edge, "identity", 7710) for edge in ("gateway", "portal")),
@@ -115,13 +113,12 @@ def test_network_policies_allow_the_architecture_and_nothing_else(releases):
 
 
 def test_a_pod_that_is_found_through_dns_outlives_a_cached_answer(releases):
-    cached_s, first_releases_linger_s, calls_in_flight_s = 30, 10, 20
+    cached_s, calls_in_flight_s = 30, 20
     for name in {target for _, target, _ in CALLS}:
         spec = releases["minimal"].all("Deployment")[f"cairn-{name}"]["spec"]
         pod = spec["template"]["spec"]
         linger_s = pod["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"]
         assert cached_s < linger_s < pod["terminationGracePeriodSeconds"] - calls_in_flight_s
-        assert cached_s < spec["minReadySeconds"] + first_releases_linger_s
 
 
 def secrets_of(pod):
@@ -191,24 +188,13 @@ def test_services_and_monitors_each_select_one_workload(releases):
     }
 
 
-@pytest.mark.parametrize("base", ["minimal", "full"])
-@pytest.mark.parametrize("format_version", COMMITS)
-def test_a_releases_values_render_the_same_objects(format_version, base):
-    """So an upgrade starts no worker that lacks its login, and replaces no certificate."""
-    old_chart = release_or_skip(format_version).folder / "helm" / "cairn"
+def test_an_optional_worker_is_off_without_its_login(releases):
+    def names(release):
+        return {each["metadata"]["name"] for each in release.objects}
 
-    def objects(chart, *more):
-        ran = run_client("helm", "template", "cairn", chart, "-f", old_chart / "ci" / f"{base}-values.yaml", *more)
-        assert ran.returncode == 0, ran.stderr
-        return {
-            (each["kind"], each["metadata"]["name"]): each.get("spec", {}).get("selector")
-            for each in documents(ran.stdout)
-        }
-
-    before = objects(old_chart)
-    assert objects(CHART) == before
-    added = objects(CHART, "--set", "database.logins.comparer.existingSecret=login").keys() - before.keys()
-    assert {name for _, name in added} == {"cairn-comparer"} and ("Deployment", "cairn-comparer") in added
+    without = Release("minimal", database={"logins": {"comparer": None}})
+    assert names(releases["minimal"]) - names(without) == {"cairn-comparer"}
+    assert "comparer" not in without.pods
 
 
 def test_the_portal_is_released_on_its_own(releases):

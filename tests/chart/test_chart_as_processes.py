@@ -20,8 +20,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs all of 12
 @pytest.fixture(scope="module")
 async def mesh(tmp_path_factory):
     with own_postgres() as postgres:
-        postgres.create()
-        async with installed(tmp_path_factory.mktemp("pods"), postgres) as running:
+        postgres.create("fsync = off\n")
+        async with installed(tmp_path_factory.mktemp("pods"), postgres, settings={"CAIRN_DRAIN_S": 0}) as running:
             yield running
 
 

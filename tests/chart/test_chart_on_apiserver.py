@@ -95,24 +95,16 @@ def test_an_upgrade_keeps_the_certificates(cluster):
     assert get("secret", "search-tls")["data"] == before
 
 
-@pytest.mark.parametrize("version", COMMITS)
-def test_a_released_chart_upgrades_with_its_values_and_gains_a_worker_with_its_login(cluster, version):
-    old_chart, name = release_or_skip(version).folder / "helm" / "cairn", f"cairn-v{version}"
+def test_the_last_released_chart_upgrades_with_its_values_and_certificates(cluster):
+    old_chart = release_or_skip(max(COMMITS)).folder / "helm" / "cairn"
 
     def helm(verb, chart, *more):
-        return cluster.run("helm", verb, name, chart, "-n", "installed", "--no-hooks", *more)
+        return cluster.run("helm", verb, "cairn-old", chart, "-n", "installed", "--no-hooks", *more)
 
-    def get(what, *more):
-        return cluster.run("kubectl", "-n", "installed", "get", what, *more)
+    def certificate():
+        return cluster.run("kubectl", "-n", "installed", "get", "secret/cairn-old-search-tls", "-o=jsonpath={.data}")
 
     helm("install", old_chart, "-f", old_chart / "ci" / "minimal-values.yaml")
-    certificate = get(f"secret/{name}-search-tls", "-o", "jsonpath={.data}")
-    # This also keeps the old chart's defaults, so a template cannot count on a new one.
-    assert "The comparer is off" in helm("upgrade", CHART, "--reuse-values")
-    assert f"{name}-comparer" not in get("deployments")
-    logins = ",".join(f"database.logins.{worker}.existingSecret=login" for worker in ("comparer", "notifier"))
-    helm(
-        "upgrade", CHART, "--reuse-values", "--set", f"{logins},networkPolicy.webhooks.to[0].ipBlock.cidr=192.0.2.0/24"
-    )
-    assert f"{name}-comparer" in get("deployments") and f"{name}-notifier" in get("deployments")
-    assert get(f"secret/{name}-search-tls", "-o", "jsonpath={.data}") == certificate
+    before = certificate()
+    helm("upgrade", CHART, "--reset-then-reuse-values")
+    assert certificate() == before

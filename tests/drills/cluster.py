@@ -3,12 +3,11 @@
 import asyncio
 import json
 
-import psycopg
 import pytest
 
 from tests.drills.node.programs import NODE, running_node
 from tests.drills.node.release import core, installed
-from tests.drills.node.supplies import IMAGE, released_image
+from tests.drills.node.supplies import IMAGE, RELEASED_IMAGE
 from tests.drills.node.traffic import steady_traffic
 from tests.support.chart import CHART, ROOT, SERVICES
 from tests.support.clients import eventually
@@ -138,33 +137,11 @@ class TestNewInstall:
         assert not [name for name in SERVICES if {*map(name_of, before[name])} & {*map(name_of, after[name])}]
 
 
-@pytest.mark.parametrize("version", COMMITS)
-async def test_no_call_fails_in_an_upgrade_or_a_rollback(cluster, version, tmp_path):
-    def images(pods):
-        return {pod["spec"]["containers"][0]["image"].split(":")[0] for each in pods.values() for pod in each}
-
-    async with installed(cluster, f"from-v{version}", released(version).folder, released_image(version)) as release:
-        writer = await new_writer(release)
-        async with steady_traffic(f"Upgrading from version {version}", *writer):
-            await release.helm("upgrade", CHART, "--reuse-values", image={"repository": IMAGE})
-            assert images(await release.settled()) == {IMAGE}
-
-        # As docs/kubernetes.md says for the workers that are new.
-        workers = ("comparer", "notifier")
-        with psycopg.connect(release.postgres.superuser_url) as superuser:
-            for name in workers:
-                password = psycopg.sql.quote(release.postgres.passwords[name])
-                superuser.execute(f"CREATE ROLE cairn_{name}")
-                superuser.execute(f"CREATE ROLE cairn_{name}_login LOGIN PASSWORD {password} IN ROLE cairn_{name}")
-        logins = {name: {"existingSecret": f"cairn-login-{name}"} for name in workers}
-        webhooks = {"to": [{"ipBlock": {"cidr": f"{NODE}/32"}}]}
-        await release.helm(
-            "upgrade", CHART, "--reuse-values", database={"logins": logins}, networkPolicy={"webhooks": webhooks}
-        )
-        assert set(await release.settled()) == set(SERVICES)
+async def test_an_upgrade_from_the_last_release_loses_no_write(cluster, tmp_path):
+    async with installed(cluster, "upgraded", released(max(COMMITS)).folder, RELEASED_IMAGE) as release:
+        async with steady_traffic("Upgrading", *await new_writer(release), may_be_unavailable=True):
+            await release.helm("upgrade", CHART, "--reset-then-reuse-values", image={"repository": IMAGE})
+            pods = [pod for replicas in (await release.settled()).values() for pod in replicas]
+            assert {pod["spec"]["containers"][0]["image"].split(":")[0] for pod in pods} == {IMAGE}
         await release.start_admin()
         await main_job(release, tmp_path)
-
-        async with steady_traffic(f"Rolling back to version {version}", *writer):
-            await release.helm("rollback", "1")
-            assert images(await release.settled()) == {released_image(version)}

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import psycopg
 
-from cairn_db.operator import status
+from cairn_db.operator import mirrors
 from tests.drills.debian import debian_root
 from tests.support.chart import ROOT
 from tests.support.clients import eventually
@@ -100,7 +100,7 @@ async def write_phase(team, phase):
 
 async def mirrored(cairn):
     async def is_current():
-        return [mirror["state"] for mirror in await status.list_mirrors(cairn.db)] == ["current"]
+        return [mirror["state"] for mirror in await mirrors.list_mirrors(cairn.db)] == ["current"]
 
     await eventually(is_current, 300)
 

@@ -73,6 +73,7 @@ def running_cluster(folder, **flags):
         started(
             folder,
             "etcd",
+            unsafe_no_fsync="true",
             data_dir=folder / "etcd",
             listen_client_urls=etcd,
             advertise_client_urls=etcd,

@@ -7,8 +7,7 @@ memory: {port: 7711, calls: [], uses: [database, kafka, otlp]}
 search: {port: 7712, calls: [embedder], uses: [database, otlp]}
 embedder: {port: 7713, calls: [], uses: [database, kafka, models, otlp]}
 mirror: {port: 7714, calls: [], uses: [database, kafka, git, otlp]}
-{{- /* A later release's worker is off until it has a login. It makes and takes no call, so it has no certificate:
-       adding one would replace all the generated ones. */}}
+{{- /* These two are optional, and on when they have a login. They make and take no call, so they have no certificate. */}}
 {{- if .Values.database.logins.comparer }}
 comparer: {port: 7715, isolated: true, calls: [], uses: [database, kafka, models, otlp]}
 {{- end }}

@@ -26,8 +26,8 @@
 {{- $cpu := coalesce ($values.resources.limits).cpu ($values.resources.requests).cpu 1 | toString }}
 {{- $cores := divf (trimSuffix "m" $cpu) (hasSuffix "m" $cpu | ternary 1000 1) | ceil | max 1 }}
 {{- $_ := set $plain "CAIRN_CORES" $cores }}
-{{- if eq $name "gateway" }}{{ $_ := set $plain "CAIRN_ORG_RATE_LIMIT" (($.Values.caps).callsPerSecond | default "") }}{{ end }}
-{{- if eq $name "memory" }}{{ $_ := set $plain "CAIRN_ORG_STORAGE_LIMIT" (($.Values.caps).storage | default "") }}{{ end }}
+{{- if eq $name "gateway" }}{{ $_ := set $plain "CAIRN_ORG_RATE_LIMIT" ($.Values.caps.callsPerSecond | default "") }}{{ end }}
+{{- if eq $name "memory" }}{{ $_ := set $plain "CAIRN_ORG_STORAGE_LIMIT" ($.Values.caps.storage | default "") }}{{ end }}
 {{- range $service.calls }}
 {{- $address := printf "dns:///%s.%s.svc:%d" (include "cairn.name" (list $ .)) $.Release.Namespace (int (get $topology .).port) }}
 {{- $_ := set $plain (printf "CAIRN_%s_ADDRESS" (upper .)) $address }}
@@ -44,9 +44,9 @@
 {{- $_ := set $pod.secrets "git" $.Values.mirror.existingSecret }}
 {{- $_ = set $plain "CAIRN_MIRROR_SECRETS_DIR" "/etc/cairn/git" }}
 {{- end }}
-{{- if and (has "smtp" $service.uses) ($.Values.mail).existingSecret }}
+{{- if and (has "smtp" $service.uses) $.Values.mail.existingSecret }}
 {{- $_ := set $pod.secret "CAIRN_SMTP_URL" (list $.Values.mail.existingSecret "smtp-url") }}
-{{- $_ = set $plain "CAIRN_MAIL_FROM" ($.Values.mail.from | default "") }}
+{{- $_ = set $plain "CAIRN_MAIL_FROM" $.Values.mail.from }}
 {{- end }}
 {{- $annotations := deepCopy $values.podAnnotations }}
 {{- with (get $.Values.database.logins $name | default dict).password }}
@@ -60,9 +60,6 @@ metadata: {{- include "cairn.metadata" $it | nindent 2 }}
 spec:
   {{- if not $values.autoscaling.enabled }}
   replicas: {{ $values.replicas }}
-  {{- end }}
-  {{- if has $name $called }}
-  minReadySeconds: 25  {{- /* the same 35 s for an earlier release's pods, which linger for 10 */}}
   {{- end }}
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}

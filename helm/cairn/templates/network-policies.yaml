@@ -20,8 +20,7 @@ podSelector:
   matchLabels: {{- include "cairn.selector" . | nindent 4 }}
 {{- end }}
 
-{{- /* --reuse-values keeps an older chart's defaults, which lack these two. */}}
-{{- $policy := merge (deepCopy .Values.networkPolicy) (dict "webhooks" (dict "ports" (list 443)) "smtp" (dict "ports" (list 465 587))) }}
+{{- $policy := deepCopy .Values.networkPolicy }}
 {{- if $policy.enabled }}
 {{- $_ := set $policy.database "ports" (list .Values.database.port) }}
 {{- $needs := dict "ingress.from" $policy.ingress.from "dns.to" $policy.dns.to "database.to" $policy.database.to }}
@@ -29,7 +28,7 @@ podSelector:
 {{- if .Values.oidc.issuer }}{{ $_ = set $needs "oidc.to" $policy.oidc.to }}{{ end }}
 {{- if .Values.mirror.existingSecret }}{{ $_ = set $needs "git.to" $policy.git.to }}{{ end }}
 {{- if .Values.database.logins.notifier }}
-{{- if (.Values.mail).existingSecret }}{{ $_ = set $needs "smtp.to" $policy.smtp.to }}{{ else }}{{ $_ = set $needs "webhooks.to" $policy.webhooks.to }}{{ end }}
+{{- if .Values.mail.existingSecret }}{{ $_ = set $needs "smtp.to" $policy.smtp.to }}{{ else }}{{ $_ = set $needs "webhooks.to" $policy.webhooks.to }}{{ end }}
 {{- end }}
 {{- if .Values.telemetry.otlpEndpoint }}{{ $_ = set $needs "otlp.to" $policy.otlp.to }}{{ end }}
 {{- if .Values.monitoring.serviceMonitors }}{{ $_ = set $needs "scraping.from" $policy.scraping.from }}{{ end }}

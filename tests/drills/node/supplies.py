@@ -11,11 +11,8 @@ from tests.support.programs import program
 from tools.releases import COMMITS, released
 
 IMAGE, PAUSE = "localhost/cairn-test", "localhost/cairn-test-pause:1"
+RELEASED_IMAGE = f"{IMAGE}-released"
 ARCHIVES = Path("/var/cache/cairn/cluster-images")
-
-
-def released_image(number):
-    return f"{IMAGE}-v{number}"
 
 
 def _build_pause():
@@ -31,7 +28,7 @@ def main():
     for name in ("etcd", "kubelet", "kubectl", "helm", "coredns"):
         program(name)
     _build_pause()
-    images = [PAUSE, build_image(IMAGE), *(build_image(released_image(n), released(n).folder) for n in COMMITS)]
+    images = [PAUSE, build_image(IMAGE), build_image(RELEASED_IMAGE, released(max(COMMITS)).folder)]
     shutil.rmtree(ARCHIVES, ignore_errors=True)
     ARCHIVES.mkdir(parents=True)
     for index, image in enumerate(images):

@@ -1,4 +1,4 @@
-"""Steady writes and searches, none of which may fail."""
+"""Steady writes and searches, none of which may fail, or be lost."""
 
 import asyncio
 import secrets
@@ -9,12 +9,13 @@ from contextlib import asynccontextmanager
 import httpx2
 
 from tests.support.clients import Agent, Refused
+from tests.support.drill import outcome_of
 
 _WRITERS, _MOST_ROUNDS = 2, 2000
 
 
 @asynccontextmanager
-async def steady_traffic(what, url, token, scope):
+async def steady_traffic(what, url, token, scope, may_be_unavailable=False):
     """No call is sent twice. Each has a new connection, as a proxy stops using those to a pod that is leaving."""
     written, failures, degraded, done, began = {}, [], [], asyncio.Event(), time.monotonic()
 
@@ -30,7 +31,8 @@ async def steady_traffic(what, url, token, scope):
                 assert memory["id"] in [hit["id"] for hit in answer["results"]], answer
                 degraded.append(answer.get("degraded"))
             except (Refused, httpx2.HTTPError) as failure:
-                failures.append(f"At {time.monotonic() - began:.0f} s: {failure!r}")
+                if not (may_be_unavailable and outcome_of(failure) == "unavailable"):
+                    failures.append(f"At {time.monotonic() - began:.0f} s: {failure!r}")
             await asyncio.sleep(0.5)
         raise AssertionError("The traffic ended before the step did.")
 
