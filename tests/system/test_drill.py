@@ -16,7 +16,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from cairn_db.operator import status, webhooks
+from cairn_db.operator import mirrors, webhooks
 from cairn_server.serve import Service
 from tests.support.clients import eventually
 from tests.support.drill import PATIENCE_S, Balanced, Checker, Load
@@ -25,7 +25,6 @@ from tests.support.git_remotes import Repository
 from tests.support.instance import mesh_instance
 from tests.support.model_server import model_server
 from tests.support.receivers import endpoint
-from tests.system import test_main_job
 
 LOOPBACK = "127.0.0.1/32"
 IS_LONG = os.environ.get("CAIRN_TEST_DRILL") == "long"
@@ -82,6 +81,7 @@ async def test_no_fault_loses_an_acknowledged_write(tmp_path, postgres):
             embedder="ollama",
             ollama_url=model.url,
             sweep_s=1,
+            drain_s=None if IS_LONG else 0,  # only a rolling restart needs it
             webhook_networks=LOOPBACK,
         ) as cairn,
     ):
@@ -90,7 +90,7 @@ async def test_no_fault_loses_an_acknowledged_write(tmp_path, postgres):
         scopes = [await org.scope(name) for name in ("api", "web", "ops")]
         load = Load(Balanced(cairn, developer.token), scopes, random.Random(SEED))
         checker, faults = Checker(org, load, repository), Faults(cairn, postgres, model, repository, load, chance)
-        await status.add_mirror(cairn.db, org.name, str(faults.point_remote_at(repository.path)), descendants=True)
+        await mirrors.add_mirror(cairn.db, org.name, str(faults.point_remote_at(repository.path)), descendants=True)
 
         await webhooks.add_webhook(cairn.db, await org.scope("asks"), hook.url, networks=[ip_network(LOOPBACK)])
 
@@ -123,11 +123,4 @@ async def test_no_fault_loses_an_acknowledged_write(tmp_path, postgres):
         assert set(times_embedded.values()) == {1}, "the embedders repeated each other's work"
         for step in plan(faults, chance):
             await drill(*step)
-    assert "Traceback" not in cairn.log(), cairn.log()
-
-
-async def test_the_main_job_through_separate_services(tmp_path, new_database, chromium):
-    async with mesh_instance(tmp_path / "data", new_database()) as cairn:
-        main_job = test_main_job.test_a_teammate_learns_why_and_an_outsider_learns_nothing
-        await main_job(cairn, await cairn.org(), chromium, "auto")
     assert "Traceback" not in cairn.log(), cairn.log()

@@ -8,9 +8,8 @@ import pytest
 
 from cairn_core.data_folder import DataFolder
 from cairn_core.proofs import cookie_proof, token_proof
-from cairn_db.operator import status
+from cairn_db.operator import mirrors
 from cairn_db.operator.logins import provision_logins
-from cairn_db.upgrade.migrate import migrate
 from cairn_server.serve import Service
 from tests.support.alerts import alerts, dashboard_queries
 from tests.support.certificates import Authority
@@ -19,6 +18,7 @@ from tests.support.collector import Collector, collecting
 from tests.support.git_remotes import Repository
 from tests.support.instance import Instance, Team, new_team, reaching
 from tests.support.replicas import Replica, free_address, started
+from tests.system import test_main_job
 from tools.mesh import kafka_settings, own_broker
 
 
@@ -60,9 +60,8 @@ class Observed:
 
 
 @pytest.fixture(scope="module")
-async def observed(tmp_path_factory, new_database):
-    folder, url, authority = tmp_path_factory.mktemp("observed"), new_database(), Authority()
-    await migrate(url)
+async def observed(tmp_path_factory, migrated_database):
+    folder, url, authority = tmp_path_factory.mktemp("observed"), migrated_database(), Authority()
     DataFolder(folder / "data").open_lock("up").close()
     logins, broker = await provision_logins(url, DataFolder(folder / "data").key()), own_broker(folder)
     addresses = {f"{name}_address": free_address() for name in Service}
@@ -98,7 +97,7 @@ async def observed(tmp_path_factory, new_database):
                 for replica in replicas.values():
                     await replica.listening()
                 team = await new_team(await instance.org("okapi"))
-                await status.add_mirror(instance.db, team.scope, str(Repository(folder / "memory.git").create().path))
+                await mirrors.add_mirror(instance.db, team.scope, str(Repository(folder / "memory.git").create().path))
                 yield Observed(replicas, collector, instance, team)
         finally:
             if broker:
@@ -111,6 +110,11 @@ async def test_one_trace_runs_from_the_mcp_call_to_the_embedder_and_the_mirror(o
     assert {"cairn-memory", "cairn-embedder", "cairn-mirror"} <= {
         s for s, span in trace if span.name.startswith("SQL ")
     }
+
+
+async def test_the_main_job_through_separate_services(observed, chromium):
+    main_job = test_main_job.test_a_teammate_learns_why_and_an_outsider_learns_nothing
+    await main_job(observed.instance, await observed.instance.org(), chromium, "auto")
 
 
 async def test_each_metric_of_an_alert_or_the_dashboard_is_in_a_real_scrape(observed):

@@ -68,7 +68,12 @@ async def test_a_folder_through_its_life(tmp_path):
             agent = Agent(http, urls["mcp_url"], token)
             assert set(await agent.found("survives")) == {memory["id"], before_the_cut["id"]}
             assert (await agent.read(memory))["approved_by"] == "admin"
-            assert await stop(process) == 0
+            moved = data.rename(tmp_path / "moved")  # it stops cleanly even so
+            assert await asyncio.wait_for(stop(process), 120) == 0
+        assert "was moved" in (tmp_path / "up.log").read_text() and not data.exists()
+        assert postgres_is_stopped(moved) and not (moved / "postgres" / "postmaster.pid").exists()
+        moved.rename(data)
+
         async with cairn_up(data, embedder="none") as (process, _):
             os.kill(int(pid_file.read_text().split()[0]), signal.SIGQUIT)
             assert await asyncio.wait_for(process.wait(), 60) == 1
@@ -87,13 +92,15 @@ async def test_a_folder_through_its_life(tmp_path):
     assert postgres_is_stopped(data)
 
 
-async def test_each_fault_at_the_start_gets_one_sentence(tmp_path):
+async def test_each_fault_at_the_start_gets_one_sentence(tmp_path, migrated_database):
     up = ("up", "--data", tmp_path / "data", "--portal-port", 0, "--port")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         says_one_thing(await run_cairn(*up, port), f"Port {port} is in use")
     says_one_thing(await run_cairn(*up, 0, database_url=f"postgresql://127.0.0.1:{port}/x"), "Cannot reach PostgreSQL")
-    says_one_thing(await run_cairn(*up, 0, embedder="magic"), "CAIRN_EMBEDDER is not valid")
+    says_one_thing(
+        await run_cairn(*up, 0, embedder="magic", database_url=migrated_database()), "CAIRN_EMBEDDER is not valid"
+    )
     says_one_thing(await run_cairn("admin", "--data", tmp_path / "typo", "status"), "There is no Cairn in")
 
 
@@ -129,12 +136,3 @@ async def test_purge_leaves_only_the_fact(cairn, team):
         assert await cairn.sql(f"SELECT FROM {row['tablename']} t WHERE t::text ~ 'xylophone'") == []
     assert (await team.reader.list(as_of=memory["updated_at"]))["total"] == 0
     assert await cairn.sql("SELECT FROM audit WHERE action = 'memory.purged' AND target = %(id)s", id=memory["id"])
-
-
-async def test_a_folder_that_is_moved_while_it_runs_stops_cleanly(tmp_path):
-    data, moved = tmp_path / "data", tmp_path / "moved"
-    async with cairn_up(data, embedder="none", comparer="none") as (process, _):
-        data.rename(moved)
-        assert await asyncio.wait_for(stop(process), 120) == 0
-    assert "was moved" in (tmp_path / "up.log").read_text() and not data.exists()
-    assert postgres_is_stopped(moved) and not (moved / "postgres" / "postmaster.pid").exists()
