@@ -75,7 +75,6 @@ def main() -> None:
     parser.add_argument("--modes", nargs="+", choices=SEARCH_MODES, default=SEARCH_MODES)
     parser.add_argument("--plot", type=Path, default=Path("build/eval.png"))
     parser.add_argument("--keep", type=Path, help="a data folder to keep, which spares later runs the embedding")
-    parser.add_argument("--no-release", action="store_true", help="for tasks: leave out the first release's search")
     arguments = parser.parse_args()
     for folder in arguments.folders:
         if not (find_sets(folder) or find_task_sets(folder) or conflicts.find_sets(folder)):
@@ -83,7 +82,7 @@ def main() -> None:
     with_tasks = [found for folder in arguments.folders for found in find_task_sets(folder)]
     sets = [read_set(found) for folder in arguments.folders for found in find_sets(folder) if found not in with_tasks]
     if with_tasks:
-        tasks.report(list(map(read_task_set, with_tasks)), arguments.keep, not arguments.no_release)
+        tasks.report(list(map(read_task_set, with_tasks)), arguments.keep)
     if with_conflicts := [found for folder in arguments.folders for found in conflicts.find_sets(folder)]:
         conflicts.report(with_conflicts)
     if not sets:

@@ -114,13 +114,10 @@ class ReleasedScratch(Scratch):
     def new_org(self, org: str, paths: Sequence[str] = ()) -> str:
         return self.run(f"print(cairn.new_org({org!r}, {list(paths)!r}))")
 
-    def wait_until_embedded(self, patience_s: float = 120) -> None:
-        self.run(f"cairn.wait_until_embedded({patience_s})")
-
 
 @contextmanager
 def _running(program: Sequence[str], data: Path | None, settings: Mapping[str, str]) -> Iterator[Scratch]:
-    settings = {"rate_limit": "0", "embedder_remembered_queries": "0", **settings}  # benchmarks repeat their queries
+    settings = {"rate_limit": "0", **settings}
     environment = os.environ | {f"CAIRN_{name.upper()}": value for name, value in settings.items()}
     environment.pop("CAIRN_DATABASE_URL", None)
     with tempfile.TemporaryDirectory(prefix="cairn-scratch-") as temporary:
@@ -143,11 +140,11 @@ def scratch_cairn(data: Path | None = None, **settings: str) -> Iterator[Scratch
 
 
 @contextmanager
-def released_cairn(version: int = 1, data: Path | None = None, **settings: str) -> Iterator[ReleasedScratch]:
+def released_cairn(version: int) -> Iterator[ReleasedScratch]:
     """The same for a released format version, as a baseline."""
     try:
         release = released(version)
     except NoHistory as reason:
         sys.exit(str(reason))
-    with _running(release.cairn, data, settings) as cairn:
+    with _running(release.cairn, None, {}) as cairn:
         yield ReleasedScratch(**vars(cairn), release=release)

@@ -17,7 +17,7 @@ from cairn_core.text.passages import split
 from cairn_gateway.replies import as_text, fitting
 from evals.mcp_client import McpClient, ToolError
 from evals.metrics import mean_and_interval
-from evals.scratch import Scratch, released_cairn, scratch_cairn
+from evals.scratch import Scratch, scratch_cairn
 from evals.task_sets import Change, Page, Place, TaskSet
 
 _ROOM = 6000
@@ -49,7 +49,7 @@ class _Loaded:
         return Outcome(shown, listed, reply["match"], share if reply["passages"] else None)
 
     def _snippet_places(self, hit: Any) -> set[Place]:
-        """The first release names no section, so its snippet is looked for: its start, middle and end all count."""
+        """For a hit that names no section. Its snippet is looked for: the start, middle and end all count."""
         page, snippet = self.pages[hit["id"]], hit["snippet"].strip("…")
         start = page.text.find(snippet)
         return {page.place_at(start + (len(snippet) - 1) * half // 2) for half in range(3)} if start >= 0 else set()
@@ -121,7 +121,7 @@ def _print_row(name: str, way: str, outcomes: Sequence[Outcome], elsewhere: Sequ
     print(f"| {name} | {way} | {' | '.join(cells)} |", flush=True)
 
 
-def report(sets: Sequence[TaskSet], kept_data: Path | None, with_release: bool) -> None:
+def report(sets: Sequence[TaskSet], kept_data: Path | None) -> None:
     columns = ("Shown", "Shown or listed", "Not strong: rightly answered", "other sets' tasks", "Passage text")
     print(f"| Tasks | By | {' | '.join(columns)} |\n{'|---' * (len(columns) + 2)}|", flush=True)
     with scratch_cairn(kept_data, comparer="none") as cairn:
@@ -135,8 +135,4 @@ def report(sets: Sequence[TaskSet], kept_data: Path | None, with_release: bool) 
                 _print_row(data.name, "recall with history", list(map(loaded.recall, data.tasks)))
             for way, is_sorted in (("grep", False), ("grep, best lines first", True)):
                 _print_row(data.name, way, list(map(_grep(data, is_sorted), data.tasks)))
-    if with_release:
-        with released_cairn(1) as cairn:
-            for data in sets:
-                _print_row(data.name, "the first release's search", list(map(_load(cairn, data).search, data.tasks)))
     print()

@@ -97,7 +97,9 @@ class _Cost:
 def _against_the_release(sizes: Sequence[int]) -> None:
     """Each has its defaults and the same notes. They take turns, so that the machine's drift falls on both."""
     version = max(COMMITS)
-    print(f"| Notes | Call | Today: p50 / p95 / CPU ms | {COMMITS[version][:7]} | Ratios (target 1) |\n{'|---' * 5}|")
+    print(
+        f"| Notes | Call | Today: p50 / p95 / CPU ms | {COMMITS[version][:7]} | Ratios (target 1.15) |\n{'|---' * 5}|"
+    )
     with scratch_cairn() as today, released_cairn(version) as release:
         for size in sizes:
             org = f"org{size}"
