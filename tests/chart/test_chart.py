@@ -11,7 +11,7 @@ import yaml
 
 from cairn_runtime.settings import Settings
 from cairn_server.serve import Service
-from tests.support.chart import CHART, ROOT, SERVICES, Release, selects, template
+from tests.support.chart import CHART, ROOT, SERVICES, Release, selects, template, values_file
 from tests.support.programs import program
 
 CALLS = {
@@ -192,7 +192,9 @@ def test_an_optional_worker_is_off_without_its_login(releases):
     def names(release):
         return {each["metadata"]["name"] for each in release.objects}
 
-    without = Release("minimal", database={"logins": {"comparer": None}})
+    values = yaml.safe_load(values_file("minimal").read_text())
+    del values["database"]["logins"]["comparer"]
+    without = Release(None, **values)
     assert names(releases["minimal"]) - names(without) == {"cairn-comparer"}
     assert "comparer" not in without.pods
 

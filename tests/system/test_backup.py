@@ -73,7 +73,7 @@ async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path)
                 assert (await editor.refresh(connection)).json()["error"] == "invalid_grant"
                 assert not await cairn.sql("SELECT FROM refresh_tokens")
                 browser = cairn.person()
-                browser.http.cookies.set("cairn", old_cookie)
+                browser.http.cookies.set(browser.cookie_name, old_cookie)
                 assert "csrf_token" not in (await browser.get("/")).text
                 assert (await cairn.person().http.post(unused_link)).is_client_error
                 org = await cairn.org("acme")

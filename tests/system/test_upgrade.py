@@ -25,7 +25,7 @@ from tests.system.upgrades.record import TOKEN
 from tools.releases import COMMITS
 
 # Bookkeeping that a migration or a running worker rightly changes.
-CHANGING = {"migrations", "migration_steps", "analyzer", "leases", "outbox"}
+CHANGING = {"migrations", "migration_steps", "analyzer", "leases", "outbox", "models"}
 # What a restore does on purpose: it ends every credential, and has passkeys confirmed again.
 ENDED_BY_A_RESTORE = {"credentials", "sign_in_links", "refresh_tokens", "connections", "passkeys", "passkey_challenges"}
 
@@ -142,6 +142,8 @@ async def test_a_released_folder_and_its_backup_open_whole(version, tmp_path):
                 await check_what_version_1_wrote(cairn)
                 if version >= 2:
                     await check_what_version_2_added(cairn)
+                # The model is known again, so its vectors stay in use.
+                assert await cairn.sql("SELECT id, is_active FROM models") == [{"id": 1, "is_active": True}]
                 later = await cairn.agent(TOKEN).write("Written after the upgrade.", "acme/web")
                 await eventually(lambda: mirrors(later))
                 sizes = "SELECT sum(bytes) FROM scope_sizes UNION ALL SELECT sum(revision_bytes(r)) FROM revisions r"
