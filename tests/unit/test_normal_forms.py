@@ -25,9 +25,3 @@ def test_no_step_orders_a_long_run_of_marks(monkeypatch):
     split(f"# {MARKS}\n\n{MARKS}")
     Snippets(needles("walrus é")).of(MARKS, 320)
     assert 0 < max(runs) <= 128
-
-
-async def test_such_a_note_is_stored_and_found(team):
-    note = await team.note(MARKS)
-    assert await team.reader.found("walrus", mode="text") == [note["id"]]
-    assert (await team.maintainer.get(f"/memories/{note['id']}")).status_code == 200

@@ -122,7 +122,7 @@ def with_code_hidden(text: str, indented_is_code: bool = True) -> str:
     lines = lines_of(text)
     blocks = _blocks(lines if indented_is_code else [line.lstrip(" \t") for line in lines])
     code = [_span(block) for block in blocks if block.type in ("fence", "code_block")]
-    unread = range(_span(blocks[-1]).stop if blocks else 0, len(lines))
+    unread = range(max((_span(block).stop for block in blocks), default=0), len(lines))
     for number in chain(*code, (number for number in unread if lines[number].strip())):
         lines[number] = "\0" * len(lines[number])
     hidden = "\n".join(lines)
