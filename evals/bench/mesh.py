@@ -13,7 +13,7 @@ from pydantic import SecretStr
 
 from cairn_core.data_folder import DataFolder
 from cairn_db.database import Database, open_as_owner, open_database
-from cairn_db.operator import status
+from cairn_db.operator import mirrors
 from cairn_db.operator.logins import provision_logins
 from cairn_mirror import actions
 from cairn_mirror.settings import Settings
@@ -94,13 +94,13 @@ async def _measure_mirror(folder: DataFolder, owner: Database, database_url: str
             while (step := await actions.advance(db, settings, mirror_id)) is actions.Step.MOVED:
                 pass
             if step is not actions.Step.IDLE:
-                raise RuntimeError(f"The mirror was held up: {await status.list_mirrors(owner)}")
+                raise RuntimeError(f"The mirror was held up: {await mirrors.list_mirrors(owner)}")
             return (time.perf_counter() - started) / count
 
         lines = []
         for scope, files in _FILES.items():
             Repo.init_bare(remote := str(folder.path / f"{files}.git"), mkdir=True).close()
-            await status.add_mirror(owner, scope, remote)
+            await mirrors.add_mirror(owner, scope, remote)
             rate = 1 / await seconds_per_event(scope, files, "created")
             lines.append((f"Mirror: events a second, backfilling {files:,}", f"{rate:,.0f}", "at least 100"))
         for count, pushes in _BURSTS.items():

@@ -138,6 +138,10 @@ async def test_an_upgrade_to_release_2_that_was_cut_short_is_finished(new_databa
     await build_released(url := new_database(), 2)
     with superuser(url) as sql:
         sql.execute(CUT_SHORT)
+        with psycopg.connect((await provision_logins(url, b"key"))["memory"]) as stuck:
+            stuck.execute("SELECT cairn.enter(NULL, '')")
+            with pytest.raises(SetupError, match="stayed open"):
+                await migrate(url, patience_s=0)
         await migrate(url)
         marked = sql.execute("SELECT name, has_had_token FROM principals ORDER BY id").fetchall()
         assert marked == [("before the position", False), ("after it", True)]

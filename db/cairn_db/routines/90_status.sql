@@ -41,7 +41,6 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
   SELECT jsonb_build_object('erasures_total', (SELECT count(*) FROM own), 'erasures', coalesce(jsonb_agg(largest), '[]'))
   FROM (SELECT * FROM own ORDER BY memories_left DESC, scope LIMIT 20) largest
 $$;
-GRANT EXECUTE ON FUNCTION org_erasures TO cairn_memory;
 
 -- For an admin's browser: counts over their organization's shared scopes, and no text (promise 4).
 CREATE FUNCTION org_status() RETURNS jsonb
@@ -69,9 +68,6 @@ BEGIN
   );
 END $$;
 GRANT EXECUTE ON FUNCTION org_status TO cairn_memory;
-
-CREATE FUNCTION full_org_status() RETURNS jsonb LANGUAGE sql STABLE RETURN org_status();
-GRANT EXECUTE ON FUNCTION full_org_status TO cairn_memory;
 
 -- What waits, for metrics. These are totals over the whole installation, so they name no tenant (promise 4).
 CREATE FUNCTION backlog_totals() RETURNS TABLE (queue text, items bigint, age_s float8)

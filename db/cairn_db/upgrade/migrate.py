@@ -36,7 +36,7 @@ async def migrate(url: str, report: Callable[[str], None] = lambda _: None, pati
     async with await connect(url) as connection:
         session, patience = Transaction(connection), Patience(connection, report, patience_s)
         await _wait_for_turn(session, report)
-        await fence_early_releases(connection)
+        await fence_early_releases(connection, patience_s)
         pending = await patience.transact(partial(_change_schema, connection))
         if database := await session.value(_SQL["database_open_to_temp"]):
             report(
