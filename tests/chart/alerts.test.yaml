@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each alert fires for the namespace "bad", and not for its near miss in "good".
-rule_files: [../helm/cairn/files/alerts.yaml]
+rule_files: [../../helm/cairn/files/alerts.yaml]
 tests:
   - interval: 1m
     input_series:
