@@ -108,7 +108,3 @@ async def pending_migrations(connection: psycopg.AsyncConnection[DictRow]) -> li
         if pending.pop(row["name"]).checksum != row["checksum"]:
             raise SetupError(f"The migration {row['name']} differs from the one that this database was built with.")
     return list(pending.values())
-
-
-def later_services() -> list[str]:
-    return []
