@@ -404,15 +404,12 @@ class BriefRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     PATHS_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
-    WITH_RULES_FIELD_NUMBER: _builtins.int
     RULE_CHARS_FIELD_NUMBER: _builtins.int
     ONLY_ANCHORED_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     limit: _builtins.int
-    with_rules: _builtins.bool
-    """gives the standing rules apart from results, and the news"""
     rule_chars: _builtins.int
-    """their budget, as JSON; 0 for that of a default brief"""
+    """the budget of the standing rules, as JSON; 0 for that of a default brief"""
     only_anchored: _builtins.bool
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
@@ -422,13 +419,12 @@ class BriefRequest(_message.Message):
         scope: _builtins.str = ...,
         paths: _abc.Iterable[_builtins.str] | None = ...,
         limit: _builtins.int = ...,
-        with_rules: _builtins.bool = ...,
         rule_chars: _builtins.int = ...,
         only_anchored: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "only_anchored", b"only_anchored", "paths", b"paths", "rule_chars", b"rule_chars", "scope", b"scope", "with_rules", b"with_rules"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "only_anchored", b"only_anchored", "paths", b"paths", "rule_chars", b"rule_chars", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
