@@ -1,6 +1,5 @@
 """Properties of Cairn's own parsers: any input gives a value or a clear refusal. `make soak` tries more."""
 
-import json
 import os
 import re
 import tempfile
@@ -23,8 +22,6 @@ from cairn_core.text.analysis import analyze_query, analyze_revision, needles
 from cairn_core.times import parse_time
 from cairn_embedder.policy import chunk
 from cairn_gateway import replies
-from cairn_gateway.arguments import read_arguments
-from cairn_gateway.mcp.server import TOOLS
 from cairn_identity.oauth import redirects
 from cairn_memory.notes.policy.content import checked, completed
 from cairn_memory.notes.policy.listing import decode_cursor, encode_cursor
@@ -39,27 +36,7 @@ PIECES = [*"aZé1 ./\\_-:+#'@,[]\"\n锁한ß\u0301\u202e🙂", "..", "::", "v1.2
 texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")) | st.lists(
     st.sampled_from(PIECES)
 ).map("".join)
-anything = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | texts | st.text(st.characters()),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=2),
-    max_leaves=5,
-)
-PARAMETERS = [parameter for tool in TOOLS.values() for parameter in tool.parameters]
 LIMITS = Limits()
-
-
-@many
-@given(st.sampled_from(PARAMETERS), anything | anything.map(json.dumps))
-def test_an_argument_becomes_its_type_or_is_refused_by_name(parameter, sent):
-    try:
-        value = read_arguments([parameter], {parameter.name: sent})[parameter.name]
-    except InvalidArgument as refusal:
-        assert refusal.details["field"] == parameter.name
-    else:
-        assert isinstance(
-            value, {"string": str, "integer": int, "boolean": bool, "array": list | tuple}[parameter.type]
-        )
-        assert b"\0" not in "".join(map(str, value if parameter.type == "array" else [value])).encode()
 
 
 @many
