@@ -1,6 +1,7 @@
 """Which paths an anchor is about: `src/db`, `src/**/*.py`, `src/db.py:42` or `src/db.py::exact quote`."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -82,3 +83,9 @@ def parse_anchor(anchor: str) -> Anchor:
     literal = tidy_path(place)
     line = _PLACE.search(literal)
     return Anchor(literal, literal[: line.start()] if line else literal, int(line[1] or line[2]) if line else 0, quote)
+
+
+def covers(anchors: Iterable[str], path: str) -> bool:
+    """Whether any of these anchors or globs is about the path, which starts at the repository's root."""
+    tidy = tidy_path(path)
+    return any(parse_anchor(anchor).covers(tidy) for anchor in anchors)
