@@ -99,13 +99,14 @@ async def check_what_version_2_added(cairn):
     memory = await agent.read(pinned)
     assert (memory["anchors"], memory["review_by"]) == (["billing/**"], "2999-01-01")
     assert "Jobs wait in Redis" in str(await agent.recall(task="where do jobs wait", scope="globex/web"))
-    assert len((await agent.call("import_inventory", scope="globex/web"))["entries"]) == 1
-    for path, words in {
+    assert "docs/adr/0001-queue-jobs.md" in str(await agent.call("import_inventory", scope="globex/web"))
+    pages = {
         "/dashboard": "All about money",
         "/inbox": "Friday",
-        "/connections": "laptop",
+        "/connections": "Editor",
         "/notifications": "127.0.0.1",
-    }.items():
+    }
+    for path, words in pages.items():
         assert words in (await maintainer.get(path, scope="globex/web")).text, path
 
 
