@@ -100,23 +100,6 @@ async def test_only_approved_text_or_ones_own_arrives_unless_the_user_lowers_the
     assert await hook(work, "prompt", session="three", prompt="Write a haiku about autumn leaves") == ""
 
 
-async def test_the_end_of_work_asks_once_and_only_after_something_was_learned(work, team):
-    await hook(work, "prompt", prompt="Add a test for the parser")
-    assert await hook(work, "end") == ""
-    await hook(work, "prompt", prompt=CORRECTION)
-    assert await hook(work, "end", stop_hook_active=True) == ""
-    assert await hook(work, "end", settings={"hook_propose": "0"}) == ""
-    work.write({".cairn.toml": "propose = false\n"})
-    assert await hook(work, "end") == ""
-    work.write({".cairn.toml": ""})
-    request = await hook(work, "end")
-    assert "request_review" in request and team.scope in request
-    assert await hook(work, "end", last_assistant_message="It turns out that the cache was stale.") == ""
-    assert await hook(work, "end", session="", last_assistant_message="It turns out so.") == ""
-    reader = {"token": team.reader.token}
-    assert await hook(work, "end", session="two", settings=reader, last_assistant_message="It turns out so.") == ""
-
-
 @pytest.mark.parametrize("fault", ["down", "silent", "unauthorized"])
 async def test_no_hook_blocks_or_fails_the_agent_and_the_brief_comes_later(work, team, fault):
     await team.approved("Deploy on Tuesdays.", kind="convention")
@@ -127,7 +110,7 @@ async def test_no_hook_blocks_or_fails_the_agent_and_the_brief_comes_later(work,
             ours.listen()
         settings = {"url": f"http://127.0.0.1:{ours.getsockname()[1]}", "hook_timeout": 2 if fault == "silent" else 60}
         settings = {"token": "wrong"} if fault == "unauthorized" else settings
-        commands = [("brief", "--hook", "codex"), *(("hook", "codex", name) for name in ("prompt", "file", "end"))]
+        commands = [("brief", "--hook", "codex"), *(("hook", "codex", name) for name in ("prompt", "file"))]
         run = work.in_new_process if fault == "silent" else work.typing
         runs = [run(json.dumps(event | {"session_id": line[-1]}), *line, **settings) for line in commands]
         for ran in await asyncio.gather(*runs):

@@ -3,6 +3,8 @@
 from cairn_cli.output import Json
 from cairn_core.errors import InvalidArgument
 
+HOOK_CHARS = 9500  # past 10,000, clients show the model a preview only
+
 # For each moment, the event and its matcher. Claude Code and Codex start again after compaction, so need no `compact`.
 EVENTS: dict[str, dict[str, tuple[str, str]]] = {
     "claude-code": {

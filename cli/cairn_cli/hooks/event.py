@@ -13,7 +13,6 @@ from cairn_client.files import project_root
 
 MAX_PATHS = 20
 
-_MAX_TASK_CHARS = 2000
 _MAX_WORDS = 300
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "path", "files", "filePaths", "include")
 # Clients add these to the prompt: selections, files that it names, other agents' reports and other hooks' text.
@@ -77,15 +76,28 @@ class Event:
         return session and session + self.text("agent_id")
 
     @property
-    def is_continuation(self) -> bool:
-        """Whether the agent is only still at work because a hook asked it to go on."""
-        return bool(self.fields.get("stop_hook_active") or self.fields.get("loop_count"))
+    def is_subagent(self) -> bool:
+        return bool(self.text("agent_id"))
+
+    @property
+    def root(self) -> Path:
+        return project_root()
+
+    @property
+    def error(self) -> str:
+        """A failed call's output."""
+        return self.text("error", "error_message")
+
+    @property
+    def added_lines(self) -> dict[str, list[str]]:
+        """By path from the root."""
+        return {}
 
     @property
     def task(self) -> str:
         typed = self.text("prompt").partition("--- Content from referenced files ---")[0]
         typed = re.sub(rf"(?s)<({_ADDED_TAGS})\b.*?(?:</\1>|\Z)", " ", typed)
-        return typed.replace("\0", " ").strip()[:_MAX_TASK_CHARS].encode(errors="replace").decode()
+        return typed.replace("\0", " ").strip().encode(errors="replace").decode()
 
     @property
     def mentioned_paths(self) -> list[str]:

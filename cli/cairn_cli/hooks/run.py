@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
@@ -11,6 +11,7 @@ from typing import NoReturn
 from cairn_cli.hooks import client_formats, handlers
 from cairn_cli.hooks.conversation import Conversation
 from cairn_cli.hooks.event import Event, read_input
+from cairn_cli.hooks.turn import Request, Turn
 from cairn_cli.output import one_line
 
 TIMEOUT_S = 1.5  # leaves time for the interpreter to start and stop within two seconds
@@ -23,7 +24,7 @@ _MOMENTS = {
 }
 _LOST = {"start": "no brief for this session", "prompt": "no recall for this prompt", "file": "no rules for this file"}
 
-Moment = Callable[[Event, Conversation], str]
+Moment = Callable[[Turn], None]
 
 
 def default_timeout_s() -> float:
@@ -33,53 +34,31 @@ def default_timeout_s() -> float:
     return TIMEOUT_S
 
 
-class _Work(threading.Thread):
-    """In a thread, since no socket timeout covers a name lookup, a lock or a server that answers drop by drop."""
-
-    def __init__(self, client: str, moment: str, act: Moment) -> None:
-        super().__init__(daemon=True)
-        self._client, self._moment, self._act = client, moment, act
-        self.conversation: Conversation | None = None
-        self.output, self.failure = "", ""
-
-    def run(self) -> None:
-        try:
-            client = client_formats.client_name(self._client)
-            event = Event(client, read_input())
-            with suppress(OSError, ValueError):
-                os.chdir(event.text("cwd") or ".")
-            self.conversation = Conversation(event.conversation)
-            if event.client == "gemini":
-                self.conversation.notice_compression(event.text("transcript_path"))
-            if text := self._act(event, self.conversation):
-                name = event.text("hook_event_name") if self._moment == "file" else ""  # it may be moved to after
-                self.output = json.dumps(client_formats.answer(event.client, self._moment, text, name))
-        except Exception as failure:
-            self.failure = one_line(str(failure)) or type(failure).__name__
-
-
-def run(client: str, moment: str, act: Moment, timeout_s: float) -> NoReturn:
+def run(client: str, moment: str, act: Moment, timeout_s: float, scope: str = "") -> NoReturn:
     """What was not printed is not noted as sent."""
-    work = _Work(client, moment, act)
-    work.start()
-    work.join(timeout_s)
-    if work.is_alive():
-        work.failure = f"No answer came within {timeout_s:g} s."
-        if work.conversation:
-            work.conversation.note_timeout()
-    with suppress(OSError):  # the client has stopped listening
-        if work.failure:
-            print(f"cairn: {_LOST.get(moment, 'the hook did nothing')}. {work.failure}", file=sys.stderr, flush=True)
-        elif work.conversation:
-            if work.output:
-                print(work.output, flush=True)
-            work.conversation.save()
-    if work.conversation:
-        work.conversation.close()
-    os._exit(0)  # the agent is waiting, and the thread may still be
+    try:
+        deadline = time.monotonic() + timeout_s
+        event = Event(client_formats.client_name(client), Request(read_input).answer(deadline))
+        with suppress(OSError, ValueError):
+            os.chdir(event.text("cwd") or ".")
+        turn = Turn(event, Conversation(event.conversation), deadline, scope)
+        if event.client == "gemini":
+            turn.conversation.notice_compression(event.text("transcript_path"))
+        try:
+            act(turn)
+        finally:
+            if turn.texts:
+                name = event.text("hook_event_name") if moment == "file" else ""  # it may be moved to after
+                answer = client_formats.answer(event.client, moment, "\n\n".join(turn.texts), name)
+                print(json.dumps(answer), flush=True)
+            turn.conversation.save()
+    except Exception as failure:
+        said = one_line(str(failure)) or type(failure).__name__
+        print(f"cairn: {_LOST.get(moment, 'the hook did nothing')}. {said}", file=sys.stderr, flush=True)
+    os._exit(0)  # the agent is waiting, and a request may still be
 
 
-def _unknown(_event: Event, _conversation: Conversation) -> str:
+def _unknown(_: Turn) -> None:
     raise ValueError(f"Run it as `cairn hook CLIENT {'|'.join(_MOMENTS)}`.")
 
 

@@ -1,0 +1,1 @@
+"""Chooses the text that a hook sends an agent."""
