@@ -57,6 +57,10 @@ RUNS_IT = [
     'npm install "unclosed',
     "npm install && (",
     "git commit -m 'x' && npm install",
+    "cat <<END\n" + "x $y z " * 20_000 + "\nEND\nnpm install",
+    "cat <<END " * 20_000 + "\nnpm install",
+    "echo " + "é日本" * 5000 + " && npm install",
+    "$(" * 5000 + "npm install" + ")" * 5000,
     ["npm", "install"],
     ["/bin/bash", "-lc", "cd web && npm install"],
 ]
@@ -83,7 +87,7 @@ def fires(pattern, command):
 
 
 def test_a_command_fires_wherever_it_runs_and_not_where_it_is_quoted():
-    assert [command for command in RUNS_IT if not fires("^npm install( |$)", command)] == []
+    assert [command[:80] for command in RUNS_IT if not fires("^npm install( |$)", command)] == []
     for pattern in ("^npm install", r"(^|\s)npm install"):
         assert [command for command in ONLY_QUOTES_IT if fires(pattern, command)] == []
     for command in ("echo 'npm install'", "command -v npm install", "grep -c 'npm install' x", "uv run npm install"):

@@ -1,9 +1,9 @@
 """What a trigger is, which ones are refused, and how one reads in plain words."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 
-import re2  # type: ignore[import-untyped]
+import re2
 
 from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_core.text.validation import clean_list, require_storable
@@ -55,7 +55,7 @@ def _read(fields: object) -> Trigger:
         raise InvalidArgument("it must be an object with `on` and `pattern`.")
     if not fields.keys() <= Trigger.__annotations__.keys():
         raise InvalidArgument(f"it has an unknown field. The fields are: {', '.join(Trigger.__annotations__)}.")
-    trigger: Any = {
+    trigger: dict[str, Any] = {
         "on": require_one_of("on", fields.get("on", ""), EVENTS),
         "pattern": _text("pattern", fields.get("pattern")),
         "action": require_one_of("action", fields.get("action") or "tell", ACTIONS),
@@ -73,7 +73,7 @@ def _read(fields: object) -> Trigger:
         raise InvalidArgument("the call has already failed when an `error` trigger fires, so `action` must be tell.")
     if trigger["on"] != "edit" and "paths" in trigger:
         raise InvalidArgument("only an `edit` trigger has `paths`.")
-    return Trigger(**trigger)
+    return cast(Trigger, trigger)
 
 
 def _text(name: str, value: object) -> str:

@@ -11,25 +11,44 @@ _COMMANDS = {"command", "declaration_command", "unset_command", "variable_assign
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _ENDING_IN_COMMAND = {"list", "pipeline", "negated_command", "redirected_statement"}
 _MAX_EXPANSION_BYTES = 200  # a longer one stays out of its word, or nested ones would take quadratic time
+# In a here-document the grammar goes back over the line at each `$`, which is quadratic in a long line. So its reading
+# is rationed, and a script that uses up the ration is read once more without its long lines.
+_READ_BYTES = 256
+_MAX_PASSES = 100
+_LONG_LINE_CHARS = 500
 
 
 def simple_commands(script: str) -> list[tuple[list[str], str]]:
     """Each one's words, without quotes or redirections, and the text that the script gives it as input."""
     # The grammar takes a line that starts with a backslash, as in `\rm`, for more of the line before it.
     script = re.sub(r"\n\\(?=\w)", r"\n \\", script.replace("\r\n", "\n"))
-    return _Script(script.encode(errors="replace")).commands()
+    whole = _Script(script)
+    commands = whole.commands()
+    if whole.is_cut_short:
+        short_lines = (line for line in script.split("\n") if len(line) <= _LONG_LINE_CHARS)
+        commands += _Script("\n".join(short_lines)).commands()
+    return commands
 
 
 class _Script:
-    def __init__(self, source: bytes) -> None:
-        self._source = source
+    def __init__(self, script: str) -> None:
+        self._source = script.encode(errors="replace")
+        self._reads_left = 1000 + _MAX_PASSES * len(self._source) // _READ_BYTES
         # By a command's id. The grammar hangs these on a statement around the command.
         self._redirects: dict[int, list[Node]] = {}
         self._piped_from: dict[int, Node] = {}
 
+    @property
+    def is_cut_short(self) -> bool:
+        return self._reads_left < 0
+
+    def _read(self, at: int, _: object) -> bytes:
+        self._reads_left -= 1
+        return b"" if self.is_cut_short else self._source[at : at + _READ_BYTES]
+
     def commands(self) -> list[tuple[list[str], str]]:
         found = []
-        waiting = [Parser(_BASH).parse(self._source).root_node]
+        waiting = [Parser(_BASH).parse(self._read).root_node]
         while waiting:
             node = waiting.pop()
             children = node.children

@@ -117,10 +117,13 @@ def _run_by_find(words: list[str]) -> list[list[str] | str]:
 
 def message_indexes(words: list[str]) -> list[int]:
     """The arguments that are prose, such as a commit's message."""
-    options = _MESSAGE_OPTIONS.get(program(words[0]), ())
+    at = next((index for index, word in enumerate(words) if program(word) in _MESSAGE_OPTIONS), None)
+    if at is None:
+        return []
+    options = _MESSAGE_OPTIONS[program(words[at])]
     joined = tuple(f"{option}=" if option.startswith("--") else option for option in options)
     return [
         index
-        for index in range(1, len(words))
+        for index in range(at + 1, len(words))
         if words[index - 1] in options or (words[index].startswith(joined) and " " in words[index])
     ]
