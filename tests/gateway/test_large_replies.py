@@ -60,9 +60,11 @@ class Large:
 
 
 @pytest.fixture(scope="module")
-async def large(tmp_path_factory, new_database):
+async def large(tmp_path_factory, migrated_database):
     """In an instance of its own, whose model would otherwise work on these for minutes."""
-    async with running_instance(tmp_path_factory.mktemp("large") / "data", new_database(), embedder="none") as cairn:
+    async with running_instance(
+        tmp_path_factory.mktemp("large") / "data", migrated_database(), embedder="none"
+    ) as cairn:
         team, notes = await new_team(await cairn.org()), []
         bodies = [f"Walrus {number}{' long' * (number < LONG_ONES)}." for number in range(NOTES)]
         changes = [json.dumps({"action": "create", "content": {"body": b}, "request_review": True}) for b in bodies]

@@ -159,9 +159,9 @@ async def check_paging(agent, limit):
     assert "".join(pages) == body
 
 
-async def test_r2_a_long_body_comes_in_pages_and_limits_are_settings(tmp_path, new_database):
+async def test_r2_a_long_body_comes_in_pages_and_limits_are_settings(tmp_path, migrated_database):
     settings = {"embedder": "none", "max_reply_chars": 8000, "rate_limit": 0.5, "rate_burst": 60}
-    async with running_instance(tmp_path / "data", new_database(), **settings) as cairn:
+    async with running_instance(tmp_path / "data", migrated_database(), **settings) as cairn:
         org = await cairn.org()
         agent, other = await org.user("flood"), await org.user("calm")
         await check_paging(agent, 8000)
