@@ -3,11 +3,11 @@
 import argparse
 import os
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from cairn_cli import git
 from cairn_cli.hooks import client_formats, handlers, run
+from cairn_cli.hooks.turn import Turn
 from cairn_cli.memories import brief_text
 from cairn_cli.output import Json, print_json
 from cairn_client.configuration import find_scope
@@ -28,15 +28,16 @@ def _paths_in_hand(given: Sequence[str]) -> list[str]:
 
 def _fetch(options: argparse.Namespace) -> Json:
     arguments = {"scope": find_scope(options.scope), "paths": _paths_in_hand(options.paths)}
-    if options.hook:
-        return Server.configured().call_once("memory_brief", max_chars=brief_text.ASKED_CHARS, **arguments)
     return Server.configured().call("memory_brief", max_chars=options.max_chars, **arguments)
 
 
 def _run_as_hook(options: argparse.Namespace) -> None:
     room = min(options.max_chars or brief_text.HOOK_CHARS, brief_text.HOOK_CHARS)
-    start = partial(handlers.on_start, fetch=partial(_fetch, options), room=room)
-    run.run(client_formats.client_name(options.hook), "start", start, options.timeout)
+
+    def start(turn: Turn) -> None:
+        handlers.on_start(turn, _paths_in_hand(options.paths), room)
+
+    run.run(client_formats.client_name(options.hook), "start", start, options.timeout, options.scope)
 
 
 def command_line() -> argparse.ArgumentParser:
