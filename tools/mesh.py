@@ -31,6 +31,10 @@ _PEERS = {
 _USE_KAFKA = ("memory", "embedder", "mirror", "comparer", "notifier")
 
 
+def _portal_url(address: str) -> str:
+    return f"http://localhost:{address.rpartition(':')[2]}"
+
+
 @dataclass(frozen=True)
 class Mesh:
     replicas: dict[str, list[Process]]
@@ -40,7 +44,7 @@ class Mesh:
     @property
     def urls(self) -> dict[str, str]:
         gateway, portal = self.replicas["gateway"][0], self.replicas["portal"][0]
-        return {"mcp_url": f"http://{gateway.address}/mcp", "portal_url": f"http://{portal.address}"}
+        return {"mcp_url": f"http://{gateway.address}/mcp", "portal_url": _portal_url(portal.address)}
 
 
 def kafka_settings(broker: Process | None) -> dict[str, str]:
@@ -70,7 +74,7 @@ async def running_mesh(
             "listen": addresses[name][number],
             "database_url": logins.get(name, ""),
             "public_url": f"http://{addresses['gateway'][0]}",
-            "portal_url": f"http://{addresses['portal'][0]}",
+            "portal_url": _portal_url(addresses["portal"][0]),
             **{f"{peer}_address": ",".join(addresses[peer]) for peer in _PEERS.get(name, ())},
             **(kafka if name in _USE_KAFKA else {}),
             **({"mirror_secrets_dir": str(folder.path / "mirror-secrets")} if name == "mirror" else {}),

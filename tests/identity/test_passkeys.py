@@ -368,17 +368,35 @@ async def test_without_the_rule_a_passkey_signs_in_and_guards_only_itself(cairn,
     assert (await passkey_sign_in(cairn, keyed.key))[1].status_code == 401
 
 
-async def test_the_portal_says_that_an_ip_address_cannot_have_passkeys(cairn, team):
-    for page in (
-        await team.maintainer.get("/connections"),
-        await team.maintainer.post("/passkeys/new"),
-        await cairn.person().get("/connections"),
-    ):
-        assert (
-            f"cannot work at an IP address. Open this portal, and its sign-in links, at {by_name(cairn.portal_url)}"
-            in page.text
-        )
-        assert "a passkey</button>" not in page.text
+async def test_links_to_the_ip_address_lead_to_localhost(cairn, team, chromium):
+    assert cairn.portal_url.startswith("http://localhost:")
+
+    def by_address(url):
+        return url.replace("//localhost:", "//127.0.0.1:")
+
+    address, memory = by_address(cairn.portal_url), await team.note("A note.")
+    review = await team.writer.ask_review(memory)
+    moved = await cairn.http.get(f"{address}/memories/a%2Fb?q=a%26b")
+    assert (moved.status_code, moved.headers["Location"]) == (307, f"{cairn.portal_url}/memories/a%2Fb?q=a%26b")
+    assert (await cairn.http.get(f"{address}/readyz")).status_code == 200
+
+    script = cairn.person()
+    script.http.headers["Origin"] = address
+    await script.sign_in(by_address(await team.org.link("mai")))
+    await script.reject(review | {"url": by_address(review["url"])})
+    assert (await team.writer.read(memory))["status"] == "rejected"
+    signed_in_there = {"Cookie": f"{script.cookie_name}={script.cookie}"}
+    assert "cannot work at an IP" in (await cairn.http.get(f"{address}/connections", headers=signed_in_there)).text
+
+    memory = await team.note("Another note.")
+    async with await chromium.new_context(java_script_enabled=False) as browser:
+        page = await browser.new_page()
+        await page.goto(by_address(await team.org.link("mai")))
+        await press(page, "Sign in")
+        await page.goto(by_address((await team.writer.ask_review(memory))["url"]))
+        await press(page, "Approve")
+        assert page.url.startswith(cairn.portal_url)
+    assert (await team.writer.read(memory))["trust"] == "approved"
 
 
 def test_where_passkeys_can_work():

@@ -15,7 +15,7 @@ _PRESENT, _VERIFIED, _HAS_KEY = 0x01, 0x04, 0x40
 
 
 def by_name(url):
-    """The shared instance is at an IP address, where passkeys cannot work."""
+    """Passkeys cannot work at an IP address, which is where separate services and earlier releases are."""
     return url.replace("//127.0.0.1:", "//localhost:")
 
 

@@ -1,6 +1,7 @@
 """All services in one process, talking gRPC on loopback."""
 
 import asyncio
+import errno
 import gc
 import json
 import os
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from cairn_core.data_folder import DataFolder
+from cairn_core.errors import SetupError
 from cairn_db.database import open_as_owner
 from cairn_db.operator.logins import provision_logins
 from cairn_db.upgrade.migrate import migrate
@@ -50,11 +52,25 @@ class _Front:
     urls: PublicUrls
 
 
+def _reserve_ipv6_twin(port: int, stack: ExitStack) -> None:
+    """Browsers try `localhost` at ::1 first, so another program that listened there would get the sign-in links."""
+    try:
+        stack.enter_context(socket.socket(socket.AF_INET6)).bind(("::1", port))
+    except OSError as failure:
+        if failure.errno == errno.EADDRINUSE:  # any other failure means that this machine has no IPv6
+            raise SetupError(f"Port {port} is in use: stop the program that has it, or choose another.") from None
+
+
 def _open_front(exposure: Exposure, stack: ExitStack) -> _Front:
     """Before anything slow, so that a busy port is reported at once."""
     host = f"[{exposure.host}]" if ":" in exposure.host else exposure.host
     listeners = [stack.enter_context(bind(f"{host}:{port}")) for port in (exposure.port, exposure.portal_port)]
-    own_url, own_portal_url = (f"http://{host}:{listener.getsockname()[1]}" for listener in listeners)
+    port, portal_port = (listener.getsockname()[1] for listener in listeners)
+    own_url, own_portal_url = f"http://{host}:{port}", f"http://{host}:{portal_port}"
+    if exposure.host in ("127.0.0.1", "::1"):
+        own_portal_url = f"http://localhost:{portal_port}"  # passkeys cannot work at an IP address
+    if exposure.host in ("127.0.0.1", "localhost"):
+        _reserve_ipv6_twin(portal_port, stack)
     urls = load_settings(
         PublicUrls, public_url=exposure.public_url or own_url, portal_url=exposure.portal_url or own_portal_url
     )

@@ -48,7 +48,7 @@ class DatabaseSettings(Settings):
 
 class PublicUrls(Settings):
     public_url: BaseUrl = "http://127.0.0.1:7700"  # where agents reach the gateway, and OAuth's issuer
-    portal_url: BaseUrl = "http://127.0.0.1:7701"  # where people reach the portal
+    portal_url: BaseUrl = "http://localhost:7701"  # where people reach the portal
 
 
 class Peers(Settings):
