@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 def _found() -> list[Tool]:
     modules = [import_module(module.name) for module in iter_modules(tools.__path__, f"{tools.__name__}.")]
     found = [value for module in modules for value in vars(module).values() if isinstance(value, Tool)]
-    return sorted(found, key=lambda tool: (not tool.is_listed, tool.for_coordinators, bool(tool.writes)))
+    return sorted(found, key=lambda tool: (not tool.is_listed, tool.for_coordinators))
 
 
 TOOLS = {tool.name: tool for tool in _found()}
