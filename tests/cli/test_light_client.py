@@ -71,7 +71,9 @@ async def test_the_client_alone_records_finds_and_answers_a_hook(programs, work,
     assert "cairn-client[masking]" in await run("cairn", "import", "docs", status=1)
     assert "Plain" in await work.memories()
     assert "pip install" in await run("cairn", "admin", "token", "create", "--json", status=1)
-    assert (await run("cairn", "--version")).strip() == "0.1.0"
+    assert (await run("cairn", "--version")).strip() == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "version"
+    ]
 
 
 async def test_the_servers_wheel_does_the_main_job_after_the_client_came_and_went(tmp_path, migrated_database):
