@@ -17,7 +17,6 @@ from cairn_api.v1.embedder_pb2_grpc import EmbedderServiceStub
 from cairn_core.data_folder import DataFolder
 from cairn_core.errors import Unavailable
 from cairn_db.database import open_as_owner
-from cairn_db.operator import status as operator
 from cairn_db.operator.logins import provision_logins
 from cairn_identity.actions import credentials, grants, principals, scopes
 from cairn_identity.policy import TokenTerms
@@ -87,6 +86,7 @@ class Instance:
     def __init__(self, stack, urls, data, database_url, db, http):
         self._stack, self.data, self.database_url, self.db, self.http = stack, data, database_url, db, http
         self.mcp_url, self.portal_url = urls["mcp_url"], urls["portal_url"]
+        self._finished_orgs = []
 
     async def admin(self, *arguments):
         return await run_cairn("admin", "--data", self.data, *arguments, database_url=self.database_url)
@@ -104,9 +104,14 @@ class Instance:
 
     async def embedded(self):
         async def is_drained():
-            return (await operator.status(self.db))["embedding_backlog"] == 0
+            return not await self.sql(
+                "SELECT FROM (SELECT * FROM models ORDER BY id DESC LIMIT 1) newest WHERE NOT is_active OR 0 < "
+                "embedding_backlog(id, ARRAY(SELECT s.id FROM scopes s JOIN scopes o ON o.id = s.org_id "
+                "WHERE o.path <> ALL (%(finished)s::text[])))",
+                finished=self._finished_orgs,
+            )
 
-        await eventually(is_drained, 600)  # the backlog of earlier tests counts too
+        await eventually(is_drained, 600)
 
     async def mesh_is_ready(self, with_model):
         """As `cairn up --json` waits: until calls get through, and every embedder has its model."""
@@ -133,6 +138,7 @@ class Instance:
 
     async def skip_backlog(self, org):
         """What a finished test wrote needs no vectors, and the next test that wants its own would wait for them."""
+        self._finished_orgs.append(org.name)
         await self.sql(
             "INSERT INTO cursors SELECT DISTINCT k.consumer, c.scope_id, c.last_event "
             "FROM cursors k, scope_counters c JOIN scopes s ON s.id = c.scope_id JOIN scopes o ON o.id = s.org_id "
