@@ -3,15 +3,19 @@
 import asyncio
 import json
 import os
+import pwd
 import signal
 import socket
+import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import httpx2
 import psycopg
+import pytest
 
 from cairn_core.data_folder import DataFolder, try_lock
-from cairn_server.local.postgres import borrowed_postgres
+from cairn_server.local.postgres import borrowed_postgres, owned_postgres
 from tests.support.clients import Agent, Person, eventually
 from tests.support.instance import cairn_up, run_cairn, stop
 
@@ -90,6 +94,24 @@ async def test_a_folder_through_its_life(tmp_path):
         sql.execute("INSERT INTO cairn.migrations VALUES ('9999_future', '')")
     says_one_thing(await run_cairn("up", "--data", data, "--port", 0, "--portal-port", 0), "newer Cairn")
     assert postgres_is_stopped(data)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root runs the database as another user")
+def test_under_root_the_database_has_a_user_id_of_its_own(tmp_path):
+    folder, nobody = DataFolder(tmp_path), pwd.getpwnam("nobody")
+
+    def user_id():
+        with owned_postgres(folder) as url, psycopg.connect(url) as sql:
+            places = [Path(sql.info.host), Path(f"/proc/{sql.info.backend_pid}"), *folder.postgres.glob("*")]
+            (owner,) = {(place.stat().st_uid, place.stat().st_gid) for place in places}
+            as_nobody = {"user": nobody.pw_uid, "group": nobody.pw_gid, "capture_output": True}
+            assert subprocess.run(["ls", sql.info.host], check=False, **as_nobody).returncode
+        assert owner[0] not in {account.pw_uid for account in pwd.getpwall()}
+        return owner[0]
+
+    assert user_id() == user_id()
+    subprocess.run(["chown", "-R", f"{nobody.pw_uid}:{nobody.pw_gid}", folder.postgres], check=True)  # as of release 2
+    assert user_id() != nobody.pw_uid
 
 
 async def test_each_fault_at_the_start_gets_one_sentence(tmp_path, migrated_database):

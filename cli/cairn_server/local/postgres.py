@@ -6,7 +6,6 @@ if the Cairn that started it was killed. Once it is free, a pid file is stale, w
 
 import fcntl
 import os
-import pwd
 import shutil
 import signal
 import subprocess
@@ -23,6 +22,7 @@ from psycopg.conninfo import make_conninfo
 
 from cairn_core.data_folder import DataFolder, try_lock
 from cairn_core.errors import SetupError
+from cairn_server.local import database_user
 from cairn_server.local.programs import postgres_programs
 
 _POLL_S = 0.02
@@ -38,20 +38,12 @@ _SETTINGS = {
 }
 
 
-def _own(path: Path) -> None:
-    """PostgreSQL refuses to run as root."""
-    if os.geteuid() == 0 and path.stat().st_uid != (nobody := pwd.getpwnam("nobody")).pw_uid:
-        for inner in (*path.rglob("*"), path):
-            os.chown(inner, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
-
-
 def _launch(program: str, data: Path, arguments: list[str], log: Path, **options: Any) -> "subprocess.Popen[bytes]":
+    """Under root, it runs as the owner of `data`."""
     location = str(data)
     if os.geteuid() == 0:
-        nobody = pwd.getpwnam("nobody")
-        options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        options |= {"user": data.stat().st_uid, "group": data.stat().st_gid, "extra_groups": []}
         location = "/proc/self/cwd"  # which works even where the folders above are closed to that user
-    _own(data)
     command = [str(postgres_programs() / program), "-D", location, *arguments]
     try:
         with log.open("ab") as output:
@@ -84,13 +76,17 @@ class Postgres:
         return SetupError(f"PostgreSQL did not start ({cause.strip()}): see {self._log}.")
 
     def _initialize(self) -> None:
-        fresh = self._folder.path / "postgres.new"  # renamed when whole, so an interrupted run leaves no half
-        shutil.rmtree(fresh, ignore_errors=True)
+        closed = self._folder.path / "postgres.new"
+        shutil.rmtree(closed, ignore_errors=True)
+        closed.mkdir(mode=0o700)
+        fresh = closed / "data"  # moved when whole, so an interrupted run leaves no half
         fresh.mkdir(mode=0o700)
+        database_user.lend_for_initdb(fresh)
         arguments = "-U cairn -A trust -E UTF8 --locale=C --locale-provider=builtin --builtin-locale=C.UTF-8 -k"
         if _launch("initdb", fresh, arguments.split(), self._log).wait():
             raise self._failure()
         fresh.rename(self._folder.postgres)
+        closed.rmdir()
 
     def _spawn(self, alive: IO[str]) -> None:
         if not self._folder.postgres.exists():
@@ -98,7 +94,7 @@ class Postgres:
         self._pid_file.unlink(missing_ok=True)
         self._folder.postgres.chmod(0o700)
         sockets = Path(tempfile.mkdtemp(prefix="cairn-", dir="/tmp"))  # a socket's path holds about 100 bytes
-        _own(sockets)
+        database_user.hand_over(self._folder.postgres, sockets)
         arguments = [f"--{name}={value}" for name, value in _SETTINGS.items()] + ["-k", str(sockets)]
         self._child = _launch("postgres", self._folder.postgres, arguments, self._log, pass_fds=[alive.fileno()])
 
