@@ -4,7 +4,7 @@ name: cairn
 
 x-settings: &settings
   CAIRN_PUBLIC_URL: http://127.0.0.1:7700
-  CAIRN_PORTAL_URL: http://127.0.0.1:7701
+  CAIRN_PORTAL_URL: http://localhost:7701
   CAIRN_IDENTITY_ADDRESS: dns:///identity:7710
   CAIRN_MEMORY_ADDRESS: dns:///memory:7711
   CAIRN_SEARCH_ADDRESS: dns:///search:7712

@@ -76,6 +76,57 @@ def test_credentials_are_refused(scanner):
             scanner.refuse_secrets({"body": f"Use this:\n{text}\n"})
 
 
+STATING = """
+Staging Redis password is {}
+The password for the staging database is `{}`.
+The admin password on db1.internal was changed to "{}" on Monday.
+We reset the Grafana password to {}, tell nobody.
+**Password:** {}
+| Wi-Fi password | {} |
+pw: {}
+Log in as deploy with password {}
+Sign in to Jenkins with admin / {}
+The staging credentials are admin:{}
+Use {} as the root password.
+{} is the password for the VPN
+The keystore's passphrase is now '{}'.
+Das Passwort für Redis ist {}
+数据库密码是{}
+redis-cli -h cache -a {} ping
+mysql -u root -p{} shop
+curl -u ci:{} https://ci.internal
+CREATE ROLE app LOGIN PASSWORD '{}';
+"""
+ABOUT_PASSWORDS = """
+The password is rotated every 90 days, and is stored in Vault2Prod.
+The password is base64-encoded. The password is SCRAM-SHA-256. The password is 12-character minimum.
+The password hasher is PBKDF2PasswordHasher, and the password policy is NIST800-63B.
+The password is Argon2id hashed; before, the password was PBKDF2-HMAC-SHA256.
+The password was moved to KeePass2Vault. The password is in 1Password. Passwords: 1Password.
+The password is auto-generated. The password is case-sensitive. The password is one-time-use-only.
+The password is $REDIS_PASSWORD2, or the password is <your-password-1>, or the password is DB_PASSWORD_2.
+The password is op://prod/redis2/password and the secret is cluster-example-app2.
+The default password is changeme123, and the test password is hunter2.
+The password for that is in the vault. Its host is db01prod.
+The login is jsmith2@corp.com, the login is jsmith2, and the cache key is user42Profile.
+Password reset: PROJ-1234. Password: see RFC7617. The token is RS256-signed. First pass: 2026-01-05.
+The API key is dGVzdC1hcGkta2V... and the password is kR7qZp2…
+Use Argon2id as the password hash. BCrypt2y is the password scheme.
+Ask for the password 24hours ahead, with mysql -u root -p shop2024 or --password-file creds2.txt
+"""
+
+
+def test_a_password_in_a_sentence_is_refused_and_prose_about_passwords_is_not(scanner):
+    values = ["Wint3r" + "IsC0ming9", "tr0ub4" + "dor&3", "Summer" + "2026!", "plum-otter-" + "vivid-lantern"]
+    stating = [(form.format(value), value) for form in STATING.strip().splitlines() for value in values]
+    stating.append((f"Our Datadog API key is {(key := secrets.token_hex(16) + 'a7')}.", key))
+    assert [text for text, value in stating if value not in "".join(scanner.secrets_in(text))] == []
+    assert [text for text in ABOUT_PASSWORDS.splitlines() if scanner.secrets_in(text)] == []
+    with pytest.raises(SecretDetected, match="on line 2,") as refusal:
+        scanner.refuse_secrets({"body": f"Été\n{stating[0][0]}"})
+    assert values[0] not in str(refusal.value.as_json())
+
+
 @pytest.mark.parametrize(
     ("name", "form", "line"),
     [
@@ -90,6 +141,7 @@ def test_a_masked_page_passes_and_the_files_own_line_is_named(scanner, tmp_path,
     for written, parts in (
         (f"postgres://app:{value}@db.internal/app, or {value}", [value]),
         (f"password={value} {token}", [value, token]),
+        (f"The password is {value}.", [value]),
         (base64.b64encode(f"token: {token}".encode()).decode(), None),
         (key, key.split("\n")[1:-2]),
     ):

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from kingfisher_sdk import Finding, Rules, Scanner
 
 from cairn_core.errors import SecretDetected
+from cairn_core.secret_sentences import stated_passwords
 
 # Documentation is full of credentials' shapes with a variable or a made-up word in the place of the value.
 _PLACEHOLDER = re.compile(
@@ -54,6 +55,10 @@ def _is_real(finding: Finding) -> bool:
     return not (_PLACEHOLDER.search(secret) or _is_stock(secret))
 
 
+def _stated_passwords(text: str) -> Iterator[tuple[int, str]]:
+    return ((at, value) for at, value in stated_passwords(text) if not (_PLACEHOLDER.search(value) or _is_stock(value)))
+
+
 @cache
 def _scanner(cache_dir: Path) -> Scanner:
     return Scanner(Rules([Path(__file__).with_name("secret_rules.yml")], cache_dir=cache_dir / "secret-rules"))
@@ -64,16 +69,21 @@ class SecretScanner:
         """Compiles the rules in about 4 s the first time, and loads them from the cache afterwards."""
         self._scanner = _scanner(cache_dir)
 
+    def _rules_and_lines(self, text: str) -> Iterator[tuple[str, int]]:
+        for finding in filter(_is_real, self._scanner.scan(text) if text else ()):
+            yield finding.rule_id, finding.location["line"]
+        for at, _ in _stated_passwords(text):
+            yield "cairn.stated-password", text.count("\n", 0, at) + 1
+
     def refuse_secrets(self, texts: Mapping[str, str]) -> None:
         """`texts` maps each field's name to its text."""
         for field, text in texts.items():
-            for finding in filter(_is_real, self._scanner.scan(text) if text else ()):
-                line = finding.location["line"]
+            for rule, line in self._rules_and_lines(text):
                 raise SecretDetected(
                     f"`{field}` seems to hold a credential on line {line}, so nothing was stored. "
                     "Say where the credential is kept instead, and rotate it if it is real.",
                     field=field,
-                    rule=finding.rule_id,
+                    rule=rule,
                     line=line,
                 )
 
@@ -86,4 +96,5 @@ class SecretScanner:
             if in_uri := _URI_PASSWORD.search(value):
                 value = in_uri[1]
             values.append(next((key for key in _PEM.findall(text) if value.strip() in key), value))
+        values += [value for _, value in _stated_passwords(text) if not any(value in found for found in values)]
         return list(filter(None, values))
