@@ -2,10 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cairn_cli import git
 from cairn_client.files import BadFile, read_text, repository_of
@@ -21,8 +20,7 @@ def _tokens(text: str) -> str:
     return f" {' '.join(_TOKEN.findall(normalized('NFC', text)))} "
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     state: Literal["ok", "moved", "stale", "unchecked"]
     detail: str = ""
     moved_to: str = ""  # the anchor as it should now read
@@ -65,7 +63,8 @@ class WorkingTree:
         """The file or folder that it names literally, if that is there."""
         return next((path for path in (anchor.literal, anchor.path) if os.path.lexists(self._root / path)), "")
 
-    def _judge_in_place(self, anchor: Anchor) -> Verdict:
+    def judge_in_place(self, anchor: Anchor) -> Verdict:
+        """Without following renames, which reads git's whole history."""
         if (path := self.path_of(anchor)) or not anchor.is_glob:
             return self._judge_at(path or anchor.path, anchor.quote.strip())
         verdict = Verdict("stale", "No file matches it.")
@@ -89,11 +88,11 @@ class WorkingTree:
         parsed = parse_anchor(anchor)
         if anchor.lstrip().startswith(("/", "\\")) and not self.path_of(parsed):  # parsing drops the first slash
             return self._judge_at(f"/{parsed.path}", parsed.quote.strip())
-        verdict = self._judge_in_place(parsed)
+        verdict = self.judge_in_place(parsed)
         if verdict.state != "stale" or not (place := self._moved(parsed)):
             return verdict
         moved_to = f"{place}::{parsed.quote}" if parsed.quote else place
-        there = self._judge_in_place(parse_anchor(moved_to))
+        there = self.judge_in_place(parse_anchor(moved_to))
         if there.state == "ok":
             return Verdict("moved", f"It is now {place}.", moved_to)
         return verdict if self.path_of(parsed) else there

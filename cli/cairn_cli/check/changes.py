@@ -11,7 +11,7 @@ from cairn_core.errors import InvalidArgument
 class Changes:
     def __init__(self, root: Path, base: str) -> None:
         self._root = root
-        commit = git.ask(root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}").strip()
+        commit = git.ask(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}").strip()
         self._fork = commit and git.ask(root, "merge-base", commit, "HEAD").strip()
         if not self._fork:
             fault = f"finds no commit that {quoted(base)} and HEAD share" if commit else f"knows no {quoted(base)} here"

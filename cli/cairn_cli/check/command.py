@@ -35,7 +35,7 @@ def _findings(tree: WorkingTree, memory: Json, changes: Changes | None) -> list[
     findings = []
     for anchor in memory["anchors"]:
         finding = {name: memory[name] for name in ("id", "revision", "title", "trust")} | {"anchor": anchor}
-        finding |= vars(verdict := tree.judge(anchor))
+        finding |= (verdict := tree.judge(anchor))._asdict()
         if changes:
             places = [parse_anchor(place) for place in (anchor, verdict.moved_to) if place]
             tests = [place.names if tree.path_of(place) else place.covers for place in places]

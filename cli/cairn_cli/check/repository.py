@@ -1,5 +1,6 @@
 """Which repository a memory's anchors are about, where its source tells. Several repositories may share a scope."""
 
+import os
 import re
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from cairn_core.anchors import covers
 _FILE_LINK = re.compile(
     r"(?P<repository>https?://.+?)/(?:-/blob|blob|src/commit|src)/(?P<commit>[0-9a-f]{40,64}|HEAD)/(?P<path>[^?#]+)"
 )
+_LINES = re.compile(r"#L\d")
 _ADDRESS = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(?:(?:www|ssh|altssh)\.)?(?P<host>[\w.-]+)(?::\d+/|[:/])(?P<name>.+)")
 
 
@@ -27,46 +29,70 @@ def _first_commits(root: Path) -> set[str]:
     return set(git.ask(root, "rev-list", "--max-parents=0", "--all").split())
 
 
+def _local_file(source: str) -> Path | None:
+    """An import from a repository that has no remote names the file on its machine."""
+    is_local = source.startswith("file:///")
+    return Path(unquote(re.split("[?#]", source.removeprefix("file://"))[0])) if is_local else None
+
+
 class Repository:
+    """It runs git where a source names a file, and keeps the answers."""
+
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
+        self._is_git = repository_of(self._root) is not None
         self._has_commit: dict[str, bool] = {}
         self._is_related: dict[Path, bool] = {self._root: True}
 
     @cached_property
     def _names(self) -> set[str]:
         """Of all remotes, since a fork's `origin` is not the team's."""
-        return {_name(line.split()[1]) for line in git.ask(self._root, "remote", "-v").splitlines() if " " in line} - {
-            ""
-        }
+        remotes = git.ask(self._root, "remote", "-v").splitlines()
+        return {_name(line.split()[1]) for line in remotes if " " in line} - {""}
+
+    def _holds(self, link: re.Match[str]) -> bool:
+        """A fork, a mirror and a renamed repository have another name, but the same commits."""
+        if _name(link["repository"]) in self._names:
+            return True
+        if (commit := link["commit"]) not in self._has_commit:
+            asked = ("rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}")
+            self._has_commit[commit] = commit != "HEAD" and bool(git.ask(self._root, *asked))
+        return self._has_commit[commit]
+
+    def _is_clone_of(self, other: Path) -> bool:
+        if other not in self._is_related:
+            is_same = other.resolve() == self._root
+            self._is_related[other] = is_same or bool(_first_commits(other) & _first_commits(self._root))
+        return self._is_related[other]
 
     def is_foreign(self, memory: Json) -> bool:
-        """Whether its anchors are known to be another repository's. It may run git."""
+        """Whether its anchors are known to be another repository's."""
         source = memory.get("source", "")
-        if not memory.get("anchors"):
+        if not (memory.get("anchors") and self._is_git):
             return False
-        if source.startswith("file:///"):
-            return self._is_foreign_file(Path(unquote(re.split("[?#]", source.removeprefix("file://"))[0])))
+        if file := _local_file(source):
+            other = repository_of(file.parent)
+            return other is not None and not self._is_clone_of(other)
         if not (link := _FILE_LINK.match(source)):
             return False
-        if re.search(r"#L\d", source) and not covers(memory["anchors"], unquote(link["path"])):
+        if _LINES.search(source) and not covers(memory["anchors"], unquote(link["path"])):
             return False  # a person's link to some lines is evidence, which may well lie in a library
-        if _name(link["repository"]) in self._names:
-            return False
-        if link["commit"] == "HEAD":
-            return bool(self._names)
-        # A fork, a mirror and a renamed repository all have the commit.
-        if link["commit"] not in self._has_commit:
-            found = git.ask(self._root, "rev-list", "--no-walk", "--ignore-missing", link["commit"], "--")
-            self._has_commit[link["commit"]] = bool(found)
-        return not self._has_commit[link["commit"]] and repository_of(self._root) is not None
+        can_tell = link["commit"] != "HEAD" or bool(self._names)
+        return can_tell and not self._holds(link)
 
-    def _is_foreign_file(self, file: Path) -> bool:
-        """For an import from a repository that has no remote, which can be told only on the machine that holds it."""
-        if not (other := repository_of(file.parent)):
-            return False
-        if other not in self._is_related:
-            self._is_related[other] = other.resolve() == self._root or bool(
-                _first_commits(other) & _first_commits(self._root)
-            )
-        return not self._is_related[other]
+    def file_of(self, source: str) -> tuple[str, str]:
+        """The path of the file here that a memory was imported from, and its commit then. Either may be empty."""
+        if file := _local_file(source):
+            other = repository_of(file.parent) or self._root
+            path = file.relative_to(other).as_posix() if file.is_relative_to(other) else ""
+            is_here = self._has_file(path) and (other == self._root or (self._is_git and self._is_clone_of(other)))
+            return (path if is_here else ""), ""
+        if (link := _FILE_LINK.match(source)) and not _LINES.search(source):
+            path = unquote(link["path"])
+            if self._is_git and self._has_file(path) and self._holds(link):
+                return path, "" if link["commit"] == "HEAD" else link["commit"]
+        return "", ""
+
+    def _has_file(self, path: str) -> bool:
+        file = self._root / path
+        return os.path.isfile(file) and file.resolve().is_relative_to(self._root)  # noqa: PTH113 (is_file can raise)

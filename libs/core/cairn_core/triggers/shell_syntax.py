@@ -1,12 +1,28 @@
 """Splits a script into its simple commands, as the shell would before it expands anything."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterable
+from importlib.machinery import PathFinder
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-_BASH = Language(tree_sitter_bash.language())
+    from tree_sitter import Node
+
+
+def _compiled_part(name: str) -> Any:
+    """Without the package around it, whose imports take as long as Python's start. Both packages have a ceiling."""
+    package: Any = PathFinder.find_spec(name)
+    binding: Any = PathFinder.find_spec(f"{name}._binding", package.submodule_search_locations)
+    module = binding.loader.create_module(binding)
+    binding.loader.exec_module(module)
+    return module
+
+
+_TREE_SITTER = _compiled_part("tree_sitter")
+_BASH = _TREE_SITTER.Language(_compiled_part("tree_sitter_bash").language())
 _COMMANDS = {"command", "declaration_command", "unset_command", "variable_assignments"}
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _ENDING_IN_COMMAND = {"list", "pipeline", "negated_command", "redirected_statement"}
@@ -48,7 +64,7 @@ class _Script:
 
     def commands(self) -> list[tuple[list[str], str]]:
         found = []
-        waiting = [Parser(_BASH).parse(self._read).root_node]
+        waiting = [_TREE_SITTER.Parser(_BASH).parse(self._read).root_node]
         while waiting:
             node = waiting.pop()
             children = node.children
@@ -157,7 +173,7 @@ def _last_command(node: Node) -> Node:
     return node
 
 
-def _inside_assignment(node: Node) -> Iterable[Node]:
+def _inside_assignment(node: Node) -> list[Node]:
     """An assignment before a command is no command of its own, though its value may hold one."""
     return node.children if node.type == "variable_assignment" else [node]
 
