@@ -1,0 +1,1 @@
+"""Finding a memory by the start of its id, which is what pages show."""
