@@ -1,3 +1,8 @@
+import random
+import re
+import subprocess
+from itertools import count
+
 import pytest
 import re2
 from hypothesis import given, settings
@@ -7,6 +12,7 @@ from cairn_core.errors import InvalidArgument
 from cairn_core.triggers.definition import describe, parse_triggers
 from cairn_core.triggers.matching import compiled, first_match, watches
 from cairn_core.triggers.prefilter import may_match, required_words, searchable
+from cairn_core.triggers.shell import command_forms
 
 RUNS_IT = [
     "npm install",
@@ -58,7 +64,10 @@ RUNS_IT = [
     "npm install && (",
     "git commit -m 'x' && npm install",
     "cat <<END\n" + "x $y z " * 20_000 + "\nEND\nnpm install",
-    "cat <<END " * 20_000 + "\nnpm install",
+    "cat <<END " * 20_000 + "\nEND" * 20_000 + "\nnpm install",
+    "sudo -s <<END\nnpm install\nEND",
+    "cat <<END | tee log |\nnpm install\nEND\nbash",
+    "time { npm.cmd install; }",
     "echo " + "é日本" * 5000 + " && npm install",
     "$(" * 5000 + "npm install" + ")" * 5000,
     ["npm", "install"],
@@ -92,6 +101,50 @@ def test_a_command_fires_wherever_it_runs_and_not_where_it_is_quoted():
         assert [command for command in ONLY_QUOTES_IT if fires(pattern, command)] == []
     for command in ("echo 'npm install'", "command -v npm install", "grep -c 'npm install' x", "uv run npm install"):
         assert not fires("^npm install", command)
+
+
+# Each @ becomes a call that bash reports, if it runs it.
+PARTS = [
+    "@ > /dev/null",
+    "@ 2>&1 | cat",
+    "@ | cat | cat",
+    "@ &&\n@ & wait",
+    "A='1 2' @ \\\n --more",
+    "(@; { @; }) # it's @",
+    "if @; then @; fi",
+    "for i in '@'\ndo @; done",
+    "for ((i = 1 << 2; i < 5; i++)); do @; done",
+    "x=$(case a\nin\n (b | a) @;;\n run) ;; esac; @)",
+    "f() { @; }; f; function g { @; }; g",
+    ": \"$(@) @ \\$(@)\" '$(@)' a#b $'\\'' ; @",
+    ": `@` `: \\`@\\``",
+    ': "${unset:-$(@)}" ${unset//\\"/} $((1 << 2)); @',
+    "list=(@\n@); cat <(@)",
+    "[[ a =~ ^(a|b)$ &&\n1 < 2 ]] && @",
+    "cat <<'EOF'\n@\nit's $(@)\nEOF",
+    "cat <<END | cat; @\nENDPOINT=1\n END\n$(@) `@` \\$(@)\n@\nEND",
+    "cat <<A <<-B\n@\nA\n\t@\n\tB",
+    ": \"$(cat <<'EOF'\n@ (it's\nEOF\n)\"",
+    "bash <<EOF\n@\nEOF",
+    'bash -ec \'@; : "@"\' && eval "@; @"',
+]
+
+
+def test_the_commands_that_are_found_are_those_that_bash_runs():
+    numbers = count()
+    script = re.sub("@", lambda _: f"run {next(numbers)}", "\n".join(random.Random(1).choices(PARTS, k=300)))
+    reporting = "exec 3>&1 >/dev/null; run() { echo $1 >&3; }; export -f run\n"
+    ran = subprocess.run(["bash", "-c", reporting + script], input="", capture_output=True, text=True, check=True)
+    found = {form.split()[1] for form, _ in command_forms(script) if form.startswith("run ")}
+    assert (found, ran.stderr) == (set(ran.stdout.split()), "")
+
+
+@settings(max_examples=300, deadline=None)
+@given(
+    st.lists(st.sampled_from([*"\"'`\\$(){}<>|&;#= \n", "<<E", "E", "case", "in", "[[", "sh -c ", "eval ", "env -"]))
+)
+def test_a_broken_line_is_read_to_its_end_and_hides_nothing_before_it(pieces):
+    assert ("npm install", None) in command_forms("npm install\n" + "".join(pieces))
 
 
 def test_a_pattern_sees_wrappers_assignments_and_arguments():

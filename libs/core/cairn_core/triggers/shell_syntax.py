@@ -1,161 +1,186 @@
-"""Splits a script into its simple commands, as the shell would before it expands anything."""
+"""Splits a script into its simple commands, as bash would before it expands anything, in linear time.
 
-from __future__ import annotations
+Not by tree-sitter-bash, which misreads valid scripts: it joins the line after a long pipeline to that pipeline, ends a
+here-document at a line that only starts with its delimiter, and takes quadratic time on a long line in one.
+A test compares this reader with bash. Broken input is read as far as it goes.
+"""
 
 import re
-from importlib.machinery import PathFinder
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from tree_sitter import Node
-
-
-def _compiled_part(name: str) -> Any:
-    """Without the package around it, whose imports take as long as Python's start. Both packages have a ceiling."""
-    package: Any = PathFinder.find_spec(name)
-    binding: Any = PathFinder.find_spec(f"{name}._binding", package.submodule_search_locations)
-    module = binding.loader.create_module(binding)
-    binding.loader.exec_module(module)
-    return module
+_SPACE = re.compile(r"(?:[ \t]|\\\n|#[^\n]*)*")
+_REDIRECT = re.compile(r"\d*(<<<|<<-?|&>>?|[<>]&|>[>|]|<>|[<>](?!\())")
+_OPERATOR = re.compile(r";;&?|;&|&&|\|[|&]|[;&|()\n]")
+_ARITHMETIC = re.compile(r"\(\(((?:[^()]|\([^()]*\))*+)\)\)")
+_PIECE = re.compile(r"""[^ \t\n'"\\$`;&|()<>]+|\\.?|'[^']*'?|\$["'({]?|[<>]\(|["`]""", re.DOTALL)
+_QUOTED_PIECE = re.compile(r"""[^"\\$`}]+|\\.?|\$[({]?|.""", re.DOTALL)
+_KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "!", "{", "}", "coproc"}
+_AFTER_KEYWORD = {("for", "do"): "", ("case", "in"): "pattern", ("pattern", "esac"): "", ("[[", "]]"): ""}
+_MAX_DEPTH = 40  # of substitutions inside each other. Deeper ones are read as subshells
+_MAX_EXPANSION_CHARS = 200  # a longer one stays out of its word, or each level would repeat all that it holds
 
 
-_TREE_SITTER = _compiled_part("tree_sitter")
-_BASH = _TREE_SITTER.Language(_compiled_part("tree_sitter_bash").language())
-_COMMANDS = {"command", "declaration_command", "unset_command", "variable_assignments"}
-_REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
-_ENDING_IN_COMMAND = {"list", "pipeline", "negated_command", "redirected_statement"}
-_MAX_EXPANSION_BYTES = 200  # a longer one stays out of its word, or nested ones would take quadratic time
-# In a here-document the grammar goes back over the line at each `$`, which is quadratic in a long line. So its reading
-# is rationed, and a script that uses up the ration is read once more without its long lines.
-_READ_BYTES = 256
-_MAX_PASSES = 100
-_LONG_LINE_CHARS = 500
+class _Command:
+    def __init__(self, piped_from: "_Command | None" = None) -> None:
+        self.words: list[str] = []
+        self.input = ""
+        self.piped_from = piped_from
+
+    def output(self) -> str:
+        """Where the script itself shows it."""
+        name, *arguments = self.words or [""]
+        if name in ("echo", "printf"):
+            return " ".join(word for word in arguments if word not in ("-e", "-n", "%s", "%s\\n")).replace("\\n", "\n")
+        return self.input if name in ("cat", "tee") else ""
 
 
 def simple_commands(script: str) -> list[tuple[list[str], str]]:
     """Each one's words, without quotes or redirections, and the text that the script gives it as input."""
-    # The grammar takes a line that starts with a backslash, as in `\rm`, for more of the line before it.
-    script = re.sub(r"\n\\(?=\w)", r"\n \\", script.replace("\r\n", "\n"))
-    whole = _Script(script)
-    commands = whole.commands()
-    if whole.is_cut_short:
-        short_lines = (line for line in script.split("\n") if len(line) <= _LONG_LINE_CHARS)
-        commands += _Script("\n".join(short_lines)).commands()
-    return commands
+    commands: list[_Command] = []
+    _Reader(script.replace("\r\n", "\n"), commands, depth=0).read_commands()
+    for command in commands:
+        if command.piped_from and not command.input:
+            command.input = command.piped_from.output()
+    return [(command.words, command.input) for command in commands if command.words]
 
 
-class _Script:
-    def __init__(self, script: str) -> None:
-        self._source = script.encode(errors="replace")
-        self._reads_left = 1000 + _MAX_PASSES * len(self._source) // _READ_BYTES
-        # By a command's id. The grammar hangs these on a statement around the command.
-        self._redirects: dict[int, list[Node]] = {}
-        self._piped_from: dict[int, Node] = {}
+class _Reader:
+    def __init__(self, text: str, commands: list[_Command], depth: int) -> None:
+        self._text, self._at, self._commands, self._depth = text, 0, commands, depth
+        # Here-documents that start on the next line: whose, the delimiter, whether it strips tabs, whether it expands.
+        self._awaited: list[tuple[_Command, str, bool, bool]] = []
 
-    @property
-    def is_cut_short(self) -> bool:
-        return self._reads_left < 0
-
-    def _read(self, at: int, _: object) -> bytes:
-        self._reads_left -= 1
-        return b"" if self.is_cut_short else self._source[at : at + _READ_BYTES]
-
-    def commands(self) -> list[tuple[list[str], str]]:
-        found = []
-        waiting = [_TREE_SITTER.Parser(_BASH).parse(self._read).root_node]
-        while waiting:
-            node = waiting.pop()
-            children = node.children
-            if node.type == "redirected_statement":
-                self._note_redirects(node)
-            elif node.type == "pipeline":
-                stages = node.named_children
-                for before, after in zip(stages, stages[1:], strict=False):  # noqa: RUF007
-                    self._piped_from[_last_command(after).id] = _last_command(before)
-            elif node.type in _COMMANDS:
-                found.append((self._words(node), self._input(node)))
-                children = [part for child in children for part in _inside_assignment(child)]
-            elif node.type == "variable_assignment":
-                found.append(([self._unquoted(node)], ""))
-            waiting += reversed(children)
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self._text, self._at):
+            self._at = found.end()
         return found
 
-    def _note_redirects(self, statement: Node) -> None:
-        command = _last_command(statement)
-        for redirect in statement.children:
-            if redirect.type in _REDIRECTS:
-                self._redirects.setdefault(command.id, []).append(redirect)
-                for piped in redirect.children:  # cat <<END | sh
-                    if piped.type == "pipeline":
-                        while piped.type in _ENDING_IN_COMMAND and piped.named_children:
-                            piped = piped.named_children[0]
-                        self._piped_from[piped.id] = command
+    def _inner(self, text: str) -> "_Reader":
+        return _Reader(text if self._depth < _MAX_DEPTH else "", self._commands, self._depth + 1)
 
-    def _parts(self, command: Node) -> list[Node]:
-        return command.children + self._redirects.get(command.id, [])
+    def read_commands(self, closing: str = "") -> None:
+        """To the end, or to the `)` that closes a substitution."""
+        command, subshells = _Command(), 0
+        inside = ""  # for, case, pattern, function, array or [[, where words are no command
+        while self._take(_SPACE) and self._at < len(self._text):
+            if redirect := self._take(_REDIRECT):
+                self._read_redirect(redirect[1], command)
+                continue
+            if not command.words and self._read_arithmetic(self._at):
+                continue
+            if not (found := self._take(_OPERATOR)):
+                inside = self._read_word_into(command, inside)
+                continue
+            if (operator := found[0]) == "\n":
+                self._read_here_documents()
+                if inside == "case" or (command.piped_from and not command.words):
+                    continue
+            if inside in ("pattern", "array", "[["):
+                inside = "" if operator == ")" and inside != "[[" else inside
+            elif operator == "(" and command.words and self._text[self._at - 2] == "=":
+                inside = "array"
+            else:
+                is_function_name = operator == "(" and self._text.startswith(")", self._at)
+                self._commands += [] if is_function_name else [command]
+                if operator == closing and not subshells:
+                    return
+                command = _Command(command if operator in ("|", "|&") else None)
+                inside = "pattern" if operator in (";;", ";&", ";;&") else ""
+                subshells = max(subshells + (operator == "(") - (operator == ")"), 0)
+        self._commands.append(command)
 
-    def _words(self, command: Node) -> list[str]:
-        nodes = [word for part in self._parts(command) for word in _arguments_in(part)]
-        words: list[list[str]] = []
-        end = 0
-        for node in nodes:
-            if not words or self._source[end : node.start_byte].replace(b"\\\n", b""):
-                words.append([])
-            words[-1].append(self._unquoted(node))
-            end = node.end_byte
-        return ["".join(pieces) for pieces in words]
-
-    def _own_input(self, command: Node) -> str:
-        for part in self._parts(command):
-            if part.type == "herestring_redirect":
-                return self._unquoted(part.children[-1])
-            if part.type == "heredoc_redirect":
-                return "".join(self._text(body) for body in part.children if body.type == "heredoc_body")
+    def _read_word_into(self, command: _Command, inside: str) -> str:
+        """Returns what the next word is inside."""
+        word, is_quoted = self._read_word()
+        keyword = "" if is_quoted else word
+        if inside:
+            return "" if inside == "function" else _AFTER_KEYWORD.get((inside, keyword), inside)
+        starts_command = command.words in ([], ["time"])
+        if starts_command and keyword in ("for", "case", "function", "[["):
+            return keyword
+        if not (starts_command and keyword in _KEYWORDS):
+            command.words.append(word)
         return ""
 
-    def _input(self, command: Node) -> str:
-        if (own := self._own_input(command)) or not (before := self._piped_from.get(command.id)):
-            return own
-        name, *arguments = self._words(before) or [""]
-        if name in ("echo", "printf"):
-            return " ".join(word for word in arguments if word not in ("-e", "-n", "%s", "%s\\n")).replace("\\n", "\n")
-        return self._own_input(before) if name == "cat" else ""
+    def _read_arithmetic(self, at: int) -> bool:
+        """If it starts there. In it, `<<` is a shift."""
+        if found := _ARITHMETIC.match(self._text, at):
+            self._at = found.end()
+            self._inner(found[1]).read_quoted("")
+        return bool(found)
 
-    def _text(self, node: Node) -> str:
-        return self._source[node.start_byte : node.end_byte].decode(errors="replace")
+    def _read_redirect(self, operator: str, command: _Command) -> None:
+        self._take(_SPACE)
+        word, is_quoted = self._read_word()
+        if operator == "<<<":
+            command.input = word
+        elif operator.startswith("<<"):
+            self._awaited.append((command, word, operator == "<<-", not is_quoted))
 
-    def _unquoted(self, node: Node) -> str:
-        match node.type:
-            case "word":
-                return _unescaped(self._text(node), r"\\\n|\\(.)")
-            case "raw_string":
-                return self._text(node)[1:-1]
-            case "ansi_c_string":
-                return re.sub(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", _c_escape, self._text(node)[2:-1])
-            case "string":
-                return self._in_double_quotes(node)
-            case "command_name" | "concatenation" | "variable_assignment":
-                return "".join(map(self._unquoted, node.children))
-            case "translated_string":
-                return self._unquoted(node.children[-1])
-        if node.child_count and node.end_byte - node.start_byte > _MAX_EXPANSION_BYTES:
-            return ""
-        return self._text(node)
+    def _read_here_documents(self) -> None:
+        for command, delimiter, strips_tabs, expands in self._awaited:
+            lines = []
+            while self._at < len(self._text):
+                end = self._text.find("\n", self._at) + 1 or len(self._text)
+                line, self._at = self._text[self._at : end], end
+                line = line.lstrip("\t") if strips_tabs else line
+                if line.removesuffix("\n") == delimiter:
+                    break
+                if self._depth and line.startswith(f"{delimiter})"):  # bash lets it close the substitution too
+                    self._at -= len(line) - len(delimiter)
+                    break
+                lines.append(line)
+            command.input = self._inner("".join(lines)).read_quoted("") if expands else "".join(lines)
+        self._awaited.clear()
 
-    def _in_double_quotes(self, string: Node) -> str:
-        pieces, at = [], string.start_byte + 1
-        for expansion in string.named_children:
-            if expansion.end_byte - expansion.start_byte > _MAX_EXPANSION_BYTES and expansion.child_count:
-                pieces.append(self._source[at : expansion.start_byte])
-                at = expansion.end_byte
-        pieces.append(self._source[at : string.end_byte - 1])
-        return _unescaped(b"".join(pieces).decode(errors="replace"), r'\\\n|\\([$`"\\])')
+    def _read_word(self) -> tuple[str, bool]:
+        """Without its quotes, and whether it had any."""
+        start, pieces = self._at, []
+        while found := self._take(_PIECE):
+            piece = found[0]
+            if piece in ('"', '$"'):
+                piece = self.read_quoted('"')
+            elif piece == "$'":
+                piece = re.sub(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", _c_escape, self._read_up_to("'"))
+            elif piece[0] == "'":
+                piece = piece[1:].removesuffix("'")
+            elif piece[0] == "\\":
+                piece = piece[1:].removesuffix("\n")
+            elif piece in ("$(", "<(", ">(", "${", "`"):
+                piece = self._read_expansion(piece)
+            pieces.append(piece)
+        word = "".join(pieces)
+        return word, len(word) < self._at - start
 
+    def read_quoted(self, closing: str) -> str:
+        """Text in which only expansions count: in double quotes, in `${…}`, or in a here-document."""
+        pieces = []
+        while (found := self._take(_QUOTED_PIECE)) and (piece := found[0]) != closing:
+            if piece[0] == "\\" and piece[1:] in ("$", "`", "\\", "\n", closing):
+                piece = piece[1:].removesuffix("\n")
+            elif piece in ("$(", "${", "`"):
+                piece = self._read_expansion(piece)
+            pieces.append(piece)
+        return "".join(pieces)
 
-def _unescaped(text: str, escape: str) -> str:
-    return re.sub(escape, r"\1", text) if "\\" in text else text
+    def _read_up_to(self, mark: str) -> str:
+        found = self._take(re.compile(rf"((?:[^\\{mark}]+|\\.?)*+){mark}?", re.DOTALL))
+        return found[1] if found else ""
+
+    def _read_expansion(self, opening: str) -> str:
+        """Notes the commands in it, and returns it as it is written."""
+        start = self._at - len(opening)
+        if opening == "`":
+            self._inner(re.sub(r"\\([`$\\])", r"\1", self._read_up_to("`"))).read_commands()
+        elif self._depth >= _MAX_DEPTH:
+            self._at -= 1  # so that the bracket opens a subshell
+        elif not (opening == "$(" and self._read_arithmetic(self._at - 1)):
+            self._depth += 1
+            if opening == "${":
+                self.read_quoted("}")
+            else:
+                self.read_commands(")")
+            self._depth -= 1
+        return self._text[start : self._at] if self._at - start <= _MAX_EXPANSION_CHARS else ""
 
 
 def _c_escape(found: re.Match[str]) -> str:
@@ -165,23 +190,3 @@ def _c_escape(found: re.Match[str]) -> str:
     if code[0] in "01234567":
         return chr(int(code, 8))
     return {"n": "\n", "t": "\t", "r": "\r"}.get(code, code)
-
-
-def _last_command(node: Node) -> Node:
-    while node.type in _ENDING_IN_COMMAND and node.named_children:
-        node = node.named_children[0 if node.type == "redirected_statement" else -1]
-    return node
-
-
-def _inside_assignment(node: Node) -> list[Node]:
-    """An assignment before a command is no command of its own, though its value may hold one."""
-    return node.children if node.type == "variable_assignment" else [node]
-
-
-def _arguments_in(part: Node) -> list[Node]:
-    """The grammar puts the arguments that follow a redirection inside it."""
-    if part.type == "file_redirect":
-        return part.children_by_field_name("destination")[1:]
-    if part.type == "heredoc_redirect":
-        return part.children_by_field_name("argument")
-    return [] if part.type in ("herestring_redirect", "comment") else [part]

@@ -45,7 +45,7 @@ _MESSAGE_OPTIONS = {
 
 
 def program(word: str) -> str:
-    return word.rpartition("/")[2]
+    return word.rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
 
 
 def without_assignments(words: list[str]) -> list[str]:
@@ -72,7 +72,9 @@ def _after_options(words: list[str], with_value: str) -> int:
 
 
 def reads_script_from_input(words: list[str]) -> bool:
-    if program(words[0]) not in SHELLS:
+    if (name := program(words[0])) in ("sudo", "su"):  # with no command, they start a shell
+        return not inner_commands(words)
+    if name not in SHELLS:
         return False
     at = _after_options(words, _SHELL_OPTIONS)
     return at >= len(words) or "-s" in words[:at]
