@@ -12,9 +12,12 @@ from markupsafe import Markup, escape
 from cairn_core import vocabulary
 from cairn_core.content import FIELDS
 from cairn_core.errors import CairnError
+from cairn_core.triggers.definition import MAX_TRIGGERS
 from cairn_portal.forms import Fields, url
+from cairn_portal.pages.memories.trigger_forms import rows_of
 from cairn_portal.text.markdown import is_web_link, plain
 from cairn_portal.text.revealing import revealed
+from cairn_portal.text.triggers import in_words
 
 _DEFAULTS: dict[str, Any] = {
     "caller": None,
@@ -68,8 +71,10 @@ _templates = Environment(
 _templates.filters.update(
     with_code=_with_code, counted=_counted, minute=_minute, ago=_ago, revealed=revealed, plain=plain
 )
+_templates.filters.update(triggers_in_words=in_words)
 _templates.tests.update(web_link=is_web_link)
 _templates.globals.update(url=url, words=vocabulary, content_fields=FIELDS, new_form_id=secrets.token_urlsafe)
+_templates.globals.update(trigger_rows=rows_of, max_triggers=MAX_TRIGGERS)
 
 
 def status_of(error: CairnError | None) -> int:

@@ -35,10 +35,12 @@ def test_a_later_field_counts_only_where_it_is_set():
 async def test_every_field_is_in_the_messages_and_comes_back_from_the_database(team):
     assert list(memory_pb2.Content.DESCRIPTOR.fields_by_name) == list(FIELDS)
     samples = {"date": "2027-06-30", "words": ["a"], "lines": ["a"]}
+    samples["triggers"] = [{"on": "command", "pattern": "^npm ", "action": "stop", "examples": ["npm i"]}]
     given = {
         name: described.choices[-1] if described.choices else samples.get(described.shape, "a")
         for name, described in FIELDS.items()
     }
+    given["kind"] = "lesson"
     memory = await team.reader.read(await team.writer.write(scope=team.scope, **given))
     assert {name: memory.get(name) for name in FIELDS} == given
     for name in FIELDS:

@@ -91,7 +91,15 @@ def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record
         rest = front_matter.split(written)[1]
     names = (FORMAT_KEY, "id", "revision", "scope", "status", "status_reason", "superseded_by")
     fields = {name: front.text(name) for name in names} | _content(front, FIELDS)
-    return cairn_export.read(path, fields | {"body": document_body(rest)})
+    return cairn_export.read(path, fields | {"body": document_body(rest), "triggers": _triggers(front)})
+
+
+def _triggers(front: FrontMatter) -> object:
+    """Other tools use this key for a list of keywords. One that has a `pattern` is Cairn's, even if it is malformed."""
+    records = front.records("triggers")
+    if records == [] or re.search(r"""\bpattern["']?\s*:""", front.written("triggers")):
+        return records if records is not None else front.text("triggers")
+    return None
 
 
 def _content(front: FrontMatter, names: Iterable[str]) -> Json:
@@ -188,6 +196,7 @@ def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[
     record = Record(path, title, body, _kind(front, "decision" if is_decision else "fact", notes))
     record.tags, record.anchors = front.items("tags"), front.items("anchors")
     record.more = _content(front, OTHER_FIELDS)
+    record.triggers = cairn_export.checked_triggers(path, _triggers(front))
     try:
         record.review_by = review_dates.review_by(front)
     except review_dates.UnclearDate as doubt:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from cairn_cli.output import Json
 from cairn_core.content import FIELDS
 
-CONTENT_FIELDS = tuple(name for name in FIELDS if name != "source")  # a source says where, and not what
+# What tells one text from another. A source says where, and not what; triggers may have been added in Cairn.
+CONTENT_FIELDS = tuple(name for name in FIELDS if name not in ("source", "triggers"))
 
 
 @dataclass(eq=False)
@@ -19,6 +21,7 @@ class Record:
     tags: list[str] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
     review_by: str = ""
+    triggers: list[Any] | None = None  # None where the file says nothing of them, and the memory keeps its own
     source: str = ""
     status: str = "active"  # or superseded, or retired
     status_reason: str = ""
@@ -40,7 +43,8 @@ class Record:
 
     @property
     def content(self) -> Json:
-        return {name: getattr(self, name) for name in CONTENT_FIELDS if name not in OTHER_FIELDS} | self.more
+        own = {name: getattr(self, name) for name in CONTENT_FIELDS if name not in OTHER_FIELDS}
+        return own | self.more | ({} if self.triggers is None else {"triggers": self.triggers})
 
 
 # Content that no reader treats specially. It is taken from front matter or an export as it stands.

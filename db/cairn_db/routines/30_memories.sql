@@ -24,6 +24,11 @@ RETURN jsonb_strip_nulls(jsonb_build_object(
 )) || coalesce(m.approvals -> r.number::text, '{}');
 GRANT EXECUTE ON FUNCTION shown TO cairn_memory, cairn_search, cairn_mirror;
 
+-- With the parts that are too bulky for a hit.
+CREATE FUNCTION shown_whole(m memories, r revisions, moment timestamptz) RETURNS jsonb LANGUAGE sql STABLE
+RETURN shown(m, r, moment) || jsonb_strip_nulls(jsonb_build_object('body', r.body, 'triggers', r.triggers));
+GRANT EXECUTE ON FUNCTION shown_whole TO cairn_memory, cairn_mirror;
+
 CREATE FUNCTION has_tags(held text[], wanted text[]) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE SET search_path FROM CURRENT AS $$
 BEGIN
@@ -177,7 +182,8 @@ END $$;
 CREATE TRIGGER settle AFTER INSERT ON revisions FOR EACH ROW EXECUTE FUNCTION add_revision();
 
 CREATE TRIGGER append_only BEFORE UPDATE OF
-  scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, author_id, author, via, client
+  scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers,
+  author_id, author, via, client
   ON revisions FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
 -- Status and pins
@@ -276,7 +282,8 @@ GRANT EXECUTE ON FUNCTION clear_anchor_flags TO cairn_memory;
 
 CREATE FUNCTION revision_bytes(r revisions) RETURNS bigint LANGUAGE sql STABLE
 RETURN octet_length(r.body)::bigint + octet_length(r.title) + octet_length(r.source)
-       + octet_length(array_to_string(r.tags || r.anchors, ''));
+       + octet_length(array_to_string(r.tags || r.anchors, '')) + coalesce(octet_length(r.triggers::text), 0);
+GRANT EXECUTE ON FUNCTION revision_bytes TO cairn_memory;
 
 CREATE FUNCTION count_revision() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
@@ -326,7 +333,7 @@ CREATE POLICY read ON events FOR SELECT TO cairn_memory USING (scope_id IN (SELE
 
 -- Proposing: any writer, in their own name.
 GRANT INSERT (scope_id) ON memories TO cairn_memory;
-GRANT INSERT (scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by,
+GRANT INSERT (scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers,
               fingerprint, request_key, terms, term_counts, length) ON revisions TO cairn_memory;
 GRANT INSERT (scope_id, memory_id, revision, kind, reason) ON flags TO cairn_memory;
 CREATE POLICY propose ON memories FOR INSERT TO cairn_memory WITH CHECK (role_in(scope_id) >= 'writer');

@@ -347,9 +347,9 @@ CREATE FUNCTION promotion_snapshot(review_id uuid) RETURNS jsonb
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
   RETURN (
-    SELECT shown(m, r, now()) - '{pending_revision,supersedes,supersedes_all,supersedes_omitted,superseded_by}'::text[]
-           - '{status,ended_by,pinned}'::text[]
-           || jsonb_build_object('body', r.body, 'latest_revision', r.number, 'updated_at', utc(r.created_at))
+    SELECT shown_whole(m, r, now()) - '{pending_revision,supersedes,supersedes_all,supersedes_omitted}'::text[]
+           - '{superseded_by,status,ended_by,pinned}'::text[]
+           || jsonb_build_object('latest_revision', r.number, 'updated_at', utc(r.created_at))
     FROM reviews v JOIN memories m ON m.id = v.memory_id
     JOIN revisions r ON (r.scope_id, r.memory_id, r.number) = (v.scope_id, v.memory_id, v.revision)
     WHERE v.id = review_id AND v.action = 'promote' AND v.state <> 'void' AND decides_in(v.deciding_scope_id)

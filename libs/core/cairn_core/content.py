@@ -12,7 +12,7 @@ from cairn_core.vocabulary import KINDS
 @dataclass(frozen=True)
 class ContentField:
     # `text` is kept exactly as sent, and the others are trimmed. A form parts `words` by commas, `lines` by line ends.
-    shape: Literal["line", "text", "choice", "date", "words", "lines"]
+    shape: Literal["line", "text", "choice", "date", "words", "lines", "triggers"]
     label: str
     for_agents: str
     for_people: str = ""
@@ -27,6 +27,31 @@ class ContentField:
     @property
     def is_clearable(self) -> bool:
         return self.shape not in ("text", "choice")
+
+    def plain(self, value: Any) -> Any:
+        """As JSON, from JSON or from a message's field."""
+        if self.shape == "triggers":
+            return list(map(_plain_trigger, value))
+        return list(value) if self.is_list else str(value)
+
+    def as_text(self, value: Any) -> str:
+        """All of a plain value, for a person to read and compare."""
+        if self.shape == "triggers":
+            return "\n".join(map(_trigger_text, value))
+        return (", " if self.shape == "words" else "\n").join(value) if self.is_list else str(value)
+
+
+def _plain_trigger(trigger: Any) -> dict[str, Any]:
+    """With its parts in one order, which the database does not keep."""
+    parts = trigger if isinstance(trigger, Mapping) else {name: getattr(trigger, name) for name in _TRIGGER_PARTS}
+    return {name: part if isinstance(part, str) else list(part) for name in _TRIGGER_PARTS if (part := parts.get(name))}
+
+
+def _trigger_text(trigger: Mapping[str, Any]) -> str:
+    lines = [f"{trigger['action']} on {trigger['on']} matching {trigger['pattern']}"]
+    for name, label in (("paths", "in"), ("examples", "example"), ("counterexamples", "counterexample")):
+        lines += [f"  {label}: {item}" for item in trigger.get(name, ())]
+    return "\n".join(line.replace("\n", "\n      ") for line in lines)  # so that no part can pose as another
 
 
 @dataclass(frozen=True)
@@ -77,20 +102,27 @@ class Content:
         str,
         ContentField("date", "Review by", "A date to check it again.", "After this day it joins the queue."),
     ] = ""
+    triggers: Annotated[
+        list[Any],  # of `triggers.definition.Trigger`, whose module imports RE2
+        ContentField(
+            "triggers",
+            "Triggers",
+            "When a convention, decision or lesson acts, once approved.",
+            "For a convention, a decision or a lesson. Each reaches an agent at the moment that it matches.",
+        ),
+    ] = field(default_factory=list)
 
     @classmethod
     def of(cls, holder: object) -> "Content":
         """From a message or a mapping that has these fields, among others."""
         values = holder if isinstance(holder, Mapping) else {name: getattr(holder, name) for name in FIELDS}
-        given: dict[str, Any] = {
-            name: list(value) if FIELDS[name].is_list else str(value) for name in FIELDS if (value := values.get(name))
-        }
-        return cls(**given)
+        return cls(**{name: FIELDS[name].plain(value) for name in FIELDS if (value := values.get(name))})
 
     @property
     def fingerprint(self) -> bytes:
         """Stored, so it never changes: a field that came after format 1 counts only where it is set."""
-        values = {name: sorted(value) if isinstance(value, list) else value for name, value in vars(self).items()}
+        values = vars(self) | {"triggers": [json.dumps(trigger, sort_keys=True) for trigger in self.triggers]}
+        values = {name: sorted(value) if isinstance(value, list) else value for name, value in values.items()}
         first = [values.pop(name) for name in _FORMAT_1_FIELDS]
         return digest(*first, *sorted(item for item in values.items() if item[1]))
 
@@ -98,7 +130,7 @@ class Content:
     def texts(self) -> dict[str, str]:
         """What was freely typed, by field, for the secret scanner."""
         return {
-            name: "\n".join(value) if FIELDS[name].is_list else value
+            name: "\n".join(value) if FIELDS[name].is_list else FIELDS[name].as_text(value)
             for name, value in vars(self).items()
             if FIELDS[name].shape not in ("choice", "date")
         }
@@ -106,6 +138,7 @@ class Content:
 
 FIELDS: dict[str, ContentField] = {member.name: get_args(member.type)[1] for member in fields(Content)}
 CLEARABLE = tuple(name for name, described in FIELDS.items() if described.is_clearable)
+_TRIGGER_PARTS = ("on", "pattern", "action", "paths", "examples", "counterexamples")
 _FORMAT_1_FIELDS = ("title", "body", "kind", "tags", "source", "anchors", "review_by")
 
 

@@ -36,6 +36,7 @@ _ORDER = (
     "proposed",
     "superseded_by",
     "promoted_to",
+    "refers_to",
     "flags",
     "created_at",
     "updated_at",
@@ -57,6 +58,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 def render_document(memory: Mapping[str, Any]) -> str:
     """From the public JSON fields; empty ones are left out. Write it as UTF-8, with no newline translation."""
     fields = {"notice": NOTICE, FORMAT_KEY: 1} | {name: memory[name] for name in _FIELDS if memory.get(name)}
+    fields |= {name: FIELDS[name].plain(value) for name, value in fields.items() if name in FIELDS}
     front_matter = yaml.dump(fields, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**30)
     return f"---\n{front_matter}---\n\n{memory['body']}\n"
 

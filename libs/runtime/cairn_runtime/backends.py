@@ -12,7 +12,9 @@ from cairn_api.v1 import (
     memory_pb2_grpc,
     notifications_pb2_grpc,
     oauth_pb2_grpc,
+    rules_pb2_grpc,
     search_pb2_grpc,
+    short_ids_pb2_grpc,
     status_pb2_grpc,
     upkeep_pb2_grpc,
 )
@@ -29,6 +31,8 @@ class Services:
         self.hints = hints_pb2_grpc.HintServiceStub(memory)
         self.imports = imports_pb2_grpc.ImportServiceStub(memory)
         self.notifications = notifications_pb2_grpc.NotificationServiceStub(memory)
+        self.rules = rules_pb2_grpc.RuleServiceStub(memory)
+        self.short_ids = short_ids_pb2_grpc.ShortIdServiceStub(memory)
         self.status = status_pb2_grpc.StatusServiceStub(memory)
         self.upkeep = upkeep_pb2_grpc.UpkeepServiceStub(memory)
         self.search = search_pb2_grpc.SearchServiceStub(search)

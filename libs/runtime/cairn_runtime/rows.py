@@ -39,6 +39,7 @@ class MemoryRow(TypedDict):
     proposed: bool
     flags: list[FlagCountRow]
     body: NotRequired[str]
+    triggers: NotRequired[list[dict[str, Any]]]
     snippet: NotRequired[str]
     section: NotRequired[str]
     review_by: NotRequired[str]

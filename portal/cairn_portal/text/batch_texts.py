@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from cairn_api.v1.types_pb2 import Memory
-from cairn_core.content import FIELDS, Content
+from cairn_core.content import FIELDS
 from cairn_portal.text import markdown
 from cairn_portal.text.diffs import word_diff
+from cairn_portal.text.exact import texts_of
 from cairn_portal.text.revealing import count_hidden, revealed
 
 _CONTEXT_LINES = 2
@@ -42,12 +43,7 @@ class Texts:
 
 def _labels(memory: Memory) -> dict[str, str]:
     """Every field but the body."""
-    values = vars(Content.of(memory))
-    return {
-        field.label: "\n".join(values[name]) if field.is_list else values[name]
-        for name, field in FIELDS.items()
-        if name != "body"
-    }
+    return {FIELDS[name].label: text for name, text in texts_of(memory).items() if name != "body"}
 
 
 def _samples(texts: list[str]) -> list[Markup]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from cairn_api.v1.types_pb2 import Memory
-from cairn_core.content import FIELDS
+from cairn_core.content import FIELDS, Content
 from cairn_portal.text import markdown
 from cairn_portal.text.diffs import word_diff
 from cairn_portal.text.revealing import count_hidden, revealed
@@ -28,12 +28,7 @@ class Exact:
 
 def texts_of(memory: Memory) -> dict[str, str]:
     """Each content field as one text, by its name."""
-    return {
-        name: (", " if field.shape == "words" else "\n").join(getattr(memory, name))
-        if field.is_list
-        else getattr(memory, name)
-        for name, field in FIELDS.items()
-    }
+    return {name: FIELDS[name].as_text(value) for name, value in vars(Content.of(memory)).items()}
 
 
 def _exact(memory: Memory, before: Memory | None) -> Exact:
@@ -44,6 +39,8 @@ def _exact(memory: Memory, before: Memory | None) -> Exact:
         shown = {name: revealed(text) for name, text in texts.items()}
     hidden = sum(map(count_hidden, texts.values()))
     title, body = shown.pop("title"), shown.pop("body")
+    if not (before and before.triggers and before.triggers != memory.triggers):
+        del shown["triggers"]  # they are listed in plain words, which cannot show what a change took away
     others = {FIELDS[name].label: text for name, text in shown.items()}
     return Exact(memory, before, title, body, others, hidden, markdown.concealed(memory.body))
 

@@ -32,6 +32,7 @@ class Content(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     ANCHORS_FIELD_NUMBER: _builtins.int
     REVIEW_BY_FIELD_NUMBER: _builtins.int
+    TRIGGERS_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     body: _builtins.str
     kind: _builtins.str
@@ -41,6 +42,8 @@ class Content(_message.Message):
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def anchors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def triggers(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Trigger]: ...
     def __init__(
         self,
         *,
@@ -51,10 +54,11 @@ class Content(_message.Message):
         source: _builtins.str = ...,
         anchors: _abc.Iterable[_builtins.str] | None = ...,
         review_by: _builtins.str = ...,
+        triggers: _abc.Iterable[_types_pb2.Trigger] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "body", b"body", "kind", b"kind", "review_by", b"review_by", "source", b"source", "tags", b"tags", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "body", b"body", "kind", b"kind", "review_by", b"review_by", "source", b"source", "tags", b"tags", "title", b"title", "triggers", b"triggers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -406,6 +410,7 @@ class BriefRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     RULE_CHARS_FIELD_NUMBER: _builtins.int
     ONLY_ANCHORED_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     limit: _builtins.int
     rule_chars: _builtins.int
@@ -413,6 +418,10 @@ class BriefRequest(_message.Message):
     only_anchored: _builtins.bool
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def seen(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """ids of rules that the caller has already, which then take no room"""
+
     def __init__(
         self,
         *,
@@ -421,10 +430,11 @@ class BriefRequest(_message.Message):
         limit: _builtins.int = ...,
         rule_chars: _builtins.int = ...,
         only_anchored: _builtins.bool = ...,
+        seen: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "only_anchored", b"only_anchored", "paths", b"paths", "rule_chars", b"rule_chars", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "only_anchored", b"only_anchored", "paths", b"paths", "rule_chars", b"rule_chars", "scope", b"scope", "seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

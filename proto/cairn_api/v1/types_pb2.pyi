@@ -69,6 +69,47 @@ class FlagCount(_message.Message):
 Global___FlagCount: _TypeAlias = FlagCount  # noqa: Y015
 
 @_typing.final
+class Trigger(_message.Message):
+    """When a rule acts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ON_FIELD_NUMBER: _builtins.int
+    PATTERN_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    PATHS_FIELD_NUMBER: _builtins.int
+    EXAMPLES_FIELD_NUMBER: _builtins.int
+    COUNTEREXAMPLES_FIELD_NUMBER: _builtins.int
+    on: _builtins.str
+    """command, edit or error"""
+    pattern: _builtins.str
+    action: _builtins.str
+    """tell, stop or block"""
+    @_builtins.property
+    def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def examples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def counterexamples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        on: _builtins.str = ...,
+        pattern: _builtins.str = ...,
+        action: _builtins.str = ...,
+        paths: _abc.Iterable[_builtins.str] | None = ...,
+        examples: _abc.Iterable[_builtins.str] | None = ...,
+        counterexamples: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "counterexamples", b"counterexamples", "examples", b"examples", "on", b"on", "paths", b"paths", "pattern", b"pattern"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Trigger: _TypeAlias = Trigger  # noqa: Y015
+
+@_typing.final
 class Memory(_message.Message):
     """One revision of a memory, with the memory's state."""
 
@@ -108,6 +149,7 @@ class Memory(_message.Message):
     SECTION_FIELD_NUMBER: _builtins.int
     CONFLICTS_WITH_FIELD_NUMBER: _builtins.int
     CONFIRMED_FIELD_NUMBER: _builtins.int
+    TRIGGERS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     latest_revision: _builtins.int
@@ -158,6 +200,10 @@ class Memory(_message.Message):
     def conflicts_with(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """at most three"""
 
+    @_builtins.property
+    def triggers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Trigger]:
+        """only beside the body"""
+
     def __init__(
         self,
         *,
@@ -195,10 +241,11 @@ class Memory(_message.Message):
         section: _builtins.str = ...,
         conflicts_with: _abc.Iterable[_builtins.str] | None = ...,
         confirmed: _builtins.int = ...,
+        triggers: _abc.Iterable[Global___Trigger] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "ended_by", b"ended_by", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "ended_by", b"ended_by", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "triggers", b"triggers", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -30,6 +30,7 @@ _UNSTEADY = (
 )
 _UNSTEADY_ALLOWANCE = 45  # for what `_bare` leaves of them
 _SHORTEST_SNIPPET = 40
+_DESCRIPTION_CHARS = 300
 
 
 def plain(message: Message) -> Json:
@@ -52,6 +53,14 @@ def hit_json(memory: types_pb2.Memory) -> Json:
     fields = memory_json(memory)
     del fields["created_at"]
     return fields
+
+
+def scope_json(scope: types_pb2.Scope) -> Json:
+    """A description that a token wrote is unreviewed text, and what a hook sends is read as settled."""
+    description = "" if scope.description_unconfirmed else scope.description
+    if len(description) > _DESCRIPTION_CHARS:
+        description = description[:_DESCRIPTION_CHARS] + "…"
+    return {"path": scope.path, "description": description, "role": scope.role}
 
 
 def review_json(review: types_pb2.Review, portal_url: str) -> Json:
@@ -133,7 +142,7 @@ def fitting_hits(hits: Iterable[Json], room: int, size: Size = chars) -> list[Js
 
 def slimmed(memory: Json, room: int) -> Json:
     """Drops the bulkiest labels of a memory that would not fit even alone, and names them."""
-    for name in ("anchors", "supersedes_all", "status_reason", "tags", "source"):
+    for name in ("anchors", "supersedes_all", "status_reason", "tags", "source", "triggers"):
         if memory.get(name) and chars({**memory, "body": ""}) > room:
             memory = memory | {name: type(memory[name])(), "cut": [*memory.get("cut", []), name]}
     return memory

@@ -13,6 +13,8 @@ from cairn_memory.notes.rpc import NoteCalls
 from cairn_memory.notifications.rpc import NotificationCalls
 from cairn_memory.oversight.rpc import OversightCalls
 from cairn_memory.reviews.rpc import ReviewCalls
+from cairn_memory.rules.rpc import RuleCalls
+from cairn_memory.short_ids.rpc import ShortIdCalls
 from cairn_memory.status.rpc import StatusCalls
 from cairn_memory.usage.rpc import UsageCalls
 from cairn_memory.views.rpc import ViewCalls
@@ -28,6 +30,8 @@ class MemoryService(
     NotificationCalls,
     OversightCalls,
     ReviewCalls,
+    RuleCalls,
+    ShortIdCalls,
     StatusCalls,
     UsageCalls,
     ViewCalls,

@@ -48,7 +48,7 @@ WITH lags AS MATERIALIZED (
   WHERE d.consumer = mirror_consumer(%(id)s) AND d.is_replayed LIMIT %(limit)s
 )
 SELECT e.scope_id, e.scope, e.seq, e.type, e.memory_id::text, e.revision, e.actor, e.at, e.replays, (
-  SELECT shown(m, served.r, e.at) || jsonb_build_object('body', (served.r).body, 'status_reason', m.status_reason)
+  SELECT shown_whole(m, served.r, e.at) || jsonb_build_object('status_reason', m.status_reason)
   FROM jsonb_populate_record(NULL::memories, e.state) m, LATERAL (
     SELECT r FROM revisions r
     WHERE (scope_id, memory_id, number) = (e.scope_id, e.memory_id, m.served_revision) OFFSET 0

@@ -7,8 +7,21 @@ from cairn_cli.importer.record import OTHER_FIELDS, Record
 from cairn_cli.output import Json
 from cairn_client.files import BadFile
 from cairn_core.content import FIELDS
+from cairn_core.errors import InvalidArgument
 from cairn_core.memory_files import FORMAT_KEY
 from cairn_core.vocabulary import STATUSES
+
+
+def checked_triggers(path: Path, given: object) -> list[Any] | None:
+    """In the form that the server stores, so that a second import finds them unchanged."""
+    if given is None:
+        return None
+    from cairn_core.triggers.definition import parse_triggers  # it loads RE2, and few files have triggers
+
+    try:
+        return parse_triggers(given)
+    except InvalidArgument as error:
+        raise BadFile(path, error.message) from None
 
 
 def read(path: Path, fields: Json) -> Record:
@@ -41,6 +54,7 @@ def read(path: Path, fields: Json) -> Record:
         tags=texts("tags"),
         anchors=texts("anchors"),
         review_by=text("review_by"),
+        triggers=checked_triggers(path, fields.get("triggers")),
         source=text("source"),
         status=status if is_kept else "retired",
         status_reason=text("status_reason") or ("" if is_kept else f"It was {status} where it came from."),

@@ -20,6 +20,7 @@ _COMMENT = re.compile(r"^#.*$|[ \t]#[ \t].*$", re.MULTILINE)
 _ITEM = re.compile(r"""\s*+(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|((?:\{[^{}]*+\}|[^,])++))""")
 _MAX_CHARS = 64_000
 _MAX_BRACKETS = 200
+_DEEP_NESTING = re.compile(r"(?:[\[{][^\[\]{}]*+){200}")
 
 
 def _yaml(written: str) -> Any:
@@ -66,6 +67,9 @@ class FrontMatter:
     def __or__(self, later: "FrontMatter") -> "FrontMatter":
         return FrontMatter.of(self._written | later._written)
 
+    def written(self, key: str) -> str:
+        return self._written.get(key, "")
+
     def text(self, key: str) -> str:
         return _scalar(self._written[key]) if key in self._written else ""
 
@@ -83,6 +87,15 @@ class FrontMatter:
             text = written[1:-1] if written[0] + written[-1] == "[]" else self.text(key).removeprefix("[")
             values = ["".join(item).strip().strip("'\"") for item in _ITEM.findall(text)]
         return [value for value in values if value]
+
+    def records(self, key: str) -> list[dict[str, Any]] | None:
+        """From a list of mappings. None for anything else."""
+        written = self._written.get(key, "")
+        with suppress(yaml.YAMLError, RecursionError):
+            if not _DEEP_NESTING.search(written):
+                found = yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
+                return found if isinstance(found, list) and all(isinstance(item, dict) for item in found) else None
+        return None
 
     def inside(self, key: str) -> "FrontMatter":
         written = self._written.get(key, "")

@@ -51,8 +51,8 @@ class Reviser:
             if not is_dropped:
                 has_moved = self.follows_moves and entry["status"] == "active" and self._has_moved(record, entry)
                 return self._update(record, entry, {"title": record.title}) if has_moved else None
-        wanted, current = comparable(record.content), comparable(self.inventory.revision(entry, head))
-        base = comparable(self._last_imported(record, entry))
+        wanted, current = comparable(record.content, record), comparable(self.inventory.revision(entry, head), record)
+        base = comparable(self._last_imported(record, entry), record)
         if is_dropped and not (entry.get("is_latest_rejected") and wanted == base):
             base = current
         if wanted in (base, current):

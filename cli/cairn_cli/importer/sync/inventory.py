@@ -28,8 +28,12 @@ def _comparable(shape: str, value: Any) -> object:
     return _tidied(value) if shape == "text" else " ".join(value.split())
 
 
-def comparable(fields: Json) -> Json:
-    return {name: _comparable(FIELDS[name].shape, fields.get(name) or "") for name in CONTENT_FIELDS}
+def comparable(fields: Json, record: Record | None = None) -> Json:
+    """With the triggers only where this record says something of them."""
+    found = {name: _comparable(FIELDS[name].shape, fields.get(name) or "") for name in CONTENT_FIELDS}
+    if record and record.triggers is not None:
+        found["triggers"] = Content.of(fields).triggers
+    return found
 
 
 @cache
@@ -67,4 +71,6 @@ class Inventory:
         return self._fetched[name]
 
     def says(self, entry: Json, record: Record) -> bool:
-        return is_exactly(record, entry) or comparable(self.revision(entry)) == comparable(record.content)
+        if is_exactly(record, entry):
+            return True
+        return comparable(self.revision(entry), record) == comparable(record.content, record)

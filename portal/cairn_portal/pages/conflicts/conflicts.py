@@ -10,6 +10,7 @@ from cairn_portal.forms import Asked, Fields, Posted, already_done, see, submit
 from cairn_portal.pages.conflicts.pairs import ends_of, get_conflict, get_pair, standing_of
 from cairn_portal.pages.memories.content_forms import as_content, as_form, changed_in, cleared
 from cairn_portal.pages.memories.lookups import get_memory
+from cairn_portal.pages.memories.trigger_forms import with_triggers
 from cairn_portal.scope_tree import list_scopes, maintained
 from cairn_portal.visitor import Visit, Visitor
 
@@ -94,7 +95,9 @@ async def settle(visit: Visitor, conflict_id: str, form: Posted) -> Response:
 
 
 @router.post("/conflicts/{conflict_id}/merge")
-async def merge(visit: Visitor, conflict_id: str, form: Posted) -> Response:
+async def merge(visit: Visitor, conflict_id: str, posted: Posted) -> Response:
+    form = with_triggers(posted)
+
     async def change() -> Response:
         changed = changed_in(form, _kept(await get_conflict(visit, conflict_id), form["keep_id"]).memory)
         if emptied := cleared(changed) or ["body"] * (changed.get("body") == ""):

@@ -56,19 +56,19 @@ class Sheet:
                 return
             memory, before = item.memory, item.in_force if item.in_force.id else None
             group, texts = "new", None
-            is_convention = "convention" in (memory.kind, item.in_force.kind)
+            acts = any(text.kind == "convention" or text.triggers for text in (memory, item.in_force))
             if item.review.action == "restore":
-                group, texts = "restored", in_full(memory, None) if is_convention else None
+                group, texts = "restored", in_full(memory, None) if acts else None
             elif item.review.action != "approve":
                 group = "ended"
-            elif is_convention:
+            elif acts:
                 group, texts = "conventions", in_full(memory, before)
             elif before:
                 group, texts = "edited", changes_only(memory, before)
             warned = Warned() if group == "ended" else self.inspector.warnings(memory)
             line = Line(item, self._place(memory.source), len(memory.body.encode()), warned, texts)
             self.groups[group].append(line)
-            self.shown_chars += len(texts.body) if texts else 0
+            self.shown_chars += len(texts.body) + sum(each.ByteSize() for each in memory.triggers) if texts else 0
             self.read_chars += len(memory.body) + len(item.in_force.body)
             memory.body = item.in_force.body = ""
 

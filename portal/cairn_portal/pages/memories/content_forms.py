@@ -1,9 +1,10 @@
 """A revision's content as a form's texts, and back. It all follows from the table of content fields."""
 
 from cairn_api.v1 import memory_pb2 as pb
-from cairn_api.v1.types_pb2 import Memory
-from cairn_core.content import FIELDS
+from cairn_api.v1.types_pb2 import Memory, Trigger
+from cairn_core.content import FIELDS, Content
 from cairn_portal.forms import Fields
+from cairn_portal.pages.memories import trigger_forms
 from cairn_portal.pages.memories.filters import split_commas
 from cairn_portal.text import merging
 from cairn_portal.text.exact import texts_of
@@ -15,10 +16,11 @@ def _has_many_lines(name: str) -> bool:
 
 def as_form(memory: Memory) -> Fields:
     """As a browser would send it back untouched: one kind of line end, and none in a one-line field."""
-    return Fields(
+    form = Fields(
         (name, text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", "\n" * _has_many_lines(name)))
         for name, text in texts_of(memory).items()
     )
+    return Fields(form, triggers=trigger_forms.packed(Content.of(memory).triggers))
 
 
 def for_successor(original: Memory) -> Fields:
@@ -36,7 +38,9 @@ def changed_in(form: Fields, base: Memory) -> Fields:
 def as_content(form: Fields) -> pb.Content:
     content = pb.Content()
     for name, field in FIELDS.items():
-        if field.is_list:
+        if field.shape == "triggers":
+            content.triggers.extend(Trigger(**trigger) for trigger in trigger_forms.unpacked(form[name]))
+        elif field.is_list:
             getattr(content, name).extend(
                 split_commas(form[name]) if field.shape == "words" else form[name].split("\n")
             )
@@ -55,9 +59,13 @@ def joined(base: Fields, changed: Fields, theirs: Fields) -> tuple[Fields, list[
     for name, mine in changed.items():
         if theirs[name] in (base[name], mine):
             continue
-        if _has_many_lines(name):
+        if FIELDS[name].shape == "triggers":
+            both[name], is_clash = trigger_forms.merged(base[name], mine, theirs[name])
+        elif _has_many_lines(name):
             merge = merging.merged(base[name], mine, theirs[name])
-            both[name] = merge.text
-        if not _has_many_lines(name) or merge.clashes:
+            both[name], is_clash = merge.text, bool(merge.clashes)
+        else:
+            is_clash = True
+        if is_clash:
             clashing.append(name)
     return both, clashing

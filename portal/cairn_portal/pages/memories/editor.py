@@ -12,6 +12,7 @@ from cairn_core.scopes import PERSONAL
 from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
 from cairn_portal.pages.memories.content_forms import as_content, as_form, changed_in, cleared, for_successor, joined
 from cairn_portal.pages.memories.lookups import get_memory
+from cairn_portal.pages.memories.trigger_forms import with_triggers
 from cairn_portal.resubmission import is_just_written
 from cairn_portal.scope_tree import list_scopes, writable
 from cairn_portal.text import merging
@@ -54,7 +55,9 @@ async def new(visit: Visitor, asked: Asked) -> Response:
 
 
 @router.post("/new")
-async def create(visit: Visitor, form: Posted) -> Response:
+async def create(visit: Visitor, posted: Posted) -> Response:
+    form = with_triggers(posted)
+
     async def change() -> Response:
         request = pb.CreateMemoryRequest(
             scope=form["scope"],
@@ -112,7 +115,7 @@ async def _merge_page(visit: Visit, base: Memory, changed: Fields, why: str = "s
     if clashing:
         said += (
             f" You both changed {', '.join(f'`{name}`' for name in clashing)}. A field of one line has your text, and a"
-            " longer one has both versions between marks. Settle them, then save."
+            " longer one has both versions between marks. A trigger is there in both versions. Settle them, then save."
         )
     elif both:
         said += " The form now has both changes. Check it, then save."
@@ -134,7 +137,9 @@ def _require_settled(base: Fields, changed: Fields) -> None:
 
 
 @router.post("/memories/{memory_id}/edit")
-async def update(visit: Visitor, memory_id: str, form: Posted) -> Response:
+async def update(visit: Visitor, memory_id: str, posted: Posted) -> Response:
+    form = with_triggers(posted)
+
     async def change() -> Response:
         base = await get_memory(visit, memory_id, form.number("base_revision"))
         if not (changed := changed_in(form, base)):

@@ -17,6 +17,7 @@ from cairn_portal.pages.memories import restoring
 from cairn_portal.pages.memories.lookups import find_similar, get_memory
 from cairn_portal.scope_tree import list_scopes, writable
 from cairn_portal.text.exact import exact, readable
+from cairn_portal.text.triggers import try_line
 from cairn_portal.visitor import Visit, Visitor
 from cairn_runtime import rpc
 
@@ -53,6 +54,7 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
         similar=await find_similar(visit, memory, memory.scope, by_meaning=False) if can_approve else [],
         share_to=writable(await list_scopes(visit)) if is_live and memory.scope == PERSONAL else [],
         then_served=then_served,
+        trial=await try_line(memory, asked["line"], asked["path"]),
         like=asked["like"],
         overflows=await overflows(visit, [memory.scope] if keeps_approved and memory.pinned else []),
         drawn_from=resubmission.state_of(served),

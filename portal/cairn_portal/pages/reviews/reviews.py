@@ -27,6 +27,7 @@ from cairn_portal.pages.conflicts.pairs import get_pair
 from cairn_portal.pages.memories import restoring
 from cairn_portal.pages.reviews.details import ReviewDetails, gather_details, get_review, what_changed
 from cairn_portal.resubmission import require_own_decision
+from cairn_portal.text.triggers import try_line
 from cairn_portal.visitor import Visit, Visitor
 
 router = APIRouter()
@@ -134,6 +135,7 @@ async def _review_page(
         pairs=[(await get_pair(visit, conflict.id)).led_by(details.review.memory_id) for conflict in in_full],
         change=await what_changed(visit, details.review) if details.review.state == "void" else None,
         previous=await _review_if_visible(visit, asked["after"]) if asked["after"] else None,
+        trial=details.subject and await try_line(details.subject.memory, asked["line"], asked["path"]),
         filters=asked.only(*_FILTERS),
         error=error,
         form=form,

@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import fields
 from typing import Annotated, Any, get_args
 
-from pydantic import create_model
+from pydantic import create_model, field_validator
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import types_pb2, upkeep_pb2
 from cairn_core.content import CLEARABLE, FIELDS, Content
 from cairn_core.errors import CairnError, InvalidArgument
 from cairn_core.scopes import PERSONAL
+from cairn_core.triggers.definition import ACTIONS, EVENTS
 from cairn_core.vocabulary import FLAG_KINDS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Arguments, Count, Positive, described, one_of, self_evident, unlisted
@@ -31,6 +32,23 @@ _AWAITS = {
 }
 
 
+class _Trigger(Arguments):
+    on: Annotated[str, one_of(EVENTS), self_evident("What the pattern is searched in.")]
+    pattern: Annotated[str, described("RE2, searched in each simple command, added line or line of output.")]
+    action: Annotated[str, one_of(ACTIONS), described("Default tell. stop refuses once, block always.")] = ""
+    paths: Annotated[Sequence[str], described("Globs, for edit.")] = ()
+    # Not `str`, which is trimmed: a pattern may be about an example's spaces.
+    examples: Annotated[Sequence[Any], self_evident("Lines on which it must fire.")] = ()
+    counterexamples: Annotated[Sequence[Any], self_evident("Lines on which it must not.")] = ()
+
+    @field_validator("examples", "counterexamples")
+    @classmethod
+    def _holds_text(cls, lines: Sequence[Any]) -> Sequence[Any]:
+        if not all(isinstance(line, str) for line in lines):
+            raise ValueError("each must be a string")
+        return lines
+
+
 def _with_content(describe: Callable[[str], Any]) -> Callable[[type[Arguments]], type[Arguments]]:
     """Gives a model those fields of `Content` that it does not declare itself."""
 
@@ -39,6 +57,7 @@ def _with_content(describe: Callable[[str], Any]) -> Callable[[type[Arguments]],
         for member in fields(Content):
             kind, about = get_args(member.type)
             if member.name not in model.model_fields:
+                kind = list[_Trigger] if about.shape == "triggers" else kind
                 kind = Annotated[kind, one_of(about.choices)] if about.choices else kind
                 added[member.name] = (Annotated[kind, describe(about.for_agents)], getattr(Content(), member.name))
         return create_model(model.__name__, __base__=model, __doc__=model.__doc__, **added)

@@ -38,9 +38,8 @@ SELECT (SELECT count(*) FROM found) AS total, coalesce(jsonb_agg(jsonb_build_obj
 ), '{}') ORDER BY place), '[]') AS conflicts
 FROM page, LATERAL (
   SELECT jsonb_agg(jsonb_build_object(
-    'memory', shown(m, r, now()) || jsonb_build_object(
-      'snippet', opening(r.body, 300), 'body', CASE WHEN page.id = %(id)s::uuid THEN r.body END
-    ),
+    'memory', CASE WHEN page.id = %(id)s::uuid THEN shown_whole(m, r, now()) ELSE shown(m, r, now()) END
+              || jsonb_build_object('snippet', opening(r.body, 300)),
     'span_start', side.span[1], 'span_end', side.span[2],
     'sentence', substr(r.body, side.span[1] + 1, least(greatest(side.span[2] - side.span[1], 0), 1000)),
     'decides', m.scope_id = ANY ((SELECT ids FROM deciding)::bigint[])

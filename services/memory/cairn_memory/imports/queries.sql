@@ -88,12 +88,12 @@ LATERAL (SELECT * FROM revisions WHERE $of_memory AND number = asked.number OFFS
 -- name: get_revisions
 -- The memory is null past the room. octet_length reads no stored body, so only those that fit are fetched.
 SELECT place, CASE WHEN before < %(max_bytes)s THEN (
-  SELECT shown(m, r, now()) || jsonb_build_object('body', r.body, 'status_reason', m.status_reason) FROM $asked_revision
+  SELECT shown_whole(m, r, now()) || jsonb_build_object('status_reason', m.status_reason) FROM $asked_revision
 ) END AS memory
 FROM (
   SELECT asked.*, sum(size) OVER (ORDER BY place) - size AS before
   FROM unnest(%(ids)s::uuid[], %(numbers)s::int[]) WITH ORDINALITY asked (id, number, place), $asked_revision,
-       LATERAL (SELECT octet_length(concat(r.title, r.source, r.tags, r.anchors, m.status_reason)) + octet_length(r.body) AS size) s
+       LATERAL (SELECT revision_bytes(r) + octet_length(m.status_reason) AS size) s
 ) asked ORDER BY place;
 
 -- name: mark_imported

@@ -28,7 +28,8 @@ class Intake:
     scanner: SecretScanner
 
     async def content(self, raw: Content) -> Content:
-        content = checked(raw, self.limits)
+        # Triggers are compiled, and tried on their examples.
+        content = await asyncio.to_thread(checked, raw, self.limits) if raw.triggers else checked(raw, self.limits)
         await _sized(content, lambda: self.scanner.refuse_secrets(content.texts))
         return content
 

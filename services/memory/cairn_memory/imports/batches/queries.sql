@@ -85,7 +85,7 @@ SELECT place, CASE WHEN before < %(max_bytes)s THEN (
     ) r WHERE m.id = v.successor_id
   )) || (
     SELECT jsonb_object_agg(CASE r.number WHEN v.revision THEN 'memory' ELSE 'in_force' END,
-                            shown(m, r, now()) || jsonb_build_object('body', r.body))
+                            shown_whole(m, r, now()))
     FROM memories m, LATERAL (
       SELECT * FROM revisions
       WHERE scope_id = m.scope_id AND memory_id = m.id AND number IN (v.revision, m.approved_revision) OFFSET 0
@@ -94,7 +94,7 @@ SELECT place, CASE WHEN before < %(max_bytes)s THEN (
 ) END AS item
 FROM (
   SELECT asked.*, remark, sum(size) OVER (ORDER BY place) - size AS before FROM $asked_reviews, LATERAL (
-    SELECT sum(octet_length(concat(r.title, r.source, r.tags, r.anchors)) + octet_length(r.body)) + octet_length(v.note) + octet_length(remark) + coalesce((
+    SELECT sum(revision_bytes(r)) + octet_length(v.note) + octet_length(remark) + coalesce((
       SELECT octet_length(concat(title, source, tags, anchors)) FROM revisions
       WHERE (scope_id, memory_id, number) = (v.scope_id, v.successor_id, v.successor_revision)
     ), 0) AS size

@@ -1,10 +1,12 @@
 """What a revision may hold, and what an edit makes of it."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import PureWindowsPath
+from typing import Any
 from uuid import UUID
 
 from cairn_core.content import CLEARABLE, FIELDS, Content, ContentField
@@ -12,10 +14,12 @@ from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_core.text.titles import title_from
 from cairn_core.text.validation import clean_list, require_storable
 from cairn_core.times import parse_time
+from cairn_core.triggers.definition import KINDS_WITH_TRIGGERS, Trigger, parse_triggers
 from cairn_runtime.settings import Limits
 
 _NONE_OF_IT_VISIBLE = re.compile(r"\s*").fullmatch
 _MAX_REFERENCES = 100
+_MAX_TRIGGERS_CHARS = 24_000  # as JSON, so that one reply holds them all
 _ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
 
 
@@ -61,11 +65,23 @@ def _checked_text(name: str, field: ContentField, typed: str, limits: Limits) ->
     return require_storable(name, typed)
 
 
+def _checked_triggers(typed: list[Any]) -> list[Trigger]:
+    size = len(json.dumps(typed, ensure_ascii=False))
+    require_at_most("triggers", size, _MAX_TRIGGERS_CHARS, "characters in all, with their examples")
+    return parse_triggers(typed)
+
+
+def _checked_field(name: str, field: ContentField, typed: Any, limits: Limits) -> object:
+    if field.shape == "triggers":
+        return _checked_triggers(typed)
+    return (_checked_list if field.is_list else _checked_text)(name, field, typed, limits)
+
+
 def checked(raw: Content, limits: Limits) -> Content:
     """The body stays exactly as sent; other texts are trimmed."""
     content = Content.of(
         {
-            name: (_checked_list if field.is_list else _checked_text)(name, field, typed, limits)
+            name: _checked_field(name, field, typed, limits)
             for name, field in FIELDS.items()
             if (typed := getattr(raw, name))
         }
@@ -78,6 +94,12 @@ def checked(raw: Content, limits: Limits) -> Content:
 def completed(content: Content) -> Content:
     if not content.body:
         raise InvalidArgument("`body` is required.", field="body")
+    if content.triggers and content.kind not in KINDS_WITH_TRIGGERS:
+        raise InvalidArgument(
+            "Only a convention, a decision or a lesson has `triggers`. Choose one of these as its `kind`.",
+            field="triggers",
+            allowed=list(KINDS_WITH_TRIGGERS),
+        )
     return replace(
         content, title=content.title or title_from(content.body), kind=content.kind or FIELDS["kind"].choices[0]
     )

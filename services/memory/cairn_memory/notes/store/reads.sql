@@ -12,8 +12,8 @@ LATERAL (SELECT state FROM events
  ORDER BY seq DESC LIMIT 1) e, jsonb_populate_record(NULL::memories, e.state) m
 
 -- name: get_memory
-SELECT shown(m, r, coalesce(%(as_of)s::timestamptz, now()))
-       || jsonb_build_object('body', r.body, 'status_reason', m.status_reason) AS memory,
+SELECT shown_whole(m, r, coalesce(%(as_of)s::timestamptz, now()))
+       || jsonb_build_object('status_reason', m.status_reason) AS memory,
        role_in(m.scope_id)::text AS role
 FROM $memories, LATERAL (
   $revision_of AND number = coalesce(nullif(%(revision)s::int, 0), m.served_revision) OFFSET 0

@@ -1,5 +1,6 @@
 """Changing memories. The caller holds a transaction, and locks before it decides anything."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Template
@@ -19,7 +20,12 @@ from cairn_memory.notes.policy.retries import Request
 from cairn_memory.notes.store.storage_cap import explained_when_full
 from cairn_runtime.rows import MemoryRow
 
-_VALUES = {"words": "%({})s::text[]", "lines": "%({})s::text[]", "date": "nullif(%({})s, '')::date"}
+_VALUES = {
+    "words": "%({})s::text[]",
+    "lines": "%({})s::text[]",
+    "date": "nullif(%({})s, '')::date",
+    "triggers": "nullif(%({})s, '[]')::jsonb",
+}
 _SQL = {
     name: Template(statement).substitute(
         content_columns=", ".join(FIELDS),
@@ -45,6 +51,7 @@ class Draft:
 
     def columns(self) -> dict[str, Any]:
         return vars(self.content) | {
+            "triggers": json.dumps(self.content.triggers),
             "fingerprint": self.content.fingerprint,
             "request_key": self.request.key,
             **self.request.span,

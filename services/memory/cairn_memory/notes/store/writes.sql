@@ -30,7 +30,7 @@ SELECT id, NULL FROM memories WHERE scope_id = $named AND fingerprint = %(finger
 LIMIT 1
 
 -- name: get_twin
-SELECT shown(m, r, now()) || jsonb_build_object('body', r.body) AS memory, twin.request_key
+SELECT shown_whole(m, r, now()) AS memory, twin.request_key
 FROM ($twin) twin, LATERAL (SELECT * FROM memories WHERE id = twin.id OFFSET 0) m, LATERAL (
   SELECT * FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, m.id, m.served_revision) OFFSET 0
 ) r;

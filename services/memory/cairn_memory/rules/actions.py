@@ -1,0 +1,19 @@
+"""Keeping the counts bounded."""
+
+import asyncio
+
+from cairn_db.database import Database
+from cairn_memory.rules import store
+from cairn_runtime.events import log_failure
+
+_EXPIRY_S = 3600
+
+
+async def expire_rule_counts(db: Database) -> None:
+    """Runs until it is cancelled."""
+    while True:
+        try:
+            await store.expire_rule_counts(db.session(None))
+        except Exception as failure:
+            log_failure("Erasing old counts of rules", failure)
+        await asyncio.sleep(_EXPIRY_S)
