@@ -19,7 +19,7 @@ ACCESS = {
     "coordinator": "CreateScope ListPrincipals ListGrants GiveGrant RevokeGrant",
     "browser": "DescribeScope DeleteScope CreateAgent DisablePrincipal ListAccess ListCredentials CreateToken "
     "RevokeCredential AskConsent DecideConsent ListPasskeys StartPasskey AddPasskey RemovePasskey StartSigning "
-    "FinishSigning",
+    "FinishSigning ListEndingTokens ListSuspended SettleSuspended",
     "admin's browser": "InviteUser ReinviteUser ConfirmPasskey SetPasskeyRule",
 }
 STUBS = {identity_pb2: identity_pb2_grpc.IdentityServiceStub, oauth_pb2: oauth_pb2_grpc.OAuthServiceStub}

@@ -3,23 +3,35 @@
 import asyncio
 import json
 import re
+from contextlib import suppress
+from datetime import timedelta
 
 import httpx2
 import mcp
 import pytest
 from mcp.client.oauth import BrowserAuth
+from pydantic import SecretStr
 
-from cairn_core.errors import SetupError
+from cairn_core.errors import SetupError, Unavailable
+from cairn_core.proofs import repeatable_secret
+from cairn_db.database import open_database
 from cairn_db.operator.recovery import after_restore
+from cairn_identity import store
 from cairn_identity.actions import principals
 from cairn_identity.oidc import policy
-from cairn_identity.settings import OidcSettings
+from cairn_identity.oidc.provider import Provider
+from cairn_identity.oidc.rechecks import Rechecker
+from cairn_identity.settings import OidcSettings, Settings
+from cairn_portal.forms import Fields
 from cairn_server.process import load_settings
 from tests.support.browsers import press
+from tests.support.clients import eventually
 from tests.support.instance import running_instance
 from tests.support.oauth import OAuthClient
 from tests.support.oidc_provider import CLIENT, running_provider
+from tests.support.pages import secret, words
 from tests.support.passkeys import add_key, browser_by_name
+from tests.support.receivers import mailbox
 
 GROUP_GRANTS = {
     "web": [{"scope": "acme/web", "role": "writer"}, {"scope": "acme/not-yet", "role": "reader"}],
@@ -35,13 +47,22 @@ async def provider(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-async def acme(tmp_path_factory, migrated_database, provider):
+async def box():
+    async with mailbox() as box:
+        yield box
+
+
+@pytest.fixture(scope="module")
+async def acme(tmp_path_factory, migrated_database, provider, box):
     folder = tmp_path_factory.mktemp("oidc")
     async with running_instance(
         folder / "data",
         migrated_database(),
         **CLIENT,
         embedder="none",
+        smtp_url=box.url,
+        sweep_s=0.5,
+        oidc_recheck_every="1d",  # a test asks by itself, so that it knows when
         oidc_issuer=provider.issuer,
         oidc_org="acme",
         oidc_name="Acme ID",
@@ -72,6 +93,37 @@ def sign_in(acme, provider):
         return person
 
     return through_provider
+
+
+@pytest.fixture(scope="module")
+async def recheck(acme, provider):
+    """Asks the provider about one user, as the identity service does, under its role."""
+    settings = Settings(
+        **CLIENT,
+        database_url=(await acme.instance.logins())["identity"],
+        oidc_issuer=provider.issuer,
+        oidc_org="acme",
+        oidc_required_groups="staff",
+        oidc_group_grants=GROUP_GRANTS,
+    )
+    async with open_database(settings, "identity") as db:
+
+        async def ask(name, days_later=0, **changed):
+            await acme.instance.sql(
+                "UPDATE provider_accounts SET asked_at = now() - interval '1 hour', heard_at = heard_at - %(time)s "
+                "WHERE subject = %(name)s",
+                name=name,
+                time=timedelta(days=days_later),
+            )
+            now = settings.model_copy(update=changed)
+            with suppress(Unavailable):
+                await Rechecker(db, now, Provider(now)).round()
+
+        yield ask
+
+
+async def works(agent):
+    return (await agent.post("tools/list")).status_code == 200
 
 
 def name_of(person):
@@ -200,14 +252,29 @@ async def test_only_a_verified_address_claims_an_account_and_only_once(acme, sig
         assert refusal_of(await sign_in("outsider", email=outsider)) == 403
 
 
-async def test_an_admin_keeps_no_way_into_an_account_that_they_invited(acme, sign_in):
-    admin = await sign_in("ada", ["admins"])
-    link = re.search(
-        r"/sign-in/\w+", (await admin.post("/people", name="guest", email="guest@elsewhere.example")).text
-    )[0]
-    borrowed = await acme.instance.person().sign_in(link)
-    assert name_of(await sign_in("g1", email="guest@elsewhere.example")) == "guest"
-    assert (await borrowed.get("/connections")).status_code == 401
+async def test_an_invitation_goes_by_mail_alone_and_the_provider_is_another_way_in(acme, sign_in, box):
+    cairn, admin = acme.instance, await sign_in("ada", ["admins"])
+    assert "email is required" in words(await admin.post("/people", name="guest"))
+    form = {"name": "guest", "email": "guest@elsewhere.example", "form_id": "a1"}
+    for _ in range(2):
+        page = await admin.post("/people", **form)
+        assert (page.status_code, "/sign-in/" in page.text) == (200, False)
+    key = Fields(form).sending_key
+    would_have_been = repeatable_secret("lnk", admin.proof, key, form["name"], form["email"])
+    assert await store.is_mailed(acme.db.session(None), would_have_been)
+    assert (await cairn.person().get(f"/sign-in/{would_have_been}")).status_code == 401
+
+    link = re.search(r"http\S+/sign-in/(\w+)", (await box.first_for(form["email"])).get_content())
+
+    async def is_shown_as_sent():
+        return "Their link was mailed" in (await admin.get("/people/guest")).text
+
+    await eventually(is_shown_as_sent)
+    assert link[1] not in str(await cairn.sql("SELECT * FROM sign_in_links")) + cairn.log()
+    invited = await cairn.person().sign_in(link[0])
+    guest = await sign_in("g1", email=form["email"])
+    assert (name_of(guest), "Made through your invitation" in guest.page.text) == ("guest", True)
+    assert (await invited.get("/connections")).status_code == 401
 
 
 async def test_mapped_grants_follow_each_sign_in_and_leave_direct_ones(acme, sign_in):
@@ -246,14 +313,93 @@ async def test_the_providers_word_runs_out_until_the_next_sign_in(acme, sign_in)
     assert "acme/web" in await roles_of(client.agent((await client.refresh(tokens)).json()))
 
 
-async def test_leaving_the_required_group_ends_what_the_provider_gave(acme, provider, sign_in):
+async def test_leaving_the_required_group_pauses_a_user(acme, provider, sign_in, recheck):
     person, client = await sign_in("oli", ["web"]), await OAuthClient.registered(acme.instance)
-    tokens = await client.connect(person)
+    tokens, token = await client.connect(person), await acme.token("oli")
     provider.account("oli", email="oli@acme.example", email_verified=True, groups=["web"])
-    assert (await person.get("/oidc/start")).status_code == 403
-    assert not await client.works(tokens)
+    form = await person.get("/oidc/start")
+    assert (await person.http.post(form.url, data={"account": "oli"})).status_code == 403
+    assert not await client.works(tokens) and not await works(token)
     assert (await person.get("/connections")).status_code == 401
-    assert await roles_of(await acme.token("oli")) == {}
+
+    await sign_in("oli")
+    assert await roles_of(token) == {}
+    for groups in ([], ["staff"]):
+        provider.account("oli", groups=groups)
+        await recheck("oli")
+        assert await works(token) is bool(groups)
+
+
+async def test_a_user_whom_the_provider_refuses_is_paused_until_it_signs_them_in(acme, provider, sign_in, recheck):
+    cairn, client = acme.instance, await OAuthClient.registered(acme.instance)
+    person = await sign_in("lou")
+    await acme.grant("lou", "web", "maintainer")
+    await principals.create_agent(acme.db, None, "acme/web", "lous-bot")
+    bot = cairn.agent(secret(await person.post("/tokens", agent="lous-bot", name="ci")))
+    tokens, token, link = await client.connect(person), await acme.token("lou"), await acme.link("lou")
+    for _ in range(3):  # each refresh token works once
+        await recheck("lou", days_later=40)
+    assert await works(token) and await works(bot)
+
+    provider.remove("lou")
+    for outage in (
+        {"down": True},
+        {"tokenTrouble": {"status": 503, "body": {"error": "invalid_grant"}}},
+        {"tokenTrouble": {"status": 429, "body": "Slow down."}},
+        {"tokenTrouble": {"status": 401, "body": {"error": "invalid_client"}}},
+    ):
+        with provider.changed(**outage):
+            await recheck("lou", days_later=40)
+        assert await works(token), outage
+
+    await recheck("lou")
+    assert [await works(token), await works(bot), await client.works(tokens)] == [False] * 3
+    assert (await client.refresh(tokens)).json()["error"] == "invalid_grant"
+    assert [(await person.get(url)).status_code for url in ("/connections", link)] == [401, 401]
+    assert "is paused" in (await cairn.admin("login-link", "acme", "lou")).err
+    assert "Paused, because the provider refused" in (await (await sign_in("ada", ["admins"])).get("/people/lou")).text
+
+    await sign_in("lou")
+    assert (await roles_of(token))["acme/web"] == "maintainer"
+    assert not await works(bot)
+    logged = await cairn.sql("SELECT action FROM audit WHERE target = 'lou' AND action ~ 'paused|resumed' ORDER BY id")
+    assert [row["action"] for row in logged] == ["user.paused", "user.resumed"]
+
+
+async def test_groups_follow_the_provider_without_a_sign_in(acme, provider, sign_in, recheck):
+    person = await sign_in("gil", ["leads"])
+    await principals.create_agent(acme.db, None, "acme/web", "gils-bot")
+    bot = acme.instance.agent(secret(await person.post("/tokens", agent="gils-bot", name="ci")))
+    provider.account("gil", groups=["staff", "admins"])  # one way to manage the team replaces another
+    await recheck("gil")
+    assert await works(bot)
+    for groups in (["staff", "web"], ["staff", "leads"]):
+        provider.account("gil", groups=groups)
+        await recheck("gil")
+        assert not await works(bot)
+    assert (await roles_of(await acme.token("gil")))["acme/web"] == "maintainer"
+
+
+async def test_with_no_refresh_token_a_user_is_paused_after_thirty_days(acme, provider, sign_in, recheck):
+    with provider.changed(noRefreshTokens=True):
+        await sign_in("never-had")
+    await sign_in("answer-lost")
+    with provider.changed(tokenTrouble="lost answer"):
+        await recheck("answer-lost")
+    await sign_in("new-secret")
+    await recheck("new-secret", oidc_client_secret=SecretStr("another"))
+
+    for name in ("never-had", "answer-lost", "new-secret"):
+        token = await acme.token(name)
+        await recheck(name, days_later=29)
+        with provider.changed(down=True):
+            await recheck(name, days_later=2)
+        assert await works(token), name
+        await recheck(name)
+        assert not await works(token), name
+    assert (await acme.instance.admin("user", "resume", "acme", name)).status == 0
+    await recheck(name)
+    assert await works(token)
 
 
 async def test_a_provider_that_is_down_blocks_only_new_sign_ins(acme, provider, sign_in):

@@ -248,7 +248,7 @@ async def test_a_signature_covers_its_own_acts_once_and_in_its_own_sign_in(keyed
 async def test_the_memory_services_role_cannot_get_round_it(cairn, keyed):
     team, logins = keyed.team, await cairn.logins()
     approved, retired = await team.approved("Approved."), await team.approved("Retired.")
-    await keyed.ada.post(f"/memories/{retired['id']}/retire", revision=1)
+    await team.maintainer.post(f"/memories/{retired['id']}/retire", revision=1)
     _, review = await keyed.waiting("Waiting.")
     decisions = [
         f"UPDATE reviews SET state = 'approved' WHERE id = '{review.rpartition('/')[2]}'",
@@ -259,9 +259,9 @@ async def test_the_memory_services_role_cannot_get_round_it(cairn, keyed):
         f"SELECT WHERE pin_memory('{approved['id']}', 1, true)",
     ]
 
-    def refusal(*statements, service="memory"):
+    def refusal(*statements, service="memory", person=keyed.ada):
         with psycopg.connect(logins[service]) as sql, sql.transaction(force_rollback=True):
-            sql.execute("SELECT cairn.enter(%s)", [cookie_proof(keyed.ada.cookie)])
+            sql.execute("SELECT cairn.enter(%s)", [person.proof])
             try:
                 assert all(sql.execute(statement).rowcount for statement in statements)
                 sql.execute("SET CONSTRAINTS ALL IMMEDIATE")
@@ -269,10 +269,13 @@ async def test_the_memory_services_role_cannot_get_round_it(cairn, keyed):
                 return failure.sqlstate
         return None
 
-    assert [refusal(decision) for decision in decisions] == [None] * len(decisions)
+    for decision in decisions:
+        hides_who_acts = "set_config" in decision
+        assert refusal(decision, person=team.maintainer) == ("CAPK1" if hides_who_acts else None), decision
+        assert refusal(decision) == "CAPK1", decision
     await keyed.require()
     for decision in decisions:
-        assert refusal(decision) == "CAPK1", decision
+        assert refusal(decision, person=team.maintainer) == "CAPK1", decision
     for table in ("unwarranted_acts", "passkey_rules", "warrants", "passkeys"):
         assert refusal(f"DELETE FROM {table}") == refusal(f"INSERT INTO {table} DEFAULT VALUES") == "42501"
     # Straight to the database, past the identity service's own checks.
@@ -346,15 +349,25 @@ async def test_a_first_passkey_waits_for_confirmation_and_the_operator_recovers_
     await key.touch(mai, await mai.post(review, **form))
     assert await ruled.trust(memory) == "approved"
     assert (await cairn.admin("passkey", "require", org.name, "--off")).status == 0
-    assert ASKS not in (await mai.post(f"/memories/{memory['id']}/withdraw", revision=1)).text
+    await org.grant("wren", "web", "maintainer")
+    wren = await org.browser("wren")
+    assert ASKS not in (await wren.post(f"/memories/{memory['id']}/withdraw", revision=1)).text
 
 
-async def test_without_the_rule_a_passkey_signs_in_and_guards_only_itself(cairn, keyed):
+async def test_without_the_rule_whoever_has_a_passkey_needs_it(cairn, keyed):
     org, (memory, review) = keyed.team.org, await keyed.waiting("Waiting.")
     person, page = await passkey_sign_in(cairn, keyed.key)
     person.csrf_token = re.search(r'name="csrf_token" value="(\w+)"', page.text)[1]
-    await person.post(review, revision=1, decision="approve")
-    assert (await keyed.team.reader.read(memory))["approved_via"] == "passkey_sign_in"
+    asked = await person.post(review, revision=1, decision="approve")
+    assert (ASKS in asked.text, await keyed.trust(memory)) == (True, "unverified")
+    await keyed.key.touch(person, asked)
+    assert (await keyed.team.reader.read(memory))["approved_via"] == "passkey"
+    assert (await keyed.team.approved("Mai has none."))["approved_via"] == "link"
+    for url, form in [
+        ("/people", {"name": "eve"}),
+        (f"/scopes/{keyed.team.scope}/-/grant", {"name": "wren", "role": "maintainer"}),
+    ]:
+        assert ASKS in (await person.post(url, **form)).text, url
 
     stranger = cairn.person()
     step = Step.on(await stranger.http.post("/sign-in/passkey/start"))
@@ -366,6 +379,15 @@ async def test_without_the_rule_a_passkey_signs_in_and_guards_only_itself(cairn,
     assert (await keyed.team.maintainer.post(f"/passkeys/{own['id']}/remove")).status_code == 404
     await keyed.signed(f"/passkeys/{own['id']}/remove")
     assert (await passkey_sign_in(cairn, keyed.key))[1].status_code == 401
+
+
+async def test_the_first_page_offers_a_passkey_to_a_maintainer_who_has_none(keyed):
+    team, offer = keyed.team, "Add a passkey</a>"
+    assert offer in (await team.maintainer.get("/")).text
+    await keyed.waiting("Waiting.")
+    assert offer in (await team.maintainer.get("/")).text
+    for person in (keyed.ada, await team.org.browser("wren")):
+        assert offer not in (await person.get("/")).text
 
 
 async def test_links_to_the_ip_address_lead_to_localhost(cairn, team, chromium):

@@ -7,7 +7,7 @@ import pytest
 
 from cairn_core.errors import CairnError, Forbidden, InvalidState
 from cairn_core.proofs import cookie_proof, token_proof
-from cairn_identity.actions import credentials, grants, principals, scopes
+from cairn_identity.actions import credentials, grants, invitations, principals, scopes
 from cairn_identity.policy import TokenTerms
 
 
@@ -122,7 +122,7 @@ async def test_a_coordinator_never_touches_maintainers(org):
     for beyond in (
         lambda: grants.give_grant(org.db, proof, web, "pat", "maintainer", False),
         lambda: principals.disable_principal(org.db, proof, "mai"),
-        lambda: principals.invite_user(org.db, proof, "new", ""),
+        lambda: invitations.invite_user(org.db, proof, "new", ""),
         lambda: principals.create_agent(org.db, proof, web, "bot"),
         lambda: credentials.create_token(org.db, proof, "", TokenTerms()),
         lambda: scopes.delete_scope(org.db, proof, web),

@@ -160,6 +160,7 @@ async def test_a_scope_is_deleted_only_by_someone_who_maintains_all_of_it(team):
 
 async def test_the_role_form_keeps_a_cascade_and_the_tool_replaces_it(team):
     org, act = team.org, f"/scopes/{team.scope}/-/"
+    await org.grant("mai", "web", "maintainer", cascade=True)
     coordinator = await org.token("mai", coordinator=True)
 
     async def held():
@@ -177,16 +178,15 @@ async def test_the_role_form_keeps_a_cascade_and_the_tool_replaces_it(team):
     assert await held() == ("reader", False)
 
 
-async def test_a_grant_to_another_teams_agent_warns(cairn, team, ada):
+async def test_a_grant_that_an_agents_tokens_do_not_get_says_so(team):
     org, url = team.org, f"/scopes/{team.scope}/-/grant"
     await principals.create_agent(org.db, None, await org.scope("data"), "etl")
-    await team.maintainer.post(f"/scopes/{team.scope}/-/agents", agent="own")
-    assert "can make tokens" not in (await team.maintainer.post(url, name="own", role="reader")).text
-    warning = f"That team's maintainers can make tokens for it, so they can read {team.scope} too."
-    granted = await team.maintainer.post(url, name="etl", role="reader")
-    assert f"etl is an agent of another team. {warning}" in text_of(granted)
-    assert f"etl is an agent of {org / 'data'}. {warning}" in text_of(await ada.get(f"/scopes/{team.scope}"))
-    assert warning in (await cairn.admin("grant", team.scope, "etl", "writer")).err
+    await org.token("etl")
+    assert "no further than" not in (await team.maintainer.post(url, name="etl", role="reader")).text
+    await org.user("dee", "data", "maintainer")
+    await (await org.browser("dee")).post("/tokens", agent="etl", name="nightly")
+    warning = f"those that dee made for etl do not get the role writer on {team.scope}."
+    assert warning in text_of(await team.maintainer.post(url, name="etl", role="writer"))
     coordinator = await org.token("mai", coordinator=True)
     assert warning in (await coordinator.call("team_add_member", scope=team.scope, agent="etl"))["warning"]
 

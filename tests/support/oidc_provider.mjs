@@ -22,18 +22,30 @@ function forged(token, key, { claims = {}, header = {}, otherKey = false }) {
 function newProvider(issuer, { kid, redirect }) {
   const key = newKey();
   const provider = new Provider(issuer, {
-    clients: [{ client_id: "cairn", client_secret: "a+test/secret", redirect_uris: [redirect] }],
+    clients: [
+      {
+        client_id: "cairn",
+        client_secret: "a+test/secret",
+        redirect_uris: [redirect],
+        grant_types: ["authorization_code", "refresh_token"],
+      },
+    ],
+    rotateRefreshToken: true,
+    issueRefreshToken: (_, client, code) => code.scopes.has("offline_access") && !state().noRefreshTokens,
     jwks: { keys: [{ ...key.export({ format: "jwk" }), kid }] },
     cookies: { keys: ["for tests"] },
     claims: { openid: ["sub"], email: ["email", "email_verified"], profile: ["preferred_username", "groups"] },
-    findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...state().accounts[sub] }) }),
+    findAccount: (_, sub) => state().accounts[sub] && { accountId: sub, claims: () => ({ sub, ...state().accounts[sub] }) },
     pkce: { required: () => true },
     // Its own pages load a font from the internet.
     features: { devInteractions: { enabled: false } },
     renderError: (context, error) => (context.body = error),
   });
   provider.use(async (context, next) => {
+    const trouble = context.path === "/token" && state().tokenTrouble;
+    if (trouble?.status) return Object.assign(context, trouble);
     await next();
+    if (trouble === "lost answer") return context.req.socket.destroy();
     if (context.body?.id_token && state().forgery) context.body.id_token = forged(context.body.id_token, key, state().forgery);
   });
   return { kid, provider, answer: provider.callback() };
@@ -47,7 +59,7 @@ async function signIn(provider, request, response) {
   const accountId = new URLSearchParams(await text(request)).get("account");
   if (!accountId) return provider.interactionFinished(request, response, { error: "access_denied" });
   const grant = new provider.Grant({ accountId, clientId: "cairn" });
-  grant.addOIDCScope("openid email profile");
+  grant.addOIDCScope("openid email profile offline_access");
   await provider.interactionFinished(request, response, { login: { accountId }, consent: { grantId: await grant.save() } });
 }
 

@@ -33,6 +33,9 @@ class Provider:
     def account(self, subject, **claims):
         self.set(accounts=self.state["accounts"] | {subject: claims})
 
+    def remove(self, subject):
+        self.set(accounts={other: claims for other, claims in self.state["accounts"].items() if other != subject})
+
 
 @asynccontextmanager
 async def running_provider(folder):

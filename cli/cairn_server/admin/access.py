@@ -1,7 +1,7 @@
 """Scopes, people, grants and credentials."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Context, Option
@@ -31,6 +31,7 @@ for group_name, group in {
 Path = Annotated[str, Argument(help="A scope, such as acme/platform.")]
 Org = Annotated[str, Argument(help="The organization.")]
 Name = Annotated[str, Argument(help="The user's or agent's name.")]
+Yes = Annotated[bool, Option("--yes", help="Do not ask at a terminal.")]
 
 
 def _done(message: str) -> None:
@@ -43,6 +44,20 @@ def _scanner() -> "SecretScanner":
     from cairn_server.process import load_settings
 
     return SecretScanner(load_settings(CacheSettings).cache_dir)
+
+
+def _show_ending_tokens(context: Context, yes: bool, name: str, **change: Any) -> None:
+    """Asks only where a team's agent would stop, which the operator may not expect."""
+    from cairn_identity.actions import credentials
+
+    tokens = as_operator(context, lambda db: credentials.list_ending_tokens(db, None, name, **change))
+    if tokens:
+        _done("These tokens will end:")
+    for row in tokens:
+        used = f"last used {row['last_used_at'][:10]}" if row["last_used_at"] else "no use recorded"
+        _done(f"  {row['id']}  {row['client'] or 'unnamed'!r} of {row['name']}, {used}")
+    if not yes and os.isatty(0) and any(row["maker"] not in ("", row["name"]) for row in tokens):
+        typer.confirm("Go on?", abort=True, err=True)
 
 
 @scope.command("create")
@@ -71,7 +86,7 @@ def list_scopes(context: Context, as_json: JsonOption = False) -> None:
 def delete_scope(
     context: Context,
     path: Path,
-    yes: Annotated[bool, Option("--yes", help="Do not ask at a terminal.")] = False,
+    yes: Yes = False,
     no_wait: Annotated[bool, Option("--no-wait", help="Leave the erasing to Cairn, and the files to `scrub`.")] = False,
 ) -> None:
     """Delete a scope, its descendants and all their memories, for good."""
@@ -112,12 +127,22 @@ def list_users(context: Context, org: Org, as_json: JsonOption = False) -> None:
 
 @user.command("disable")
 @agent.command("disable")
-def disable(context: Context, org: Org, name: Name) -> None:
-    """End all of their credentials, for good. What they wrote stays."""
+def disable(context: Context, org: Org, name: Name, yes: Yes = False) -> None:
+    """End all of their credentials, and the tokens that they made, for good. What they wrote stays."""
     from cairn_identity.actions import principals
 
+    _show_ending_tokens(context, yes, name, org=org)
     as_operator(context, lambda db: principals.disable_principal(db, None, name, org))
     _done(f"Disabled {name}.")
+
+
+@user.command("resume")
+def resume(context: Context, org: Org, name: Name) -> None:
+    """End the pause of a user whom the sign-in provider no longer vouched for."""
+    from cairn_identity.actions import principals
+
+    was_paused = as_operator(context, lambda db: principals.resume_user(db, org, name))
+    _done(f"Resumed {name}." if was_paused else f"{name} was not paused.")
 
 
 @agent.command("create")
@@ -136,10 +161,12 @@ def grant(
     name: Name,
     role: Annotated[str, Argument(help="reader, writer or maintainer.")],
     cascade: Annotated[bool, Option("--cascade", help="On its descendants too, later ones included.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Give a role on a scope, replacing any that they have there."""
     from cairn_identity.actions import grants
 
+    _show_ending_tokens(context, yes, name, path=path, role=role, cascades=cascade)
     warning = as_operator(context, lambda db: grants.give_grant(db, None, path, name, role, cascade))
     _done(f"{name} is now a {role} of {path}{' and all under it' if cascade else ''}.")
     if warning:
@@ -147,11 +174,12 @@ def grant(
 
 
 @commands.command()
-def revoke(context: Context, path: Path, name: Name) -> None:
+def revoke(context: Context, path: Path, name: Name, yes: Yes = False) -> None:
     """Take away a grant. The next call already knows."""
     from cairn_core.errors import SetupError
     from cairn_identity.actions import grants
 
+    _show_ending_tokens(context, yes, name, path=path)
     if not as_operator(context, lambda db: grants.revoke_grant(db, None, path, name)):
         raise SetupError(f"{name} has no grant on {path} itself; any access comes from a grant on another scope.")
     _done(f"Revoked {name}'s grant on {path}.")
@@ -169,12 +197,17 @@ def create_token(
     client: Annotated[str, Option("--name", help="Shown beside all that it writes.")] = "",
 ) -> None:
     """Print a new token. It is shown only this once."""
-    from cairn_identity.actions import credentials
+    from cairn_identity.actions import credentials, invitations
     from cairn_identity.policy import TokenTerms
 
     client = client and credentials.checked_client_name(client, _scanner())
     terms = TokenTerms(client, read_only, held_to, coordinator, expires)
     print(as_operator(context, lambda db: credentials.create_token(db, None, name, terms, org)))
+    if suspended := as_operator(context, lambda db: invitations.list_suspended(db, None, name, org)):
+        _done(
+            f"What {name} made through their invitation ({len(suspended)} in all) is suspended until they confirm it "
+            "under Connections. `cairn admin login-link` gets them there."
+        )
 
 
 @token.command("list")

@@ -14,6 +14,10 @@ Org = Annotated[str, Argument(help="The organization.")]
 Name = Annotated[str, Argument(help="The user's name.")]
 
 
+def _need(is_required: bool) -> str:
+    return "need a passkey" if is_required else "need no passkey, except from those who have one"
+
+
 @commands.command("list")
 def list_passkeys(context: Context, org: Org, as_json: JsonOption = False) -> None:
     """List an organization's passkeys."""
@@ -21,20 +25,20 @@ def list_passkeys(context: Context, org: Org, as_json: JsonOption = False) -> No
 
     rows, is_required = as_operator(context, lambda db: actions.list_passkeys(db, None, org))
     print_rows([{column: value for column, value in row.items() if column != "id"} for row in rows], as_json)
-    typer.echo(f"Decisions in {org} {'need a' if is_required else 'need no'} passkey.", err=True)
+    typer.echo(f"Decisions in {org} {_need(is_required)}.", err=True)
 
 
 @commands.command()
 def require(
     context: Context, org: Org, off: Annotated[bool, Option("--off", help="Stop requiring one.")] = False
 ) -> None:
-    """Require a passkey for every change to approved text."""
+    """Require a passkey of everyone, for every change to approved text."""
     from cairn_core.passkeys import passkey_origin
     from cairn_identity.passkeys import actions
 
     where = "" if off else f", at {passkey_origin(portal_url(context))}. Check those that count with `passkey list`"
     as_operator(context, lambda db: actions.set_rule(db, None, not off, org))
-    typer.echo(f"Decisions in {org} now {'need no' if off else 'need a'} passkey{where}.", err=True)
+    typer.echo(f"Decisions in {org} now {_need(not off)}{where}.", err=True)
 
 
 @commands.command()

@@ -1,20 +1,51 @@
 -- Who is asking, and what they may read and decide. These are PL/pgSQL because it keeps its plans, and a SQL
 -- definer does not.
 
+-- The grants by which a person manages an agent's team, as its maintainer or as an admin.
+CREATE FUNCTION managing_grants(person bigint, agent bigint) RETURNS SETOF grants LANGUAGE sql STABLE AS $$
+  SELECT g.*
+  FROM (SELECT s.* FROM principals a JOIN scopes s ON s.id = a.home_id WHERE a.id = agent OFFSET 0) team, LATERAL (
+    SELECT * FROM grants WHERE principal_id = person AND scope_id = ANY (team.lineage) OFFSET 0
+  ) g
+  WHERE g.role = 'maintainer' AND (g.cascades OR g.scope_id IN (team.id, team.org_id))
+    AND g.expires_at > statement_timestamp()
+    AND EXISTS (SELECT FROM principals WHERE id = person AND disabled_at IS NULL AND paused_at IS NULL)
+$$;
+
+-- For what was made through a person's invitation.
+CREATE FUNCTION is_suspended(by_invitation boolean, person bigint) RETURNS boolean LANGUAGE sql STABLE
+RETURN by_invitation AND (SELECT has_own_way_in FROM principals WHERE id = person);
+GRANT EXECUTE ON FUNCTION managing_grants, is_suspended TO cairn_identity;
+
 -- All null without a live credential. Nothing caches this, so revocation is immediate (promise 5).
 -- Columns' defaults call it, so it is replaced and never dropped.
 CREATE OR REPLACE FUNCTION caller() RETURNS caller
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
   me caller;
+  maker_holds_all boolean;
   presented bytea := sha256(convert_to(nullif(current_setting('cairn.proof', true), ''), 'UTF8'));
 BEGIN
   SELECT c.id, p.id, p.org_id, p.name, p.kind, CASE WHEN c.held_to IS NULL THEN p.home_id END,
-         c.channel, c.client, c.signed_in_by, c.read_only, c.held_to, c.coordinator
+         c.channel, c.client, c.signed_in_by, c.read_only, c.held_to, c.coordinator, nullif(c.maker_id, p.id)
   INTO me
   FROM credentials c, LATERAL (SELECT * FROM principals WHERE id = c.principal_id OFFSET 0) p
   WHERE c.proof_hash = presented AND c.revoked_at IS NULL AND c.expires_at > statement_timestamp()
-    AND p.disabled_at IS NULL AND (c.channel = 'token' OR p.kind = 'user');
+    AND p.disabled_at IS NULL AND p.paused_at IS NULL AND (c.channel = 'token' OR p.kind = 'user')
+    AND NOT (c.by_invitation AND p.has_own_way_in);
+  IF me.capped_by IS NOT NULL THEN
+    -- A group's grant can run out, which fires no trigger.
+    SELECT bool_or(cascades AND scope_id = me.org_id) INTO maker_holds_all
+    FROM managing_grants(me.capped_by, me.principal_id)
+    WHERE NOT EXISTS (
+      SELECT FROM credentials WHERE id = me.credential_id AND by_invitation AND is_suspended(true, maker_id)
+    );
+    IF maker_holds_all IS NULL THEN
+      RETURN NULL;
+    ELSIF maker_holds_all THEN
+      me.capped_by := NULL;  -- which spares each call a walk over all of the organization's scopes
+    END IF;
+  END IF;
   RETURN me;
 END $$;
 GRANT EXECUTE ON FUNCTION caller TO cairn_identity, cairn_memory, cairn_search;
@@ -27,7 +58,7 @@ RETURN jsonb_build_object(
 CREATE FUNCTION holder_of(c credentials) RETURNS caller LANGUAGE sql STABLE
 RETURN (
   SELECT (c.id, id, org_id, name, kind, home_id, c.channel, c.client, c.signed_in_by, c.read_only, c.held_to,
-          c.coordinator)::caller
+          c.coordinator, nullif(c.maker_id, id))::caller
   FROM principals WHERE id = c.principal_id
 );
 
@@ -41,7 +72,9 @@ RETURN (
 -- One scope's row of access(), at a cost that does not grow with the caller's grants.
 CREATE FUNCTION role_of(me caller, scope scopes) RETURNS grant_role
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
-DECLARE held grant_role;
+DECLARE
+  held grant_role;
+  cap grant_role;
 BEGIN
   IF scope.owner_id IS NOT NULL THEN
     held := CASE WHEN scope.id = me.home_id THEN 'writer' END;
@@ -56,6 +89,10 @@ BEGIN
     ) THEN
       held := 'reader';
     END IF;
+  END IF;
+  IF held IS NOT NULL AND me.capped_by IS NOT NULL THEN
+    cap := standing_role(me.capped_by, scope);
+    held := CASE WHEN cap IS NOT NULL THEN least(held, cap) END;
   END IF;
   IF held IS NULL THEN
     RETURN NULL;
@@ -77,16 +114,33 @@ CREATE FUNCTION standing_role(person bigint, scope scopes) RETURNS grant_role
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 DECLARE them caller;
 BEGIN
-  SELECT id, false INTO them.principal_id, them.read_only FROM principals WHERE id = person AND disabled_at IS NULL;
+  SELECT id, false INTO them.principal_id, them.read_only FROM principals
+  WHERE id = person AND disabled_at IS NULL AND paused_at IS NULL;
   RETURN role_of(them, scope);
 END $$;
 
--- Every scope that the caller reads, with their role. Knowledge flows down (promise 3).
-CREATE FUNCTION access() RETURNS TABLE (scope_id bigint, role grant_role)
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT ROWS 20 AS $$
-DECLARE
-  me caller := caller();
-  hold_lineage bigint[] := (SELECT lineage FROM scopes WHERE id = me.held_to);
+-- Whether they maintain every scope below this one, later ones too.
+CREATE FUNCTION maintains_below(person bigint, scope scopes) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (
+  SELECT FROM grants
+  WHERE principal_id = person AND scope_id = ANY (scope.lineage) AND role = 'maintainer' AND cascades
+    AND expires_at > statement_timestamp()
+);
+
+-- The makers of an agent's live tokens who hold less than this role, so that their tokens do not get it.
+CREATE FUNCTION makers_short_of(agent bigint, in_scope bigint, wanted grant_role) RETURNS SETOF text
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+  SELECT p.name FROM principals p, scopes s
+  WHERE s.id = in_scope AND (standing_role(p.id, s) >= wanted) IS NOT TRUE AND p.id IN (
+    SELECT maker_id FROM credentials WHERE principal_id = agent AND revoked_at IS NULL AND expires_at > now()
+  )
+$$;
+GRANT EXECUTE ON FUNCTION makers_short_of TO cairn_identity;
+
+-- Every scope that someone's own grants reach, with their role. Knowledge flows down (promise 3).
+CREATE FUNCTION granted_access(me caller) RETURNS TABLE (scope_id bigint, role grant_role)
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT ROWS 20 AS $$
+DECLARE hold_lineage bigint[] := (SELECT lineage FROM scopes WHERE id = me.held_to);
 BEGIN
   RETURN QUERY
   WITH mine AS (
@@ -114,6 +168,23 @@ BEGIN
   WHERE me.held_to IS NULL OR r.is_inside_hold OR r.id = ANY (hold_lineage)
   GROUP BY r.id;
 END $$;
+
+-- Every scope that the caller reads, with their role. An agent's token reaches no further than its maker.
+CREATE FUNCTION access() RETURNS TABLE (scope_id bigint, role grant_role)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT ROWS 20 AS $$
+DECLARE
+  me caller := caller();
+  maker caller;
+BEGIN
+  IF me.capped_by IS NULL THEN
+    RETURN QUERY SELECT * FROM granted_access(me);
+  ELSE
+    maker.principal_id := me.capped_by;
+    RETURN QUERY
+    SELECT a.scope_id, min(a.role) FROM (SELECT * FROM granted_access(me) UNION ALL SELECT * FROM granted_access(maker)) a
+    GROUP BY a.scope_id HAVING count(*) = 2;
+  END IF;
+END $$;
 GRANT EXECUTE ON FUNCTION access TO cairn_identity, cairn_memory, cairn_search;
 
 -- What policies filter by (promise 4). A service can set cairn.within freely: it only ever narrows.
@@ -133,9 +204,11 @@ BEGIN
       RETURN '{}';
     ELSIF me.home_id IS NULL OR me.home_id = ANY (within.lineage) THEN
       RETURN within.lineage;
+    ELSIF me.capped_by IS NOT NULL THEN  -- an admin makes a token for a team's agent, and need not read the team
+      RETURN within.lineage || ARRAY(SELECT id FROM scopes s WHERE id = me.home_id AND role_of(me, s) IS NOT NULL);
     END IF;
     RETURN within.lineage || me.home_id;
-  ELSIF me.held_to IS NOT NULL THEN
+  ELSIF me.held_to IS NOT NULL OR me.capped_by IS NOT NULL THEN
     RETURN ARRAY(SELECT scope_id FROM access());
   END IF;
   RETURN personal || ARRAY(
@@ -171,6 +244,11 @@ CREATE FUNCTION administered_org() RETURNS bigint
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE me caller := caller();
 BEGIN
+  IF me.capped_by IS NOT NULL THEN
+    IF (SELECT standing_role(me.capped_by, s) FROM scopes s WHERE id = me.org_id) IS DISTINCT FROM 'maintainer' THEN
+      RETURN NULL;
+    END IF;
+  END IF;
   RETURN (
     SELECT scope_id FROM grants
     WHERE principal_id = me.principal_id AND scope_id = me.org_id AND role = 'maintainer'

@@ -46,6 +46,16 @@ END $$;
 CREATE TRIGGER audit AFTER INSERT OR UPDATE OF disabled_at ON principals
   FOR EACH ROW EXECUTE FUNCTION audit_principal();
 
+CREATE FUNCTION audit_pause() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  PERFORM record_audit(actor(), NEW.org_id, CASE WHEN NEW.paused_at IS NULL THEN 'user.resumed' ELSE 'user.paused' END,
+                       NEW.name, jsonb_build_object('reason', nullif(NEW.pause_reason, '')));
+  RETURN NULL;
+END $$;
+CREATE TRIGGER audit_pause AFTER UPDATE OF paused_at ON principals
+  FOR EACH ROW WHEN (NEW.paused_at IS DISTINCT FROM OLD.paused_at) EXECUTE FUNCTION audit_pause();
+
 CREATE FUNCTION audit_grant() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE changed grants := coalesce(NEW, OLD);
@@ -65,7 +75,11 @@ BEGIN
   PERFORM record_audit(
     CASE WHEN TG_OP = 'INSERT' AND NEW.channel = 'browser' THEN holder_of(NEW) ELSE actor() END,
     answering_scope(p), NEW.channel || CASE TG_OP WHEN 'INSERT' THEN '.issued' ELSE '.revoked' END, name,
-    jsonb_build_object('credential', NEW.id, 'client', nullif(NEW.client, ''), 'by', nullif(NEW.signed_in_by, ''))
+    jsonb_build_object(
+      'credential', NEW.id, 'client', nullif(NEW.client, ''), 'by', nullif(NEW.signed_in_by, ''),
+      'maker', (SELECT name FROM principals WHERE id = nullif(NEW.maker_id, p.id)),
+      'invitation', nullif(NEW.by_invitation, false)
+    )
   ) FROM principals p WHERE id = NEW.principal_id;
   RETURN NULL;
 END $$;
@@ -115,7 +129,8 @@ CREATE POLICY identity ON credentials TO cairn_identity USING (true);
 CREATE POLICY identity ON sign_in_links TO cairn_identity USING (true);
 
 GRANT SELECT, INSERT, UPDATE, DELETE ON oauth_clients, connections, refresh_tokens TO cairn_identity;
-GRANT SELECT, INSERT, UPDATE (vouched_until) ON provider_accounts TO cairn_identity;
+GRANT SELECT, INSERT, UPDATE (vouched_until, heard_at, sealed_refresh_token, asked_at, is_answer_lost)
+  ON provider_accounts TO cairn_identity;
 CREATE POLICY identity ON oauth_clients TO cairn_identity USING (true);
 CREATE POLICY identity ON connections TO cairn_identity USING (true);
 CREATE POLICY identity ON refresh_tokens TO cairn_identity USING (true);

@@ -3,8 +3,16 @@
 -- Triggers note each act that needs a passkey. At commit, the transaction must hold a warrant for exactly those acts,
 -- which identity stores only after it has verified a signature over their digest. No service has a say in this.
 
-CREATE FUNCTION requires_passkeys(org bigint) RETURNS boolean LANGUAGE sql STABLE
-RETURN EXISTS (SELECT FROM passkey_rules WHERE org_id = org);
+CREATE FUNCTION is_in_force(k passkeys) RETURNS boolean LANGUAGE sql STABLE
+RETURN k.is_confirmed AND NOT is_suspended(k.by_invitation, k.principal_id);
+GRANT EXECUTE ON FUNCTION is_in_force TO cairn_identity;
+
+-- Whether the person who acts must sign: they have a passkey, or their organization's rule asks it of everyone.
+CREATE FUNCTION requires_passkeys(org bigint) RETURNS boolean LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM passkey_rules WHERE org_id = org)
+      OR EXISTS (SELECT FROM passkeys k WHERE principal_id = (SELECT principal_id FROM actor()) AND is_in_force(k));
+END $$;
 
 CREATE FUNCTION demand_warrant(act jsonb, memory_id uuid DEFAULT NULL, revision int DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -58,7 +66,8 @@ DECLARE
   act text;
 BEGIN
   -- An approval that names a passkey needs one, even if the rule was turned off a moment ago.
-  IF requires_passkeys((SELECT org_id FROM scopes WHERE id = NEW.scope_id))
+  -- So does a change with nobody behind it, or a service could hide who acts by clearing the proof.
+  IF requires_passkeys((SELECT org_id FROM scopes WHERE id = NEW.scope_id)) OR (actor()).principal_id IS NULL
      OR (is_approval AND split_part(NEW.approvals -> NEW.approved_revision::text ->> 'approved_via', ',', 1) = 'passkey') THEN
     FOREACH act IN ARRAY array_remove(ARRAY[
       CASE WHEN is_approval THEN 'approve' WHEN NEW.approved_revision IS NULL THEN 'withdraw' END,
@@ -130,15 +139,19 @@ DECLARE
   me caller := actor();
   changed passkeys := coalesce(NEW, OLD);
   holder principals := (SELECT p FROM principals p WHERE id = changed.principal_id);
-  has_another boolean := EXISTS (SELECT FROM passkeys WHERE principal_id = holder.id AND is_confirmed AND id <> changed.id);
+  has_another boolean := EXISTS (
+    SELECT FROM passkeys k WHERE principal_id = holder.id AND is_in_force(k) AND id <> changed.id
+  );
   act text := CASE WHEN TG_OP = 'INSERT' THEN 'added' WHEN TG_OP = 'DELETE' THEN 'removed'
+                   WHEN NEW.is_confirmed = OLD.is_confirmed THEN 'claimed'  -- it was made through their invitation
                    WHEN NEW.is_confirmed THEN 'confirmed' ELSE 'suspended' END;
   is_own boolean := me.principal_id = holder.id;
 BEGIN
   IF TG_OP = 'INSERT' THEN
-    NEW.is_confirmed := has_another OR NOT requires_passkeys(holder.org_id);
+    NEW.is_confirmed := has_another OR NOT EXISTS (SELECT FROM passkey_rules WHERE org_id = holder.org_id);
   END IF;
-  IF me.principal_id IS NOT NULL AND (has_another OR NOT is_own OR TG_OP = 'UPDATE' OR OLD.is_confirmed) THEN
+  IF me.principal_id IS NOT NULL
+     AND (has_another OR NOT is_own OR act IN ('confirmed', 'suspended') OR (act = 'removed' AND is_in_force(OLD))) THEN
     PERFORM demand_warrant(jsonb_build_object(
       'act', 'passkey_' || act, 'name', holder.name, 'passkey', changed.name, 'covers', encode(sha256(changed.public_key), 'hex')
     ));
@@ -146,7 +159,7 @@ BEGIN
   PERFORM record_audit(me, holder.org_id, 'passkey.' || act, holder.name, jsonb_build_object('passkey', changed.id));
   RETURN coalesce(NEW, OLD);
 END $$;
-CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF is_confirmed OR DELETE ON passkeys
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OF is_confirmed, by_invitation OR DELETE ON passkeys
   FOR EACH ROW EXECUTE FUNCTION guard_passkey();
 
 -- Turning the rule on confirms the passkeys that there are, so its signature covers them.
@@ -159,7 +172,7 @@ BEGIN
   PERFORM demand_warrant(jsonb_build_object(
     'act', 'passkey_' || act, 'passkeys', count(*), 'covers', digest_of(jsonb_agg(k.id ORDER BY k.id))
   )) FROM passkeys k JOIN principals p ON p.id = k.principal_id
-  WHERE p.org_id = org AND p.disabled_at IS NULL AND k.is_confirmed;
+  WHERE p.org_id = org AND p.disabled_at IS NULL AND is_in_force(k);
   PERFORM record_audit(actor(), id, 'passkey.' || act, path) FROM scopes WHERE id = org;
   RETURN NULL;
 END $$;

@@ -32,6 +32,8 @@ class Caller(_message.Message):
     COORDINATOR_FIELD_NUMBER: _builtins.int
     HOME_FIELD_NUMBER: _builtins.int
     IS_ADMIN_FIELD_NUMBER: _builtins.int
+    LACKS_PASSKEY_FIELD_NUMBER: _builtins.int
+    SUSPENDED_FIELD_NUMBER: _builtins.int
     principal_id: _builtins.int
     org: _builtins.str
     name: _builtins.str
@@ -44,6 +46,10 @@ class Caller(_message.Message):
     home: _builtins.str
     """where writes go by default; empty for a token held to a subtree"""
     is_admin: _builtins.bool
+    lacks_passkey: _builtins.bool
+    """a maintainer's browser, and they have none"""
+    suspended: _builtins.int
+    """for a browser: how many things from their invitation wait for their answer"""
     def __init__(
         self,
         *,
@@ -56,10 +62,12 @@ class Caller(_message.Message):
         coordinator: _builtins.bool = ...,
         home: _builtins.str = ...,
         is_admin: _builtins.bool = ...,
+        lacks_passkey: _builtins.bool = ...,
+        suspended: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "coordinator", b"coordinator", "home", b"home", "is_admin", b"is_admin", "kind", b"kind", "name", b"name", "org", b"org", "principal_id", b"principal_id", "read_only", b"read_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "coordinator", b"coordinator", "home", b"home", "is_admin", b"is_admin", "kind", b"kind", "lacks_passkey", b"lacks_passkey", "name", b"name", "org", b"org", "principal_id", b"principal_id", "read_only", b"read_only", "suspended", b"suspended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -75,6 +83,8 @@ class Principal(_message.Message):
     TEAM_FIELD_NUMBER: _builtins.int
     IS_DISABLED_FIELD_NUMBER: _builtins.int
     IS_NEW_FIELD_NUMBER: _builtins.int
+    PAUSE_REASON_FIELD_NUMBER: _builtins.int
+    INVITATION_MAIL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     kind: _builtins.str
     email: _builtins.str
@@ -82,6 +92,10 @@ class Principal(_message.Message):
     is_disabled: _builtins.bool
     is_new: _builtins.bool
     """a user who has never had a sign-in or a token"""
+    pause_reason: _builtins.str
+    """empty unless they are paused"""
+    invitation_mail: _builtins.str
+    """waiting, sent, or why it failed; empty where no mailed invitation is open"""
     def __init__(
         self,
         *,
@@ -91,10 +105,12 @@ class Principal(_message.Message):
         team: _builtins.str = ...,
         is_disabled: _builtins.bool = ...,
         is_new: _builtins.bool = ...,
+        pause_reason: _builtins.str = ...,
+        invitation_mail: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "is_disabled", b"is_disabled", "is_new", b"is_new", "kind", b"kind", "name", b"name", "team", b"team"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "invitation_mail", b"invitation_mail", "is_disabled", b"is_disabled", "is_new", b"is_new", "kind", b"kind", "name", b"name", "pause_reason", b"pause_reason", "team", b"team"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -118,7 +134,7 @@ class Grant(_message.Message):
     cascades: _builtins.bool
     origin: _builtins.str
     warning: _builtins.str
-    """from ListAccess: who else gets in through this grant"""
+    """from ListAccess: which of an agent's tokens do not get this grant"""
     def __init__(
         self,
         *,
@@ -158,6 +174,7 @@ class Credential(_message.Message):
     LAST_USED_AT_FIELD_NUMBER: _builtins.int
     REVOKED_AT_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
+    MAKER_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     org: _builtins.str
     name: _builtins.str
@@ -177,7 +194,9 @@ class Credential(_message.Message):
     """to the minute; empty where no use is recorded"""
     revoked_at: _builtins.str
     state: _builtins.str
-    """live, revoked or expired"""
+    """live, suspended, revoked or expired"""
+    maker: _builtins.str
+    """of a token; empty for the operator"""
     def __init__(
         self,
         *,
@@ -197,14 +216,53 @@ class Credential(_message.Message):
         last_used_at: _builtins.str = ...,
         revoked_at: _builtins.str = ...,
         state: _builtins.str = ...,
+        maker: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "client", b"client", "coordinator", b"coordinator", "created_at", b"created_at", "expires_at", b"expires_at", "held_to", b"held_to", "id", b"id", "is_current", b"is_current", "last_used_at", b"last_used_at", "name", b"name", "org", b"org", "read_only", b"read_only", "redirect_host", b"redirect_host", "revoked_at", b"revoked_at", "signed_in_by", b"signed_in_by", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "client", b"client", "coordinator", b"coordinator", "created_at", b"created_at", "expires_at", b"expires_at", "held_to", b"held_to", "id", b"id", "is_current", b"is_current", "last_used_at", b"last_used_at", "maker", b"maker", "name", b"name", "org", b"org", "read_only", b"read_only", "redirect_host", b"redirect_host", "revoked_at", b"revoked_at", "signed_in_by", b"signed_in_by", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Credential: _TypeAlias = Credential  # noqa: Y015
+
+@_typing.final
+class Suspended(_message.Message):
+    """Something that was made through a person's invitation, and does not work until they confirm it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    LAST_USED_AT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    kind: _builtins.str
+    """token, browser, oauth or passkey"""
+    name: _builtins.str
+    agent: _builtins.str
+    """where it is an agent's token"""
+    created_at: _builtins.str
+    last_used_at: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        kind: _builtins.str = ...,
+        name: _builtins.str = ...,
+        agent: _builtins.str = ...,
+        created_at: _builtins.str = ...,
+        last_used_at: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "created_at", b"created_at", "id", b"id", "kind", b"kind", "last_used_at", b"last_used_at", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Suspended: _TypeAlias = Suspended  # noqa: Y015
 
 @_typing.final
 class Passkey(_message.Message):
@@ -217,6 +275,7 @@ class Passkey(_message.Message):
     IS_CONFIRMED_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     LAST_USED_AT_FIELD_NUMBER: _builtins.int
+    IS_SUSPENDED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     code: _builtins.str
     """for its holder to read out to whoever confirms it"""
@@ -225,6 +284,7 @@ class Passkey(_message.Message):
     is_confirmed: _builtins.bool
     created_at: _builtins.str
     last_used_at: _builtins.str
+    is_suspended: _builtins.bool
     def __init__(
         self,
         *,
@@ -235,10 +295,11 @@ class Passkey(_message.Message):
         is_confirmed: _builtins.bool = ...,
         created_at: _builtins.str = ...,
         last_used_at: _builtins.str = ...,
+        is_suspended: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "created_at", b"created_at", "holder", b"holder", "id", b"id", "is_confirmed", b"is_confirmed", "last_used_at", b"last_used_at", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "created_at", b"created_at", "holder", b"holder", "id", b"id", "is_confirmed", b"is_confirmed", "is_suspended", b"is_suspended", "last_used_at", b"last_used_at", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -569,16 +630,19 @@ class ListPrincipalsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PRINCIPALS_FIELD_NUMBER: _builtins.int
+    MAILS_INVITATIONS_FIELD_NUMBER: _builtins.int
+    mails_invitations: _builtins.bool
     @_builtins.property
     def principals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Principal]: ...
     def __init__(
         self,
         *,
         principals: _abc.Iterable[Global___Principal] | None = ...,
+        mails_invitations: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["principals", b"principals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mails_invitations", b"mails_invitations", "principals", b"principals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -615,6 +679,7 @@ class InviteUserResponse(_message.Message):
 
     LINK_SECRET_FIELD_NUMBER: _builtins.int
     link_secret: _builtins.str
+    """empty where the link goes by mail"""
     def __init__(
         self,
         *,
@@ -656,6 +721,7 @@ class ReinviteUserResponse(_message.Message):
 
     LINK_SECRET_FIELD_NUMBER: _builtins.int
     link_secret: _builtins.str
+    """empty where the link goes by mail"""
     def __init__(
         self,
         *,
@@ -1025,15 +1091,19 @@ class CreateTokenResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TOKEN_FIELD_NUMBER: _builtins.int
+    IS_CAPPED_FIELD_NUMBER: _builtins.int
     token: _builtins.str
+    is_capped: _builtins.bool
+    """the agent holds more than the caller, which this token does not get"""
     def __init__(
         self,
         *,
         token: _builtins.str = ...,
+        is_capped: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["token", b"token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_capped", b"is_capped", "token", b"token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1077,6 +1147,131 @@ class RevokeCredentialResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RevokeCredentialResponse: _TypeAlias = RevokeCredentialResponse  # noqa: Y015
+
+@_typing.final
+class ListEndingTokensRequest(_message.Message):
+    """The tokens that would end if this principal's grant on `path` became `role`, or with no role were revoked.
+    With no path, those that would end if they were disabled.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    CASCADES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    path: _builtins.str
+    role: _builtins.str
+    cascades: _builtins.bool
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        path: _builtins.str = ...,
+        role: _builtins.str = ...,
+        cascades: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cascades", b"cascades", "name", b"name", "path", b"path", "role", b"role"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEndingTokensRequest: _TypeAlias = ListEndingTokensRequest  # noqa: Y015
+
+@_typing.final
+class ListEndingTokensResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOKENS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tokens(self) -> _containers.RepeatedCompositeFieldContainer[Global___Credential]: ...
+    def __init__(
+        self,
+        *,
+        tokens: _abc.Iterable[Global___Credential] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tokens", b"tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEndingTokensResponse: _TypeAlias = ListEndingTokensResponse  # noqa: Y015
+
+@_typing.final
+class ListSuspendedRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSuspendedRequest: _TypeAlias = ListSuspendedRequest  # noqa: Y015
+
+@_typing.final
+class ListSuspendedResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___Suspended]: ...
+    def __init__(
+        self,
+        *,
+        items: _abc.Iterable[Global___Suspended] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSuspendedResponse: _TypeAlias = ListSuspendedResponse  # noqa: Y015
+
+@_typing.final
+class SettleSuspendedRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    IS_THEIRS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    is_theirs: _builtins.bool
+    """otherwise it ends"""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        is_theirs: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "is_theirs", b"is_theirs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SettleSuspendedRequest: _TypeAlias = SettleSuspendedRequest  # noqa: Y015
+
+@_typing.final
+class SettleSuspendedResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SettleSuspendedResponse: _TypeAlias = SettleSuspendedResponse  # noqa: Y015
 
 @_typing.final
 class ListPasskeysRequest(_message.Message):

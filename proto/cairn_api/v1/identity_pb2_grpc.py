@@ -136,6 +136,21 @@ class IdentityServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialResponse.FromString,
                 _registered_method=True)
+        self.ListEndingTokens = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/ListEndingTokens',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.ListEndingTokensRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListEndingTokensResponse.FromString,
+                _registered_method=True)
+        self.ListSuspended = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/ListSuspended',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.ListSuspendedRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListSuspendedResponse.FromString,
+                _registered_method=True)
+        self.SettleSuspended = channel.unary_unary(
+                '/cairn_api.v1.IdentityService/SettleSuspended',
+                request_serializer=cairn__api_dot_v1_dot_identity__pb2.SettleSuspendedRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_identity__pb2.SettleSuspendedResponse.FromString,
+                _registered_method=True)
         self.ListPasskeys = channel.unary_unary(
                 '/cairn_api.v1.IdentityService/ListPasskeys',
                 request_serializer=cairn__api_dot_v1_dot_identity__pb2.ListPasskeysRequest.SerializeToString,
@@ -313,6 +328,24 @@ class IdentityServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListEndingTokens(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSuspended(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SettleSuspended(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPasskeys(self, request, context):
         """`options` and `answer` are WebAuthn's JSON forms of what goes to and comes from a browser.
         """
@@ -476,6 +509,21 @@ def add_IdentityServiceServicer_to_server(servicer, server):
                     servicer.RevokeCredential,
                     request_deserializer=cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialResponse.SerializeToString,
+            ),
+            'ListEndingTokens': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEndingTokens,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListEndingTokensRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.ListEndingTokensResponse.SerializeToString,
+            ),
+            'ListSuspended': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSuspended,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.ListSuspendedRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.ListSuspendedResponse.SerializeToString,
+            ),
+            'SettleSuspended': grpc.unary_unary_rpc_method_handler(
+                    servicer.SettleSuspended,
+                    request_deserializer=cairn__api_dot_v1_dot_identity__pb2.SettleSuspendedRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_identity__pb2.SettleSuspendedResponse.SerializeToString,
             ),
             'ListPasskeys': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPasskeys,
@@ -1070,6 +1118,87 @@ class IdentityService:
             '/cairn_api.v1.IdentityService/RevokeCredential',
             cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialRequest.SerializeToString,
             cairn__api_dot_v1_dot_identity__pb2.RevokeCredentialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEndingTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/ListEndingTokens',
+            cairn__api_dot_v1_dot_identity__pb2.ListEndingTokensRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.ListEndingTokensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSuspended(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/ListSuspended',
+            cairn__api_dot_v1_dot_identity__pb2.ListSuspendedRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.ListSuspendedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SettleSuspended(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.IdentityService/SettleSuspended',
+            cairn__api_dot_v1_dot_identity__pb2.SettleSuspendedRequest.SerializeToString,
+            cairn__api_dot_v1_dot_identity__pb2.SettleSuspendedResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -55,6 +55,9 @@ class IdentityServiceStub:
     ListCredentials: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListCredentialsRequest, _identity_pb2.ListCredentialsResponse]
     CreateToken: _grpc.UnaryUnaryMultiCallable[_identity_pb2.CreateTokenRequest, _identity_pb2.CreateTokenResponse]
     RevokeCredential: _grpc.UnaryUnaryMultiCallable[_identity_pb2.RevokeCredentialRequest, _identity_pb2.RevokeCredentialResponse]
+    ListEndingTokens: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListEndingTokensRequest, _identity_pb2.ListEndingTokensResponse]
+    ListSuspended: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListSuspendedRequest, _identity_pb2.ListSuspendedResponse]
+    SettleSuspended: _grpc.UnaryUnaryMultiCallable[_identity_pb2.SettleSuspendedRequest, _identity_pb2.SettleSuspendedResponse]
     ListPasskeys: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListPasskeysRequest, _identity_pb2.ListPasskeysResponse]
     """`options` and `answer` are WebAuthn's JSON forms of what goes to and comes from a browser."""
     StartPasskey: _grpc.UnaryUnaryMultiCallable[_identity_pb2.StartPasskeyRequest, _identity_pb2.StartPasskeyResponse]
@@ -94,6 +97,9 @@ class IdentityServiceAsyncStub(IdentityServiceStub):
     ListCredentials: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListCredentialsRequest, _identity_pb2.ListCredentialsResponse]  # type: ignore[assignment]
     CreateToken: _aio.UnaryUnaryMultiCallable[_identity_pb2.CreateTokenRequest, _identity_pb2.CreateTokenResponse]  # type: ignore[assignment]
     RevokeCredential: _aio.UnaryUnaryMultiCallable[_identity_pb2.RevokeCredentialRequest, _identity_pb2.RevokeCredentialResponse]  # type: ignore[assignment]
+    ListEndingTokens: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListEndingTokensRequest, _identity_pb2.ListEndingTokensResponse]  # type: ignore[assignment]
+    ListSuspended: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListSuspendedRequest, _identity_pb2.ListSuspendedResponse]  # type: ignore[assignment]
+    SettleSuspended: _aio.UnaryUnaryMultiCallable[_identity_pb2.SettleSuspendedRequest, _identity_pb2.SettleSuspendedResponse]  # type: ignore[assignment]
     ListPasskeys: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListPasskeysRequest, _identity_pb2.ListPasskeysResponse]  # type: ignore[assignment]
     """`options` and `answer` are WebAuthn's JSON forms of what goes to and comes from a browser."""
     StartPasskey: _aio.UnaryUnaryMultiCallable[_identity_pb2.StartPasskeyRequest, _identity_pb2.StartPasskeyResponse]  # type: ignore[assignment]
@@ -250,6 +256,27 @@ class IdentityServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _identity_pb2.RevokeCredentialRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_identity_pb2.RevokeCredentialResponse, _abc.Awaitable[_identity_pb2.RevokeCredentialResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListEndingTokens(
+        self,
+        request: _identity_pb2.ListEndingTokensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.ListEndingTokensResponse, _abc.Awaitable[_identity_pb2.ListEndingTokensResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListSuspended(
+        self,
+        request: _identity_pb2.ListSuspendedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.ListSuspendedResponse, _abc.Awaitable[_identity_pb2.ListSuspendedResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def SettleSuspended(
+        self,
+        request: _identity_pb2.SettleSuspendedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.SettleSuspendedResponse, _abc.Awaitable[_identity_pb2.SettleSuspendedResponse]]: ...
 
     @_abc_1.abstractmethod
     def ListPasskeys(

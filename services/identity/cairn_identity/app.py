@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any
 
 import grpc
@@ -18,6 +18,7 @@ from cairn_identity.oauth.actions import Authorizer
 from cairn_identity.oauth.documents import DocumentFetcher
 from cairn_identity.oauth.rpc import OAuthService
 from cairn_identity.oidc.provider import Provider
+from cairn_identity.oidc.rechecks import Rechecker
 from cairn_identity.rpc import IdentityService
 from cairn_identity.settings import Settings, trusted_authorities
 from cairn_runtime.background import in_background
@@ -42,6 +43,7 @@ async def running(settings: Settings) -> AsyncIterator[str]:
         async with (
             in_background(keep_applying(db)),
             in_background(keep_erasing(db)),
+            in_background(Rechecker(db, settings, provider).run()) if provider else nullcontext(),
             serving(settings.listen, _add_both, gates) as address,
         ):
             yield address

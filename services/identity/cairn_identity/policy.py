@@ -54,7 +54,9 @@ class Principal:
     kind: str
     team: str
     is_disabled: bool
-    is_new: bool = False  # a user who has never had a sign-in or a token
+    is_new: bool  # a user who has never had a sign-in or a token
+    is_paused: bool
+    email: str
 
 
 @dataclass(frozen=True)
@@ -127,13 +129,24 @@ def require_may_create(caller: Caller | None, existing: list[Scope], path: str) 
         require_managed(caller, existing[-1], path)
 
 
-def sharing_warning(agent: str, team: str, path: str, cascades: bool) -> str:
-    """Whoever manages a team makes its agents' tokens. `team` is empty where the caller may not know it."""
-    if team and f"{team}/".startswith(f"{path}/") and not cascades:
-        return ""  # they read their team and its ancestors anyway
+def refused_grant(lacking: str, path: str) -> Forbidden:
+    """Explains an answer of the database's `grant_refusal`."""
+    reasons = {
+        "maintainer": f"Only a maintainer of {path} can do this.",
+        "cascade": f"Your own grant does not maintain the scopes below {path}, so you cannot give or raise one that "
+        "reaches them. Keep it to this scope, or ask an admin.",
+        "direct": f"Your role on {path} comes from a group at the sign-in provider, and a grant to yourself would "
+        "outlast it. Ask another maintainer.",
+    }
+    return Forbidden(reasons[lacking], needs=lacking)
+
+
+def capped_tokens_warning(agent: str, makers: list[str], path: str, role: str) -> str:
+    if not makers:
+        return ""
     return (
-        f"{agent} is an agent of {team or 'another team'}. That team's maintainers can make tokens for it, "
-        f"so they can read {path}{' and all below it' if cascades else ''} too."
+        f"A token reaches no further than its maker, so those that {', '.join(makers)} made for {agent} "
+        f"do not get the role {role} on {path}. Give its maker that role too, or have the operator make the token."
     )
 
 

@@ -11,6 +11,12 @@ SELECT *, EXISTS (
 ) AS is_use_unrecorded
 FROM ($caller) me;
 
+-- name: prompts
+SELECT EXISTS (SELECT FROM grants WHERE principal_id = %(id)s AND role = 'maintainer' AND expires_at > now())
+       AND NOT EXISTS (SELECT FROM passkeys WHERE principal_id = %(id)s AND NOT is_suspended(by_invitation, principal_id))
+         AS lacks_passkey,
+       (SELECT count(*) FROM suspended_of(%(id)s)) AS suspended;
+
 -- name: record_use
 -- Waits for nobody: a row that is locked is being revoked, refreshed or recorded.
 WITH used AS (
@@ -73,15 +79,20 @@ SELECT EXISTS (
 p.kind = 'user' AND NOT (p.has_signed_in OR p.has_had_token)
 
 -- name: find_principal
-SELECT p.id, p.org_id, p.name, p.kind, p.disabled_at IS NOT NULL AS is_disabled, $is_new AS is_new,
+SELECT p.id, p.org_id, p.name, p.kind, p.disabled_at IS NOT NULL AS is_disabled, $is_new AS is_new, p.email,
+       p.paused_at IS NOT NULL AS is_paused,
        coalesce((SELECT path FROM scopes WHERE id = p.home_id AND owner_id IS NULL), '') AS team
 FROM scopes org JOIN principals p ON p.org_id = org.id
 WHERE org.path = %(org)s AND org.owner_id IS NULL AND p.name = %(name)s;
 
 -- name: list_principals
 SELECT p.name, p.kind, p.email, p.disabled_at IS NOT NULL AS is_disabled,
-       coalesce((SELECT path FROM scopes WHERE id = p.home_id AND owner_id IS NULL), '') AS team, $is_new AS is_new
-FROM scopes org JOIN principals p ON p.org_id = org.id
+       coalesce((SELECT path FROM scopes WHERE id = p.home_id AND owner_id IS NULL), '') AS team, $is_new AS is_new,
+       p.pause_reason, coalesce(mailed.state, '') AS invitation_mail
+FROM scopes org JOIN principals p ON p.org_id = org.id LEFT JOIN (
+  SELECT principal_id, CASE WHEN mail_due_at IS NULL THEN 'sent' ELSE coalesce(nullif(mail_failure, ''), 'waiting') END
+  FROM sign_in_links WHERE by_mail AND expires_at > now()
+) mailed (id, state) ON mailed.id = p.id
 WHERE org.path = %(org)s AND org.owner_id IS NULL ORDER BY p.name;
 
 -- name: create_principal
@@ -103,17 +114,24 @@ UPDATE credentials SET revoked_at = now() WHERE principal_id = %(id)s AND revoke
 -- name: disable_principal
 UPDATE principals SET disabled_at = now() WHERE id = %(id)s AND disabled_at IS NULL;
 
+-- name: pause_user
+UPDATE principals SET paused_at = now(), pause_reason = %(reason)s WHERE id = %(id)s AND paused_at IS NULL;
+
+-- name: resume_user
+WITH heard AS (UPDATE provider_accounts SET heard_at = now() WHERE principal_id = %(id)s)
+UPDATE principals SET paused_at = NULL, pause_reason = '' WHERE id = %(id)s AND paused_at IS NOT NULL;
+
 -- name: admin_origins
 SELECT DISTINCT g.origin FROM grants g JOIN principals p ON p.id = g.principal_id
 WHERE g.scope_id = %(org_id)s AND g.role = 'maintainer' AND g.expires_at > now()
-  AND p.kind = 'user' AND p.disabled_at IS NULL
+  AND p.kind = 'user' AND p.disabled_at IS NULL AND p.paused_at IS NULL
   AND (p.has_signed_in OR (p.has_had_token AND NOT p.was_invited));
 
 -- name: is_short_of_a_passkey
 SELECT EXISTS (SELECT FROM passkey_rules WHERE org_id = %(org_id)s) AND NOT EXISTS (
   SELECT FROM grants g JOIN principals p ON p.id = g.principal_id JOIN passkeys k ON k.principal_id = p.id
   WHERE g.scope_id = %(org_id)s AND g.role = 'maintainer' AND g.expires_at > now() AND p.disabled_at IS NULL
-    AND k.is_confirmed
+    AND p.paused_at IS NULL AND is_in_force(k)
 );
 
 -- name: direct_grant
@@ -122,6 +140,23 @@ WHERE principal_id = %(principal_id)s AND scope_id = %(scope_id)s AND origin = '
 
 -- name: granted_role
 SELECT max(role)::text FROM grants WHERE principal_id = %(principal_id)s AND scope_id = %(scope_id)s AND expires_at > now();
+
+-- name: grant_refusal
+SELECT grant_refusal(%(principal_id)s, %(scope_id)s, %(role)s::text::grant_role, %(cascades)s);
+
+-- name: makers_short_of
+SELECT name FROM makers_short_of(%(agent_id)s, %(scope_id)s, %(role)s::text::grant_role) name ORDER BY name;
+
+-- name: holds_more_than_caller
+SELECT EXISTS (
+  SELECT FROM grants g WHERE g.principal_id = %(agent_id)s AND ((role_in(g.scope_id) >= g.role) IS NOT TRUE OR (
+    g.cascades AND NOT EXISTS (
+      SELECT FROM grants own JOIN scopes s ON own.scope_id = ANY (s.lineage)
+      WHERE s.id = g.scope_id AND own.principal_id = (SELECT principal_id FROM caller()) AND own.cascades
+        AND own.role >= g.role AND own.expires_at > now()
+    )
+  ))
+);
 
 -- name: give_grant
 INSERT INTO grants AS g (principal_id, scope_id, role, cascades)
@@ -162,13 +197,13 @@ SELECT revoked_at IS NULL AND created_at > now() - %(window)s FROM credentials W
 
 -- name: issue_credential
 INSERT INTO credentials (
-  principal_id, proof_hash, channel, client, signed_in_by, read_only, held_to, coordinator, expires_at
+  principal_id, proof_hash, channel, client, signed_in_by, read_only, held_to, coordinator, expires_at, by_invitation
 ) VALUES (
   %(principal_id)s, %(proof_hash)s, %(channel)s, %(client)s, %(signed_in_by)s, %(read_only)s, %(held_to)s,
-  %(coordinator)s, now() + %(lifetime)s
+  %(coordinator)s, now() + %(lifetime)s, %(by_invitation)s
 ) RETURNING id;
 
--- name: list_credentials
+-- name: described_credentials
 -- A connected client is one row, whatever tokens it holds.
 SELECT c.id::text, org.path AS org, p.name, c.channel, c.client, c.read_only, c.coordinator,
        coalesce((SELECT path FROM scopes WHERE id = c.held_to), '') AS held_to,
@@ -176,19 +211,51 @@ SELECT c.id::text, org.path AS org, p.name, c.channel, c.client, c.read_only, c.
        coalesce(c.id = (SELECT credential_id FROM caller()), false) AS is_current,
        coalesce(utc(c.last_used_at), '') AS last_used_at, coalesce(utc(c.revoked_at), '') AS revoked_at,
        CASE WHEN c.revoked_at < c.expires_at THEN 'revoked' WHEN c.expires_at <= now() THEN 'expired'
-            WHEN p.disabled_at IS NOT NULL THEN 'revoked' ELSE 'live' END AS state
+            WHEN p.disabled_at IS NOT NULL THEN 'revoked'
+            WHEN p.paused_at IS NOT NULL OR is_suspended(c.by_invitation, coalesce(c.maker_id, p.id)) THEN 'suspended'
+            WHEN c.maker_id <> p.id AND NOT EXISTS (SELECT FROM managing_grants(c.maker_id, p.id)) THEN 'suspended'
+            ELSE 'live' END AS state,
+       coalesce((SELECT name FROM principals WHERE id = c.maker_id), '') AS maker
 FROM scopes org JOIN principals p ON p.org_id = org.id, LATERAL (
   SELECT id, channel, client, read_only, coordinator, held_to, created_at, expires_at, signed_in_by, '' AS redirect_host,
-         last_used_at, revoked_at
+         last_used_at, revoked_at, by_invitation, maker_id
   FROM credentials WHERE principal_id = p.id AND connection_id IS NULL
   UNION ALL
   SELECT id, 'oauth', client, read_only, false, held_to, created_at, expires_at, signed_in_by, redirect_host,
-         last_used_at, NULL
+         last_used_at, NULL, by_invitation, principal_id
   FROM connections WHERE principal_id = p.id
 ) c
-WHERE (%(include_ended)s OR (c.revoked_at IS NULL AND c.expires_at > now() AND p.disabled_at IS NULL))
-  AND %(org)s IN ('', org.path) AND %(name)s IN ('', p.name)
+
+-- name: is_unended
+c.revoked_at IS NULL AND c.expires_at > now() AND p.disabled_at IS NULL
+
+-- name: list_credentials
+$described_credentials
+WHERE (%(include_ended)s OR ($is_unended)) AND %(org)s IN ('', org.path) AND %(name)s IN ('', p.name)
 ORDER BY c.created_at;
+
+-- name: tokens_held_or_made
+$described_credentials
+WHERE p.id = ANY (%(id)s::bigint || ARRAY(SELECT principal_id FROM credentials WHERE maker_id = %(id)s))
+  AND %(id)s IN (p.id, c.maker_id) AND c.channel <> 'browser' AND $is_unended
+ORDER BY p.id = %(id)s, p.name, c.created_at;
+
+-- name: tokens_resting_on_grant
+-- A revocation takes all of their grants on the scope, and a new role replaces only the direct one.
+$described_credentials
+WHERE p.id = ANY (ARRAY(SELECT principal_id FROM credentials WHERE maker_id = %(id)s AND principal_id <> %(id)s))
+  AND c.maker_id = %(id)s AND $is_unended AND (
+    SELECT bool_and(g.scope_id = %(scope_id)s AND (%(role)s = '' OR g.origin = 'direct')) FROM managing_grants(%(id)s, p.id) g
+  ) AND NOT (%(role)s = 'maintainer' AND (%(cascades)s OR %(scope_id)s IN (p.home_id, p.org_id)))
+ORDER BY p.name, c.created_at;
+
+-- name: list_suspended
+SELECT id::text, kind, name, coalesce(agent, '') AS agent, utc(created_at) AS created_at,
+       coalesce(utc(last_used_at), '') AS last_used_at
+FROM suspended_of(%(id)s) s ORDER BY s.created_at;
+
+-- name: settle_suspended
+SELECT settle_suspended(%(id)s, %(is_theirs)s);
 
 -- name: find_credential
 -- An OAuth token stands for its whole connection, or the client would only refresh it.
@@ -210,7 +277,14 @@ UPDATE credentials SET revoked_at = now() WHERE id = (SELECT credential_id FROM 
 
 -- name: create_link
 WITH expired AS (DELETE FROM sign_in_links WHERE expires_at < now())
-INSERT INTO sign_in_links VALUES (%(secret_hash)s, %(principal_id)s, now() + %(lifetime)s);
+INSERT INTO sign_in_links (secret_hash, principal_id, expires_at, by_invitation)
+VALUES (%(secret_hash)s, %(principal_id)s, now() + %(lifetime)s, %(by_invitation)s);
+
+-- name: mails_invitations
+SELECT mails_invitations();
+
+-- name: is_mailed
+SELECT by_mail FROM sign_in_links WHERE request_hash = %(secret_hash)s AND expires_at > now();
 
 -- name: end_links
 DELETE FROM sign_in_links WHERE principal_id = %(id)s;
@@ -218,10 +292,10 @@ DELETE FROM sign_in_links WHERE principal_id = %(id)s;
 -- name: link_holder
 SELECT p.name, org.path AS org
 FROM sign_in_links l JOIN principals p ON p.id = l.principal_id JOIN scopes org ON org.id = p.org_id
-WHERE l.secret_hash = %(secret_hash)s AND l.expires_at > now() AND p.disabled_at IS NULL;
+WHERE l.secret_hash = %(secret_hash)s AND l.expires_at > now() AND p.disabled_at IS NULL AND p.paused_at IS NULL;
 
 -- name: use_link
 DELETE FROM sign_in_links l USING principals p
 WHERE l.secret_hash = %(secret_hash)s AND l.expires_at > now()
-  AND p.id = l.principal_id AND p.kind = 'user' AND p.disabled_at IS NULL
-RETURNING p.id;
+  AND p.id = l.principal_id AND p.kind = 'user' AND p.disabled_at IS NULL AND p.paused_at IS NULL
+RETURNING p.id, l.by_invitation;

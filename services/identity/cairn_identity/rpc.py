@@ -7,7 +7,7 @@ from cairn_api.v1 import identity_pb2_grpc, types_pb2
 from cairn_core.secret_scan import SecretScanner
 from cairn_db.database import Database
 from cairn_identity import policy
-from cairn_identity.actions import credentials, grants, principals, scopes
+from cairn_identity.actions import credentials, grants, invitations, principals, scopes
 from cairn_identity.callers import Callers, open_to
 from cairn_identity.passkeys.rpc import PasskeyCalls
 from cairn_identity.settings import OidcSettings
@@ -25,7 +25,7 @@ class IdentityService(PasskeyCalls, identity_pb2_grpc.IdentityServiceServicer):
     @open_to(Callers.CREDENTIALS)
     async def Authenticate(self, request: pb.AuthenticateRequest, context: Context) -> pb.AuthenticateResponse:
         caller = await credentials.authenticate(self.db, proof_of(context))
-        return pb.AuthenticateResponse(caller=pb.Caller(**asdict(caller)))
+        return pb.AuthenticateResponse(caller=pb.Caller(**asdict(caller), **await credentials.prompts(self.db, caller)))
 
     @open_to(Callers.ANYONE)
     async def GetLinkHolder(self, request: pb.GetLinkHolderRequest, context: Context) -> pb.GetLinkHolderResponse:
@@ -66,18 +66,20 @@ class IdentityService(PasskeyCalls, identity_pb2_grpc.IdentityServiceServicer):
     @open_to(Callers.COORDINATORS)
     async def ListPrincipals(self, request: pb.ListPrincipalsRequest, context: Context) -> pb.ListPrincipalsResponse:
         rows = await principals.list_principals(self.db, proof_of(context))
-        return pb.ListPrincipalsResponse(principals=[pb.Principal(**row) for row in rows])
+        return pb.ListPrincipalsResponse(
+            principals=[pb.Principal(**row) for row in rows], mails_invitations=await invitations.are_mailed(self.db)
+        )
 
     @open_to(Callers.ADMINS)
     async def InviteUser(self, request: pb.InviteUserRequest, context: Context) -> pb.InviteUserResponse:
-        secret = await principals.invite_user(
+        secret = await invitations.invite_user(
             self.db, proof_of(context), request.name, request.email, request.request_id
         )
         return pb.InviteUserResponse(link_secret=secret)
 
     @open_to(Callers.ADMINS)
     async def ReinviteUser(self, request: pb.ReinviteUserRequest, context: Context) -> pb.ReinviteUserResponse:
-        secret = await principals.reinvite_user(self.db, proof_of(context), request.name, request.request_id)
+        secret = await invitations.reinvite_user(self.db, proof_of(context), request.name, request.request_id)
         return pb.ReinviteUserResponse(link_secret=secret)
 
     @open_to(Callers.BROWSERS)
@@ -136,7 +138,8 @@ class IdentityService(PasskeyCalls, identity_pb2_grpc.IdentityServiceServicer):
         token = await credentials.create_token(
             self.db, proof_of(context), request.name, terms, request_id=request.request_id
         )
-        return pb.CreateTokenResponse(token=token)
+        is_capped = await credentials.is_capped(self.db, proof_of(context), request.name)
+        return pb.CreateTokenResponse(token=token, is_capped=is_capped)
 
     @open_to(Callers.BROWSERS)
     async def RevokeCredential(
@@ -144,3 +147,22 @@ class IdentityService(PasskeyCalls, identity_pb2_grpc.IdentityServiceServicer):
     ) -> pb.RevokeCredentialResponse:
         was_live = await credentials.revoke_credential(self.db, proof_of(context), request.id)
         return pb.RevokeCredentialResponse(was_revoked=not was_live)
+
+    @open_to(Callers.BROWSERS)
+    async def ListEndingTokens(
+        self, request: pb.ListEndingTokensRequest, context: Context
+    ) -> pb.ListEndingTokensResponse:
+        rows = await credentials.list_ending_tokens(
+            self.db, proof_of(context), request.name, request.path, request.role, request.cascades
+        )
+        return pb.ListEndingTokensResponse(tokens=[pb.Credential(**row) for row in rows])
+
+    @open_to(Callers.BROWSERS)
+    async def ListSuspended(self, request: pb.ListSuspendedRequest, context: Context) -> pb.ListSuspendedResponse:
+        rows = await invitations.list_suspended(self.db, proof_of(context))
+        return pb.ListSuspendedResponse(items=[pb.Suspended(**row) for row in rows])
+
+    @open_to(Callers.BROWSERS)
+    async def SettleSuspended(self, request: pb.SettleSuspendedRequest, context: Context) -> pb.SettleSuspendedResponse:
+        await invitations.settle_suspended(self.db, proof_of(context), request.id, request.is_theirs)
+        return pb.SettleSuspendedResponse()

@@ -96,8 +96,11 @@ class OidcSettings(PublicUrls):
     oidc_required_groups: Names = Field([])  # if set, a person must be in one of them
     # The grants that each group gives, as JSON.
     oidc_group_grants: Annotated[dict[str, list[GroupGrant]], NoDecode, BeforeValidator(_json)] = Field({})
-    # How long sign-ins, clients' refreshes and groups' grants last without a new sign-in.
+    # How long a sign-in lasts; and clients' refreshes and groups' grants, without a word from the provider.
     oidc_lifetime: Duration = timedelta(days=7)
+    oidc_offline_access: bool = True  # ask for a refresh token; off for a provider that then refuses the sign-in
+    oidc_recheck_every: Duration = timedelta(minutes=15)  # how often the provider is asked about each user
+    oidc_pause_after: Duration = timedelta(days=30)  # without a sign-in, for a user who has no refresh token
     oidc_ca_file: FilePath | None = None  # a private authority for the provider
 
     @model_validator(mode="after")

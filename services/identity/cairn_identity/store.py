@@ -26,6 +26,11 @@ async def authenticate(session: Session) -> tuple[Caller | None, bool]:
     return Caller(**row), is_use_unrecorded
 
 
+async def prompts(session: Session, principal_id: int) -> Row:
+    (row,) = await session.rows(_SQL["prompts"], id=principal_id)
+    return row
+
+
 async def record_use(session: Session) -> None:
     await session.rows(_SQL["record_use"])
 
@@ -98,13 +103,18 @@ async def mark_invited(tx: Session, principal_id: int) -> None:
     await tx.rows(_SQL["mark_invited"], id=principal_id)
 
 
-async def end_credentials(tx: Session, principal_id: int) -> None:
-    await tx.rows(_SQL["end_credentials"], id=principal_id)
-
-
 async def disable_principal(tx: Session, principal: Principal) -> None:
-    await end_credentials(tx, principal.id)
+    await tx.rows(_SQL["end_credentials"], id=principal.id)
     await tx.rows(_SQL["disable_principal"], id=principal.id)
+
+
+async def pause_user(tx: Session, user_id: int, reason: str) -> None:
+    await tx.rows(_SQL["pause_user"], id=user_id, reason=reason)
+
+
+async def resume_user(tx: Session, user_id: int) -> None:
+    """Their time without a sign-in starts again."""
+    await tx.rows(_SQL["resume_user"], id=user_id)
 
 
 async def admin_origins(tx: Session, org_id: int) -> set[str]:
@@ -125,6 +135,24 @@ async def direct_grant(tx: Session, principal_id: int, scope_id: int) -> tuple[s
     """Its role, which is empty where there is none, and whether it cascades."""
     row = await tx.row(_SQL["direct_grant"], principal_id=principal_id, scope_id=scope_id)
     return (row["role"], row["cascades"]) if row else ("", False)
+
+
+async def grant_refusal(tx: Session, principal_id: int, scope_id: int, role: str, cascades: bool) -> str | None:
+    """What the caller lacks to give it, if anything."""
+    lacking: str | None = await tx.value(
+        _SQL["grant_refusal"], principal_id=principal_id, scope_id=scope_id, role=role, cascades=cascades
+    )
+    return lacking
+
+
+async def makers_short_of(tx: Session, agent_id: int, scope_id: int, role: str) -> list[str]:
+    return [
+        row["name"] for row in await tx.rows(_SQL["makers_short_of"], agent_id=agent_id, scope_id=scope_id, role=role)
+    ]
+
+
+async def holds_more_than_caller(session: Session, agent_id: int) -> bool:
+    return bool(await session.value(_SQL["holds_more_than_caller"], agent_id=agent_id))
 
 
 async def give_grant(tx: Session, principal_id: int, scope_id: int, role: str, cascades: bool) -> None:
@@ -161,6 +189,7 @@ async def issue_credential(
     read_only: bool = False,
     held_to: int | None = None,
     coordinator: bool = False,
+    by_invitation: bool = False,
 ) -> UUID:
     issued: UUID = await tx.value(
         _SQL["issue_credential"],
@@ -173,12 +202,33 @@ async def issue_credential(
         read_only=read_only,
         held_to=held_to,
         coordinator=coordinator,
+        by_invitation=by_invitation,
     )
     return issued
 
 
 async def list_credentials(session: Session, org: str, name: str, include_ended: bool = False) -> list[Row]:
     return await session.rows(_SQL["list_credentials"], org=org, name=name, include_ended=include_ended)
+
+
+async def tokens_held_or_made(session: Session, principal_id: int) -> list[Row]:
+    return await session.rows(_SQL["tokens_held_or_made"], id=principal_id)
+
+
+async def tokens_resting_on_grant(
+    session: Session, user_id: int, scope_id: int, role: str, cascades: bool
+) -> list[Row]:
+    return await session.rows(
+        _SQL["tokens_resting_on_grant"], id=user_id, scope_id=scope_id, role=role, cascades=cascades
+    )
+
+
+async def list_suspended(session: Session, user_id: int) -> list[Row]:
+    return await session.rows(_SQL["list_suspended"], id=user_id)
+
+
+async def settle_suspended(tx: Session, item_id: UUID, is_theirs: bool) -> bool:
+    return bool(await tx.value(_SQL["settle_suspended"], id=item_id, is_theirs=is_theirs))
 
 
 async def find_credential(session: Session, credential_id: UUID | None, token: str) -> Row | None:
@@ -198,8 +248,26 @@ async def sign_out(session: Session) -> None:
     await session.rows(_SQL["sign_out"])
 
 
-async def create_link(tx: Session, principal_id: int, secret: str, lifetime: timedelta) -> None:
-    await tx.rows(_SQL["create_link"], secret_hash=stored_hash(secret), principal_id=principal_id, lifetime=lifetime)
+async def create_link(
+    tx: Session, principal_id: int, secret: str, lifetime: timedelta, *, by_invitation: bool = False
+) -> None:
+    await tx.rows(
+        _SQL["create_link"],
+        secret_hash=stored_hash(secret),
+        principal_id=principal_id,
+        lifetime=lifetime,
+        by_invitation=by_invitation,
+    )
+
+
+async def mails_invitations(session: Session) -> bool:
+    return bool(await session.value(_SQL["mails_invitations"]))
+
+
+async def is_mailed(session: Session, secret: str) -> bool | None:
+    """Of the invitation that was made with this secret. None where there is none."""
+    by_mail: bool | None = await session.value(_SQL["is_mailed"], secret_hash=stored_hash(secret))
+    return by_mail
 
 
 async def end_links(tx: Session, principal_id: int) -> None:
@@ -210,6 +278,5 @@ async def link_holder(session: Session, secret: str) -> Row | None:
     return await session.row(_SQL["link_holder"], secret_hash=stored_hash(secret))
 
 
-async def use_link(tx: Session, secret: str) -> int | None:
-    principal_id: int | None = await tx.value(_SQL["use_link"], secret_hash=stored_hash(secret))
-    return principal_id
+async def use_link(tx: Session, secret: str) -> Row | None:
+    return await tx.row(_SQL["use_link"], secret_hash=stored_hash(secret))

@@ -3,9 +3,10 @@
 from fastapi import APIRouter, Response
 
 from cairn_api.v1 import identity_pb2 as pb
-from cairn_core.errors import CairnError, NotFound
-from cairn_portal.forms import Fields, see, submit
+from cairn_core.errors import CairnError, NotFound, require_one_of
+from cairn_portal.forms import Fields, Posted, see, submit
 from cairn_portal.passkey_step import obstacle
+from cairn_portal.resubmission import require_own_doing
 from cairn_portal.visitor import Visit, Visitor
 
 router = APIRouter()
@@ -14,10 +15,12 @@ router = APIRouter()
 async def connections_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     held = await visit.call(visit.services.identity.ListCredentials, pb.ListCredentialsRequest())
     passkeys = await visit.call(visit.services.identity.ListPasskeys, pb.ListPasskeysRequest())
+    suspended = await visit.call(visit.services.identity.ListSuspended, pb.ListSuspendedRequest())
     return visit.page(
         "account/connections.html",
         credentials=held.credentials,
         passkeys=passkeys,
+        suspended=suspended.items,
         obstacle=obstacle(visit.request),
         mcp_url=f"{visit.settings.public_url}/mcp",
         form=form,
@@ -40,5 +43,20 @@ async def revoke(visit: Visitor, credential_id: str) -> Response:
         except NotFound:  # a connection leaves no row behind
             raise NotFound("You have no such connection. It may have been ended already.") from None
         return see("/connections", done="gone" if ended.was_revoked else "revoked")
+
+    return await submit(change, lambda error: connections_page(visit, Fields(), error))
+
+
+@router.post("/connections/{item_id}/settle")
+async def settle(visit: Visitor, item_id: str, form: Posted) -> Response:
+    async def change() -> Response:
+        is_theirs = require_one_of("decision", form["decision"], ("mine", "end")) == "mine"
+        try:
+            answer = pb.SettleSuspendedRequest(id=item_id, is_theirs=is_theirs)
+            await visit.call(visit.services.identity.SettleSuspended, answer)
+        except NotFound as gone:
+            action = "invitation.confirmed" if is_theirs else "invitation.disowned"
+            await require_own_doing(visit, action, visit.caller.name, "answered", otherwise=gone, credential=item_id)
+        return see("/connections", done="confirmed" if is_theirs else "revoked")
 
     return await submit(change, lambda error: connections_page(visit, Fields(), error))

@@ -46,11 +46,15 @@ async def create(visit: Visitor, form: Posted) -> Response:
         request_id=form.sending_key,
     )
     try:
-        token = (await visit.call(visit.services.identity.CreateToken, request)).token
+        made = await visit.call(visit.services.identity.CreateToken, request)
     except REFUSALS as refusal:
         return await _tokens_page(visit, form["agent"], form, blaming(refusal, "held_to", client="name"))
     return visit.page(
-        "account/token_made.html", token=token, agent=form["agent"], mcp_url=f"{visit.settings.public_url}/mcp"
+        "account/token_made.html",
+        token=made.token,
+        is_capped=made.is_capped,
+        agent=form["agent"],
+        mcp_url=f"{visit.settings.public_url}/mcp",
     )
 
 

@@ -14,15 +14,18 @@ from cairn_portal.visitor import Visit, Visitor
 router = APIRouter()
 
 
-async def _principals(visit: Visit) -> list[pb.Principal]:
+async def _principals(visit: Visit) -> pb.ListPrincipalsResponse:
     """Empty for someone who manages no scope."""
     with suppress(Forbidden):
-        return list((await visit.call(visit.services.identity.ListPrincipals, pb.ListPrincipalsRequest())).principals)
-    return []
+        return await visit.call(visit.services.identity.ListPrincipals, pb.ListPrincipalsRequest())
+    return pb.ListPrincipalsResponse()
 
 
 async def _people_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
-    return visit.page("admin/people.html", principals=await _principals(visit), form=form, error=error)
+    listed = await _principals(visit)
+    return visit.page(
+        "admin/people.html", principals=listed.principals, by_mail=listed.mails_invitations, form=form, error=error
+    )
 
 
 @router.get("/people")
@@ -31,7 +34,7 @@ async def people(visit: Visitor) -> Response:
 
 
 def _invited_page(visit: Visit, name: str, secret: str, is_again: bool = False) -> Response:
-    link = f"{visit.settings.portal_url}/sign-in/{secret}"
+    link = secret and f"{visit.settings.portal_url}/sign-in/{secret}"
     return visit.page("admin/invited.html", name=name, link=link, is_again=is_again)
 
 
@@ -46,16 +49,21 @@ async def invite(visit: Visitor, form: Posted) -> Response:
 
 
 async def _person_page(visit: Visit, name: str, form: Fields, error: CairnError | None = None) -> Response:
-    principal = next((principal for principal in await _principals(visit) if principal.name == name), None)
+    principal = next((principal for principal in (await _principals(visit)).principals if principal.name == name), None)
     if principal is None:
         raise NotFound("No such person or agent.")
     managed = {scope.path for scope in await list_scopes(visit, include_managed=True) if scope.is_managed}
     grants = await visit.call(visit.services.identity.ListGrants, pb.ListGrantsRequest(name=name))
+    can_manage = not principal.is_disabled and (visit.caller.is_admin or principal.team in managed)
+    ending = pb.ListEndingTokensResponse()
+    if can_manage:
+        ending = await visit.call(visit.services.identity.ListEndingTokens, pb.ListEndingTokensRequest(name=name))
     return visit.page(
         "admin/person.html",
         principal=principal,
         grants=grants.grants,
-        can_manage=not principal.is_disabled and (visit.caller.is_admin or principal.team in managed),
+        can_manage=can_manage,
+        tokens=ending.tokens,
         form=form,
         error=error,
     )

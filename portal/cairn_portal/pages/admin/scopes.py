@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable
+from contextlib import suppress
 from hashlib import sha256
 
 from fastapi import APIRouter, Response
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_api.v1.types_pb2 import Scope
-from cairn_core.errors import CairnError, Conflict, InvalidArgument, InvalidDestination, NotFound
+from cairn_core.errors import CairnError, Conflict, Forbidden, InvalidArgument, InvalidDestination, NotFound
 from cairn_core.scopes import scope_path, unknown_scope
-from cairn_portal.forms import REFUSALS, Fields, Posted, blaming, see
+from cairn_portal.forms import REFUSALS, Fields, Posted, blaming, own_address, see
 from cairn_portal.resubmission import require_own_doing
 from cairn_portal.scope_tree import as_tree, list_scopes
 from cairn_portal.visitor import Visit, Visitor
@@ -94,6 +95,27 @@ async def _outcome(visit: Visit, path: str, form: Fields, change: Awaitable[obje
     return see(f"/scopes/{scope.path}" if scope else "/scopes", done="saved")
 
 
+async def _tokens_warning(
+    visit: Visit, path: str, name: str, role: str = "", cascades: bool = False
+) -> Response | None:
+    """The page that shows which tokens a change of grant would end, unless the form comes from it."""
+    form, asked = visit.posted, pb.ListEndingTokensRequest(name=name, path=path, role=role, cascades=cascades)
+    with suppress(Forbidden, InvalidArgument, InvalidDestination, NotFound):  # the change itself is refused alike
+        tokens = (await visit.call(visit.services.identity.ListEndingTokens, asked)).tokens
+        if {token.id for token in tokens} - set(form["go_on"].split()):
+            return visit.page(
+                "admin/ending_tokens.html",
+                409,
+                tokens=tokens,
+                maker=tokens[0].maker,
+                scope=scope_path(path),
+                role=role,
+                action=own_address(visit.request),
+                fields=[(field, value) for field, value in form.sent if field != "go_on"],
+            )
+    return None
+
+
 @router.post("/scopes/{path:path}/-/describe")
 async def describe(visit: Visitor, path: str, form: Posted) -> Response:
     """Confirming sends back the text that was shown, so that no other text can be confirmed."""
@@ -112,6 +134,8 @@ async def describe(visit: Visitor, path: str, form: Posted) -> Response:
 @router.post("/scopes/{path:path}/-/grant")
 async def give_grant(visit: Visitor, path: str, form: Posted) -> Response:
     """An unticked box says nothing about a cascade that they have: only `narrow` takes it away."""
+    if warning := await _tokens_warning(visit, path, form["name"], form["role"], cascades=True):
+        return warning
     request = pb.GiveGrantRequest(
         path=path, name=form["name"], role=form["role"], cascades=bool(form["cascades"]), keep_cascade=True
     )
@@ -120,6 +144,8 @@ async def give_grant(visit: Visitor, path: str, form: Posted) -> Response:
 
 @router.post("/scopes/{path:path}/-/narrow")
 async def narrow_grant(visit: Visitor, path: str, form: Posted) -> Response:
+    if warning := await _tokens_warning(visit, path, form["member"], form["drawn_from"]):
+        return warning
     request = pb.GiveGrantRequest(
         path=path, name=form["member"], role=form["drawn_from"], expected_role=form["drawn_from"]
     )
@@ -133,7 +159,7 @@ async def revoke_grant(visit: Visitor, path: str, form: Posted) -> Response:
         if not (await visit.call(visit.services.identity.RevokeGrant, request)).revoked:
             await require_own_doing(visit, "grant.revoked", form["member"], "revoked it", scope_path(path))
 
-    return await _outcome(visit, path, form, change())
+    return await _tokens_warning(visit, path, form["member"]) or await _outcome(visit, path, form, change())
 
 
 @router.post("/scopes/{path:path}/-/agents")

@@ -42,6 +42,11 @@ async def authenticate(db: Database, proof: Proof) -> policy.Caller:
     return caller
 
 
+async def prompts(db: Database, caller: policy.Caller) -> Row:
+    """What the portal asks of a person on its pages. A token's call is spared the statement."""
+    return await store.prompts(db.session(None), caller.principal_id) if caller.channel == "browser" else {}
+
+
 async def _holder(m: Management, name: str) -> policy.Principal:
     """The caller, or an agent of a team that they manage. The operator may name anyone."""
     policy.require_browser(m.caller)
@@ -56,6 +61,11 @@ async def _holder(m: Management, name: str) -> policy.Principal:
 def _require_enabled(principal: policy.Principal) -> None:
     if principal.is_disabled:
         raise InvalidState(f"{principal.name} is disabled.", status="disabled")
+    if principal.is_paused:
+        raise InvalidState(
+            f"{principal.name} is paused until they sign in through the provider, or `cairn admin user resume`.",
+            status="paused",
+        )
 
 
 async def held_scope_id(m: Management, typed_path: str) -> int | None:
@@ -94,6 +104,25 @@ async def create_token(
             coordinator=terms.coordinator,
         )
         return token
+
+
+async def is_capped(db: Database, proof: Proof, name: str) -> bool:
+    """Whether a token that the caller makes for this agent reaches less than the agent's grants."""
+    async with managing(db, proof) as m:
+        principal = await _holder(m, name)
+        return principal.kind == "agent" and await store.holds_more_than_caller(m.tx, principal.id)
+
+
+async def list_ending_tokens(
+    db: Database, proof: Proof | None, name: str, path: str = "", role: str = "", cascades: bool = False, org: str = ""
+) -> list[Row]:
+    """If their grant on `path` became `role`, or with no role were revoked. With no path, if they were disabled."""
+    async with managing(db, proof, path or org) as m:
+        policy.require_browser(m.caller)
+        if not path:
+            return await store.tokens_held_or_made(m.tx, (await m.managed_principal(name)).id)
+        scope, maker = await m.managed_scope(path), await m.member(name, "")
+        return await store.tokens_resting_on_grant(m.tx, maker.id, scope.id, role.strip().lower(), cascades)
 
 
 async def list_credentials(
@@ -138,12 +167,18 @@ async def create_sign_in_link(db: Database, org: str, name: str) -> str:
 
 
 async def start_browser_sign_in(
-    tx: Session, principal_id: int, signed_in_by: str, lifetime: timedelta, cookie: str = ""
+    tx: Session, principal_id: int, signed_in_by: str, lifetime: timedelta, cookie: str = "", *, by_invitation: bool
 ) -> str:
     """Returns the cookie. Call it only on a sign-in that this service has verified itself."""
     cookie = cookie or new_secret("web")
     await store.issue_credential(
-        tx, principal_id, cookie_proof(cookie), lifetime, channel="browser", signed_in_by=signed_in_by
+        tx,
+        principal_id,
+        cookie_proof(cookie),
+        lifetime,
+        channel="browser",
+        signed_in_by=signed_in_by,
+        by_invitation=by_invitation,
     )
     return cookie
 
@@ -162,8 +197,10 @@ async def sign_in(db: Database, link_secret: str, request_id: str = "") -> str:
     """A browser drops the answer to the first of two clicks, so the second gets the same cookie."""
     cookie = repeatable_secret("web", link_secret, request_id)
     async with db.transaction(None) as tx:
-        if principal_id := await store.use_link(tx, link_secret):
-            return await start_browser_sign_in(tx, principal_id, "link", policy.BROWSER_LIFETIME, cookie)
+        if link := await store.use_link(tx, link_secret):
+            return await start_browser_sign_in(
+                tx, link["id"], "link", policy.BROWSER_LIFETIME, cookie, by_invitation=link["by_invitation"]
+            )
         if await store.is_just_issued(tx, cookie_proof(cookie)):
             return cookie
     raise _dead_link()

@@ -2,17 +2,16 @@
 
 from cairn_core.errors import Conflict, InvalidState, require_one_of
 from cairn_core.proofs import Proof
+from cairn_core.scopes import lineage
 from cairn_core.vocabulary import ROLES
 from cairn_db.database import Database, Row
 from cairn_identity import policy, store
 from cairn_identity.actions.transaction import Management, managing
 
 
-async def _sharing_warning(m: Management, principal: policy.Principal, path: str, cascades: bool) -> str:
-    if not principal.team or not (team := await store.find_scope(m.tx, principal.team)):
-        return ""
-    is_visible = m.caller is None or team.role or team.is_managed
-    return policy.sharing_warning(principal.name, team.path if is_visible else "", path, cascades)
+async def _capped_tokens_warning(m: Management, principal: policy.Principal, scope: policy.Scope, role: str) -> str:
+    makers = await store.makers_short_of(m.tx, principal.id, scope.id, role) if principal.team else []
+    return policy.capped_tokens_warning(principal.name, makers, scope.path, role)
 
 
 async def give_grant(
@@ -40,9 +39,11 @@ async def give_grant(
         if expected_role not in ("", held_role):
             raise Conflict(f"{principal.name}'s grant changed after you opened this page, so nothing was done.")
         cascades = cascades or (keep_cascade and held_cascades)
+        if lacking := await store.grant_refusal(m.tx, principal.id, scope.id, role, cascades):
+            raise policy.refused_grant(lacking, scope.path)
         async with m.keeping_an_admin(scope.org_id):
             await store.give_grant(m.tx, principal.id, scope.id, role, cascades)
-        return await _sharing_warning(m, principal, scope.path, cascades)
+        return await _capped_tokens_warning(m, principal, scope, role)
 
 
 async def revoke_grant(db: Database, proof: Proof | None, path: str, name: str, kind: str = "") -> bool:
@@ -76,9 +77,7 @@ async def list_access(db: Database, proof: Proof, path: str) -> list[Row]:
         named = {grant["name"] for grant in grants}
         grants += [reader for reader in await store.list_other_readers(m.tx, scope) if reader["name"] not in named]
         for grant in grants:
-            if grant["kind"] == "agent" and grant.get("scope"):
+            if grant["kind"] == "agent" and grant.get("scope") in lineage(scope.path):
                 agent = await m.principal(grant["name"])
-                if agent.team != grant["scope"] or grant["cascades"]:
-                    cascades = grant["cascades"] and grant["scope"] == scope.path
-                    grant["warning"] = await _sharing_warning(m, agent, scope.path, cascades)
+                grant["warning"] = await _capped_tokens_warning(m, agent, scope, grant["role"])
         return sorted(grants, key=lambda grant: grant["name"])

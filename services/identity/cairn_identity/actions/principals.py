@@ -1,13 +1,13 @@
 """Users and team-owned agents."""
 
-from cairn_core.errors import Forbidden, InvalidArgument, InvalidState
-from cairn_core.proofs import Proof, repeatable_secret
+from cairn_core.errors import Forbidden, InvalidArgument
+from cairn_core.proofs import Proof
 from cairn_db.database import Database, Row
 from cairn_identity import policy, store
 from cairn_identity.actions.transaction import Management, managing
 
 
-async def _add_user(m: Management, typed_org: str, name: str, email: str) -> int:
+async def add_user(m: Management, typed_org: str, name: str, email: str) -> int:
     policy.require_admin(m.caller)
     org = await m.managed_scope(typed_org)
     if org.id != org.org_id:
@@ -17,40 +17,7 @@ async def _add_user(m: Management, typed_org: str, name: str, email: str) -> int
 
 async def create_user(db: Database, org: str, name: str, email: str = "") -> None:
     async with managing(db, None, org) as m:
-        await _add_user(m, org, name, email)
-
-
-async def _invite(m: Management, user_id: int, secret: str) -> None:
-    await store.mark_invited(m.tx, user_id)
-    await store.end_links(m.tx, user_id)
-    await store.create_link(m.tx, user_id, secret, policy.INVITATION_LIFETIME)
-
-
-async def invite_user(db: Database, proof: Proof, name: str, email: str, request_id: str = "") -> str:
-    """Returns the secret of a sign-in link. Only for a new user, so no admin can become someone else."""
-    secret = repeatable_secret("lnk", proof, request_id, name, email)
-    async with managing(db, proof) as m:
-        if not await store.link_holder(m.tx, secret):
-            await _invite(m, await _add_user(m, m.org, name, email), secret)
-        return secret
-
-
-async def reinvite_user(db: Database, proof: Proof, name: str, request_id: str = "") -> str:
-    """Ends their earlier links. Someone who has had a token may have personal notes, so they are not new either."""
-    secret = repeatable_secret("lnk", proof, request_id, name)
-    async with managing(db, proof) as m:
-        policy.require_admin(m.caller)
-        user = await m.member(name, "user")
-        if user.is_disabled:
-            raise InvalidState(f"{user.name} is disabled.", status="disabled")
-        if not user.is_new:
-            raise InvalidState(
-                f"{user.name} has signed in or has had a token, so only the operator can make them a link.",
-                status="in_use",
-            )
-        if not await store.link_holder(m.tx, secret):
-            await _invite(m, user.id, secret)
-        return secret
+        await add_user(m, org, name, email)
 
 
 async def create_agent(db: Database, proof: Proof | None, team_path: str, name: str) -> None:
@@ -62,17 +29,24 @@ async def create_agent(db: Database, proof: Proof | None, team_path: str, name: 
 
 
 async def disable_principal(db: Database, proof: Proof | None, name: str, org: str = "") -> policy.Principal:
-    """Ends all of their credentials. What they wrote and approved stays. Returns them as they were."""
+    """Ends all of their credentials, and the tokens that they made. What they wrote and approved stays.
+
+    Returns them as they were.
+    """
     async with managing(db, proof, org) as m:
         policy.require_browser(m.caller)
-        principal = await m.principal(name)
-        if principal.team:
-            await m.managed_scope(principal.team)
-        else:
-            policy.require_admin(m.caller)
+        principal = await m.managed_principal(name)
         async with m.keeping_an_admin(principal.org_id):
             await store.disable_principal(m.tx, principal)
         return principal
+
+
+async def resume_user(db: Database, org: str, name: str) -> bool:
+    """The operator's alone. Returns whether they were paused."""
+    async with managing(db, None, org) as m:
+        user = await m.member(name, "user")
+        await store.resume_user(m.tx, user.id)
+        return user.is_paused
 
 
 async def list_principals(db: Database, proof: Proof | None, org: str = "") -> list[Row]:

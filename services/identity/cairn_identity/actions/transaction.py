@@ -25,6 +25,15 @@ class Management:
     async def principal(self, typed_name: str) -> policy.Principal:
         return await store.get_principal(self.tx, self.org, policy.principal_name(typed_name))
 
+    async def managed_principal(self, typed_name: str) -> policy.Principal:
+        """A team's maintainers answer for its agents, and admins for people."""
+        principal = await self.principal(typed_name)
+        if principal.team:
+            await self.managed_scope(principal.team)
+        else:
+            policy.require_admin(self.caller)
+        return principal
+
     async def member(self, typed_name: str, kind: str) -> policy.Principal:
         """Where a kind is given, the principal must be of it, and an error names it as the field."""
         try:

@@ -51,7 +51,7 @@ SELECT FROM connections WHERE id = %(id)s FOR UPDATE;
 -- name: find_connection
 SELECT c.id, c.client_id, c.resource, c.redirect_uri, c.code_challenge, secret.found_by, secret.is_replayed,
        secret.expires_at > now() AS is_live,
-       p.disabled_at IS NULL
+       p.disabled_at IS NULL AND p.paused_at IS NULL AND NOT is_suspended(c.by_invitation, p.id)
        AND (c.signed_in_by <> 'oidc'
             OR EXISTS (SELECT FROM provider_accounts WHERE principal_id = p.id AND vouched_until > now()))
        AND (c.held_to IS NULL OR EXISTS (
@@ -78,8 +78,11 @@ WITH used AS (
   SET is_code_used = true, expires_at = greatest(now() + %(access_lifetime)s, (SELECT expires_at FROM refresh))
   WHERE id = %(id)s RETURNING *
 )
-INSERT INTO credentials (principal_id, proof_hash, channel, client, read_only, held_to, expires_at, connection_id)
-SELECT principal_id, %(proof_hash)s, 'token', client, read_only, held_to, now() + %(access_lifetime)s, id FROM renewed;
+INSERT INTO credentials (
+  principal_id, proof_hash, channel, client, read_only, held_to, expires_at, connection_id, by_invitation
+)
+SELECT principal_id, %(proof_hash)s, 'token', client, read_only, held_to, now() + %(access_lifetime)s, id, by_invitation
+FROM renewed;
 
 -- name: end_connection
 DELETE FROM connections WHERE id = %(id)s;

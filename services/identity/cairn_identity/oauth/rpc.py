@@ -82,7 +82,7 @@ class OAuthService(oauth_pb2_grpc.OAuthServiceServicer):
     async def FinishProviderSignIn(
         self, request: pb.FinishProviderSignInRequest, context: Context
     ) -> pb.FinishProviderSignInResponse:
-        claims = await self._require_provider().verified_claims(request.attempt, request.query)
-        cookie = await oidc.sign_in(self.db, self.settings, person_of(claims, self.settings))
+        claims, sealed = await self._require_provider().verified_sign_in(request.attempt, request.query)
+        cookie = await oidc.sign_in(self.db, self.settings, person_of(claims, self.settings), sealed)
         max_age_s = int(oidc.browser_lifetime(self.settings).total_seconds())
         return pb.FinishProviderSignInResponse(cookie=cookie, max_age_s=max_age_s)

@@ -8,7 +8,6 @@ from cairn_db.database import Database, Session
 from cairn_identity import store as identity_store
 from cairn_identity.actions.credentials import start_browser_sign_in
 from cairn_identity.oidc import policy, store
-from cairn_identity.passkeys.store import remove_passkeys_of
 from cairn_identity.policy import BROWSER_LIFETIME
 from cairn_identity.settings import OidcSettings
 
@@ -34,9 +33,6 @@ async def _first_sign_in(tx: Session, org_id: int, person: policy.Person, settin
     if len(unclaimed) > 1:
         raise Forbidden("Several users in Cairn have your e-mail address. Ask an admin to disable all but one.")
     if unclaimed:
-        if unclaimed[0]["was_invited"]:  # or the admin who saw the invitation could have kept a way in
-            await remove_passkeys_of(tx, unclaimed[0]["id"])
-            await identity_store.end_credentials(tx, unclaimed[0]["id"])
         return int(unclaimed[0]["id"])
     if not policy.may_join(person, settings):
         why = "" if person.verified_email else " The provider gave no verified e-mail address for you."
@@ -47,7 +43,23 @@ async def _first_sign_in(tx: Session, org_id: int, person: policy.Person, settin
     return await identity_store.create_principal(tx, org_id, name, person.verified_email)
 
 
-async def sign_in(db: Database, settings: OidcSettings, person: policy.Person) -> str:
+async def follow_groups(
+    tx: Session, settings: OidcSettings, org_id: int, user_id: int, person: policy.Person
+) -> list[str]:
+    """Applies the provider's latest word on a user. Returns the mapped scopes that do not exist."""
+    if not policy.has_required_group(person, settings):
+        await identity_store.pause_user(tx, user_id, "they are in none of the provider's required groups")
+        return await store.replace_mapped_grants(tx, user_id, [], timedelta())
+    await store.vouch(tx, org_id, user_id, person, settings.oidc_lifetime)
+    await identity_store.resume_user(tx, user_id)
+    return await store.replace_mapped_grants(
+        tx, user_id, policy.mapped_grants(person, settings), settings.oidc_lifetime
+    )
+
+
+async def sign_in(
+    db: Database, settings: OidcSettings, person: policy.Person, sealed_refresh_token: bytes | None
+) -> str:
     """Returns the cookie."""
     async with db.transaction(None) as tx:
         await identity_store.lock_org(tx, settings.oidc_org)
@@ -60,13 +72,11 @@ async def sign_in(db: Database, settings: OidcSettings, person: policy.Person) -
             raise _disabled()
         if policy.has_required_group(person, settings):
             user_id = user["id"] if user else await _first_sign_in(tx, org.id, person, settings)
-            await store.vouch(tx, org.id, user_id, person, settings.oidc_lifetime)
-            grants = policy.mapped_grants(person, settings)
-            for path in await store.replace_mapped_grants(tx, user_id, grants, settings.oidc_lifetime):
+            for path in await follow_groups(tx, settings, org.id, user_id, person):
                 log.warning("CAIRN_OIDC_GROUP_GRANTS names %s, which does not exist", path)
-            return await start_browser_sign_in(tx, user_id, "oidc", browser_lifetime(settings))
+            await store.keep_refresh_token(tx, user_id, person.issuer, sealed_refresh_token)
+            return await start_browser_sign_in(tx, user_id, "oidc", browser_lifetime(settings), by_invitation=False)
         if user:
-            await store.replace_mapped_grants(tx, user["id"], [], timedelta())
-            await store.end_provider_sign_ins(tx, user["id"])
+            await follow_groups(tx, settings, org.id, user["id"], person)
     # After the commit, so that the removals hold.
     raise Forbidden("You are in none of the provider's groups that may use Cairn. Ask an admin.")

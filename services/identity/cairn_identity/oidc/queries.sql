@@ -4,7 +4,7 @@ FROM provider_accounts a JOIN principals p ON p.id = a.principal_id
 WHERE (a.org_id, a.issuer, a.subject) = (%(org_id)s, %(issuer)s, %(subject)s);
 
 -- name: users_with_email
-SELECT p.id, p.disabled_at IS NOT NULL AS is_disabled, p.was_invited,
+SELECT p.id, p.disabled_at IS NOT NULL AS is_disabled,
        EXISTS (SELECT FROM provider_accounts WHERE principal_id = p.id AND issuer = %(issuer)s) AS is_linked
 FROM principals p WHERE p.org_id = %(org_id)s AND p.kind = 'user' AND p.email = %(email)s AND p.email <> '';
 
@@ -16,9 +16,34 @@ INSERT INTO provider_accounts (org_id, issuer, subject, principal_id, vouched_un
 VALUES (%(org_id)s, %(issuer)s, %(subject)s, %(principal_id)s, now() + %(lifetime)s)
 ON CONFLICT (org_id, issuer, subject) DO UPDATE SET vouched_until = excluded.vouched_until;
 
--- name: end_provider_sign_ins
-WITH disconnected AS (DELETE FROM connections WHERE principal_id = %(id)s AND signed_in_by = 'oidc')
-UPDATE credentials SET revoked_at = now() WHERE principal_id = %(id)s AND signed_in_by = 'oidc' AND revoked_at IS NULL;
+-- name: keep_refresh_token
+UPDATE provider_accounts SET sealed_refresh_token = %(sealed)s, asked_at = now(), is_answer_lost = false
+WHERE principal_id = %(id)s AND issuer = %(issuer)s;
+
+-- name: take_due_account
+-- Holds other replicas off for a minute, since a provider that replaces its tokens takes a second use for a theft.
+-- The answer counts as lost until it is recorded, which covers a replica that stops in between.
+UPDATE provider_accounts a SET asked_at = now() + interval '1 minute', is_answer_lost = true
+FROM (
+  SELECT a.* FROM provider_accounts a JOIN principals p ON p.id = a.principal_id
+  WHERE a.org_id = %(org_id)s AND issuer = %(issuer)s AND sealed_refresh_token IS NOT NULL
+    AND asked_at < now() - %(every)s AND p.disabled_at IS NULL
+  ORDER BY asked_at LIMIT 1 FOR UPDATE OF a SKIP LOCKED
+) due
+WHERE (a.principal_id, a.issuer) = (due.principal_id, due.issuer)
+RETURNING due.principal_id, due.issuer, due.subject, due.sealed_refresh_token, due.is_answer_lost;
+
+-- name: record_answer
+-- Changes nothing where a sign-in has brought a newer token meanwhile.
+UPDATE provider_accounts SET sealed_refresh_token = %(sealed)s, asked_at = now(), is_answer_lost = %(is_lost)s
+WHERE principal_id = %(id)s AND issuer = %(issuer)s AND sealed_refresh_token = %(asked_with)s RETURNING true;
+
+-- name: silent_users
+-- An account at an earlier provider counts too, or leaving before the change would go unnoticed.
+SELECT p.id FROM provider_accounts a JOIN principals p ON p.id = a.principal_id
+WHERE a.org_id = %(org_id)s AND p.disabled_at IS NULL AND p.paused_at IS NULL
+GROUP BY p.id
+HAVING max(heard_at) < now() - %(silence)s AND NOT bool_or(issuer = %(issuer)s AND sealed_refresh_token IS NOT NULL);
 
 -- name: replace_mapped_grants
 -- Returns the scopes that do not exist.

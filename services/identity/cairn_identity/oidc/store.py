@@ -1,6 +1,7 @@
 """Runs the statements of a provider's sign-in on the transaction that it is given."""
 
 import json
+from dataclasses import dataclass
 from datetime import timedelta
 
 from cairn_db.database import Row, Session
@@ -9,6 +10,15 @@ from cairn_identity.oidc.policy import Person
 from cairn_identity.settings import GroupGrant
 
 _SQL = load_queries(__file__)
+
+
+@dataclass(frozen=True)
+class Account:
+    principal_id: int
+    issuer: str
+    subject: str
+    sealed_refresh_token: bytes
+    is_answer_lost: bool  # to an earlier refresh
 
 
 async def linked_user(tx: Session, org_id: int, person: Person) -> Row | None:
@@ -34,8 +44,33 @@ async def vouch(tx: Session, org_id: int, principal_id: int, person: Person, lif
     )
 
 
-async def end_provider_sign_ins(tx: Session, principal_id: int) -> None:
-    await tx.rows(_SQL["end_provider_sign_ins"], id=principal_id)
+async def keep_refresh_token(tx: Session, principal_id: int, issuer: str, sealed: bytes | None) -> None:
+    await tx.rows(_SQL["keep_refresh_token"], id=principal_id, issuer=issuer, sealed=sealed)
+
+
+async def take_due_account(session: Session, org_id: int, issuer: str, every: timedelta) -> Account | None:
+    row = await session.row(_SQL["take_due_account"], org_id=org_id, issuer=issuer, every=every)
+    return Account(**row) if row else None
+
+
+async def record_answer(session: Session, account: Account, sealed: bytes | None, *, is_lost: bool = False) -> bool:
+    """False where a sign-in has replaced the account's token since it was read."""
+    return bool(
+        await session.value(
+            _SQL["record_answer"],
+            id=account.principal_id,
+            issuer=account.issuer,
+            asked_with=account.sealed_refresh_token,
+            sealed=sealed,
+            is_lost=is_lost,
+        )
+    )
+
+
+async def silent_users(session: Session, org_id: int, issuer: str, silence: timedelta) -> list[int]:
+    return [
+        row["id"] for row in await session.rows(_SQL["silent_users"], org_id=org_id, issuer=issuer, silence=silence)
+    ]
 
 
 async def replace_mapped_grants(

@@ -116,6 +116,11 @@ async def _signer(tx: Session, site: Site, answer: Answer) -> store.HeldKey:
     if not (key := await store.lock_key(tx, answer.key_id)):
         raise InvalidArgument("This Cairn does not know that passkey. It may have been removed, or be another site's.")
     await store.record_signature(tx, key, site.verified_sign_count(answer, key))
+    if key.is_suspended:
+        raise InvalidState(
+            "That passkey was made through an invitation, and its person has since got in another way. "
+            "It works again once they confirm it, under Connections."
+        )
     if not key.is_confirmed:
         raise InvalidState("That passkey counts only once an admin or the operator has confirmed it.")
     return key
@@ -135,7 +140,9 @@ async def sign_in(db: Database, site: Site, answer_text: str, issuer: str = "") 
             key = await _signer(tx, site, answer)
             if issuer in key.issuers:  # or a passkey would outlast the end of their account there
                 raise InvalidState("Your account is with the sign-in provider, so sign in through it.")
-            return await start_browser_sign_in(tx, key.principal_id, "passkey", policy.BROWSER_LIFETIME)
+            return await start_browser_sign_in(
+                tx, key.principal_id, "passkey", policy.BROWSER_LIFETIME, by_invitation=key.by_invitation
+            )
     except (InvalidArgument, InvalidState) as refusal:
         raise Unauthenticated(refusal.message) from None
 
@@ -149,7 +156,7 @@ async def start_signing(db: Database, proof: Proof, site: Site, digests: Sequenc
     async with db.transaction(proof) as tx:
         if not (allowed := await store.own_key_ids(tx, only_confirmed=True)):
             if await store.own_key_ids(tx, only_confirmed=False):
-                raise InvalidState("Your passkey counts only once an admin or the operator has confirmed it.")
+                raise InvalidState("Your passkey counts only once it is confirmed. Connections says by whom.")
             raise InvalidState("You have no passkey yet. Add one under Connections.")
         return site.ask_for_signature(await store.open_challenge(tx, "sign", sorted(set(digests))), allowed)
 

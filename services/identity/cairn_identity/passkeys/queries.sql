@@ -1,12 +1,13 @@
 -- name: list_passkeys
 SELECT k.id::text, left(k.id::text, 8) AS code, p.name AS holder, k.name, k.is_confirmed,
+       is_suspended(k.by_invitation, p.id) AS is_suspended,
        utc(k.created_at) AS created_at, coalesce(utc(k.last_used_at), '') AS last_used_at
 FROM scopes org JOIN principals p ON p.org_id = org.id JOIN passkeys k ON k.principal_id = p.id
 WHERE org.path = %(org)s AND org.owner_id IS NULL AND p.disabled_at IS NULL AND %(holder)s IN ('', p.name)
 ORDER BY p.name, k.created_at;
 
 -- name: own_key_ids
-SELECT key_id FROM passkeys WHERE principal_id = (SELECT principal_id FROM caller()) AND is_confirmed >= %(confirmed)s;
+SELECT key_id FROM passkeys k WHERE principal_id = (SELECT principal_id FROM caller()) AND is_in_force(k) >= %(confirmed)s;
 
 -- name: user_handle
 -- The time sets apart two instances on one host, whose passkeys would otherwise replace each other.
@@ -17,10 +18,11 @@ INSERT INTO passkeys (principal_id, key_id, public_key, sign_count, name)
 VALUES (%(principal_id)s, %(key_id)s, %(public_key)s, %(sign_count)s, %(name)s) ON CONFLICT DO NOTHING RETURNING true;
 
 -- name: lock_key
-SELECT k.principal_id, k.key_id, k.public_key, k.sign_count, k.is_confirmed,
+SELECT k.principal_id, k.key_id, k.public_key, k.sign_count, k.is_confirmed, k.by_invitation,
+       is_suspended(k.by_invitation, p.id) AS is_suspended,
        ARRAY(SELECT issuer FROM provider_accounts WHERE principal_id = p.id) AS issuers
 FROM passkeys k JOIN principals p ON p.id = k.principal_id
-WHERE k.key_id = %(key_id)s AND p.disabled_at IS NULL FOR UPDATE OF k;
+WHERE k.key_id = %(key_id)s AND p.disabled_at IS NULL AND p.paused_at IS NULL FOR UPDATE OF k;
 
 -- name: record_signature
 UPDATE passkeys SET sign_count = %(sign_count)s, last_used_at = now() WHERE key_id = %(key_id)s;

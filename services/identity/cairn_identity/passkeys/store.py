@@ -17,6 +17,8 @@ _OPEN_CHALLENGES = {"sign_in": 5000, "add": 20, "sign": 20}
 class HeldKey(Key):
     principal_id: int
     is_confirmed: bool
+    by_invitation: bool
+    is_suspended: bool
     issuers: list[str]  # of the providers at which its holder has an account
 
 
