@@ -3,19 +3,19 @@
 import io
 import sys
 
-from cairn_core.errors import CairnError, InvalidArgument, SetupError
-
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # memories are in any script, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    try:
-        # Agents wait for these two, and typer loads pydantic.
-        if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
-            from cairn_cli.hooks import run
+    # Agents wait for `hook` and `brief`, so each loads only what it needs.
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        from cairn_cli.hooks import run
 
-            run.main(sys.argv[2:])
-        elif sys.argv[1:2] == ["brief"]:
+        run.main(sys.argv[2:])
+    from cairn_core.errors import CairnError, InvalidArgument, SetupError
+
+    try:
+        if sys.argv[1:2] == ["brief"]:
             from cairn_cli.memories import brief
 
             brief.main(sys.argv[2:])

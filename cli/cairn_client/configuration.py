@@ -12,27 +12,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from cairn_client.files import BadFile, project_root, read_if_there
+from cairn_client.files import BadFile, is_submodule, project_root, read_if_there, repository_of
 from cairn_client.results import Json
 from cairn_core.errors import InvalidArgument, SetupError
+from cairn_core.user_folders import user_folder
 
 BINDING = ".cairn.toml"
 
 _SAVED_TYPES = {"url": str, "tokens": dict, "urls": dict, "clients": dict}
 
 
-def user_folder(kind: str) -> Path:
-    """For "config" or "state". With platformdirs, a hook that asks nothing takes 3.1 times Python's start, not 2.8."""
-    if sys.platform == "linux":
-        usual = Path.home() / {"config": ".config", "state": ".local/state"}[kind]
-        return Path(os.environ.get(f"XDG_{kind.upper()}_HOME", "").strip() or usual) / "cairn"
-    import platformdirs
-
-    return platformdirs.user_config_path("cairn") if kind == "config" else platformdirs.user_state_path("cairn")
-
-
 def saved_path() -> Path:
-    return user_folder("config") / "client" / "connections.json"
+    return Path(user_folder("config"), "client", "connections.json")
 
 
 def read_saved() -> Json:
@@ -92,7 +83,8 @@ def find_url(given: str = "") -> str:
     url = given or os.environ.get("CAIRN_URL", "").strip()
     if not url:
         saved = read_saved()
-        url = saved.get("urls", {}).get(str(project_root())) or saved.get("url", "")
+        urls = saved.get("urls", {})
+        url = urls.get(str(project_root())) or urls.get(str(bound_root())) or saved.get("url", "")
     if not (url := url or local_url()):
         raise SetupError("No server is set. Run `cairn connect`, with --url URL if it is new here, or set CAIRN_URL.")
     return mcp_url(url)
@@ -107,16 +99,40 @@ def find_token(url: str) -> str:
     return token
 
 
-def bindings() -> Iterator[tuple[Path, Json]]:
-    """Nearest first, since the parts of a monorepo may each have one."""
+def credential_name(url: str) -> str:
+    """What tells this credential from others, with no request. A sign-in keeps it while its tokens change."""
+    token = os.environ.get("CAIRN_TOKEN", "").strip() or read_saved().get("tokens", {}).get(url)
+    return str(token or read_sign_ins().get(url, {}).get("client_id", ""))
+
+
+def bound_root() -> Path:
+    """The repository's root. A submodule with no binding of its own belongs to the repository that holds it."""
     root = project_root()
-    for folder in (Path.cwd(), *Path.cwd().parents):
+    while is_submodule(root) and not os.path.exists(root / BINDING) and (outer := repository_of(root.parent)):  # noqa: PTH110
+        root = outer
+    return root
+
+
+def _binding_paths() -> list[Path]:
+    """Nearest first, since the parts of a monorepo may each have one."""
+    root = bound_root()
+    return [folder / BINDING for folder in (Path.cwd(), *Path.cwd().parents) if folder.is_relative_to(root)]
+
+
+def is_bound() -> bool:
+    return any(map(os.path.exists, _binding_paths()))
+
+
+def bindings() -> Iterator[tuple[Path, Json]]:
+    for path in _binding_paths():
         try:
-            yield folder / BINDING, tomllib.loads(read_if_there(folder / BINDING))
+            binding = tomllib.loads(read_if_there(path))
         except tomllib.TOMLDecodeError as failure:
-            raise BadFile(folder / BINDING, f"It is not valid TOML: {failure}.") from None
-        if folder == root:
-            return
+            raise BadFile(path, f"It is not valid TOML: {failure}.") from None
+        # A server or token that a clone names is passed over. Any other key may be a misspelt `scope`.
+        if "scope" not in binding and (unknown := sorted(binding.keys() - {"propose", "url", "token"})):
+            raise BadFile(path, f'It has {unknown[0]!r} and no `scope`. Write it as: scope = "acme/web".')
+        yield path, binding
 
 
 def find_scope(given: str = "") -> str:

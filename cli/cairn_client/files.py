@@ -19,6 +19,14 @@ def repository_of(folder: Path) -> Path | None:
     return next((above for above in (folder, *folder.parents) if os.path.lexists(above / ".git")), None)
 
 
+def is_submodule(root: Path) -> bool:
+    """Whether the repository above lists it as one."""
+    if not (outer := repository_of(root.parent)) or outer == root:
+        return False
+    listed = (line.partition("=") for line in read_if_there(outer / ".gitmodules").splitlines())
+    return any(key.strip() == "path" and outer / path.strip().strip('"') == root for key, _, path in listed)
+
+
 def project_root() -> Path:
     return repository_of(Path.cwd()) or Path.cwd()
 

@@ -10,9 +10,18 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnec
 from typing import Any
 from urllib.error import URLError
 from urllib.parse import quote, urlsplit
-from urllib.request import AbstractHTTPHandler, OpenerDirector, ProxyHandler, Request, UnknownHandler, getproxies
+from urllib.request import (
+    AbstractHTTPHandler,
+    OpenerDirector,
+    ProxyHandler,
+    Request,
+    UnknownHandler,
+    getproxies,
+    proxy_bypass,
+)
 
 from cairn_client.protocol import NotSent, Reply, Unreachable, is_loopback, printable
+from cairn_core.errors import SetupError
 
 _CONNECT_TIMEOUT_S = 5
 _ANSWER_TIMEOUT_S = 60
@@ -51,6 +60,12 @@ def _opener(url: str) -> OpenerDirector:
     """Unlike urllib's own, it opens no file and follows no redirect, which would take the token elsewhere."""
     found = {} if is_loopback(url) else getproxies()
     proxies = {scheme: proxy for scheme in ("http", "https") if (proxy := found.get(scheme) or found.get("all"))}
+    # urllib would speak plain HTTP to any proxy, and so send the password of an https:// one unencrypted.
+    kind, is_named, _ = proxies.get(urlsplit(url).scheme, "").lower().partition("://")
+    if is_named and kind != "http" and not proxy_bypass(urlsplit(url).netloc):
+        raise SetupError(
+            f"The proxy is {printable(kind)}://. Set an http:// one, or add the host to NO_PROXY."
+        )
     opener = OpenerDirector()
     for handler in (ProxyHandler(proxies), _Handler(), UnknownHandler()):
         opener.add_handler(handler)

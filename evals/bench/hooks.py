@@ -1,4 +1,4 @@
-"""A prompt hook's whole process, against an interpreter that does nothing. CAIRN_BENCH_NOTES sets the size."""
+"""Each hook's whole process, against an interpreter that does nothing. CAIRN_BENCH_NOTES sets the size."""
 
 import json
 import os
@@ -9,12 +9,22 @@ import time
 from pathlib import Path
 from statistics import median
 
+from cairn_client import Cairn
+from cairn_client.results import Json
 from evals import filler
 from evals.scratch import scratch_cairn
 
 _SCOPE = "acme/web"
 _PROMPTS = 60
 _WARM_UP = 5
+_RULES = 1000
+# What the agent calls, and whether one of the rules refuses it.
+_CALLS = {
+    "a command": ("Bash", {"command": "cd web && npm test -- --watch=false | tail -20"}, False),
+    "an edit of 200 lines": ("Write", {"file_path": "src/a.py", "content": "total = add(total, 1)\n" * 200}, False),
+    "a command that is refused": ("Bash", {"command": "cd web && sudo tool500 deploy --force"}, True),
+    "an edit that is refused": ("Write", {"file_path": "src/a.py", "content": "legacy501(total)\n"}, True),
+}
 
 
 def _timed(command: list[str], given: str, folder: str, variables: dict[str, str]) -> tuple[float, bool]:
@@ -26,20 +36,50 @@ def _timed(command: list[str], given: str, folder: str, variables: dict[str, str
     return seconds, bool(done.stdout)
 
 
+def _add_rules(url: str, token: str) -> None:
+    """Personal ones, which act at once. Half are for commands, and half for edits."""
+    with Cairn(url, token) as client:
+        for number in range(_RULES):
+            on_command = {"on": "command", "pattern": f"^tool{number} .*--force( |$)"}
+            on_edit = {"on": "edit", "pattern": rf"\blegacy{number}\(", "paths": ["src/**/*.py"]}
+            trigger = (on_edit if number % 2 else on_command) | {"action": "block"}
+            body = f"Part {number} has a newer way, which keeps the ledger whole. " * 8
+            client.add(body, kind="convention", triggers=[trigger])
+
+
+def _row(name: str, arguments: list[str], events: list[Json], home: str, variables: dict[str, str]) -> tuple[str, int]:
+    """And how many of the events got an answer."""
+    idle, hooks, answered = [], [], 0
+    for number, event in enumerate(events):
+        idle.append(_timed([sys.executable, "-c", "pass"], "", home, variables)[0])
+        given = json.dumps({"session_id": f"s{number // 10}", "cwd": home} | event)
+        seconds, has_text = _timed(arguments, given, home, variables)
+        hooks.append(seconds)
+        answered += has_text and number >= _WARM_UP
+    hook_ms, idle_ms = (1000 * median(times[_WARM_UP:]) for times in (hooks, idle))
+    return f"| {name} | {hook_ms:.0f} | {idle_ms:.0f} | {hook_ms / idle_ms:.1f} |", answered
+
+
 def run() -> None:
     notes, program = int(os.environ.get("CAIRN_BENCH_NOTES", 2000)), str(Path(sys.executable).with_name("cairn"))
-    with scratch_cairn() as cairn, tempfile.TemporaryDirectory() as home:
-        filler.fill(cairn, token := cairn.new_org("acme", [_SCOPE]), _SCOPE, notes)
-        variables = {"HOME": home, "PATH": os.environ["PATH"], "CAIRN_HOOK_TIMEOUT": "30", "CAIRN_TOKEN": token}
-        _timed([program, "connect", "claude-code", "--url", cairn.mcp_url, "--scope", _SCOPE], "", home, variables)
-        idle, hooks, answered = [], [], 0
-        for number, prompt in enumerate(filler.questions(_WARM_UP + _PROMPTS)):
-            event = json.dumps({"session_id": f"s{number // 10}", "cwd": home, "prompt": prompt})
-            idle.append(_timed([sys.executable, "-c", "pass"], "", home, variables)[0])
-            seconds, has_text = _timed([program, "hook", "claude-code", "prompt"], event, home, variables)
-            hooks.append(seconds)
-            answered += has_text and number >= _WARM_UP
-    hook_ms, idle_ms = (1000 * median(times[_WARM_UP:]) for times in (hooks, idle))
-    print(f"Median of {_PROMPTS} prompts over {notes:,} notes, on loopback; {answered} got passages.\n")
-    print("| A prompt hook, ms | `python -c pass`, ms | Ratio | Target |\n|---|---|---|---|")
-    print(f"| {hook_ms:.0f} | {idle_ms:.0f} | {hook_ms / idle_ms:.1f} | at most 8 |")
+    hook = [program, "hook", "claude-code"]
+    with tempfile.TemporaryDirectory() as home:
+        with scratch_cairn() as cairn:
+            filler.fill(cairn, token := cairn.new_org("acme", [_SCOPE]), _SCOPE, notes)
+            variables = {"HOME": home, "PATH": os.environ["PATH"], "CAIRN_HOOK_TIMEOUT": "30", "CAIRN_TOKEN": token}
+            _timed([program, "connect", "claude-code", "--url", cairn.mcp_url, "--scope", _SCOPE], "", home, variables)
+            prompts: list[Json] = [{"prompt": prompt} for prompt in filler.questions(_WARM_UP + _PROMPTS)]
+            row, answered = _row("A prompt", [*hook, "prompt"], prompts, home, variables)
+            rows = [f"{row} at most 8 |"]
+            _add_rules(cairn.mcp_url, token)
+            _timed([program, "brief", "--hook", "claude-code"], json.dumps({"cwd": home}), home, variables)
+        # The server has stopped, so a request would fail, and end the run.
+        for name, (tool, given, is_refused) in _CALLS.items():
+            calls: list[Json] = [{"tool_name": tool, "tool_input": given}] * (_WARM_UP + _PROMPTS)
+            row, refused = _row(f"Before {name}", [*hook, "before"], calls, home, variables)
+            if refused != _PROMPTS * is_refused:
+                sys.exit(f"{refused} of {_PROMPTS} calls were refused before {name}.")
+            rows.append(f"{row} at most 3 |")
+    print(f"Medians of {_PROMPTS}. Prompts are over {notes:,} notes, on loopback, and {answered} got passages.")
+    print(f"Calls are checked against {_RULES:,} rules, with the server stopped.\n")
+    print("| Hook | ms | `python -c pass`, ms | Ratio | Target |\n|---|---|---|---|---|", *rows, sep="\n")

@@ -1,14 +1,21 @@
+import asyncio
 import json
+import os
 import shutil
+import socket
+import subprocess
+import sys
 import tomllib
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cairn_cli.agents import entries, jsonc
+from cairn_cli.agents import entries, installed_hooks, jsonc
 from cairn_cli.agents.clients import CLIENTS
 from cairn_cli.agents.config_files import open_config
+from cairn_cli.hooks.client_formats import HOOKS
+from tests.support.instance import environment
 from tests.support.workplace import write_files
 
 URL = "https://cairn.example.com/mcp"
@@ -127,11 +134,11 @@ async def test_connect_upgrades_version_1s_setup_and_keeps_its_line(work):
     old = {"hooks": [{"type": "command", "command": "cairn brief --hook claude-code --timeout 3"}]}
     work.write({".claude/settings.json": json.dumps({"hooks": {"SessionStart": [old]}})})
     checks = (await work.json("doctor", status=int(not shutil.which("cairn"))))["checks"]
-    assert any("no hook for: prompt, file, end" in check["message"] for check in checks)
+    assert any("no hook for: prompt, before, file" in check["message"] for check in checks)
     await work.json("connect", "claude-code", "gemini", "--no-propose")
     hooks = json.loads(work.read(".claude/settings.json"))["hooks"]
     assert {event: len(found) for event, found in hooks.items()} == dict.fromkeys(
-        ("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"), 1
+        (event for _, event, _ in HOOKS["claude-code"]), 1
     )
     assert hooks["SessionStart"][0]["hooks"][0]["command"].endswith(" brief --hook claude-code --timeout 3")
     assert (await work.json("connect", "claude-code"))["changed"] == []
@@ -145,6 +152,79 @@ async def test_connect_upgrades_version_1s_setup_and_keeps_its_line(work):
     write_files(work.home, {".gemini/trustedFolders.json": json.dumps({str(work.repo / "src"): "TRUST_PARENT"})})
     await work.json("connect", "vscode")
     assert await warnings() == set()
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("uv run cairn {}", None),
+        ("CAIRN_HOOK_TIMEOUT=3 uvx --from cairn-client cairn {}", None),
+        ('"$CLAUDE_PROJECT_DIR"/.venv/bin/cairn {} 2>/dev/null', None),
+        ("bash -lc 'cd tools && poetry run python -m cairn_cli {}'", None),
+        ("/home/wren/.venv/bin/python -m cairn_cli {}", "cairn {}"),
+        ("'/home/wren/my tools/cairn' {}", "cairn {}"),
+    ],
+)
+def test_the_last_releases_hooks_are_upgraded_in_their_wrapper(tmp_path, monkeypatch, theirs, ours):
+    def group(arguments, end="", **more):
+        return [more | {"hooks": [{"type": "command", "command": theirs.format(arguments) + end}]}]
+
+    monkeypatch.setattr(installed_hooks, "needs_launcher", lambda: False)
+    before = {
+        "SessionStart": group("brief --timeout 3 --hook claude-code"),
+        "PreToolUse": group("hook claude-code file", " || true", matcher="Read|mcp__cairn__memory_create"),
+    }
+    write_files(tmp_path, {"settings.json": json.dumps({"hooks": before})})
+    file, client, line = open_config(tmp_path / "settings.json"), CLIENTS["claude-code"], (ours or theirs).format
+    for _ in range(2):
+        installed_hooks.add(client, file)
+        found = {
+            event: (group.get("matcher", ""), group["hooks"][0]["command"])
+            for event, (group,) in file.get(["hooks"]).items()
+        }
+        assert found.pop("SessionStart") == ("", line("brief --timeout 3 --hook claude-code"))
+        assert found == {
+            event: (matcher, line(f"hook claude-code {moment}") + " || true")
+            for moment, event, matcher in HOOKS["claude-code"][1:]
+        }
+    installed_hooks.remove(client, file)
+    assert file.is_blank
+
+
+async def test_hooks_run_where_cairn_is_not_on_the_path_and_name_no_path_of_this_machine(work, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)
+    await work.json("connect", *CLIENTS)
+    assert not any(sys.prefix in text or str(work.home) in text for text in files_in(work.repo).values())
+    line = json.loads(work.read(".cursor/hooks.json"))["hooks"]["sessionStart"][0]["command"]
+    ran = await asyncio.to_thread(
+        subprocess.run,
+        line,
+        shell=True,
+        cwd=work.repo,
+        input=b"{}",
+        capture_output=True,
+        env=environment(hook_timeout=60),
+    )
+    assert b"UNTRUSTED DATA" in ran.stdout
+    checks = (await work.json("doctor"))["checks"]
+    assert any(check["check"] == "cursor" and "no text for a subagent" in check["message"] for check in checks)
+
+
+async def test_a_misspelt_binding_is_named(work, team):
+    for text, key in ((f'Scope = "{team.scope}"', "Scope"), (f'[cairn]\nscope = "{team.scope}"', "cairn")):
+        work.write({".cairn.toml": text})
+        assert f"'{key}' and no `scope`" in (await work.run("search", "vans", status=1)).err
+    await work.json("connect", "claude-code")
+    await work.run("search", "vans")
+
+
+async def test_a_proxy_that_cannot_be_used_is_named(work, monkeypatch):
+    with socket.socket() as proxy:
+        proxy.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("https_proxy", f"https://wren:hunter2@127.0.0.1:{proxy.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "other.invalid")
+        said = (await work.run("search", "vans", url="https://cairn.invalid/mcp", status=1)).err
+    assert "Set an http:// one" in said and "hunter2" not in said
 
 
 async def test_a_teammate_is_shown_the_clones_server_and_asked(work, team):

@@ -9,14 +9,14 @@ from contextlib import suppress
 
 import pytest
 
-from tests.real_clients.stand_in_model import stand_in_model
+from tests.real_clients.stand_in_model import SUBAGENT_MARK, stand_in_model
 from tests.support.npm import node_environment, node_modules
 from tests.support.workplace import write_files
 
 PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0")
 TOOLS = {"search", "get", "list", "brief", "create", "update", "retire", "approve", "promote", "flag", "recall"}
 PROMPT = "No, that's wrong. How often do we rotate the signing keys for webhooks?"
-BRIEF, PASSAGE, RULE, REQUEST = "Deploy on Tuesdays", "every 45 days", "in whole cents", "Cairn asks, once"
+BRIEF, PASSAGE, RULE, REQUEST = "Deploy on Tuesdays", "every 45 days", "in whole cents", "if the user is correcting you"
 GEMINI_SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
     "privacy": {"usageStatisticsEnabled": False},
@@ -25,6 +25,7 @@ GEMINI_SETTINGS = {
 CODEX_SETTINGS = """\
 model = "stand-in"
 model_provider = "stand_in"
+sandbox_mode = "danger-full-access"  # the stand-in's few commands stay in the scratch repository
 check_for_update_on_startup = false
 
 [model_providers.stand_in]
@@ -108,10 +109,8 @@ def times_sent(request):
 
 
 def assert_each_hook_arrived_once(model):
-    assert times_sent(model.requests[0]) == [1, 1, 0, 0]
-    assert times_sent(model.requests[1]) == [1, 1, 1, 0]
-    assert times_sent(model.requests[-1])[:3] == [1, 1, 1]
-    assert [request for request in model.requests if times_sent(request)[3]] == model.requests[-1:]
+    assert times_sent(model.requests[0]) == [1, 1, 0, 1]
+    assert times_sent(model.requests[1]) == times_sent(model.requests[-1]) == [1, 1, 1, 1]
 
 
 async def claude_code(programs, work, model, *arguments, **variables):
@@ -126,7 +125,7 @@ async def claude_code(programs, work, model, *arguments, **variables):
         work,
         model,
         "@anthropic-ai/claude-code/cli-wrapper.cjs",
-        *("--print", *(arguments or [PROMPT]), "--allowedTools", "mcp__cairn__memory_search"),
+        *("--print", *(arguments or [PROMPT]), "--allowedTools", "mcp__cairn__memory_search,Bash,Write"),
         ANTHROPIC_BASE_URL=model.url,
         ANTHROPIC_API_KEY="stand-in",
         **dict.fromkeys(quiet, "1") | variables,
@@ -153,7 +152,7 @@ async def gemini(programs, work, model, *arguments, **variables):
         work,
         model,
         "@google/gemini-cli/bundle/gemini.js",
-        *("--model", "gemini-2.5-pro", "--allowed-tools", "mcp_cairn_*"),
+        *("--model", "gemini-2.5-pro", "--approval-mode", "yolo"),
         *(arguments or ["--prompt", PROMPT]),
         GOOGLE_GEMINI_BASE_URL=model.url,
         GEMINI_API_KEY="stand-in",
@@ -171,6 +170,47 @@ async def test_each_hook_arrives_once_and_a_search_spans_the_bound_scope(program
     assert_listed_and_searched(model)
     assert "another team" not in model.results[0]
     assert_each_hook_arrived_once(model)
+
+
+@pytest.mark.parametrize("client", RUNNERS)
+async def test_a_command_and_an_edit_are_refused_and_a_failure_brings_its_lesson(programs, work, team, model, client):
+    for body, on, pattern, action in (
+        ("Only the release job makes that file.", "command", "^touch released", "block"),
+        ("Stamps need a List<Order> first.", "command", "^touch stamped", "stop"),
+        ("Builds return a Map<Key> of parts.", "command", "^touch built", "tell"),
+        ("Log, and never print.", "edit", r"^print\(", "block"),
+        ("Run make ledger to create it.", "error", "ledger.db.*No such file", "tell"),
+    ):
+        await team.approved(body, kind="lesson", triggers=[{"on": on, "pattern": pattern, "action": action}])
+    steps = [
+        (("run", "cd . && touch released"), "Only the release job"),
+        (("write", str(work.repo / "report.py"), "print(1)"), "never print"),
+        (("run", "touch stamped"), "a List<Order> first"),
+        (("run", "touch built"), "a Map＜Key＞ of parts" if client == "gemini" else "a Map<Key> of parts"),
+        (("run", "ls ledger.db"), "make ledger"),
+    ]
+    model.steps = [*(step for step, _ in steps), ("run", "touch stamped")]
+    await work.json("connect", client)
+    await RUNNERS[client](programs, work, model)
+    heard = [json.dumps(request, ensure_ascii=False) for request in model.requests]
+    for number, (_, text) in enumerate(steps):
+        assert text not in heard[number] and text in heard[number + 1]
+    assert {"released", "report.py", "stamped", "built"} & {path.name for path in work.repo.iterdir()} == {
+        "stamped",
+        "built",
+    }
+    usage = (await team.writer.rule_usage(scope=team.scope))["results"]
+    assert [sum(rule[name] for rule in usage) for name in ("fired", "heeded", "overridden")] == [5, 2, 1]
+
+
+@pytest.mark.parametrize("client", RUNNERS)
+async def test_a_subagent_gets_the_brief_and_passages_for_its_task(programs, work, team, cairn, model, client):
+    await team.approved("A failed refund is retried three times, and then goes to the finance queue.", title="Refunds")
+    await cairn.embedded()
+    model.steps = [("delegate", f"Find how often a failed refund is retried. {SUBAGENT_MARK}"), ("run", "sleep 5")]
+    await work.json("connect", client)
+    await RUNNERS[client](programs, work, model)
+    assert [json.dumps(model.subagents[0]).count(text) for text in (BRIEF, "finance queue", PASSAGE)] == [1, 1, 0]
 
 
 @pytest.mark.parametrize("client", RUNNERS)

@@ -1,4 +1,5 @@
-"""A stand-in for Anthropic's, OpenAI's and Google's APIs: it reads a file, searches Cairn once, then stops."""
+"""A stand-in for Anthropic's, OpenAI's and Google's APIs: it takes its steps, reads a file, searches Cairn
+once, and stops."""
 
 import json
 import re
@@ -17,6 +18,36 @@ def _stream(*events):
     return Response(text, media_type="text/event-stream")
 
 
+SUBAGENT_MARK = "Report back in one line."
+
+
+def _claude_call(action, *given):
+    name, keys = {
+        "run": ("Bash", ["command"]),
+        "write": ("Write", ["file_path", "content"]),
+        "delegate": ("Agent", ["prompt"]),
+    }[action]
+    more = {"description": "Look it up", "subagent_type": "general-purpose"} if action == "delegate" else {}
+    return name, dict(zip(keys, given, strict=True)) | more
+
+
+def _codex_call(action, *given):
+    if action == "write":
+        patch = f"*** Begin Patch\n*** Add File: {given[0]}\n+{given[1]}\n*** End Patch"
+        return "exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"}
+    return ("exec_command", {"cmd": given[0]}) if action == "run" else ("spawn_agent", {"message": given[0]})
+
+
+def _gemini_call(action, *given):
+    name, keys = {
+        "run": ("run_shell_command", ["command"]),
+        "write": ("write_file", ["file_path", "content"]),
+        "delegate": ("invoke_agent", ["prompt"]),
+    }[action]
+    more = {"agent_name": "generalist"} if action == "delegate" else {}
+    return name, dict(zip(keys, given, strict=True)) | more
+
+
 @dataclass
 class StandInModel:
     query: str
@@ -28,6 +59,15 @@ class StandInModel:
     reads: int = 1  # how often it will yet read the file
     tokens: int = 1  # the size that it claims for the conversation at a tool call, to bring on a compaction
 
+    steps: list = field(default_factory=list)  # ("run", command), ("write", path, line) or ("delegate", task)
+    subagents: list = field(default_factory=list)  # their requests, which all get "Done."
+
+    def _is_subagents(self, body, turns):
+        """Its task stands in a user's turn, where the main agent has it only in its own call."""
+        first = next((turn for turn in turns if SUBAGENT_MARK in json.dumps(turn)), {})
+        self.subagents += [body] if first.get("role") == "user" else []
+        return first.get("role") == "user"
+
     def _search_tool(self):
         return None if self.results else next((name for name in self.tools if name.endswith("memory_search")), None)
 
@@ -37,13 +77,17 @@ class StandInModel:
 
     async def messages(self, request):
         body = await request.json()
-        loaded = {tool["name"] for tool in body.get("tools", [])}
+        loaded = (
+            set() if self._is_subagents(body, body["messages"]) else {tool["name"] for tool in body.get("tools", [])}
+        )
         self.requests += [body] if loaded else []
         self.tools |= {*loaded, *re.findall(r"mcp__cairn__\w+", json.dumps(body["messages"]))}  # named, not loaded
         blocks = [b for message in body["messages"] if isinstance(message["content"], list) for b in message["content"]]
         self.results += [json.dumps(block["content"]) for block in blocks if block.get("tool_use_id") == "toolu_search"]
         call = None
-        if loaded and self._should_read():
+        if loaded and self.steps:
+            call = f"toolu_{len(self.requests)}", *_claude_call(*self.steps.pop(0))
+        elif loaded and self._should_read():
             call = "toolu_read", "Read", {"file_path": str(self.file)}
         elif loaded and (name := self._search_tool()) and len(self.requests) < 10:
             call = "toolu_search", name, {"query": self.query}
@@ -66,7 +110,9 @@ class StandInModel:
         )
 
     async def responses(self, request):
-        self.requests.append(body := await request.json())
+        body = await request.json()
+        is_main = not self._is_subagents(body, body["input"])
+        self.requests += [body] if is_main else []
         namespaces = {}
         for tool in body.get("tools", []):
             namespaces |= {inner["name"]: tool["name"] for inner in tool.get("tools", [])}
@@ -74,10 +120,14 @@ class StandInModel:
         outputs = [item for item in body["input"] if item.get("type") == "function_call_output"]
         self.results += [json.dumps(item["output"]) for item in outputs if item["call_id"] == "call_search"]
         name = None
-        if self._should_read():
+        if is_main and self.steps:
+            tool, given = _codex_call(*self.steps.pop(0))
+            item = {"type": "function_call", "call_id": f"call_{len(self.requests)}", "name": tool}
+            item |= {"namespace": namespaces.get(tool), "arguments": json.dumps(given)}
+        elif is_main and self._should_read():
             item = {"type": "function_call", "call_id": "call_read", "name": "exec_command"}
             item["arguments"] = json.dumps({"cmd": f"sed -n 1,40p {self.file}"})
-        elif body.get("tools") and (name := self._search_tool()):
+        elif is_main and body.get("tools") and (name := self._search_tool()):
             item = {"type": "function_call", "call_id": "call_search", "name": name, "namespace": namespaces.get(name)}
             item["arguments"] = json.dumps({"query": self.query})
         else:
@@ -95,12 +145,17 @@ class StandInModel:
         part = {"text": "<state_snapshot>The work so far.</state_snapshot>"}
         if method == "countTokens":
             return JSONResponse({"totalTokens": 1})
-        if method == "streamGenerateContent":
+        if method == "streamGenerateContent" and self._is_subagents(body, body["contents"]):
+            part = {"functionCall": {"name": "complete_task", "args": {"result": {"response": "Done."}}}}
+        elif method == "streamGenerateContent":
             self.requests.append(body)
             self.tools |= {one["name"] for tool in body["tools"] for one in tool.get("functionDeclarations", [])}
             answers = [part.get("functionResponse") for content in body["contents"] for part in content["parts"]]
             self.results += [json.dumps(one) for one in answers if one and one["name"].endswith("memory_search")]
-            if self._should_read():
+            if self.steps:
+                name, given = _gemini_call(*self.steps.pop(0))
+                part = {"functionCall": {"name": name, "args": given}}
+            elif self._should_read():
                 part = {"functionCall": {"name": "read_file", "args": {"file_path": str(self.file)}}}
             elif name := self._search_tool():
                 part = {"functionCall": {"name": name, "args": {"query": self.query}}}

@@ -16,6 +16,7 @@ class Client:
     token_variable: str = ""  # as it is written inside a header
     hook_file: str = ""
     next_step: str = ""
+    limits: str = ""  # what its hooks cannot do
 
     @property
     def user_file(self) -> Path | None:
@@ -47,6 +48,7 @@ CLIENTS = {
             "mcp_servers",
             hook_file=".codex/hooks.json",
             next_step="In Codex, trust this repository so that its scope applies, and each new hook under /hooks.",
+            limits="Codex does not tell hooks whether a command failed, so they judge by its output.",
         ),
         Client(
             "cursor",
@@ -56,6 +58,8 @@ CLIENTS = {
             "${env:CAIRN_TOKEN}",
             ".cursor/hooks.json",
             "Cursor runs a project's hooks once you trust the workspace.",
+            "Cursor takes no text for a subagent's start, and may drop a prompt's passages. "
+            "A lesson for a failed call comes with the next call's result.",
         ),
         Client(
             "vscode",
@@ -65,6 +69,8 @@ CLIENTS = {
             "${env:CAIRN_TOKEN}",
             ".github/hooks/cairn.json",
             "VS Code starts the server and runs the hooks once you trust the workspace.",
+            "VS Code has no event for a failed tool, so only a command's output brings a lesson. "
+            "It may drop a prompt's passages.",
         ),
         Client(
             "gemini",
@@ -74,6 +80,9 @@ CLIENTS = {
             "${CAIRN_TOKEN}",
             ".gemini/settings.json",
             "Gemini CLI ignores this project's settings until you trust the folder: it asks, or use /permissions.",
+            "Gemini CLI drops text after a tool's own error, so that lesson comes with the next call's result. "
+            "It does not say which calls are a subagent's. On GitHub Actions it hides CAIRN_TOKEN from hooks, so run "
+            "`cairn connect` there first.",
         ),
     )
 }

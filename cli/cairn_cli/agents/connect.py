@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cairn_cli.agents import entries, server_choice
+from cairn_cli.agents import entries, installed_hooks, server_choice
 from cairn_cli.agents.browser_sign_in import sign_in, sign_out
 from cairn_cli.agents.clients import CLIENTS, Client, client_named
 from cairn_cli.agents.config_files import ConfigFile, open_config
 from cairn_cli.agents.saved_connections import Saved
+from cairn_cli.hooks import rule_copy
+from cairn_cli.hooks.place import account_of
 from cairn_cli.output import print_json
 from cairn_client.configuration import BINDING, find_scope, find_token, read_sign_ins, saved_path
 from cairn_client.files import BadFile, project_root, shown
@@ -129,10 +131,13 @@ def add(
     for client in clients:
         for path in client.server_files(root):
             entries.add_server(client, edits[path], url, "" if path == client.user_file else scope, oauth)
-        (entries.add_hook if hook else entries.remove_hook)(client, edits[root / client.hook_file])
+        (installed_hooks.add if hook else installed_hooks.remove)(client, edits[root / client.hook_file])
 
     if not dry_run:
         edits.save()
+        if hook and installed_hooks.needs_launcher():
+            installed_hooks.write_launcher()
+            notes.append(f"`cairn` is not on your PATH, so your hooks run it by {installed_hooks.launcher_path()}.")
         saved.url = saved.urls[str(root)] = url
         saved.clients[str(root)] = sorted({*saved.clients.get(str(root), []), *(client.name for client in clients)})
         if token and token == read_sign_ins().get(url, {}).get("access_token"):
@@ -165,7 +170,7 @@ def remove(names: Sequence[str], dry_run: bool, as_json: bool) -> None:
         for path in client.server_files(root):
             if path != client.user_file or client.name not in used_elsewhere:
                 entries.remove_server(client, edits[path])
-        entries.remove_hook(client, edits[root / client.hook_file])
+        installed_hooks.remove(client, edits[root / client.hook_file])
 
     if left := [name for name, client in CLIENTS.items() if client not in clients and _is_connected(client, root)]:
         saved.clients[str(root)] = left
@@ -175,7 +180,10 @@ def remove(names: Sequence[str], dry_run: bool, as_json: bool) -> None:
         if (url := saved.urls.pop(str(root), "")) not in saved.urls.values():
             saved.tokens.pop(url, None)
             if not dry_run:
+                rule_copy.erase(account_of(url))
                 sign_out(url)
+                if not saved.urls:
+                    installed_hooks.launcher_path().unlink(missing_ok=True)
             saved.url = next(reversed(saved.urls.values()), "")
     if not dry_run:
         edits.save()

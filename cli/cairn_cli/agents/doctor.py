@@ -1,18 +1,19 @@
 """`cairn doctor`."""
 
 import os
-import shlex
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from cairn_cli.agents import entries, gemini_trust, server_choice
+from cairn_cli.agents import entries, gemini_trust, installed_hooks, server_choice
 from cairn_cli.agents.clients import CLIENTS, Client
-from cairn_cli.memories import brief_text
-from cairn_cli.output import Json, counted, one_line, print_json, quoted
+from cairn_cli.agents.config_files import open_config
+from cairn_cli.hooks import rule_copy
+from cairn_cli.hooks.place import Place, account_of
+from cairn_cli.output import Json, counted, one_line, print_json
+from cairn_client import http
 from cairn_client.configuration import find_scope, find_token, find_url
 from cairn_client.files import BadFile, project_root, shown
 from cairn_client.transport import Server
@@ -28,19 +29,37 @@ class Finding:
 
 
 def _brief(brief: Json) -> Finding:
-    shown_rules = brief_text.for_hook(brief)[1]
-    left_out = [hit for hit in brief["results"] if "body" in hit and hit not in shown_rules]
-    if not (count := len(left_out) + brief.get("rules_omitted", 0)):
-        return Finding("brief", "ok", f"{counted(len(shown_rules), 'standing rule')}, and none left out")
-    such_as = f", such as {quoted(left_out[0]['title'])}" if left_out else ""
-    fix = "A maintainer should shorten the rules, anchor some to their paths, or unpin some."
+    if not (count := brief.get("rules_omitted", 0)):
+        shown_rules = counted(sum("body" in hit for hit in brief["results"]), "standing rule")
+        return Finding("brief", "ok", f"{shown_rules}, and none left out")
     rules = counted(count, "standing rule")
-    return Finding("brief", "warning", f"{rules} did not fit in the brief that hooks give{such_as}. {fix}")
+    return Finding("brief", "warning", f"{rules} did not fit in the brief. Hooks send a rule when the work matches it.")
+
+
+def _rules(server: Server, scope: str) -> Finding:
+    place = Place(str(project_root()), scope, account_of(server.url))
+    try:
+        rule_copy.renew(server, place)
+    except OSError as failure:
+        return Finding("rules", "fault", f"No trigger can act. {failure.filename}: {failure.strerror}.")
+    except (SetupError, CairnError) as error:
+        return Finding("rules", "warning", f"The hooks' copy of the rules was not renewed. {error}")
+    copy = rule_copy.RuleCopy(place.rules_path)
+    triggers = counted(sum(map(len, copy.triggers.values())), "trigger")
+    return Finding("rules", "ok", f"{counted(len(copy.rules), 'rule')} with {triggers}, in the hooks' own copy")
+
+
+def _readiness(url: str) -> Iterator[Finding]:
+    """Reads still work on a full disk, so no other check sees one. A proxy may not route this path."""
+    with suppress(SetupError):
+        reply = http.send(f"{url.removesuffix('/mcp')}/readyz", None, {})
+        if reply.status == 503:
+            yield Finding("server", "fault", reply.body.decode(errors="replace").partition("\n")[0][:200])
 
 
 def _scope_and_model(server: Server, scope: str) -> Iterator[Finding]:
     try:
-        brief = server.call("memory_brief", scope=scope, max_chars=brief_text.ASKED_CHARS)
+        brief = server.call("memory_brief", scope=scope)
     except InvalidDestination as error:
         yield Finding("scope", "fault", f"{scope}: {error} Bind one with `cairn connect --scope PATH`.")
         scope = ""
@@ -50,7 +69,7 @@ def _scope_and_model(server: Server, scope: str) -> Iterator[Finding]:
             yield Finding("scope", "ok", f"{scope}, as {role}")
         else:
             yield Finding("scope", "warning", "None is bound, so reads span all. Run `cairn connect --scope PATH`.")
-        yield _brief(brief)
+        yield from (_brief(brief), _rules(server, scope))
     found = server.call("memory_search", query="how we work", scope=scope, limit=1)
     if reason := found.get("degraded"):
         fix = "If it lasts, the operator should check `cairn admin status`, CAIRN_EMBEDDER and the embedder's log."
@@ -72,6 +91,7 @@ def _server(url: str, scope: str) -> Iterator[Finding]:
     try:
         server.call("memory_list", limit=1)
         yield from (Finding("url", "ok", url), Finding("token", "ok", "accepted"))
+        yield from _readiness(url)
         yield from _scope_and_model(server, scope)
     except Unauthenticated as error:
         yield from (Finding("url", "ok", url), Finding("token", "fault", str(error)))
@@ -103,20 +123,21 @@ def _client(client: Client, url: str, scope: str) -> Iterator[Finding]:
     root = project_root()
     try:
         found = {path: entry for path in client.server_files(root) if (entry := entries.read_entry(client, path))}
-        hooks = entries.hooks_by_moment(client, root)
+        hook_file = open_config(root / client.hook_file)
+        hooks, missing = installed_hooks.find(client, hook_file), installed_hooks.missing(client, hook_file)
     except BadFile as error:
         yield Finding(client.name, "fault", str(error))
         return
     faults = [fault for path, entry in found.items() for fault in _faults_of_entry(client, path, entry, url, scope)]
-    for command in (commands := [command for commands in hooks.values() for command in commands]):
-        if not shutil.which(program := os.path.expandvars(shlex.split(command)[0])):
-            faults.append(f"Its hook runs {program}, which is not found. Run `cairn connect {client.name}`.")
+    for program in filter(None, map(installed_hooks.absent_program, hooks)):
+        faults.append(f"Its hook runs {program}, which is not found. Run `cairn connect {client.name}`.")
     yield from (Finding(client.name, "fault", fault) for fault in dict.fromkeys(faults))
     if found and not faults:
-        yield Finding(client.name, "ok", ", ".join(map(shown, found)) + ", with hooks" * bool(commands))
-    if commands and (missing := [moment for moment, commands in hooks.items() if not commands]):
-        message = f"It has no hook for: {', '.join(missing)}. Run `cairn connect {client.name}`."
-        yield Finding(client.name, "warning", message)
+        with_hooks = f", with hooks. {client.limits}".rstrip(". ") if hooks else ""
+        yield Finding(client.name, "ok", ", ".join(map(shown, found)) + with_hooks)
+    if hooks and missing:
+        moments = ", ".join(dict.fromkeys(moment for moment, _, _ in missing))
+        yield Finding(client.name, "warning", f"It has no hook for: {moments}. Run `cairn connect {client.name}`.")
     if found and client.name == "gemini" and not gemini_trust.trusts(root):
         yield Finding(client.name, "warning", client.next_step)
     if found and client.name == "claude-code" and _only_vscode_reads_it(root):

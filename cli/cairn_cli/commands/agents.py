@@ -1,4 +1,4 @@
-"""The commands that connect agents, those that their hooks run, and `check`."""
+"""The commands that connect agents, those that their hooks run, and `why`."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -13,11 +13,6 @@ agent_commands = Typer()
 _PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
-class CheckFormat(StrEnum):
-    text = "text"
-    github = "github"
-
-
 @agent_commands.command()
 def connect(
     clients: Annotated[
@@ -27,13 +22,13 @@ def connect(
     url: Annotated[str, Option(help="The MCP URL.", show_default="CAIRN_URL, this repository's, or the last")] = "",
     scope: ScopeOption = "",
     oauth: Annotated[bool, Option("--oauth", help="Let clients sign in by browser, not by CAIRN_TOKEN.")] = False,
-    hook: Annotated[bool, Option(help="Give the agent the brief, passages and files' rules unasked.")] = True,
+    hook: Annotated[bool, Option(help="Let rules act, and give the agent text unasked.")] = True,
     remove: Annotated[bool, Option("--remove", help="Take Cairn out of their configuration.")] = False,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
     propose: Annotated[
         bool | None,
-        Option(help="Ask the agent, at the end of work, to propose what it learned.", show_default="as it is; on"),
+        Option(help="When you correct the agent, ask it to propose what it learned.", show_default="as it is; on"),
     ] = None,
     sign_in: Annotated[bool, Option("--sign-in", help="Sign this command and the hooks in by browser.")] = False,
 ) -> None:
@@ -48,7 +43,7 @@ def connect(
 
 @agent_commands.command()
 def doctor(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
-    """Check the URL, token, scope, model, brief and client configuration, and name the fix for each fault."""
+    """Check the URL, token, scope, model, brief, rules and client configuration, and name the fix for each fault."""
     from cairn_cli.agents import doctor
 
     raise Exit(doctor.run(scope, as_json))
@@ -65,12 +60,25 @@ def brief(context: Context) -> None:
 @agent_commands.command(context_settings=_PASSED_ON)
 def hook(
     client: Annotated[str, Argument(help="As for `cairn connect`.")],
-    moment: Annotated[str, Argument(help="prompt, file, end or compact.")],
+    moment: Annotated[str, Argument(help="prompt, before, file, failure, subagent, compact or end.")],
 ) -> None:
     """Answer a client's event, read as JSON from standard input. `cairn connect` installs these."""
     from cairn_cli.hooks import run
 
     run.main([client, moment])
+
+
+@agent_commands.command()
+def why(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
+    """Show what the hooks sent in this repository's last conversation, why, and what they left out."""
+    from cairn_cli.hooks import why
+
+    why.run(scope, as_json)
+
+
+class CheckFormat(StrEnum):
+    text = "text"
+    github = "github"
 
 
 @agent_commands.command()

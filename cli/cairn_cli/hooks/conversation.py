@@ -1,16 +1,24 @@
-"""What one conversation was sent, kept between its hooks as a private log with one JSON object on each line."""
+"""What one conversation was sent, kept between its hooks as a private log with one JSON object on each line.
+
+It holds ids, titles, paths and checksums, and no command, output or code.
+"""
+
+# ruff: noqa: PTH123
 
 import fcntl
 import json
 import os
 import time
 import zlib
-from contextlib import suppress
+from collections import Counter
+from io import BufferedRandom
 
+from cairn_cli.hooks.place import digest, files_in, open_private, remove_file, replace_file, state_path
 from cairn_cli.output import Json
-from cairn_client.configuration import user_folder
 
 _KEPT_S = 30 * 24 * 3600
+_LOCK_PATIENCE_S = 1
+_TASK_WAITS_S = 600  # the user may be asked before a subagent starts
 _SUMMARY_MARK = b"<state_snapshot>"  # opens Gemini CLI's summary of a compressed history
 
 
@@ -22,54 +30,114 @@ def checksums(text: str, with_headings: bool = True) -> list[int]:
     return [zlib.crc32(line.encode(errors="replace")) for line in lines]
 
 
-class Conversation:
-    """`note` changes it in memory, and `save` appends those changes to the log."""
+def logs() -> list[os.DirEntry[str]]:
+    return [entry for entry in files_in(state_path("conversations")) if entry.name.endswith(".jsonl")]
 
-    def __init__(self, name: str) -> None:
-        self._folder = user_folder("state") / "conversations"
-        self._path = self._folder / f"{name.encode(errors='replace').hex()[-200:]}.jsonl" if name else None
-        self._unsaved: list[Json] = []
-        self.notes: Json = {}
-        self.transcript_read = 0
+
+def log_path(session: str, agent: str = "") -> str:
+    return state_path("conversations", f"{digest(session)}-{digest(agent)}.jsonl") if session else ""
+
+
+class Conversation:
+    """`note` changes it in memory, and `save` appends those changes. Without a path, nothing is kept."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._file: BufferedRandom | None = None
+        self._load()
+
+    def _load(self) -> None:
+        self.entries: list[Json] = []
+        self.unsaved: list[Json] = []
+        self.notes: Json = {}  # what the choice of text wants to remember
+        self.latest: Json = {}  # the last value of each fact
+        self.prompts: list[str] = []  # their digests
+        self.attempts: Counter[str] = Counter()  # at each call that a rule refused
         self._forget()
         self.is_owed_brief = False
-        with suppress(OSError, ValueError):  # without its log a hook may repeat itself, and still helps
-            for line in self._path.read_bytes().splitlines() if self._path else []:
+        try:
+            with open(self._path, "rb") as file:
+                data = file.read()
+        except OSError:  # without its log a hook may repeat itself, and still helps
+            data = b""
+        self._size = len(data)
+        for line in data.splitlines():
+            try:
                 self._apply(json.loads(line))
+            except ValueError:  # a full disk cut the line short
+                continue
 
     def _forget(self) -> None:
         self.sent: dict[str, Json] = {}  # by memory
         self.seen: list[str] = []  # for memory_recall
         self.paths: list[str] = []
+        self.told: list[str] = []  # the revisions that a trigger has brought
+        self.held: list[Json] = []  # entries whose text waits for a hook that the client listens to
         self.has_brief, self.is_owed_brief = False, True
+        self.latest.pop("scopes", None)
 
     def _apply(self, entry: Json) -> None:
+        self.entries.append(entry)
+        self.latest |= entry
+        if entry.get("is_new"):
+            self.prompts, self.notes, self.attempts = [], {}, Counter()
+            self.latest.pop("asked_to_propose", None)
         if entry.get("forgot"):
             self._forget()
+        for memory_id in (item["id"] for item in entry.get("ended", ())):
+            self.sent.pop(memory_id, None)
+            self.seen = [key for key in self.seen if key != memory_id]
         for item in entry.get("sent", ()):
-            before = self.sent.get(item["id"])
-            lines = before["lines"] if before and before["revision"] == item["revision"] else []
+            lines = self.sent[item["id"]]["lines"] if self.has(item) else []
             self.sent[item["id"]] = item | {"lines": [*lines, *item["lines"]]}
             if item["key"] and item["key"] not in self.seen:
                 self.seen.append(item["key"])
         if entry.get("has_brief"):
             self.has_brief, self.is_owed_brief = True, False
+        if entry.get("released"):
+            self.held = []
+        if entry.get("held"):
+            self.held.append(entry)
         self.paths += entry.get("paths", ())
+        self.told += entry.get("told", ())
+        self.prompts += entry.get("prompts", ())
+        self.attempts.update(entry.get("attempts", ()))
         self.notes |= entry.get("notes", {})
-        self.transcript_read = entry.get("transcript_read", self.transcript_read)
 
     def note(self, **facts: object) -> None:
-        if entry := {name: value for name, value in facts.items() if value}:
+        if entry := {name: value for name, value in facts.items() if value is not None and value is not False}:
             self._apply(entry)
-            self._unsaved.append(entry)
+            self.unsaved.append(entry)
 
-    def save(self) -> None:
-        if self._path and self._unsaved:
-            with suppress(OSError):
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with self._path.open("a") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX)
-                    file.write("".join(json.dumps(entry) + "\n" for entry in self._unsaved))
+    def lock(self) -> bool:
+        """Until `close`. If a parallel hook wrote meanwhile, this reads the log anew, and returns True."""
+        try:
+            self._file = open(self._path, "ab+", opener=open_private)  # noqa: SIM115
+        except OSError:
+            return False
+        deadline = time.monotonic() + _LOCK_PATIENCE_S
+        while time.monotonic() < deadline:
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except OSError:
+                time.sleep(0.005)
+        if os.fstat(self._file.fileno()).st_size == self._size:
+            return False
+        self._load()
+        return True
+
+    def save(self, **about: object) -> bool:
+        """Under the lock. Each entry also gets what is given here."""
+        data = "".join(json.dumps(about | entry) + "\n" for entry in self.unsaved).encode()
+        try:
+            return self._file is not None and os.write(self._file.fileno(), data) == len(data)
+        except OSError:
+            return False
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
     def has(self, memory: Json) -> bool:
         """Whether any of this revision was sent."""
@@ -82,12 +150,48 @@ class Conversation:
 
     def notice_compression(self, transcript: str) -> None:
         """Gemini CLI has no event for it, but writes the summary to its transcript."""
-        with suppress(OSError), open(transcript, "rb") as file:  # noqa: PTH123
-            file.seek(self.transcript_read)
-            self.note(forgot=_SUMMARY_MARK in file.read(), transcript_read=file.tell())
+        try:
+            with open(transcript, "rb") as file:
+                file.seek(self.latest.get("transcript_read", 0))
+                if more := file.read():
+                    self.note(forgot=_SUMMARY_MARK in more, transcript_read=file.tell())
+        except (OSError, ValueError):
+            pass
 
-    def drop_old_ones(self) -> None:
-        with suppress(OSError), os.scandir(self._folder) as entries:
-            for entry in entries:
-                if entry.stat().st_mtime < time.time() - _KEPT_S:
-                    os.unlink(entry)  # noqa: PTH108
+    @staticmethod
+    def drop_old_ones() -> None:
+        for entry in files_in(state_path("conversations")):
+            remove_file(entry, _KEPT_S)
+        for entry in files_in(state_path("tasks")):
+            remove_file(entry, _TASK_WAITS_S)
+
+    @staticmethod
+    def erase_all_of(account: str) -> None:
+        for log in logs():
+            if any(account in entry.get("place", ()) for entry in Conversation(log.path).entries):
+                remove_file(log)
+
+
+def leave_task(session: str, agent_type: str, task: str) -> None:
+    """For the subagent that is about to start, since the event of its start does not give its task."""
+    path = state_path("tasks", f"{digest(session)}-{time.time_ns()}-{digest(task)}")
+    if not any(entry.name.startswith(digest(session)) and entry.name.endswith(digest(task)) for entry in _tasks()):
+        replace_file(path, json.dumps([agent_type, task]))
+
+
+def _tasks() -> list[os.DirEntry[str]]:
+    return [entry for entry in files_in(state_path("tasks")) if not remove_file(entry, _TASK_WAITS_S)]
+
+
+def take_task(session: str, agent_type: str) -> str:
+    """The oldest that waits for an agent of this type, which is then deleted."""
+    for entry in _tasks():
+        if entry.name.startswith(digest(session)):
+            try:
+                with open(entry) as file:
+                    its_type, task = json.load(file)
+            except (OSError, ValueError):
+                continue
+            if (not (its_type and agent_type) or its_type == agent_type) and remove_file(entry):
+                return str(task)
+    return ""

@@ -1,125 +1,242 @@
-"""What a client tells a hook. Only the user's own words and paths are taken from it, never a file's content."""
+"""What a client tells a hook, in one shape for all clients."""
+
+# ruff: noqa: PTH100, PTH113, PTH118
+
+from __future__ import annotations
 
 import json
 import os
 import re
+import select
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from functools import cached_property
 
+from cairn_cli.hooks import client_formats, edits
 from cairn_cli.output import Json
-from cairn_client.files import project_root
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
 
 MAX_PATHS = 20
 
 _MAX_WORDS = 300
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "path", "files", "filePaths", "include")
-# Clients add these to the prompt: selections, files that it names, other agents' reports and other hooks' text.
-_ADDED_TAGS = "hook_context|system-reminder|task-notification|ide_selection|ide_opened_file|attachments?|bash-stdout"
+_SPAWNING_TOOLS = ("agent", "task", "spawn_agent", "runsubagent", "invoke_agent")
+_EXIT_STATUS = r"(?im)^(?:exit code:?|(?:process|command) exited with code:?) (-?\d+)"
+_READING_COMMAND = r"\s*(?:cat|sed|nl|head|tail|less|rg|grep|git (?:show|diff|log|grep|blame))\b[^;&]*$"
+_SIGNS_OF_FAILURE = r"(?i)error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|can't|unable"
 
 
-def read_input() -> Json:
-    """Empty where a person runs the hook in a terminal."""
-    return {} if sys.stdin.isatty() else _object(sys.stdin.buffer.read())
+def read_input(patience_s: float) -> Json:
+    """Empty where nothing comes: a hook is also run by hand, or by a script that leaves its input open."""
+    data, source = bytearray(), sys.stdin.fileno()
+    while not os.isatty(source) and select.select([source], [], [], patience_s)[0]:
+        data += (more := os.read(source, 1 << 20))
+        if not more:
+            break
+        if more.rstrip().endswith(b"}") and (fields := _object(bytes(data))):
+            return fields
+    return _object(bytes(data))
 
 
-def _object(data: bytes | str) -> Json:
+def _object(data: object) -> Json:
+    """Clients give an object, or its JSON in a string."""
     try:
-        fields = json.loads(data)
-    except ValueError:
+        fields = json.loads(data) if isinstance(data, bytes | str) else data
+    except (ValueError, RecursionError):
         return {}
     return fields if isinstance(fields, dict) else {}
 
 
-def _named_paths(tool_input: Any) -> Iterator[str]:
+def _first_text(fields: Json, *names: str) -> str:
+    return next((value for name in names if isinstance(value := fields.get(name), str) and value), "")
+
+
+def _named_paths(tool_input: object) -> Iterator[str]:
     if not isinstance(tool_input, dict):
         return
     for value in (tool_input.get(key) for key in _PATH_KEYS):
         yield from (path for path in (value if isinstance(value, list) else [value]) if isinstance(path, str))
-    if isinstance(edits := tool_input.get("replacements"), list):
-        for edit in edits:
-            yield from _named_paths(edit)
-
-
-def _files_among(text: str) -> Iterator[str]:
-    """The words that name a file that is there. No other word is let through."""
-    for found in re.findall(r""""([^"\n]+)"|(?<!\w)'([^'\n]+)'|([^\s"'`<>|;&=,]+)""", text)[:_MAX_WORDS]:
-        for word in dict.fromkeys([whole := "".join(found), *whole.split()[:20]]):
-            bare = word.lstrip("@(").partition(":")[0].partition("#")[0].rstrip(".?!)")
-            yield from (path for path in {word, bare} if os.path.isfile(path))  # noqa: PTH113 (Path raises on a long word)
-
-
-def in_repository(paths: Iterable[str]) -> list[str]:
-    """From the repository's root, without those outside it."""
-    root = project_root()
-    inside = []
-    for path in filter(str.isprintable, paths):
-        folder, name = os.path.split(os.path.abspath(path))  # noqa: PTH100 (a linked file keeps its own name)
-        if (full := Path(os.path.realpath(folder), name)).is_relative_to(root) and full != root:
-            inside.append(full.relative_to(root).as_posix())
-    return list(dict.fromkeys(inside))
+    if isinstance(replacements := tool_input.get("replacements"), list):
+        for replacement in replacements:
+            yield from _named_paths(replacement)
 
 
 class Event:
-    def __init__(self, client: str, fields: Json) -> None:
-        self.fields = fields
-        self.client = "cursor" if "cursor_version" in fields else client  # Cursor runs Claude Code's hooks too
+    def __init__(self, client: str, moment: str, fields: Json) -> None:
+        self.fields, self.moment = fields, moment
+        self.installed_for = self.client = client  # some clients also run the hooks installed for others
+        if "cursor_version" in fields:
+            self.client = "cursor"
+        elif client in ("claude-code", "vscode") and os.environ.get("COPILOT_CLI"):
+            self.client = "copilot"
+        self.name = self.text("hook_event_name", "hookEventName") or client_formats.event_for(client, moment)
+        self.folder = os.path.abspath(self.text("cwd") or self.project_folder)
+        self.root_path = self.folder  # until the hook has found its project
 
     def text(self, *names: str) -> str:
-        return next((value for name in names if isinstance(value := self.fields.get(name), str) and value), "")
+        return _first_text(self.fields, *names)
 
     @property
-    def conversation(self) -> str:
-        """A subagent has a context of its own."""
-        session = self.text("conversation_id", "session_id", "sessionId", "transcript_path")
-        return session and session + self.text("agent_id")
-
-    @property
-    def is_subagent(self) -> bool:
-        return bool(self.text("agent_id"))
+    def project_folder(self) -> str:
+        """Where the client was started. The agent may since have moved."""
+        roots = self.fields.get("workspace_roots")
+        return str(roots[0]) if isinstance(roots, list) and roots else os.environ.get("CLAUDE_PROJECT_DIR") or "."
 
     @property
     def root(self) -> Path:
-        return project_root()
+        from pathlib import Path
+
+        return Path(self.root_path)
 
     @property
-    def error(self) -> str:
-        """A failed call's output."""
-        return self.text("error", "error_message")
+    def session(self) -> str:
+        return self.text("conversation_id", "session_id", "sessionId", "transcript_path")
 
     @property
-    def added_lines(self) -> dict[str, list[str]]:
-        """By path from the root."""
-        return {}
+    def agent(self) -> str:
+        """Names a subagent, which has a context of its own. Empty for the main agent."""
+        return self.text("agent_id") or (self.text("timestamp") or "new" if self.moment == "subagent" else "")
 
     @property
+    def is_subagent(self) -> bool:
+        return bool(self.agent)
+
+    @property
+    def is_before_call(self) -> bool:
+        """A `file` hook that an earlier release installed also runs then."""
+        return self.moment == "before" or (self.moment == "file" and self.name.lower().startswith(("pre", "before")))
+
+    @property
+    def takes_text(self) -> bool:
+        """Whether the model will see what the hook prints now."""
+        if self.is_before_call:
+            return self.client in ("claude-code", "codex", "vscode")
+        if self.client == "gemini":
+            return not _object(self.fields.get("tool_response")).get("error")
+        if self.client == "cursor":  # it documents no text for these
+            return self.moment not in ("failure", "subagent")
+        return not (self.client == "copilot" and self.moment == "prompt")
+
+    @cached_property
     def task(self) -> str:
-        typed = self.text("prompt").partition("--- Content from referenced files ---")[0]
-        typed = re.sub(rf"(?s)<({_ADDED_TAGS})\b.*?(?:</\1>|\Z)", " ", typed)
-        return typed.replace("\0", " ").strip().encode(errors="replace").decode()
+        """What the user typed. Empty where a program wrote the prompt."""
+        from cairn_cli.hooks import phrases
+
+        return phrases.typed_part(self.text("prompt"))
 
     @property
     def mentioned_paths(self) -> list[str]:
-        return in_repository(_files_among(self.task))[:MAX_PATHS]
+        return self._in_project(self._files_among(self.task))[:MAX_PATHS]
 
     @property
-    def is_edit(self) -> bool:
-        return any(verb in self.text("tool_name").lower() for verb in ("edit", "write", "replace", "patch", "create"))
+    def _tool(self) -> str:
+        return self.text("tool_name", "toolName").lower()
+
+    @cached_property
+    def _input(self) -> Json:
+        given = self.fields.get("tool_input", self.fields.get("toolArgs"))
+        if given is None and "Shell" in self.name:  # Cursor's event for commands
+            given = self.text("command")
+        return _object(given) or ({"command": given} if isinstance(given, str) else {})
 
     @property
+    def _script(self) -> str | list[str]:
+        script = next(filter(None, map(self._input.get, ("command", "cmd", "input", "patch"))), "")
+        return list(map(str, script)) if isinstance(script, list) else str(script)
+
+    @property
+    def is_shell(self) -> bool:
+        return not self._tool or any(word in self._tool for word in ("bash", "shell", "terminal", "exec"))
+
+    @property
+    def command(self) -> str | list[str]:
+        """The shell line or argument list, if the call runs one."""
+        return self._script if self.is_shell else ""
+
+    @property
+    def _script_text(self) -> str:
+        return script if isinstance(script := self._script, str) else " ".join(script)
+
+    @property
+    def subagent_task(self) -> str:
+        """If the call starts a subagent."""
+        return _first_text(self._input, "prompt", "message") if self._tool in _SPAWNING_TOOLS else ""
+
+    @property
+    def subagent_type(self) -> str:
+        return _first_text(self._input, "subagent_type", "agent_type", "agentName") or self.text("agent_type")
+
+    @cached_property
+    def added_lines(self) -> dict[str, list[str]]:
+        """By path from the project's root."""
+        folder, has_run = os.path.join(self.folder, _first_text(self._input, "workdir")), not self.is_before_call
+        start, mark, _ = self._script_text.partition(edits.PATCH_MARK)
+        if mark and (not start.strip() or re.search("apply_?patch", start)):
+            files = edits.added_by_patch(self._script_text, folder, has_run)
+        else:
+            files = edits.added_by_tool(self._input, folder, has_run)
+        added: dict[str, list[str]] = {}
+        for full_path, lines in files:
+            for path in self._in_project([full_path]):
+                added.setdefault(path, []).extend(lines)
+        return added
+
+    @cached_property
     def touched_paths(self) -> list[str]:
         """Those that a tool names, that a patch changes, or that a shell command mentions."""
-        given = self.fields.get("tool_input")
-        if isinstance(given, str):
-            given = _object(given) or {"command": given}
-        if not isinstance(given, dict):
-            return []
-        paths = [*_named_paths(given), *_named_paths(self.fields)]
-        script = given.get("command") or given.get("cmd") or given.get("input") or ""
-        script = " ".join(map(str, script)) if isinstance(script, list) else str(script)
-        if "*** Begin Patch" in script:
-            paths += map(str.strip, re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", script))
-        else:
-            paths += _files_among(script[:10_000])
-        return in_repository(paths)
+        if edits.PATCH_MARK in self._script_text:
+            return list(self.added_lines)
+        mentioned = self._files_among(self._script_text[:10_000])
+        return self._in_project([*_named_paths(self._input), *_named_paths(self.fields), *mentioned])
+
+    @cached_property
+    def _outcome(self) -> tuple[str, bool | None]:
+        """The call's output, and whether it failed. Codex and VS Code may not say."""
+        if self.moment == "failure":
+            was_stopped = self.fields.get("is_interrupt") or self.text("failure_type") == "permission_denied"
+            return self.text("error", "error_message"), not was_stopped
+        given = next(filter(None, map(self.fields.get, ("tool_response", "tool_output", "tool_result"))), "")
+        result = _object(given)
+        if isinstance(result.get("error"), dict):
+            return _first_text(result["error"], "message"), True
+        names = ("llmContent", "output", "stdout", "stderr", "text_result_for_llm")
+        output = "\n".join(filter(None, (_first_text(result, name) for name in names)))
+        output = output or (given if isinstance(given, str) else "")
+        if not self.command or self.client == "claude-code":
+            return output, False
+        if isinstance(status := result.get("exitCode", result.get("exit_code")), int):
+            return output, status != 0
+        if statuses := re.findall(_EXIT_STATUS, output):
+            return output, statuses[-1] != "0"
+        return output, False if self.client == "gemini" or re.match(_READING_COMMAND, self._script_text) else None
+
+    @cached_property
+    def error(self) -> str:
+        """The output of a call that failed, or that may have. Without colours, and Gemini CLI's labels."""
+        output, has_failed = self._outcome
+        return "" if has_failed is False else re.sub(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^Output: |^</?untrusted_context>", "", output)
+
+    @property
+    def has_failed(self) -> bool:
+        """By the look of its output, where the client does not say."""
+        return bool(self._outcome[1] or re.search(_SIGNS_OF_FAILURE, self.error))
+
+    def _files_among(self, text: str) -> Iterator[str]:
+        """The words that name a file that is there. No other word is let through."""
+        for found in re.findall(r""""([^"\n]+)"|(?<!\w)'([^'\n]+)'|([^\s"'`<>|;&=,]+)""", text)[:_MAX_WORDS]:
+            for word in dict.fromkeys([whole := "".join(found), *whole.split()[:20]]):
+                bare = word.lstrip("@(").partition(":")[0].partition("#")[0].rstrip(".?!)")
+                yield from (path for path in {word, bare} if os.path.isfile(os.path.join(self.folder, path)))
+
+    def _in_project(self, paths: Iterable[str]) -> list[str]:
+        """From the project's root, without those outside it."""
+        root, inside = os.path.join(self.root_path, ""), []
+        for path in filter(str.isprintable, paths):
+            folder, name = os.path.split(os.path.abspath(os.path.join(self.folder, path)))
+            full = os.path.join(os.path.realpath(folder), name)  # a linked file keeps its own name
+            if full.startswith(root):
+                inside.append(full.removeprefix(root))
+        return list(dict.fromkeys(inside))

@@ -1,44 +1,144 @@
-"""What a hook does at each moment."""
+"""What a hook does at each moment but the one before a tool call, which `firing` has."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cairn_cli.context import choices
-from cairn_cli.hooks import phrases
-from cairn_cli.hooks.turn import Turn
+from cairn_cli.hooks import counts, firing, phrases, rule_copy, updates
+from cairn_cli.hooks.conversation import Conversation, take_task
+from cairn_cli.hooks.place import digest
+from cairn_cli.hooks.requests import Request
+from cairn_cli.hooks.turn import Choice, Turn
+from cairn_client.configuration import bindings
+
+_RENEWAL_S = 60
 
 
 def _brief(turn: Turn, paths: Sequence[str] = ()) -> None:
-    if turn.conversation.is_owed_brief:
-        turn.take(choices.at_start(turn, paths))
-        turn.conversation.note(has_brief=True)
+    if (choice := turn.choose(choices.at_start, paths, has_brief=True)) is not None:
+        turn.conversation.note(scopes=choice.scopes and updates.scopes_digest(turn.copy.scopes or choice.scopes))
 
 
-def on_start(turn: Turn, paths: Sequence[str] = (), room: int = 0, fetch: object = None) -> None:
-    # Gemini CLI leaves hooks' text out of a history that it resumes.
-    is_blank = turn.event.text("source") in ("startup", "clear", "compact") or turn.event.client == "gemini"
-    if turn.conversation.has_brief and not is_blank:
-        return  # resumed, or the client also ran another client's hook
-    turn.conversation.note(forgot=True)
-    turn.conversation.drop_old_ones()
+def _catch_up(turn: Turn) -> None:
+    """The brief is owed after a compaction that no start follows, or a start at which the server did not answer."""
+    conversation = turn.conversation
+    turn.release_held()
+    updates.changed_rules(turn)
+    updates.changed_scopes(turn)
+    if conversation.is_owed_brief or (turn.event.is_subagent and not conversation.has_brief):
+        _brief(turn)
+
+
+def _notice_compression(turn: Turn) -> None:
+    if turn.event.client == "gemini":
+        turn.conversation.notice_compression(turn.event.text("transcript_path"))
+
+
+def on_start(turn: Turn, paths: Sequence[str], room: int) -> None:
+    source, conversation = turn.event.text("source"), turn.conversation
     turn.room = room
-    _brief(turn, paths)
+    turn.renew()
+    _notice_compression(turn)
+    # Gemini CLI leaves hooks' text out of a history that it resumes.
+    is_blank = source in ("startup", "clear", "compact") or turn.event.client == "gemini"
+    if conversation.has_brief and not is_blank:  # resumed, or the client also ran another client's hook
+        return _catch_up(turn)
+    conversation.note(forgot=True, is_new=source in ("startup", "clear"))
+    Conversation.drop_old_ones()
+    rule_copy.drop_old_ones()
+    return _brief(turn, paths)
+
+
+def on_subagent(turn: Turn) -> None:
+    event = turn.event
+    event.task = event.task or event.subagent_task or take_task(event.session, event.subagent_type)
+    turn.renew()
+    _catch_up(turn)
+    if event.task:
+        turn.choose(choices.at_prompt)
 
 
 def on_compact(turn: Turn) -> None:
     turn.conversation.note(forgot=True)
 
 
+def _may_ask_to_propose() -> bool:
+    if setting := os.environ.get("CAIRN_HOOK_PROPOSE", "").strip().lower():
+        return setting not in ("0", "false", "no", "off")
+    return all(binding.get("propose", True) for _, binding in bindings())
+
+
+def _ask_to_propose(turn: Turn) -> None:
+    """Once in a conversation, and only of those who may write to a shared scope."""
+    shared = [scope["path"] for scope in updates.writable(turn.copy.scopes) if scope["path"] != "personal"]
+    if not shared or turn.event.is_subagent or "asked_to_propose" in turn.conversation.latest:
+        return
+    text = (
+        "From Cairn: if the user is correcting you on something that the team should know next time, and that neither "
+        "the code nor Cairn says yet, propose it with memory_create: one point and its reason, `request_review` true, "
+        f"and `scope` {turn.scope if turn.scope in shared else 'set to the one that fits'}. No secrets, transcript or "
+        "task progress. If not, say nothing of this."
+    )
+    if _may_ask_to_propose() and turn.size(text) <= turn.room:
+        turn.take(Choice(text), asked_to_propose=True)
+
+
 def on_prompt(turn: Turn) -> None:
-    _brief(turn)
-    if not phrases.is_small_talk(turn.event.task):
-        turn.take(choices.at_prompt(turn))
+    task, conversation = turn.event.task, turn.conversation
+    turn.renew()
+    _notice_compression(turn)
+    _catch_up(turn)
+    if phrases.is_small_talk(task):
+        return
+    follows_work = any(earlier != digest(task) for earlier in conversation.prompts)  # two hooks may get one prompt
+    conversation.note(prompts=[digest(task)])
+    turn.choose(choices.at_prompt)
+    if phrases.is_correction(task, follows_work):
+        _ask_to_propose(turn)
 
 
-def on_file(turn: Turn) -> None:
-    _brief(turn)
-    turn.take(choices.after_tool(turn))
-    turn.take(choices.after_edit(turn))
+def _files(turn: Turn) -> None:
+    """Paths about which the server did not answer are asked about again, with the next ones."""
+    event, conversation = turn.event, turn.conversation
+    unanswered = conversation.latest.get("unanswered", [])
+    if event.touched_paths:
+        event.touched_paths = list(dict.fromkeys([*event.touched_paths, *unanswered]))
+    if turn.choose(choices.after_tool) is None:
+        conversation.note(unanswered=event.touched_paths[:100] or None)
+    elif unanswered and event.touched_paths:
+        conversation.note(unanswered=[])
+
+
+def after_call(turn: Turn) -> None:
+    event = turn.event
+    if turn.copy.age_s > _RENEWAL_S:
+        turn.renew()
+    if event.is_before_call:
+        firing.before_call(turn)
+        if turn.refuses:
+            return
+    _notice_compression(turn)
+    _catch_up(turn)
+    firing.after_failure(turn)
+    if event.has_failed:
+        turn.choose(choices.after_failure)
+    elif event.touched_paths:
+        turn.choose(choices.after_edit)
+    _files(turn)
 
 
 def on_end(turn: Turn) -> None:
-    pass
+    """The agent has answered, so nobody waits for the counts. Those that cannot be sent now stay for later."""
+    with suppress(Exception):
+        Request(counts.send_pending).answer(turn.deadline)
+
+
+MOMENTS = {
+    "prompt": on_prompt,
+    "file": after_call,
+    "failure": after_call,
+    "subagent": on_subagent,
+    "compact": on_compact,
+    "end": on_end,
+}

@@ -1,4 +1,4 @@
-"""What the words of a conversation suggest. They are judged here, in English, and the agent judges the rest."""
+"""What the words of a prompt suggest. They are judged here, in English, and the agent judges the rest."""
 
 import re
 
@@ -17,10 +17,29 @@ _TEACHING = (
     r"|should (?:always|never))\b"
 )
 _REDIRECTING = r"\b(?:instead|don't|do not|never|always|actually|wrong|revert|undo)\b"
-_FINDING = (
-    r"\b(?:turn(?:s|ed) out|root cause|the (?:real |actual )?(?:cause|culprit) (?:is|was)|gotcha|pitfall|workaround"
-    r"|i (?:learned|discovered|was wrong)|lesson|you(?:'re| are| were) (?:absolutely )?right|my mistake)\b"
-)
+
+# Clients put selections, notices and other agents' messages in tags and brackets, whose names change between versions.
+_MACHINE_WORDS = "system|notif|notice|remind|automat|agent|teammate|message|hook|background|schedul|interrupt"
+_TAG_OF_A_CLIENT = rf"[a-z]+[-_][\w-]+|attachments?|\w*(?:{_MACHINE_WORDS})\w*"
+_TAG_OF_THE_USER = r"user[-_](?:query|prompt|request|message|input)|command-args"
+_ALWAYS_ADDED = "hook_context|system-reminder|task-notification|ide_selection|ide_opened_file|attachments?|bash-stdout"
+_MACHINE_HEADER = rf"(?i)\s*\[(?=[^\]\n]*(?:{_MACHINE_WORDS}|not user))(?:[^\]\n]* [^\]\n]*\]|[^\]\n]*\]\s*\n)"
+_MACHINE_LEAD_IN = rf"(?i)\s*[^\n]*\b(?:sent|from|finished|completed)\b[^\n]*:\s*<[\w-]*(?:{_MACHINE_WORDS})"
+
+
+def typed_part(prompt: str) -> str:
+    """Without what the client added. Empty where no person wrote it."""
+    typed = prompt.partition("--- Content from referenced files ---")[0]
+    typed = re.sub(rf"</?(?:{_TAG_OF_THE_USER})>", "\n", typed)
+    if re.match(_MACHINE_LEAD_IN, typed[:1000]):
+        return ""
+    typed = re.sub(rf"(?s)<({_ALWAYS_ADDED})\b.*?(?:</\1>|\Z)", "\n", typed).strip()
+    # Other tags are the client's only where they open the prompt. Further on, they are code that the user pasted.
+    while tag := re.match(rf"(?is)<({_TAG_OF_A_CLIENT})(?:\s[^>]*)?>.*?</\1>\s*", typed):
+        typed = typed[tag.end() :]
+    if re.match(_MACHINE_HEADER, typed[:1000]):
+        return ""
+    return typed.replace("\0", " ").encode(errors="replace").decode()
 
 
 def _says(pattern: str, text: str) -> bool:
@@ -36,7 +55,3 @@ def is_small_talk(prompt: str) -> bool:
 def is_correction(prompt: str, follows_work: bool) -> bool:
     """In a first prompt, "don't" is part of the task. After the agent has answered, it puts the agent right."""
     return _says(_TEACHING, prompt) or (follows_work and _says(_REDIRECTING, prompt))
-
-
-def is_finding(reply: str) -> bool:
-    return _says(_FINDING, reply)

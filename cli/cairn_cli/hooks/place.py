@@ -1,0 +1,121 @@
+"""Which project, server, credential and scope a hook works for, and where it keeps their files."""
+
+# ruff: noqa: PTH100, PTH103, PTH105, PTH108, PTH109, PTH116, PTH118, PTH120, PTH123, PTH204
+
+import json
+import os
+import time
+import zlib
+
+from cairn_core.user_folders import user_folder
+
+_SETTINGS = ("CAIRN_URL", "CAIRN_TOKEN", "CAIRN_SCOPE", "CAIRN_DATA")
+
+
+def digest(value: object) -> str:
+    """Tells a user's own few things apart. It is no defence against anyone, and hashlib is slow to load."""
+    data = json.dumps(value).encode()
+    return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
+
+
+def state_path(*parts: str) -> str:
+    return os.path.join(user_folder("state"), *parts)
+
+
+def open_private(path: str, flags: int) -> int:
+    """An opener for `open`."""
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    return os.open(path, flags, 0o600)
+
+
+def replace_file(path: str, text: str) -> None:
+    with open(partial := f"{path}.{os.getpid()}.part", "w", opener=open_private) as file:
+        file.write(text)
+    os.replace(partial, path)
+
+
+def files_in(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        return []
+
+
+def remove_file(path: str | os.DirEntry[str], older_than_s: float = 0) -> bool:
+    """False where it stays, or another hook was first."""
+    try:
+        if older_than_s and os.path.getmtime(path) > time.time() - older_than_s:
+            return False
+        os.unlink(path)
+    except OSError:
+        return False
+    return True
+
+
+def account_of(url: str) -> str:
+    from cairn_client.configuration import credential_name
+
+    return digest([url, credential_name(url)])
+
+
+def _stamp(path: str) -> list[int] | None:
+    try:
+        facts = os.stat(path)
+    except OSError:
+        return None
+    return [facts.st_mtime_ns, facts.st_size]
+
+
+def _memo_path(folder: str, project_folder: str) -> str:
+    """Named for all that `Place.find` reads, so that no memo outlives a change of it."""
+    config = os.path.join(user_folder("config"), "client")
+    inputs: list[object] = [folder, project_folder, *map(os.environ.get, _SETTINGS)]
+    inputs += [_stamp(os.path.join(config, name)) for name in ("connections.json", "sign-ins.json")]
+    for above in {folder: None, project_folder: None}:
+        while above != os.path.dirname(above):
+            inputs += [_stamp(os.path.join(above, ".cairn.toml")), os.path.lexists(os.path.join(above, ".git"))]
+            above = os.path.dirname(above)
+    return state_path("places", digest(inputs))
+
+
+class Place:
+    def __init__(self, root: str, scope: str, account: str) -> None:
+        self.root, self.scope = root, scope
+        self.account = account  # stands for the server and the credential
+
+    @property
+    def rules_path(self) -> str:
+        return state_path("accounts", self.account, f"rules-{digest(self.scope.strip(' /').lower())}.jsonl")
+
+    @classmethod
+    def find(cls, folder: str, project_folder: str, scope: str = "") -> "Place":
+        """Moves the process there, so that all else finds the same server and files."""
+        from contextlib import suppress
+
+        from cairn_client.configuration import bound_root, find_scope, find_url, is_bound
+        from cairn_client.files import project_root
+
+        project_folder = os.path.abspath(project_folder)
+        with suppress(OSError, ValueError):
+            os.chdir(folder)
+        if not is_bound():  # the agent may have left its project for a while
+            here = os.getcwd()
+            with suppress(OSError, ValueError):
+                os.chdir(project_folder)
+            if not is_bound():
+                os.chdir(here)
+        if (root := bound_root()) != project_root():
+            os.chdir(root)
+        place = cls(str(root), find_scope(scope), account_of(find_url()))
+        with suppress(OSError, ValueError):
+            replace_file(_memo_path(folder, project_folder), json.dumps([place.root, find_scope(), place.account]))
+        return place
+
+    @classmethod
+    def remembered(cls, folder: str, project_folder: str) -> "Place":
+        """As `find`, which takes as long as Python's start, mostly to load what reads the settings."""
+        try:
+            with open(_memo_path(folder, os.path.abspath(project_folder))) as file:
+                return cls(*json.load(file))
+        except (OSError, ValueError, TypeError):
+            return cls.find(folder, project_folder)
