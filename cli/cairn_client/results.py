@@ -3,7 +3,7 @@
 from typing import Any, Literal, NotRequired, TypedDict
 
 Json = dict[str, Any]
-Kind = Literal["fact", "decision", "convention", "lesson", "context"]
+Kind = Literal["fact", "decision", "convention", "lesson", "context", "skill", "task", "table", "secret"]
 Trust = Literal["unverified", "cited", "approved"]
 Match = Literal["strong", "weak", "none"]
 

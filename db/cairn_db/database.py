@@ -14,7 +14,7 @@ import psycopg
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool
 
-from cairn_core.errors import Forbidden, SetupError, Unavailable, no_live_credential
+from cairn_core.errors import Forbidden, InvalidState, SetupError, Unavailable, no_live_credential
 from cairn_core.proofs import Proof
 from cairn_core.scopes import unknown_scope
 from cairn_core.text.analysis import ANALYZER_VERSION
@@ -84,6 +84,11 @@ def translated_errors() -> Iterator[None]:
         if failure.sqlstate == "CAPK1":
             unsigned = json.loads(failure.diag.message_detail or "{}")
             raise Forbidden("This needs a passkey, in the portal.", needs="passkey", **unsigned) from None
+        if failure.diag.constraint_name == "memories_by_name":
+            raise InvalidState(
+                "That scope already has an active memory of this kind and name. Edit that one, or choose another name.",
+                field="title",
+            ) from None
         if failure.sqlstate == "42501" and "row-level security" in str(failure):
             raise Forbidden("Your access changed during the call, and no longer allows it.") from None
         if isinstance(failure, psycopg.OperationalError) or failure.sqlstate == _ABANDONED:

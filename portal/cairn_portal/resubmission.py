@@ -29,6 +29,7 @@ RETIRED = Outcome("retired", "retired", "retired it", lambda m: m.status == "ret
 RESTORED = Outcome("restored", "restored", "restored it", lambda m: m.status == "active")
 PINNED = Outcome("pinned", "pinned", "pinned it", lambda m: m.pinned)
 UNPINNED = Outcome("unpinned", "unpinned", "unpinned it", lambda m: not m.pinned)
+ENABLED = Outcome("enabled", "enabled", "confirmed it", lambda m: m.enabled)
 RESOLVED = Outcome("resolved", "flag_resolved", "resolved it")
 
 

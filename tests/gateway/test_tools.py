@@ -246,7 +246,7 @@ async def test_what_a_chat_workflow_adds_to_every_call_is_passed_over(team):
 
 async def test_a_writers_tool_list_is_short_and_still_says_where_content_belongs(team):
     listed = (await team.writer.request("tools/list"))["tools"]
-    assert len(json.dumps(listed)) <= 12_600
+    assert len(json.dumps(listed)) <= 15_400
     assert "Never invent a scope" in next(tool for tool in listed if tool["name"] == "memory_create")["description"]
 
 

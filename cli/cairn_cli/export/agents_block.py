@@ -77,7 +77,8 @@ def build(scope: str, memories: Sequence[Json], max_bytes: int) -> Block:
         first = (not _is_standing(memory), memory.get("scope", scope) != scope, _KINDS_BY_WEIGHT.index(memory["kind"]))
         return *first, memory["title"], memory["id"]
 
-    ordered = {memory["id"]: memory for memory in sorted(memories, key=rank)}
+    notes = (memory for memory in memories if memory["kind"] in _KINDS_BY_WEIGHT)
+    ordered = {memory["id"]: memory for memory in sorted(notes, key=rank)}
     head = [f"{_BEGIN}\n{NOTICE}", f"## Approved in {scope}"]
     entries = {memory_id: _entry(scope, memory) for memory_id, memory in ordered.items()}
     if size_of(text := "\n\n".join([*head, *entries.values(), _END])) <= max_bytes:

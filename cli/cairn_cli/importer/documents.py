@@ -28,7 +28,7 @@ from cairn_cli.output import Json
 from cairn_client.files import BadFile, with_lf
 from cairn_core.content import FIELDS
 from cairn_core.memory_files import FORMAT_KEY, document_body
-from cairn_core.vocabulary import KINDS
+from cairn_core.vocabulary import NOTE_KINDS
 
 _DECISION_WORD = re.compile(r"(?<![a-z])(?:m?adrs?|decisions?)(?![a-z])", re.IGNORECASE)
 _NUMBERED = re.compile(r"\d|.*\bm?adr\b.{0,20}\d|adr\d", re.IGNORECASE)
@@ -138,10 +138,10 @@ def _title(path: Path, front: FrontMatter, parts: list[Section]) -> str:
 
 def _kind(front: FrontMatter, otherwise: str, notes: list[str]) -> str:
     written = front.text("kind")
-    if (kind := "".join(re.findall("[a-z]+", written.lower())).removesuffix("s")) in KINDS:
+    if (kind := "".join(re.findall("[a-z]+", written.lower())).removesuffix("s")) in NOTE_KINDS:
         return kind
     if written:
-        notes.append(f"Its `kind` is none of {', '.join(KINDS)}, so it is a {otherwise}.")
+        notes.append(f"Its `kind` is none of {', '.join(NOTE_KINDS)}, so it is a {otherwise}.")
     return otherwise
 
 

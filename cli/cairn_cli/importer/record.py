@@ -22,6 +22,7 @@ class Record:
     anchors: list[str] = field(default_factory=list)
     review_by: str = ""
     triggers: list[Any] | None = None  # None where the file says nothing of them, and the memory keeps its own
+    spec: Json = field(default_factory=dict)
     source: str = ""
     status: str = "active"  # or superseded, or retired
     status_reason: str = ""

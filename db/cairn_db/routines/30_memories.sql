@@ -18,6 +18,7 @@ RETURN jsonb_strip_nulls(jsonb_build_object(
   'supersedes_omitted', nullif(greatest(m.supersedes_count, cardinality(m.supersedes), 20) - 20, 0),
   'proposed', m.is_proposed, 'superseded_by', m.superseded_by, 'promoted_to', m.promoted_to,
   'ended_by', nullif(m.ended_by, ''), 'pinned', nullif(m.is_pinned, false),
+  'enabled', nullif(m.enabled_revision = r.number, false),
   'flags', coalesce(m.flags -> r.number::text, '[]') || CASE
     WHEN r.review_by < (moment AT TIME ZONE 'UTC')::date THEN '[{"kind": "review_date", "count": 1}]'
     ELSE '[]'::jsonb END
@@ -26,7 +27,9 @@ GRANT EXECUTE ON FUNCTION shown TO cairn_memory, cairn_search, cairn_mirror;
 
 -- With the parts that are too bulky for a hit.
 CREATE FUNCTION shown_whole(m memories, r revisions, moment timestamptz) RETURNS jsonb LANGUAGE sql STABLE
-RETURN shown(m, r, moment) || jsonb_strip_nulls(jsonb_build_object('body', r.body, 'triggers', r.triggers));
+RETURN shown(m, r, moment) || jsonb_strip_nulls(jsonb_build_object(
+  'body', r.body, 'triggers', r.triggers, 'spec', r.spec
+));
 GRANT EXECUTE ON FUNCTION shown_whole TO cairn_memory, cairn_mirror;
 
 CREATE FUNCTION has_tags(held text[], wanted text[]) RETURNS boolean
@@ -182,7 +185,7 @@ END $$;
 CREATE TRIGGER settle AFTER INSERT ON revisions FOR EACH ROW EXECUTE FUNCTION add_revision();
 
 CREATE TRIGGER append_only BEFORE UPDATE OF
-  scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers,
+  scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers, spec,
   author_id, author, via, client
   ON revisions FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
@@ -245,6 +248,29 @@ END $$;
 CREATE TRIGGER end_pin BEFORE UPDATE OF status, approved_revision ON memories FOR EACH ROW
   WHEN (NEW.is_pinned AND (NEW.status <> 'active' OR NEW.approved_revision IS NULL)) EXECUTE FUNCTION end_pin();
 
+-- Whether the served revision may be installed, run on a schedule or resolved. No token can make this true.
+CREATE FUNCTION acts(m memories) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN m.status = 'active' AND (m.served_revision = coalesce(m.approved_revision, m.enabled_revision)) IS TRUE;
+GRANT EXECUTE ON FUNCTION acts TO cairn_memory;
+
+-- Personal memories have no reviews, so their owner's browser stands in for one.
+CREATE FUNCTION enable_memory(enabled uuid, revision int) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE me caller := caller();
+BEGIN
+  PERFORM lock_scopes(enabled);
+  UPDATE memories SET enabled_revision = revision
+  WHERE id = enabled AND scope = 'personal' AND scope_id = me.home_id AND me.channel = 'browser'
+    AND status = 'active' AND served_revision = revision AND enabled_revision IS DISTINCT FROM revision;
+  IF FOUND THEN
+    IF requires_passkeys(me.org_id) THEN
+      PERFORM demand_warrant('{"act": "enable"}', enabled, revision);
+    END IF;
+    PERFORM settle(enabled, 'enabled', revision);
+  END IF;
+END $$;
+GRANT EXECUTE ON FUNCTION enable_memory TO cairn_memory;
+
 -- Flags
 
 CREATE FUNCTION stamp_flag() RETURNS trigger
@@ -282,7 +308,7 @@ GRANT EXECUTE ON FUNCTION clear_anchor_flags TO cairn_memory;
 
 CREATE FUNCTION revision_bytes(r revisions) RETURNS bigint LANGUAGE sql STABLE
 RETURN octet_length(r.body)::bigint + octet_length(r.title) + octet_length(r.source)
-       + octet_length(array_to_string(r.tags || r.anchors, '')) + coalesce(octet_length(r.triggers::text), 0);
+       + octet_length(array_to_string(r.tags || r.anchors, '')) + octet_length(concat(r.triggers, r.spec));
 GRANT EXECUTE ON FUNCTION revision_bytes TO cairn_memory;
 
 CREATE FUNCTION count_revision() RETURNS trigger
@@ -333,7 +359,7 @@ CREATE POLICY read ON events FOR SELECT TO cairn_memory USING (scope_id IN (SELE
 
 -- Proposing: any writer, in their own name.
 GRANT INSERT (scope_id) ON memories TO cairn_memory;
-GRANT INSERT (scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers,
+GRANT INSERT (scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers, spec,
               fingerprint, request_key, terms, term_counts, length) ON revisions TO cairn_memory;
 GRANT INSERT (scope_id, memory_id, revision, kind, reason) ON flags TO cairn_memory;
 CREATE POLICY propose ON memories FOR INSERT TO cairn_memory WITH CHECK (role_in(scope_id) >= 'writer');

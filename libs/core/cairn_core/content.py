@@ -12,7 +12,7 @@ from cairn_core.vocabulary import KINDS
 @dataclass(frozen=True)
 class ContentField:
     # `text` is kept exactly as sent, and the others are trimmed. A form parts `words` by commas, `lines` by line ends.
-    shape: Literal["line", "text", "choice", "date", "words", "lines", "triggers"]
+    shape: Literal["line", "text", "choice", "date", "words", "lines", "triggers", "spec"]
     label: str
     for_agents: str
     for_people: str = ""
@@ -32,12 +32,16 @@ class ContentField:
         """As JSON, from JSON or from a message's field."""
         if self.shape == "triggers":
             return list(map(_plain_trigger, value))
+        if self.shape == "spec":
+            return _plain_spec(value)
         return list(value) if self.is_list else str(value)
 
     def as_text(self, value: Any) -> str:
         """All of a plain value, for a person to read and compare."""
         if self.shape == "triggers":
             return "\n".join(map(_trigger_text, value))
+        if self.shape == "spec":
+            return "\n".join(f"{name}: {json.dumps(part, ensure_ascii=False)}" for name, part in value.items())
         return (", " if self.shape == "words" else "\n").join(value) if self.is_list else str(value)
 
 
@@ -45,6 +49,15 @@ def _plain_trigger(trigger: Any) -> dict[str, Any]:
     """With its parts in one order, which the database does not keep."""
     parts = trigger if isinstance(trigger, Mapping) else {name: getattr(trigger, name) for name in _TRIGGER_PARTS}
     return {name: part if isinstance(part, str) else list(part) for name in _TRIGGER_PARTS if (part := parts.get(name))}
+
+
+def _plain_spec(value: Any) -> Any:
+    """Without what is absent, and in one order, which the database does not keep. A priority of 0 is present."""
+    if hasattr(value, "ListFields"):
+        value = {part.name: list(held) if part.is_repeated else held for part, held in value.ListFields()}
+    if isinstance(value, Mapping):
+        return {name: _plain_spec(value[name]) for name in sorted(value) if value[name] not in (None, "", [], ())}
+    return list(map(_plain_spec, value)) if isinstance(value, list | tuple) else value
 
 
 def _trigger_text(trigger: Mapping[str, Any]) -> str:
@@ -111,6 +124,10 @@ class Content:
             "For a convention, a decision or a lesson. Each reaches an agent at the moment that it matches.",
         ),
     ] = field(default_factory=list)
+    spec: Annotated[
+        dict[str, Any],
+        ContentField("spec", "Settings", "For a task, a table or a secret."),
+    ] = field(default_factory=dict)
 
     @classmethod
     def of(cls, holder: object) -> "Content":

@@ -79,4 +79,6 @@ def require_at_most(field: str, size: int, limit: int, unit: str) -> None:
 
 
 def no_live_credential() -> Unauthenticated:
-    return Unauthenticated("The credential is missing, expired, revoked or suspended. Sign in again, or use a new token.")
+    return Unauthenticated(
+        "The credential is missing, expired, revoked or suspended. Sign in again, or use a new token."
+    )

@@ -1,6 +1,7 @@
 """The public words that an argument may take."""
 
-KINDS = ("fact", "decision", "convention", "lesson", "context")
+NOTE_KINDS = ("fact", "decision", "convention", "lesson", "context")
+KINDS = (*NOTE_KINDS, "skill", "task", "table", "secret")
 STATUSES = ("active", "superseded", "promoted", "retired", "rejected")
 TRUST_LEVELS = ("unverified", "cited", "approved")
 ROLES = ("reader", "writer", "maintainer")
@@ -8,6 +9,7 @@ SEARCH_MODES = ("hybrid", "precise", "rrf", "text", "vector")
 SORTS = ("updated", "created", "title")
 GROUPINGS = ("scope", "kind", "trust", "status", "author", "tag")
 CLEARABLE_FIELDS = ("title", "tags", "source", "anchors", "review_by")  # of format 1; `content.CLEARABLE` has all
+FIELD_TYPES = ("string", "integer", "number", "boolean", "date", "datetime")  # of a table
 FLAG_KINDS = ("reader", "anchor")
 
 # In one batch of counted use.

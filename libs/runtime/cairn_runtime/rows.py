@@ -40,6 +40,8 @@ class MemoryRow(TypedDict):
     flags: list[FlagCountRow]
     body: NotRequired[str]
     triggers: NotRequired[list[dict[str, Any]]]
+    spec: NotRequired[dict[str, Any]]
+    enabled: NotRequired[bool]
     snippet: NotRequired[str]
     section: NotRequired[str]
     review_by: NotRequired[str]

@@ -33,6 +33,7 @@ class Content(_message.Message):
     ANCHORS_FIELD_NUMBER: _builtins.int
     REVIEW_BY_FIELD_NUMBER: _builtins.int
     TRIGGERS_FIELD_NUMBER: _builtins.int
+    SPEC_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     body: _builtins.str
     kind: _builtins.str
@@ -44,6 +45,8 @@ class Content(_message.Message):
     def anchors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def triggers(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Trigger]: ...
+    @_builtins.property
+    def spec(self) -> _types_pb2.Spec: ...
     def __init__(
         self,
         *,
@@ -55,10 +58,11 @@ class Content(_message.Message):
         anchors: _abc.Iterable[_builtins.str] | None = ...,
         review_by: _builtins.str = ...,
         triggers: _abc.Iterable[_types_pb2.Trigger] | None = ...,
+        spec: _types_pb2.Spec | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "body", b"body", "kind", b"kind", "review_by", b"review_by", "source", b"source", "tags", b"tags", "title", b"title", "triggers", b"triggers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "body", b"body", "kind", b"kind", "review_by", b"review_by", "source", b"source", "spec", b"spec", "tags", b"tags", "title", b"title", "triggers", b"triggers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1469,6 +1473,48 @@ class ResolveFlagsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ResolveFlagsResponse: _TypeAlias = ResolveFlagsResponse  # noqa: Y015
+
+@_typing.final
+class EnableMemoryRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    revision: _builtins.int
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EnableMemoryRequest: _TypeAlias = EnableMemoryRequest  # noqa: Y015
+
+@_typing.final
+class EnableMemoryResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEMORY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def memory(self) -> _types_pb2.Memory: ...
+    def __init__(
+        self,
+        *,
+        memory: _types_pb2.Memory | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EnableMemoryResponse: _TypeAlias = EnableMemoryResponse  # noqa: Y015
 
 @_typing.final
 class PinMemoryRequest(_message.Message):

@@ -135,6 +135,11 @@ class MemoryServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_memory__pb2.PinMemoryRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_memory__pb2.PinMemoryResponse.FromString,
                 _registered_method=True)
+        self.EnableMemory = channel.unary_unary(
+                '/cairn_api.v1.MemoryService/EnableMemory',
+                request_serializer=cairn__api_dot_v1_dot_memory__pb2.EnableMemoryRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_memory__pb2.EnableMemoryResponse.FromString,
+                _registered_method=True)
         self.GetOverview = channel.unary_unary(
                 '/cairn_api.v1.MemoryService/GetOverview',
                 request_serializer=cairn__api_dot_v1_dot_memory__pb2.GetOverviewRequest.SerializeToString,
@@ -292,6 +297,13 @@ class MemoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EnableMemory(self, request, context):
+        """Lets a personal skill, scheduled task or secret act. Only its owner's browser may.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetOverview(self, request, context):
         """For the portal's dashboards and audit log. Only a browser gets saved views or audit rows.
         """
@@ -431,6 +443,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.PinMemory,
                     request_deserializer=cairn__api_dot_v1_dot_memory__pb2.PinMemoryRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_memory__pb2.PinMemoryResponse.SerializeToString,
+            ),
+            'EnableMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.EnableMemory,
+                    request_deserializer=cairn__api_dot_v1_dot_memory__pb2.EnableMemoryRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_memory__pb2.EnableMemoryResponse.SerializeToString,
             ),
             'GetOverview': grpc.unary_unary_rpc_method_handler(
                     servicer.GetOverview,
@@ -1004,6 +1021,33 @@ class MemoryService:
             '/cairn_api.v1.MemoryService/PinMemory',
             cairn__api_dot_v1_dot_memory__pb2.PinMemoryRequest.SerializeToString,
             cairn__api_dot_v1_dot_memory__pb2.PinMemoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EnableMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.MemoryService/EnableMemory',
+            cairn__api_dot_v1_dot_memory__pb2.EnableMemoryRequest.SerializeToString,
+            cairn__api_dot_v1_dot_memory__pb2.EnableMemoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

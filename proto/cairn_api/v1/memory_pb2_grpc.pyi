@@ -54,6 +54,8 @@ class MemoryServiceStub:
     RestoreMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.RestoreMemoryRequest, _memory_pb2.RestoreMemoryResponse]
     ResolveFlags: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ResolveFlagsRequest, _memory_pb2.ResolveFlagsResponse]
     PinMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.PinMemoryRequest, _memory_pb2.PinMemoryResponse]
+    EnableMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.EnableMemoryRequest, _memory_pb2.EnableMemoryResponse]
+    """Lets a personal skill, scheduled task or secret act. Only its owner's browser may."""
     GetOverview: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetOverviewRequest, _memory_pb2.GetOverviewResponse]
     """For the portal's dashboards and audit log. Only a browser gets saved views or audit rows."""
     ListViews: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListViewsRequest, _memory_pb2.ListViewsResponse]
@@ -88,6 +90,8 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     RestoreMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.RestoreMemoryRequest, _memory_pb2.RestoreMemoryResponse]  # type: ignore[assignment]
     ResolveFlags: _aio.UnaryUnaryMultiCallable[_memory_pb2.ResolveFlagsRequest, _memory_pb2.ResolveFlagsResponse]  # type: ignore[assignment]
     PinMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.PinMemoryRequest, _memory_pb2.PinMemoryResponse]  # type: ignore[assignment]
+    EnableMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.EnableMemoryRequest, _memory_pb2.EnableMemoryResponse]  # type: ignore[assignment]
+    """Lets a personal skill, scheduled task or secret act. Only its owner's browser may."""
     GetOverview: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetOverviewRequest, _memory_pb2.GetOverviewResponse]  # type: ignore[assignment]
     """For the portal's dashboards and audit log. Only a browser gets saved views or audit rows."""
     ListViews: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListViewsRequest, _memory_pb2.ListViewsResponse]  # type: ignore[assignment]
@@ -239,6 +243,14 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.PinMemoryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.PinMemoryResponse, _abc.Awaitable[_memory_pb2.PinMemoryResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def EnableMemory(
+        self,
+        request: _memory_pb2.EnableMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.EnableMemoryResponse, _abc.Awaitable[_memory_pb2.EnableMemoryResponse]]:
+        """Lets a personal skill, scheduled task or secret act. Only its owner's browser may."""
 
     @_abc_1.abstractmethod
     def GetOverview(

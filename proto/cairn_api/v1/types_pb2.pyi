@@ -110,6 +110,84 @@ class Trigger(_message.Message):
 Global___Trigger: _TypeAlias = Trigger  # noqa: Y015
 
 @_typing.final
+class Spec(_message.Message):
+    """What a task, a table or a secret holds beside its text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSIGNEE_FIELD_NUMBER: _builtins.int
+    PRIORITY_FIELD_NUMBER: _builtins.int
+    DEPENDS_ON_FIELD_NUMBER: _builtins.int
+    DUE_FIELD_NUMBER: _builtins.int
+    SCHEDULE_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    PRIMARY_KEY_FIELD_NUMBER: _builtins.int
+    REFERENCE_FIELD_NUMBER: _builtins.int
+    assignee: _builtins.str
+    """A task's."""
+    priority: _builtins.int
+    """0 is first"""
+    due: _builtins.str
+    schedule: _builtins.str
+    """iCalendar's DTSTART and RRULE lines"""
+    branch: _builtins.str
+    reference: _builtins.str
+    """A secret's."""
+    @_builtins.property
+    def depends_on(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___TableField]:
+        """A table's."""
+
+    @_builtins.property
+    def primary_key(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        assignee: _builtins.str = ...,
+        priority: _builtins.int | None = ...,
+        depends_on: _abc.Iterable[_builtins.str] | None = ...,
+        due: _builtins.str = ...,
+        schedule: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        fields: _abc.Iterable[Global___TableField] | None = ...,
+        primary_key: _abc.Iterable[_builtins.str] | None = ...,
+        reference: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_priority", b"_priority", "priority", b"priority"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_priority", b"_priority", "assignee", b"assignee", "branch", b"branch", "depends_on", b"depends_on", "due", b"due", "fields", b"fields", "primary_key", b"primary_key", "priority", b"priority", "reference", b"reference", "schedule", b"schedule"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__priority: _TypeAlias = _typing.Literal["priority"]  # noqa: Y015
+    _WhichOneofArgType__priority: _TypeAlias = _typing.Literal["_priority", b"_priority"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__priority) -> _WhichOneofReturnType__priority | None: ...
+
+Global___Spec: _TypeAlias = Spec  # noqa: Y015
+
+@_typing.final
+class TableField(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    type: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        type: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TableField: _TypeAlias = TableField  # noqa: Y015
+
+@_typing.final
 class Memory(_message.Message):
     """One revision of a memory, with the memory's state."""
 
@@ -150,6 +228,8 @@ class Memory(_message.Message):
     CONFLICTS_WITH_FIELD_NUMBER: _builtins.int
     CONFIRMED_FIELD_NUMBER: _builtins.int
     TRIGGERS_FIELD_NUMBER: _builtins.int
+    SPEC_FIELD_NUMBER: _builtins.int
+    ENABLED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     latest_revision: _builtins.int
@@ -184,6 +264,8 @@ class Memory(_message.Message):
     """of a hit: where its snippet comes from"""
     confirmed: _builtins.int
     """by how many principals"""
+    enabled: _builtins.bool
+    """of a personal revision: its owner has let it act"""
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -202,6 +284,10 @@ class Memory(_message.Message):
 
     @_builtins.property
     def triggers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Trigger]:
+        """only beside the body"""
+
+    @_builtins.property
+    def spec(self) -> Global___Spec:
         """only beside the body"""
 
     def __init__(
@@ -242,10 +328,12 @@ class Memory(_message.Message):
         conflicts_with: _abc.Iterable[_builtins.str] | None = ...,
         confirmed: _builtins.int = ...,
         triggers: _abc.Iterable[Global___Trigger] | None = ...,
+        spec: Global___Spec | None = ...,
+        enabled: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "ended_by", b"ended_by", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "triggers", b"triggers", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "enabled", b"enabled", "ended_by", b"ended_by", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "spec", b"spec", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "triggers", b"triggers", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -47,6 +47,11 @@ def self_evident(text: str) -> Any:
     return Field(description=text, json_schema_extra={"x-listed": "name"})
 
 
+def outlined(text: str) -> Any:
+    """Another tool lists its parts, so the list of tools gives only its type and the text."""
+    return Field(description=text, json_schema_extra={"x-listed": "outline"})
+
+
 def unlisted(text: str) -> Any:
     """For Cairn's own commands. Agents are not shown it."""
     return Field(description=text, json_schema_extra={"x-listed": "no"})
@@ -104,6 +109,9 @@ def published(schema: Json, *, is_short: bool = False) -> Json:
     if is_short:
         for keyword in ("minimum", "maximum", *(["description"] if listed == "name" else [])):
             shown.pop(keyword, None)
+        if listed == "outline":
+            outline = {keyword: shown[keyword] for keyword in ("type", "description")}
+            return outline | ({"items": {"type": "object"}} if "items" in schema else {})
     if "items" in schema:
         shown["items"] = published(schema["items"], is_short=is_short)
     if "properties" in schema:

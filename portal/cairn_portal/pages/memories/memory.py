@@ -175,6 +175,12 @@ async def pin(visit: Visitor, memory_id: str, form: Posted) -> Response:
     return await _act(visit, memory_id, form, visit.services.memory.PinMemory, request, outcome)
 
 
+@router.post("/memories/{memory_id}/enable")
+async def enable(visit: Visitor, memory_id: str, form: Posted) -> Response:
+    request = pb.EnableMemoryRequest(id=memory_id, revision=form.number("revision"))
+    return await _act(visit, memory_id, form, visit.services.memory.EnableMemory, request, resubmission.ENABLED)
+
+
 @router.post("/memories/{memory_id}/flag")
 async def flag(visit: Visitor, memory_id: str, form: Posted) -> Response:
     request = pb.FlagMemoryRequest(id=memory_id, revision=form.number("revision"), reason=form["reason"])

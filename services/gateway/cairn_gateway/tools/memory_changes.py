@@ -9,13 +9,13 @@ from pydantic import create_model, field_validator
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import types_pb2, upkeep_pb2
-from cairn_core.content import CLEARABLE, FIELDS, Content
+from cairn_core.content import CLEARABLE, FIELDS, Content, ContentField
 from cairn_core.errors import CairnError, InvalidArgument
 from cairn_core.scopes import PERSONAL
 from cairn_core.triggers.definition import ACTIONS, EVENTS
-from cairn_core.vocabulary import FLAG_KINDS
+from cairn_core.vocabulary import FIELD_TYPES, FLAG_KINDS
 from cairn_gateway import replies
-from cairn_gateway.arguments import Arguments, Count, Positive, described, one_of, self_evident, unlisted
+from cairn_gateway.arguments import Arguments, Count, Positive, described, one_of, outlined, self_evident, unlisted
 from cairn_gateway.replies import Json
 from cairn_gateway.request import Visit
 from cairn_gateway.tools.similar import create_beside_similar, similar_to
@@ -49,7 +49,27 @@ class _Trigger(Arguments):
         return lines
 
 
-def _with_content(describe: Callable[[str], Any]) -> Callable[[type[Arguments]], type[Arguments]]:
+class _TableField(Arguments):
+    name: Annotated[str, self_evident("The column's name.")]
+    type: Annotated[str, one_of(FIELD_TYPES), self_evident("Default string.")] = ""
+
+
+class _Spec(Arguments):
+    assignee: Annotated[str, self_evident("Task: the name of the person or agent who should do it.")] = ""
+    priority: Annotated[Count | None, described("0 first.")] = None
+    depends_on: Annotated[Sequence[str], self_evident("Task: ids of the tasks that must be done first.")] = ()
+    due: Annotated[str, self_evident("Task: a date or a time.")] = ""
+    schedule: Annotated[str, described("DTSTART and RRULE lines.")] = ""
+    branch: Annotated[str, self_evident("Task: the git branch that holds the work.")] = ""
+    fields: Annotated[Sequence[_TableField], self_evident("Table: its columns.")] = ()
+    primary_key: Annotated[Sequence[str], self_evident("Table: the fields that tell one row from another.")] = ()
+    reference: Annotated[str, described("Where a secret is kept, never its value.")] = ""
+
+
+_MODELS: dict[str, Any] = {"triggers": list[_Trigger], "spec": _Spec | None}
+
+
+def _with_content(describe: Callable[[ContentField], Any]) -> Callable[[type[Arguments]], type[Arguments]]:
     """Gives a model those fields of `Content` that it does not declare itself."""
 
     def extended(model: type[Arguments]) -> type[Arguments]:
@@ -57,9 +77,12 @@ def _with_content(describe: Callable[[str], Any]) -> Callable[[type[Arguments]],
         for member in fields(Content):
             kind, about = get_args(member.type)
             if member.name not in model.model_fields:
-                kind = list[_Trigger] if about.shape == "triggers" else kind
+                kind = _MODELS.get(about.shape, kind)
                 kind = Annotated[kind, one_of(about.choices)] if about.choices else kind
-                added[member.name] = (Annotated[kind, describe(about.for_agents)], getattr(Content(), member.name))
+                added[member.name] = (
+                    Annotated[kind, describe(about)],
+                    None if about.shape == "spec" else getattr(Content(), member.name),
+                )
         return create_model(model.__name__, __base__=model, __doc__=model.__doc__, **added)
 
     return extended
@@ -142,7 +165,7 @@ async def _privacy(visit: Visit) -> Json:
     return told
 
 
-@_with_content(described)
+@_with_content(lambda about: described(about.for_agents))
 class Create(_Write):
     """Record what will matter later: one point, with its reason and a source. Never secrets or transcripts.
     {routing} Judge `similar` in the reply."""
@@ -169,7 +192,9 @@ async def create(visit: Visit, arguments: Create) -> Json:
     return _reply(visit, made.memory, made.review, made.remark, told, created=made.created, **more, **privacy)
 
 
-@_with_content(lambda _: self_evident("Replaces it."))
+@_with_content(
+    lambda about: outlined("As in memory_create.") if about.shape in _MODELS else self_evident("Replaces it.")
+)
 class Update(_Write, _OfLatest):
     """Correct a memory. Fields you give are replaced; `clear` empties. An edit to approved text waits for a
     maintainer."""

@@ -7,6 +7,7 @@ from uuid import UUID
 from cairn_core.errors import Conflict, Forbidden, InvalidArgument, InvalidState
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
+from cairn_core.vocabulary import NOTE_KINDS
 from cairn_db.database import Database, Row
 from cairn_memory.notes.actions.restores import Replacement, find_replacement, retire_replacement
 from cairn_memory.notes.actions.writes import Outcome, rejected_before, share_memory
@@ -163,8 +164,21 @@ async def pin_memory(db: Database, proof: Proof, memory_id: UUID, revision: int,
         lifecycle.require_decider(memory)
         if memory.is_pinned != pinned:
             lifecycle.require_pinnable(memory, revision)
+            if (kind := (await write_store.content(tx, memory, revision)).kind) not in NOTE_KINDS:
+                raise InvalidArgument(f"A {kind} is never part of a brief, so it cannot be pinned.")
             await write_store.pin_memory(tx, memory, pinned)
         return await read_store.get_memory(tx, memory_id)
+
+
+async def enable_memory(db: Database, proof: Proof, memory_id: UUID, revision: int) -> MemoryRow:
+    async with db.transaction(proof) as tx:
+        memory = await write_store.lock_memory(tx, memory_id)
+        lifecycle.require_status(memory, "active")
+        lifecycle.require_latest(memory, revision)
+        await write_store.enable_memory(tx, memory, revision)
+        if not (enabled := await read_store.get_memory(tx, memory_id)).get("enabled"):
+            raise Forbidden("Only its owner confirms a personal memory, in the portal. A shared one needs approval.")
+        return enabled
 
 
 def _require_keeper(memory: State) -> None:

@@ -87,3 +87,7 @@ class ReviewCalls(Servicer, MemoryServiceServicer):
     async def PinMemory(self, request: pb.PinMemoryRequest, context: Context) -> pb.PinMemoryResponse:
         change = actions.pin_memory(self.db, proof_of(context), parse_id(request.id), request.revision, request.pinned)
         return to_message(pb.PinMemoryResponse, {"memory": await self.committed(change)})
+
+    async def EnableMemory(self, request: pb.EnableMemoryRequest, context: Context) -> pb.EnableMemoryResponse:
+        change = actions.enable_memory(self.db, proof_of(context), parse_id(request.id), request.revision)
+        return to_message(pb.EnableMemoryResponse, {"memory": await self.committed(change)})

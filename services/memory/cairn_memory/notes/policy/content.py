@@ -15,11 +15,13 @@ from cairn_core.text.titles import title_from
 from cairn_core.text.validation import clean_list, require_storable
 from cairn_core.times import parse_time
 from cairn_core.triggers.definition import KINDS_WITH_TRIGGERS, Trigger, parse_triggers
+from cairn_memory.notes.policy import kinds
 from cairn_runtime.settings import Limits
 
 _NONE_OF_IT_VISIBLE = re.compile(r"\s*").fullmatch
 _MAX_REFERENCES = 100
 _MAX_TRIGGERS_CHARS = 24_000  # as JSON, so that one reply holds them all
+_MAX_SPEC_CHARS = 16_000
 _ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
 
 
@@ -74,6 +76,9 @@ def _checked_triggers(typed: list[Any]) -> list[Trigger]:
 def _checked_field(name: str, field: ContentField, typed: Any, limits: Limits) -> object:
     if field.shape == "triggers":
         return _checked_triggers(typed)
+    if field.shape == "spec":
+        require_at_most(name, len(json.dumps(typed, ensure_ascii=False)), _MAX_SPEC_CHARS, "characters")
+        return typed  # the rest depends on the kind, which an edit may leave out
     return (_checked_list if field.is_list else _checked_text)(name, field, typed, limits)
 
 
@@ -100,9 +105,8 @@ def completed(content: Content) -> Content:
             field="triggers",
             allowed=list(KINDS_WITH_TRIGGERS),
         )
-    return replace(
-        content, title=content.title or title_from(content.body), kind=content.kind or FIELDS["kind"].choices[0]
-    )
+    content = kinds.checked(replace(content, kind=content.kind or FIELDS["kind"].choices[0]))
+    return replace(content, title=content.title or title_from(content.body))
 
 
 def edited(base: Content, change: Content, clear: Sequence[str]) -> Content:
@@ -112,8 +116,9 @@ def edited(base: Content, change: Content, clear: Sequence[str]) -> Content:
             raise InvalidArgument(f"`{name}` is both given and cleared. Choose one.", field="clear")
     if not given and not clear:
         raise InvalidArgument("Nothing to change: give a field, or name one in `clear`.", field="body")
+    kinds.require_changeable(base.kind, change.kind or base.kind)
     # A title made from the old body would go on saying what the old body said.
-    stale = ["title"] if base.title == title_from(base.body) else []
+    stale = ["title"] if base.title == title_from(base.body) and base.kind not in kinds.NAMED else []
     emptied = {name: getattr(Content(), name) for name in (*stale, *clear)}
     return completed(replace(base, **(emptied | given)))
 

@@ -25,6 +25,7 @@ _VALUES = {
     "lines": "%({})s::text[]",
     "date": "nullif(%({})s, '')::date",
     "triggers": "nullif(%({})s, '[]')::jsonb",
+    "spec": "nullif(%({})s, '{{}}')::jsonb",
 }
 _SQL = {
     name: Template(statement).substitute(
@@ -52,6 +53,7 @@ class Draft:
     def columns(self) -> dict[str, Any]:
         return vars(self.content) | {
             "triggers": json.dumps(self.content.triggers),
+            "spec": json.dumps(self.content.spec),
             "fingerprint": self.content.fingerprint,
             "request_key": self.request.key,
             **self.request.span,
@@ -192,6 +194,10 @@ async def clear_anchor_flags(tx: Transaction, memory: State, revision: int) -> N
 async def pin_memory(tx: Transaction, memory: State, pinned: bool) -> None:
     if not await tx.value(_SQL["pin_memory"], id=memory.id, revision=memory.approved_revision, pinned=pinned):
         raise needs_decider(memory.scope)
+
+
+async def enable_memory(tx: Transaction, memory: State, revision: int) -> None:
+    await tx.rows(_SQL["enable_memory"], id=memory.id, revision=revision)
 
 
 async def replacement_of(session: Session, memory_id: UUID) -> State | None:

@@ -114,6 +114,9 @@ WHERE (f.scope_id, f.memory_id, f.revision) = (%(scope_id)s, %(id)s, %(revision)
 -- name: clear_anchor_flags
 SELECT FROM clear_anchor_flags(%(id)s, %(revision)s);
 
+-- name: enable_memory
+SELECT enable_memory(%(id)s, %(revision)s);
+
 -- name: pin_memory
 SELECT pin_memory(%(id)s, %(revision)s, %(pinned)s);
 
