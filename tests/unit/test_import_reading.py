@@ -1,6 +1,7 @@
 """What the importer makes of files, before any server is involved."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -165,12 +166,12 @@ def test_front_matter_is_text_as_written(tmp_path, title):
 def test_instruction_files_are_split_by_section_and_anchored_to_what_they_govern(tmp_path):
     agents = "# AGENTS.md\n\nBe brief.\n\n## Tests\n\n```sh\n## no heading\n```\n\n### Slow\n\nMark them.\n\n## Empty\n\n## Tests\n\nAgain."
     files = {
-        ".git/HEAD": "",
         "CLAUDE.md": "@api/AGENTS.md\n",
         "api/AGENTS.md": agents,
         ".cursor/rules/web.mdc": "---\ndescription: Web: style\nglobs: *.ts,api/**/*.ts\n---\nNo default exports.",
         "node_modules/x/AGENTS.md": "Not ours.",
     }
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
     rule, intro, tests, again = read(tmp_path, files).records
     assert (rule.title, rule.kind, rule.anchors) == ("Web: style", "convention", ["*.ts", "api/**/*.ts"])
     assert (intro.title, tests.title, again.part, tests.anchors) == ("Be brief.", "Tests", "tests-1", ["api"])

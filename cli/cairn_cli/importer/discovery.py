@@ -22,6 +22,7 @@ _OTHER_DOCUMENTS = (
     *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".tex", ".org", ".textile", ".wiki", ".mediawiki", ".pod"),
     *(".rdoc", ".ipynb", ".qmd", ".rmd", ".dita", ".typ"),
 )
+_SUBMODULE_MODE = "160000"
 _BY_NAME = "To import it, name the {} itself."
 
 
@@ -53,7 +54,8 @@ def _is_another_checkout(folder: Path) -> bool:
     """Its files would pass for new versions of the repository's own. A submodule has a remote of its own."""
     if not os.path.lexists(folder / ".git") or not repository_of(folder.parent):
         return False
-    return not git.ask(folder, "rev-parse", "--show-superproject-working-tree").strip()
+    staged = git.ask(folder.parent, "--literal-pathspecs", "ls-files", "--stage", "--", folder.name)
+    return not staged.startswith(_SUBMODULE_MODE)
 
 
 def _folder_passed_over(folder: Path, ignored: set[Path]) -> Remark | None:

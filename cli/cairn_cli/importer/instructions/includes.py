@@ -18,6 +18,10 @@ _MAX_MENTIONS = 100
 _MAX_CHARS = 256 * 1024
 
 
+def _is_ignored(path: Path) -> bool:
+    return bool(repository_of(path.parent) and git.ask(path.parent, "check-ignore", str(path)))
+
+
 class Includes:
     """For one instruction file. Each file that it includes is taken once."""
 
@@ -39,7 +43,7 @@ class Includes:
             cause = "there is no such file" if places[0] in inside else "it lies outside the repository"
         elif not (markup_of(found.name) or found.suffix.lower() == ".txt" or is_instructions(found)):
             cause, is_page = "it is not a page of text", True
-        elif ".git" in found.relative_to(self._top).parts or git.ask(self._top, "check-ignore", str(found)):
+        elif ".git" in found.relative_to(self._top).parts or _is_ignored(found):
             cause = "git ignores it"
         else:
             return found

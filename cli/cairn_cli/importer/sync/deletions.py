@@ -89,10 +89,12 @@ class Tree:
             return []
         name = path.relative_to(root).as_posix()
         if commit := _COMMIT.search(source):
-            return [git.ask(root, "cat-file", "blob", f"{commit[1]}:{name}")]
-        # It was not committed as it stood, and most often was soon after.
-        commits = git.ask(root, "--literal-pathspecs", "rev-list", "HEAD", "--", name).split()[-_VERSIONS:]
-        return [git.ask(root, "cat-file", "blob", f"{commit}:{name}") for commit in commits]
+            commits = [commit[1]]
+        else:  # it was not committed as it stood, and most often was soon after
+            history = git.ask(root, "--literal-pathspecs", "rev-list", "--ignore-missing", "HEAD", "--", name)
+            commits = history.split()[-_VERSIONS:]
+        blobs = (git.ask(root, "rev-parse", "--verify", "--quiet", f"{commit}:{name}").strip() for commit in commits)
+        return [git.ask(root, "cat-file", "blob", blob) for blob in blobs if blob]
 
     def was_imported(self, entry: Json, inventory: Inventory) -> bool:
         """A note may merely cite the file. What version 1 imported is known by the file's text in git's history."""

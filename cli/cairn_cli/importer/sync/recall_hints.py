@@ -170,9 +170,9 @@ def _usable(root: Path, imported: list[Imported]) -> tuple[list[Imported], str]:
     """Those that this repository's history may speak for, and why that is not all."""
     if git.ask(root, "config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
         return [], "This is a partial clone, so its history was not read."
-    if not git.ask(root, "rev-parse", "--verify", "--quiet", "HEAD"):
+    if not git.commit_of(root):
         return [], "Git shows no history here."
-    if git.ask(root, "rev-parse", "--is-shallow-repository").strip() == "true":
+    if git.is_shallow(root):
         # A few commits must not replace what a whole history gave.
         cause = "The history is shallow, so only new memories got any. Run `git fetch --unshallow`."
         return [each for each in imported if each.is_new], cause
@@ -180,8 +180,11 @@ def _usable(root: Path, imported: list[Imported]) -> tuple[list[Imported], str]:
 
 
 def _send(server: Server, root: Path | None, pages: list[Imported]) -> Hinted:
-    usable, shortfall = _usable(root, pages) if root else ([], "Files outside a git repository have no history.")
-    hints = changed_together(root, usable) if root and usable else {}
+    try:
+        usable, shortfall = _usable(root, pages) if root else ([], "Files outside a git repository have no history.")
+        hints = changed_together(root, usable) if root and usable else {}
+    except git.GitFailed as failure:  # the import is done, and its report is still to come
+        hints, shortfall = {}, str(failure)
     if not (hints or shortfall):
         shortfall = "Git showed no commit that changed these files together with code."
     changed = 0

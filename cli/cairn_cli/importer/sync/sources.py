@@ -65,9 +65,11 @@ class _Repository:
             if not re.search(r"azure\.com|visualstudio\.com", host):  # they name a file in a query
                 self.base = f"{self.address}/{route}"
         self.prefix = identity(f"{self.base}/HEAD/") if self.base else f"{local(root)}/"  # of its files' identities
-        self.commit = git.ask(root, "rev-parse", "HEAD").strip()
-        self._committed = set(git.ask_paths(root, "ls-files")) if self.base and self.commit else set()
-        self._committed -= set(git.ask_paths(root, "diff", "--name-only", "--no-renames", "HEAD"))
+        self.commit = git.commit_of(root)
+        self._committed: set[str] = set()
+        if self.base and self.commit:
+            changed = git.ask_paths(root, "diff", "--name-only", "--no-renames", "HEAD", "--")
+            self._committed = set(git.ask_paths(root, "ls-files")) - set(changed)
 
     def link(self, path: Path) -> str:
         name = path.relative_to(self.root).as_posix()
