@@ -63,9 +63,7 @@ def _opener(url: str) -> OpenerDirector:
     # urllib would speak plain HTTP to any proxy, and so send the password of an https:// one unencrypted.
     kind, is_named, _ = proxies.get(urlsplit(url).scheme, "").lower().partition("://")
     if is_named and kind != "http" and not proxy_bypass(urlsplit(url).netloc):
-        raise SetupError(
-            f"The proxy is {printable(kind)}://. Set an http:// one, or add the host to NO_PROXY."
-        )
+        raise SetupError(f"The proxy is {printable(kind)}://. Set an http:// one, or add the host to NO_PROXY.")
     opener = OpenerDirector()
     for handler in (ProxyHandler(proxies), _Handler(), UnknownHandler()):
         opener.add_handler(handler)

@@ -35,12 +35,18 @@ CREATE TRIGGER batch AFTER UPDATE ON reviews
 GRANT SELECT, INSERT ON imported_memories TO cairn_memory;
 GRANT SELECT, INSERT (scope_id, repository, commit) ON batches TO cairn_memory;
 GRANT SELECT, INSERT (scope_id, review_id, batch_id, remark) ON batch_items TO cairn_memory;
+GRANT SELECT, INSERT (scope_id, repository, commit, committed_at_s), UPDATE (commit, committed_at_s, synced_at)
+  ON syncs TO cairn_memory;
+GRANT SELECT, INSERT (scope_id, review_id) ON left_out_reviews TO cairn_memory;
 
 -- Reading (promise 4).
 CREATE POLICY read ON imported_memories FOR SELECT TO cairn_memory
   USING (scope_id IN (SELECT unnest(readable_scopes())));
 CREATE POLICY read ON batches FOR SELECT TO cairn_memory USING (scope_id IN (SELECT unnest(readable_scopes())));
 CREATE POLICY read ON batch_items FOR SELECT TO cairn_memory USING (scope_id IN (SELECT unnest(readable_scopes())));
+CREATE POLICY read ON syncs FOR SELECT TO cairn_memory USING (scope_id IN (SELECT unnest(readable_scopes())));
+CREATE POLICY read ON left_out_reviews FOR SELECT TO cairn_memory
+  USING (scope_id IN (SELECT unnest(readable_scopes())));
 
 -- Proposing (promise 1). Only its sender adds to a batch, and never a promotion, which another scope decides.
 CREATE POLICY propose ON imported_memories FOR INSERT TO cairn_memory WITH CHECK (role_in(scope_id) >= 'writer');
@@ -49,4 +55,11 @@ CREATE POLICY propose ON batch_items FOR INSERT TO cairn_memory WITH CHECK (
   role_in(scope_id) >= 'writer'
   AND (SELECT sender_id FROM batches WHERE id = batch_id) = (SELECT principal_id FROM caller())
   AND (SELECT scope_id = batch_items.scope_id AND state = 'open' AND action <> 'promote' FROM reviews WHERE id = review_id)
+);
+CREATE POLICY propose ON syncs FOR INSERT TO cairn_memory WITH CHECK (role_in(scope_id) >= 'writer');
+CREATE POLICY advance ON syncs FOR UPDATE TO cairn_memory USING (role_in(scope_id) >= 'writer');
+
+-- Deciding (promise 1).
+CREATE POLICY decide ON left_out_reviews FOR INSERT TO cairn_memory WITH CHECK (
+  decides_in(scope_id) AND (SELECT scope_id FROM reviews WHERE id = review_id) = scope_id
 );

@@ -44,6 +44,7 @@ class InventoryEntry(_message.Message):
     ENDING_FIELD_NUMBER: _builtins.int
     UNDONE_ENDING_FIELD_NUMBER: _builtins.int
     REFERS_TO_FIELD_NUMBER: _builtins.int
+    FILE_KEY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     latest_revision: _builtins.int
     status: _builtins.str
@@ -62,6 +63,7 @@ class InventoryEntry(_message.Message):
     """the first of the revisions, up to the newest, that share its source"""
     served_source: _builtins.str
     """where it is another"""
+    file_key: _builtins.str
     @_builtins.property
     def review(self) -> Global___LastReview:
         """if it is open or rejected"""
@@ -97,10 +99,11 @@ class InventoryEntry(_message.Message):
         ending: Global___Ending | None = ...,
         undone_ending: Global___Ending | None = ...,
         refers_to: _abc.Iterable[_builtins.str] | None = ...,
+        file_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "review", b"review", "undone_ending", b"undone_ending"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved_revision", b"approved_revision", "created_at", b"created_at", "ending", b"ending", "fingerprint", b"fingerprint", "head_revision", b"head_revision", "id", b"id", "is_imported", b"is_imported", "is_latest_rejected", b"is_latest_rejected", "kind", b"kind", "latest_revision", b"latest_revision", "refers_to", b"refers_to", "review", b"review", "same_source_since", b"same_source_since", "served_source", b"served_source", "source", b"source", "status", b"status", "title", b"title", "undone_ending", b"undone_ending"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved_revision", b"approved_revision", "created_at", b"created_at", "ending", b"ending", "file_key", b"file_key", "fingerprint", b"fingerprint", "head_revision", b"head_revision", "id", b"id", "is_imported", b"is_imported", "is_latest_rejected", b"is_latest_rejected", "kind", b"kind", "latest_revision", b"latest_revision", "refers_to", b"refers_to", "review", b"review", "same_source_since", b"same_source_since", "served_source", b"served_source", "source", b"source", "status", b"status", "title", b"title", "undone_ending", b"undone_ending"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -206,22 +209,97 @@ class ListInventoryResponse(_message.Message):
 
     ENTRIES_FIELD_NUMBER: _builtins.int
     NEXT_CURSOR_FIELD_NUMBER: _builtins.int
+    SYNCS_FIELD_NUMBER: _builtins.int
     next_cursor: _builtins.str
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___InventoryEntry]: ...
+    @_builtins.property
+    def syncs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Sync]:
+        """the newest first"""
+
     def __init__(
         self,
         *,
         entries: _abc.Iterable[Global___InventoryEntry] | None = ...,
         next_cursor: _builtins.str = ...,
+        syncs: _abc.Iterable[Global___Sync] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "next_cursor", b"next_cursor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "next_cursor", b"next_cursor", "syncs", b"syncs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListInventoryResponse: _TypeAlias = ListInventoryResponse  # noqa: Y015
+
+@_typing.final
+class Sync(_message.Message):
+    """Where a repository stood at its last sync, by the sender's word."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    COMMITTED_AT_S_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    commit: _builtins.str
+    committed_at_s: _builtins.int
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        commit: _builtins.str = ...,
+        committed_at_s: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "committed_at_s", b"committed_at_s", "repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sync: _TypeAlias = Sync  # noqa: Y015
+
+@_typing.final
+class RecordSyncRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    SYNC_FIELD_NUMBER: _builtins.int
+    FOLLOWS_FIELD_NUMBER: _builtins.int
+    scope: _builtins.str
+    follows: _builtins.str
+    """the last sync's commit as the caller saw it; if another came since, the later commit stands"""
+    @_builtins.property
+    def sync(self) -> Global___Sync: ...
+    def __init__(
+        self,
+        *,
+        scope: _builtins.str = ...,
+        sync: Global___Sync | None = ...,
+        follows: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sync", b"sync"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["follows", b"follows", "scope", b"scope", "sync", b"sync"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordSyncRequest: _TypeAlias = RecordSyncRequest  # noqa: Y015
+
+@_typing.final
+class RecordSyncResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordSyncResponse: _TypeAlias = RecordSyncResponse  # noqa: Y015
 
 @_typing.final
 class RevisionName(_message.Message):
@@ -307,6 +385,7 @@ class ImportChange(_message.Message):
     REMARK_FIELD_NUMBER: _builtins.int
     REVIEW_ID_FIELD_NUMBER: _builtins.int
     REFERS_TO_FIELD_NUMBER: _builtins.int
+    FILE_KEY_FIELD_NUMBER: _builtins.int
     action: _builtins.str
     """create, update, end, restore, review, withdraw or refer; adopt only marks it as imported, and check only checks its texts"""
     id: _builtins.str
@@ -319,6 +398,8 @@ class ImportChange(_message.Message):
     """for the reviewer: how the text differs from the file's"""
     review_id: _builtins.str
     """the one to withdraw"""
+    file_key: _builtins.str
+    """of a create, 16 hex digits: if a memory has it already, that is the result"""
     @_builtins.property
     def content(self) -> _memory_pb2.Content: ...
     @_builtins.property
@@ -342,10 +423,11 @@ class ImportChange(_message.Message):
         remark: _builtins.str = ...,
         review_id: _builtins.str = ...,
         refers_to: _abc.Iterable[_builtins.str] | None = ...,
+        file_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "id", b"id", "reason", b"reason", "refers_to", b"refers_to", "remark", b"remark", "request_review", b"request_review", "review_id", b"review_id", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "file_key", b"file_key", "id", b"id", "reason", b"reason", "refers_to", b"refers_to", "remark", b"remark", "request_review", b"request_review", "review_id", b"review_id", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -362,6 +444,7 @@ class ImportResult(_message.Message):
     REVIEW_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    IS_TAKEN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     latest_revision: _builtins.int
     status: _builtins.str
@@ -369,6 +452,8 @@ class ImportResult(_message.Message):
     error: _builtins.str
     """the public code, where this change alone was refused"""
     message: _builtins.str
+    is_taken: _builtins.bool
+    """another import has made this file's memory meanwhile"""
     @_builtins.property
     def review(self) -> Global___LastReview:
         """an open one"""
@@ -383,10 +468,11 @@ class ImportResult(_message.Message):
         review: Global___LastReview | None = ...,
         error: _builtins.str = ...,
         message: _builtins.str = ...,
+        is_taken: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "error", b"error", "id", b"id", "latest_revision", b"latest_revision", "message", b"message", "review", b"review", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "error", b"error", "id", b"id", "is_taken", b"is_taken", "latest_revision", b"latest_revision", "message", b"message", "review", b"review", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -741,3 +827,121 @@ class DecideBatchResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DecideBatchResponse: _TypeAlias = DecideBatchResponse  # noqa: Y015
+
+@_typing.final
+class Doubt(_message.Message):
+    """A reason to read a request before approving it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVIEW_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    MEMORY_ID_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    SENTENCE_FIELD_NUMBER: _builtins.int
+    review_id: _builtins.str
+    kind: _builtins.str
+    """rejected, left_out or contradicts"""
+    memory_id: _builtins.str
+    """the review's own, one with nearly its words, or the approved one that it may contradict"""
+    revision: _builtins.int
+    title: _builtins.str
+    reason: _builtins.str
+    """of a rejection"""
+    sentence: _builtins.str
+    """of the approved text, where the comparer named one"""
+    def __init__(
+        self,
+        *,
+        review_id: _builtins.str = ...,
+        kind: _builtins.str = ...,
+        memory_id: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        title: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        sentence: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "memory_id", b"memory_id", "reason", b"reason", "review_id", b"review_id", "revision", b"revision", "sentence", b"sentence", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Doubt: _TypeAlias = Doubt  # noqa: Y015
+
+@_typing.final
+class ListDoubtsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVIEW_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def review_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        review_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["review_ids", b"review_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDoubtsRequest: _TypeAlias = ListDoubtsRequest  # noqa: Y015
+
+@_typing.final
+class ListDoubtsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOUBTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def doubts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Doubt]: ...
+    def __init__(
+        self,
+        *,
+        doubts: _abc.Iterable[Global___Doubt] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubts", b"doubts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDoubtsResponse: _TypeAlias = ListDoubtsResponse  # noqa: Y015
+
+@_typing.final
+class LeaveOutRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVIEW_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def review_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        review_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["review_ids", b"review_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LeaveOutRequest: _TypeAlias = LeaveOutRequest  # noqa: Y015
+
+@_typing.final
+class LeaveOutResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LeaveOutResponse: _TypeAlias = LeaveOutResponse  # noqa: Y015

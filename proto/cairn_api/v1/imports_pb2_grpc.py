@@ -50,6 +50,11 @@ class ImportServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_imports__pb2.ApplyImportRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_imports__pb2.ApplyImportResponse.FromString,
                 _registered_method=True)
+        self.RecordSync = channel.unary_unary(
+                '/cairn_api.v1.ImportService/RecordSync',
+                request_serializer=cairn__api_dot_v1_dot_imports__pb2.RecordSyncRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_imports__pb2.RecordSyncResponse.FromString,
+                _registered_method=True)
         self.ListBatches = channel.unary_unary(
                 '/cairn_api.v1.ImportService/ListBatches',
                 request_serializer=cairn__api_dot_v1_dot_imports__pb2.ListBatchesRequest.SerializeToString,
@@ -69,6 +74,16 @@ class ImportServiceStub:
                 '/cairn_api.v1.ImportService/DecideBatch',
                 request_serializer=cairn__api_dot_v1_dot_imports__pb2.DecideBatchRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_imports__pb2.DecideBatchResponse.FromString,
+                _registered_method=True)
+        self.ListDoubts = channel.unary_unary(
+                '/cairn_api.v1.ImportService/ListDoubts',
+                request_serializer=cairn__api_dot_v1_dot_imports__pb2.ListDoubtsRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_imports__pb2.ListDoubtsResponse.FromString,
+                _registered_method=True)
+        self.LeaveOut = channel.unary_unary(
+                '/cairn_api.v1.ImportService/LeaveOut',
+                request_serializer=cairn__api_dot_v1_dot_imports__pb2.LeaveOutRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_imports__pb2.LeaveOutResponse.FromString,
                 _registered_method=True)
 
 
@@ -90,6 +105,12 @@ class ImportServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ApplyImport(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RecordSync(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -120,6 +141,20 @@ class ImportServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListDoubts(self, request, context):
+        """For the pages that approve many reviews at once, in a batch or not.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LeaveOut(self, request, context):
+        """Passes over any review that the caller does not decide.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ImportServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -137,6 +172,11 @@ def add_ImportServiceServicer_to_server(servicer, server):
                     servicer.ApplyImport,
                     request_deserializer=cairn__api_dot_v1_dot_imports__pb2.ApplyImportRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_imports__pb2.ApplyImportResponse.SerializeToString,
+            ),
+            'RecordSync': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordSync,
+                    request_deserializer=cairn__api_dot_v1_dot_imports__pb2.RecordSyncRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_imports__pb2.RecordSyncResponse.SerializeToString,
             ),
             'ListBatches': grpc.unary_unary_rpc_method_handler(
                     servicer.ListBatches,
@@ -157,6 +197,16 @@ def add_ImportServiceServicer_to_server(servicer, server):
                     servicer.DecideBatch,
                     request_deserializer=cairn__api_dot_v1_dot_imports__pb2.DecideBatchRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_imports__pb2.DecideBatchResponse.SerializeToString,
+            ),
+            'ListDoubts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDoubts,
+                    request_deserializer=cairn__api_dot_v1_dot_imports__pb2.ListDoubtsRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_imports__pb2.ListDoubtsResponse.SerializeToString,
+            ),
+            'LeaveOut': grpc.unary_unary_rpc_method_handler(
+                    servicer.LeaveOut,
+                    request_deserializer=cairn__api_dot_v1_dot_imports__pb2.LeaveOutRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_imports__pb2.LeaveOutResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -241,6 +291,33 @@ class ImportService:
             '/cairn_api.v1.ImportService/ApplyImport',
             cairn__api_dot_v1_dot_imports__pb2.ApplyImportRequest.SerializeToString,
             cairn__api_dot_v1_dot_imports__pb2.ApplyImportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordSync(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.ImportService/RecordSync',
+            cairn__api_dot_v1_dot_imports__pb2.RecordSyncRequest.SerializeToString,
+            cairn__api_dot_v1_dot_imports__pb2.RecordSyncResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -349,6 +426,60 @@ class ImportService:
             '/cairn_api.v1.ImportService/DecideBatch',
             cairn__api_dot_v1_dot_imports__pb2.DecideBatchRequest.SerializeToString,
             cairn__api_dot_v1_dot_imports__pb2.DecideBatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDoubts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.ImportService/ListDoubts',
+            cairn__api_dot_v1_dot_imports__pb2.ListDoubtsRequest.SerializeToString,
+            cairn__api_dot_v1_dot_imports__pb2.ListDoubtsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LeaveOut(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.ImportService/LeaveOut',
+            cairn__api_dot_v1_dot_imports__pb2.LeaveOutRequest.SerializeToString,
+            cairn__api_dot_v1_dot_imports__pb2.LeaveOutResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,11 +37,16 @@ class ImportServiceStub:
     """For `cairn import` and `cairn export`, which would otherwise make several calls for each file."""
     GetRevisions: _grpc.UnaryUnaryMultiCallable[_imports_pb2.GetRevisionsRequest, _imports_pb2.GetRevisionsResponse]
     ApplyImport: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ApplyImportRequest, _imports_pb2.ApplyImportResponse]
+    RecordSync: _grpc.UnaryUnaryMultiCallable[_imports_pb2.RecordSyncRequest, _imports_pb2.RecordSyncResponse]
     ListBatches: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ListBatchesRequest, _imports_pb2.ListBatchesResponse]
     GetBatch: _grpc.UnaryUnaryMultiCallable[_imports_pb2.GetBatchRequest, _imports_pb2.GetBatchResponse]
     GetBatchItems: _grpc.UnaryUnaryMultiCallable[_imports_pb2.GetBatchItemsRequest, _imports_pb2.GetBatchItemsResponse]
     DecideBatch: _grpc.UnaryUnaryMultiCallable[_imports_pb2.DecideBatchRequest, _imports_pb2.DecideBatchResponse]
     """Needs a maintainer's browser."""
+    ListDoubts: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ListDoubtsRequest, _imports_pb2.ListDoubtsResponse]
+    """For the pages that approve many reviews at once, in a batch or not."""
+    LeaveOut: _grpc.UnaryUnaryMultiCallable[_imports_pb2.LeaveOutRequest, _imports_pb2.LeaveOutResponse]
+    """Passes over any review that the caller does not decide."""
 
 @_typing.type_check_only
 class ImportServiceAsyncStub(ImportServiceStub):
@@ -52,11 +57,16 @@ class ImportServiceAsyncStub(ImportServiceStub):
     """For `cairn import` and `cairn export`, which would otherwise make several calls for each file."""
     GetRevisions: _aio.UnaryUnaryMultiCallable[_imports_pb2.GetRevisionsRequest, _imports_pb2.GetRevisionsResponse]  # type: ignore[assignment]
     ApplyImport: _aio.UnaryUnaryMultiCallable[_imports_pb2.ApplyImportRequest, _imports_pb2.ApplyImportResponse]  # type: ignore[assignment]
+    RecordSync: _aio.UnaryUnaryMultiCallable[_imports_pb2.RecordSyncRequest, _imports_pb2.RecordSyncResponse]  # type: ignore[assignment]
     ListBatches: _aio.UnaryUnaryMultiCallable[_imports_pb2.ListBatchesRequest, _imports_pb2.ListBatchesResponse]  # type: ignore[assignment]
     GetBatch: _aio.UnaryUnaryMultiCallable[_imports_pb2.GetBatchRequest, _imports_pb2.GetBatchResponse]  # type: ignore[assignment]
     GetBatchItems: _aio.UnaryUnaryMultiCallable[_imports_pb2.GetBatchItemsRequest, _imports_pb2.GetBatchItemsResponse]  # type: ignore[assignment]
     DecideBatch: _aio.UnaryUnaryMultiCallable[_imports_pb2.DecideBatchRequest, _imports_pb2.DecideBatchResponse]  # type: ignore[assignment]
     """Needs a maintainer's browser."""
+    ListDoubts: _aio.UnaryUnaryMultiCallable[_imports_pb2.ListDoubtsRequest, _imports_pb2.ListDoubtsResponse]  # type: ignore[assignment]
+    """For the pages that approve many reviews at once, in a batch or not."""
+    LeaveOut: _aio.UnaryUnaryMultiCallable[_imports_pb2.LeaveOutRequest, _imports_pb2.LeaveOutResponse]  # type: ignore[assignment]
+    """Passes over any review that the caller does not decide."""
 
 class ImportServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by the memory service. Every call carries the caller's proof."""
@@ -82,6 +92,13 @@ class ImportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _imports_pb2.ApplyImportRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_imports_pb2.ApplyImportResponse, _abc.Awaitable[_imports_pb2.ApplyImportResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RecordSync(
+        self,
+        request: _imports_pb2.RecordSyncRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_imports_pb2.RecordSyncResponse, _abc.Awaitable[_imports_pb2.RecordSyncResponse]]: ...
 
     @_abc_1.abstractmethod
     def ListBatches(
@@ -111,5 +128,21 @@ class ImportServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_imports_pb2.DecideBatchResponse, _abc.Awaitable[_imports_pb2.DecideBatchResponse]]:
         """Needs a maintainer's browser."""
+
+    @_abc_1.abstractmethod
+    def ListDoubts(
+        self,
+        request: _imports_pb2.ListDoubtsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_imports_pb2.ListDoubtsResponse, _abc.Awaitable[_imports_pb2.ListDoubtsResponse]]:
+        """For the pages that approve many reviews at once, in a batch or not."""
+
+    @_abc_1.abstractmethod
+    def LeaveOut(
+        self,
+        request: _imports_pb2.LeaveOutRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_imports_pb2.LeaveOutResponse, _abc.Awaitable[_imports_pb2.LeaveOutResponse]]:
+        """Passes over any review that the caller does not decide."""
 
 def add_ImportServiceServicer_to_server(servicer: ImportServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

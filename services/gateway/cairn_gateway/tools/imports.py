@@ -29,7 +29,7 @@ class Inventory(Arguments):
 
 @tool(
     "import_inventory",
-    object_of(notice=STRING, entries=MEMORIES, next_cursor=STRING, portal_url=STRING),
+    object_of(notice=STRING, entries=MEMORIES, syncs=MEMORIES, next_cursor=STRING, portal_url=STRING),
     is_listed=False,
 )
 async def inventory(visit: Visit, arguments: Inventory) -> Json:
@@ -84,6 +84,24 @@ async def apply(visit: Visit, arguments: Apply) -> Json:
     changes = _parsed("changes", arguments.changes, pb.ImportChange)
     request = pb.ApplyImportRequest(changes=changes, **arguments.model_dump(exclude={"changes"}))
     return replies.plain(await visit.call(visit.services.imports.ApplyImport, request, _APPLY_TIMEOUT_S))
+
+
+class Synced(Arguments):
+    """Records where a repository stands, so that a later sync from an older commit is refused."""
+
+    scope: OneScope
+    repository: Annotated[str, described("Its address, or its folder.")]
+    commit: Annotated[str, described("The commit that is checked out.")]
+    committed_at_s: Annotated[int, described("That commit's time, in seconds since 1970.")]
+    follows: Annotated[str, described("The last sync's commit, from import_inventory.")] = ""
+
+
+@tool("import_synced", object_of(), writes=pb.RecordSyncRequest, is_listed=False)
+async def synced(visit: Visit, arguments: Synced) -> Json:
+    sync = pb.Sync(**arguments.model_dump(exclude={"scope", "follows"}))
+    request = pb.RecordSyncRequest(scope=arguments.scope, sync=sync, follows=arguments.follows)
+    await visit.call(visit.services.imports.RecordSync, request)
+    return {}
 
 
 class Hints(Arguments):

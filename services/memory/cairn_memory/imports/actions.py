@@ -13,9 +13,12 @@ from cairn_memory.imports.batches import store as batch_store
 from cairn_memory.imports.policy import Claim
 from cairn_memory.notes.actions import restores, writes
 from cairn_memory.notes.actions.writes import Outcome
+from cairn_memory.notes.intake import draft
 from cairn_memory.notes.policy import lifecycle
+from cairn_memory.notes.policy.content import completed, references_in
 from cairn_memory.notes.store import link_store, write_store
 from cairn_memory.reviews import actions as review_actions
+from cairn_memory.reviews.requests import ask_along
 
 ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "refer", "adopt", "check")
 
@@ -35,6 +38,31 @@ class Change:
     superseded_by: str
     review_id: str
     refers_to: Sequence[str]
+    file_key: str
+
+
+class Taken(Exception):
+    """Another import has made the file's memory since the caller listed the scope."""
+
+    def __init__(self, memory_id: UUID) -> None:
+        self.memory_id = memory_id
+
+
+async def _create(db: Database, proof: Proof, scope: str, change: Change) -> Outcome:
+    content = completed(change.content)
+    new = await draft(content, content.fingerprint)
+    async with db.transaction(proof) as tx:
+        destination = await write_store.lock_destination(tx, scope)
+        lifecycle.require_writer(destination)
+        if holder := await store.memory_of_file(tx, destination, change.file_key):
+            raise Taken(holder)
+        memory, is_new = await write_store.create_in(tx, destination, new)
+        await store.mark_file(tx, destination, memory_id := UUID(memory["id"]), change.file_key)
+        await link_store.record_references(tx, memory_id, 1, references_in(content.body) if is_new else [])
+        review = None
+        if change.request_review:
+            review, _ = await ask_along(tx, await write_store.state(tx, memory_id), memory["revision"])
+        return Outcome(memory, review, is_new)
 
 
 async def _withdraw(db: Database, proof: Proof, review_id: UUID) -> None:
@@ -48,7 +76,7 @@ async def apply_change(db: Database, proof: Proof, scope: str, change: Change) -
     if change.action == "check":
         return Outcome()
     if change.action == "create":
-        return await writes.create_memory(db, proof, scope, change.content, change.request_review)
+        return await _create(db, proof, scope, change)
     memory_id, expected = lifecycle.parse_id(change.id), change.expected_revision
     match change.action:
         case "update":
@@ -85,3 +113,10 @@ async def record_import(
         if new := {review_id: remarks[review_id] for review_id in known if review_id not in placed}:
             placed |= dict.fromkeys(new, await batch_store.add_to_batch(tx, destination, claim, new))
         return placed
+
+
+async def record_sync(db: Database, proof: Proof, scope: str, claim: Claim, committed_at_s: int, follows: str) -> None:
+    async with db.transaction(proof) as tx:
+        destination = await write_store.lock_destination(tx, scope)
+        lifecycle.require_writer(destination)
+        await store.record_sync(tx, destination, claim, committed_at_s, follows)

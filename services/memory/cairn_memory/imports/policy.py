@@ -12,6 +12,13 @@ INVENTORY_ROWS = 2000
 REPLY_BYTES = 1_000_000  # a reply ends with the row that passes this, far below gRPC's limit
 
 _COMMIT = re.compile(r"(?:[0-9a-f]{40}|[0-9a-f]{64})?")
+_FILE_KEY = re.compile(r"(?:[0-9a-f]{16})?")
+
+
+def checked_file_key(typed: str) -> str:
+    if not _FILE_KEY.fullmatch(typed):
+        raise InvalidArgument("`file_key` must be 16 hex digits, in lower case.", field="file_key")
+    return typed
 
 
 @dataclass(frozen=True)

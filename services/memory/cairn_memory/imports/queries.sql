@@ -42,6 +42,7 @@ WITH entries AS MATERIALIZED (
     'id', m.id, 'latest_revision', m.latest_revision, 'status', m.status, 'title', r.title, 'kind', r.kind,
     'source', r.source, 'fingerprint', left(encode(r.fingerprint, 'hex'), 32), 'created_at', utc(m.created_at),
     'is_imported', (SELECT true FROM imported_memories WHERE $of_memory),
+    'file_key', (SELECT file_key FROM imported_memories WHERE $of_memory),
     'approved_revision', m.approved_revision, 'head_revision', nullif(m.head_revision, r.number),
     'is_latest_rejected', CASE WHEN m.head_revision < r.number OR m.status = 'rejected' THEN m.status = 'rejected' OR EXISTS (
       SELECT FROM reviews WHERE $of_memory AND (action, revision, state) = ('approve', r.number, 'rejected')
@@ -78,7 +79,11 @@ WITH entries AS MATERIALIZED (
 )
 SELECT coalesce(json_agg(entry ORDER BY id), '[]') AS entries,
        CASE WHEN count(*) = %(limit)s OR count(*) < (SELECT count(*) FROM entries)
-            THEN max(id::text COLLATE "C") END AS next_cursor
+            THEN max(id::text COLLATE "C") END AS next_cursor,
+       (SELECT json_agg(newest) FROM (
+          SELECT repository, commit, committed_at_s FROM syncs WHERE scope_id = (SELECT scope_named(%(path)s))
+          ORDER BY synced_at DESC LIMIT 200
+        ) newest) AS syncs
 FROM page;
 
 -- name: asked_revision
@@ -101,3 +106,17 @@ INSERT INTO imported_memories (scope_id, memory_id)
 SELECT scope_id, m.id FROM unnest(%(ids)s::uuid[]) asked (id),
      LATERAL (SELECT scope_id, id FROM memories WHERE id = asked.id OFFSET 0) m
 WHERE scope_id = %(scope_id)s ON CONFLICT DO NOTHING;
+
+-- name: memory_of_file
+SELECT memory_id FROM imported_memories WHERE scope_id = %(scope_id)s AND file_key = %(file_key)s;
+
+-- name: mark_file
+INSERT INTO imported_memories (scope_id, memory_id, file_key)
+VALUES (%(scope_id)s, %(memory_id)s, nullif(%(file_key)s, '')) ON CONFLICT DO NOTHING;
+
+-- name: record_sync
+INSERT INTO syncs AS s (scope_id, repository, commit, committed_at_s)
+VALUES (%(scope_id)s, %(repository)s, %(commit)s, %(committed_at_s)s)
+ON CONFLICT (scope_id, md5(repository)) DO UPDATE
+SET commit = excluded.commit, committed_at_s = excluded.committed_at_s, synced_at = clock_timestamp()
+WHERE s.commit = %(follows)s OR s.committed_at_s <= excluded.committed_at_s;

@@ -11,7 +11,7 @@ from cairn_core.errors import CairnError, InvalidArgument, require_at_most, requ
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL, scope_path
 from cairn_memory.imports import actions, store
-from cairn_memory.imports.policy import MAX_CHANGES, MAX_NAMES, Claim
+from cairn_memory.imports.policy import MAX_CHANGES, MAX_NAMES, Claim, checked_file_key
 from cairn_memory.notes.policy.lifecycle import parse_id
 from cairn_memory.servicer import Servicer
 from cairn_runtime.rows import to_message
@@ -53,12 +53,15 @@ class ImportCalls(Servicer, ImportServiceServicer):
             asked.superseded_by,
             asked.review_id,
             asked.refers_to,
+            checked_file_key(asked.file_key),
         )
 
     async def _apply(self, proof: Proof, scope: str, asked: pb.ImportChange) -> pb.ImportResult:
         try:
             asked.remark = self.intake.note("remark", asked.remark)
             outcome = await actions.apply_change(self.db, proof, scope, await self._change(asked))
+        except actions.Taken as taken:
+            return pb.ImportResult(id=str(taken.memory_id), is_taken=True)
         except _OF_ONE_CHANGE as refusal:
             return pb.ImportResult(error=refusal.code, message=refusal.message)
         except CairnError:
@@ -80,10 +83,19 @@ class ImportCalls(Servicer, ImportServiceServicer):
         claim = Claim(self.intake.note("repository", request.repository), request.commit)
         results = [await self._apply(proof, scope, asked) for asked in request.changes]
         done = [(asked, result) for asked, result in zip(request.changes, results, strict=True) if not result.error]
-        own = [parse_id(result.id) for asked, result in done if asked.action in ("create", "update", "adopt")]
+        own = [parse_id(result.id) for asked, result in done if asked.action in ("update", "adopt")]
         remarks = {UUID(result.review.id): asked.remark for asked, result in done if result.review.id}
         placed = await actions.record_import(self.db, proof, scope, claim, own, remarks) if own or remarks else {}
         for result in results:
             if result.review.id:
                 result.review.batch_id = str(placed.get(UUID(result.review.id), ""))
         return pb.ApplyImportResponse(results=results)
+
+    async def RecordSync(self, request: pb.RecordSyncRequest, context: Context) -> pb.RecordSyncResponse:
+        sync, scope = request.sync, scope_path(request.scope) or PERSONAL
+        if not sync.commit:
+            raise InvalidArgument("`commit` is required.", field="commit")
+        claim = Claim(self.intake.note("repository", sync.repository), sync.commit)
+        follows = Claim(claim.repository, request.follows).commit
+        await actions.record_sync(self.db, proof_of(context), scope, claim, sync.committed_at_s, follows)
+        return pb.RecordSyncResponse()

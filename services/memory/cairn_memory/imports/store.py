@@ -5,7 +5,7 @@ from uuid import UUID
 
 from cairn_db.database import Row, Session, Transaction
 from cairn_db.queries import load_queries
-from cairn_memory.imports.policy import INVENTORY_ROWS, REPLY_BYTES
+from cairn_memory.imports.policy import INVENTORY_ROWS, REPLY_BYTES, Claim
 from cairn_memory.notes.policy.lifecycle import Destination
 
 _SQL = load_queries(__file__)
@@ -32,3 +32,19 @@ async def get_revisions(session: Session, names: Sequence[tuple[UUID, int]]) -> 
 
 async def mark_imported(tx: Transaction, destination: Destination, memory_ids: Sequence[UUID]) -> None:
     await tx.rows(_SQL["mark_imported"], scope_id=destination.scope_id, ids=list(memory_ids))
+
+
+async def memory_of_file(tx: Transaction, destination: Destination, file_key: str) -> UUID | None:
+    row = await tx.row(_SQL["memory_of_file"], scope_id=destination.scope_id, file_key=file_key)
+    return row["memory_id"] if row else None
+
+
+async def mark_file(tx: Transaction, destination: Destination, memory_id: UUID, file_key: str) -> None:
+    await tx.rows(_SQL["mark_file"], scope_id=destination.scope_id, memory_id=memory_id, file_key=file_key)
+
+
+async def record_sync(
+    tx: Transaction, destination: Destination, claim: Claim, committed_at_s: int, follows: str
+) -> None:
+    params = vars(claim) | {"committed_at_s": committed_at_s, "follows": follows}
+    await tx.rows(_SQL["record_sync"], scope_id=destination.scope_id, **params)

@@ -120,3 +120,70 @@ RETURNING true;
 
 -- name: get_batch_reviews
 SELECT $review || jsonb_build_object('note', opening(v.note, 200)) AS review FROM $asked_reviews ORDER BY place;
+
+-- name: leave_out
+INSERT INTO left_out_reviews (scope_id, review_id)
+SELECT v.scope_id, v.id FROM unnest(%(review_ids)s::uuid[]) asked (id),
+     LATERAL (SELECT * FROM reviews WHERE id = asked.id OFFSET 0) v
+WHERE v.state IN ('open', 'void') AND v.scope_id = ANY ((SELECT deciding_scopes())::bigint[])
+ON CONFLICT DO NOTHING;
+
+-- name: list_doubts
+-- For each review, the latest rejection, the latest leaving out, and a few approved texts that it may contradict.
+WITH asked AS MATERIALIZED (
+  SELECT v.id, v.scope_id, v.memory_id, v.revision, v.action, m.approved_revision, r.terms
+  FROM unnest(%(review_ids)s::uuid[]) named (id), LATERAL (SELECT * FROM reviews WHERE id = named.id OFFSET 0) v,
+       LATERAL (SELECT approved_revision FROM memories WHERE id = v.memory_id OFFSET 0) m, LATERAL (
+         SELECT terms FROM revisions WHERE (scope_id, memory_id, number) = (v.scope_id, v.memory_id, v.revision) OFFSET 0
+       ) r
+), turned_down AS MATERIALIZED (
+  -- A moved file or a renamed section may be a new memory, so the scope's latest are also compared by their words.
+  SELECT e.*, r.terms FROM (SELECT DISTINCT scope_id FROM asked) s, LATERAL (
+    (SELECT id FROM reviews WHERE scope_id = s.scope_id AND state = 'rejected' ORDER BY decided_at DESC LIMIT 200)
+    UNION
+    (SELECT review_id FROM left_out_reviews WHERE scope_id = s.scope_id ORDER BY created_at DESC LIMIT 200)
+  ) latest, LATERAL (SELECT * FROM reviews WHERE id = latest.id AND action = 'approve' OFFSET 0) e, LATERAL (
+    SELECT terms FROM revisions WHERE (scope_id, memory_id, number) = (e.scope_id, e.memory_id, e.revision) OFFSET 0
+  ) r
+  WHERE e.revision > coalesce((SELECT approved_revision FROM memories WHERE id = e.memory_id), 0)
+), earlier AS (
+  -- An approval settles whatever was doubted before it.
+  SELECT a.id AS review_id, true AS is_own, e.id FROM asked a,
+       LATERAL (SELECT * FROM reviews WHERE (scope_id, memory_id) = (a.scope_id, a.memory_id) OFFSET 0) e
+  WHERE e.id = a.id OR (a.action, e.action) = ('approve', 'approve') AND e.revision > coalesce(a.approved_revision, 0)
+  UNION ALL
+  SELECT a.id, false, e.id FROM asked a JOIN turned_down e USING (scope_id)
+  WHERE a.action = 'approve' AND a.approved_revision IS NULL AND e.memory_id <> a.memory_id AND CASE
+    WHEN cardinality(a.terms) * 3 BETWEEN cardinality(e.terms) * 2 AND cardinality(e.terms) * 5
+         AND a.terms[1:12] && e.terms[1:12]
+    THEN 2.5 * (SELECT count(*) FROM (SELECT unnest(a.terms) INTERSECT SELECT unnest(e.terms)) shared)
+         >= cardinality(a.terms) + cardinality(e.terms)
+  END
+), doubts AS (
+  (SELECT DISTINCT ON (review_id, e.state = 'rejected')
+          review_id, CASE e.state WHEN 'rejected' THEN 'rejected' ELSE 'left_out' END AS kind,
+          e.scope_id, e.memory_id, e.revision, e.reason, NULL::int[] AS span
+   FROM earlier, LATERAL (SELECT * FROM reviews WHERE id = earlier.id OFFSET 0) e
+   WHERE e.state = 'rejected' OR EXISTS (SELECT FROM left_out_reviews o WHERE o.review_id = e.id OFFSET 0)
+   ORDER BY review_id, e.state = 'rejected', is_own DESC, e.created_at DESC)
+  UNION ALL
+  SELECT a.id, 'contradicts', other.scope_id, other.id, other.revision, '', other.span FROM asked a, LATERAL (
+    SELECT * FROM (
+      SELECT other_scope_id, other_id, other_revision, other_span, type, state FROM links
+      WHERE memory_id = a.memory_id AND other_scope_id = ANY ((SELECT readable_scopes())::bigint[]) AND revision = a.revision
+      UNION ALL
+      SELECT scope_id, memory_id, revision, span, type, state FROM links
+      WHERE other_id = a.memory_id AND scope_id = ANY ((SELECT readable_scopes())::bigint[]) AND other_revision = a.revision
+    ) l (scope_id, id, revision, span, type, state)
+    WHERE type = 'contradicts' AND state IN ('suspected', 'reported', 'confirmed')
+      AND (SELECT status = 'active' AND approved_revision = l.revision FROM memories WHERE id = l.id)
+    LIMIT 3
+  ) other WHERE a.action IN ('approve', 'restore')
+)
+SELECT review_id::text, kind, d.memory_id::text, revision, opening(r.title, 100) AS title,
+       CASE kind WHEN 'rejected' THEN opening(reason, 300) END AS reason,
+       substr(r.body, span[1] + 1, least(greatest(span[2] - span[1], 0), 300)) AS sentence
+FROM doubts d, LATERAL (
+  SELECT title, body FROM revisions WHERE (scope_id, memory_id, number) = (d.scope_id, d.memory_id, d.revision) OFFSET 0
+) r
+ORDER BY kind DESC;

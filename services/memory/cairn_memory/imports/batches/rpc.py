@@ -35,3 +35,13 @@ class BatchCalls(Servicer, ImportServiceServicer):
         )
         self.written.set()
         return to_message(pb.DecideBatchResponse, {"reviews": reviews})
+
+    async def ListDoubts(self, request: pb.ListDoubtsRequest, context: Context) -> pb.ListDoubtsResponse:
+        require_at_most("review_ids", len(request.review_ids), MAX_NAMES, "items")
+        doubts = await store.list_doubts(self.session(context), [parse_id(id_, "review") for id_ in request.review_ids])
+        return to_message(pb.ListDoubtsResponse, {"doubts": doubts})
+
+    async def LeaveOut(self, request: pb.LeaveOutRequest, context: Context) -> pb.LeaveOutResponse:
+        require_at_most("review_ids", len(request.review_ids), MAX_REVIEW_IDS, "items")
+        await store.leave_out(self.session(context), [parse_id(id_, "review") for id_ in request.review_ids])
+        return pb.LeaveOutResponse()

@@ -62,3 +62,11 @@ async def decide_batch_item(
 async def get_batch_reviews(session: Session, batch_id: UUID, review_ids: Sequence[UUID]) -> list[Row]:
     rows = await session.rows(_SQL["get_batch_reviews"], id=batch_id, review_ids=list(review_ids))
     return [row["review"] for row in rows]
+
+
+async def list_doubts(session: Session, review_ids: Sequence[UUID]) -> list[Row]:
+    return await session.rows(_SQL["list_doubts"], review_ids=list(review_ids))
+
+
+async def leave_out(session: Session, review_ids: Sequence[UUID]) -> None:
+    await session.rows(_SQL["leave_out"], review_ids=list(review_ids))
