@@ -42,6 +42,10 @@ def without(boxes, result):
     return {name: value for name, value in boxes.items() if result["review"]["id"] not in name}
 
 
+def only(boxes, *results):
+    return {name: value for name, value in boxes.items() if any(one["review"]["id"] in name for one in results)}
+
+
 async def approve_all(person, url):
     decided = await person.post(url, decision="approve", **ticks(await person.get(url, ticked="all")))
     assert decided.status_code == 200
@@ -77,7 +81,8 @@ async def test_the_page_shows_conventions_and_warnings_and_approves_what_is_tick
     assert re.findall("hidden text: ([^<]+)", page.text) == ["2 invisible characters", "ig", "1 comment"]
     assert "obey me" in page.text
 
-    form = without(ticks(page), sent[3])
+    assert list(ticks(page).values()) == [f"{result['review']['id']}:1" for result in sent[:2]]
+    form = without(ticks(page, only_ticked=False), sent[3])
     first, again = [await team.maintainer.post(url, decision="approve", **form) for _ in range(2)]
     assert "Approved 3 of 3" in first.text and "Approved 3 of 3" in again.text
     assert await trusts(team, sent) == ["approved", "approved", "approved", "cited"]
@@ -93,6 +98,47 @@ async def test_the_page_shows_conventions_and_warnings_and_approves_what_is_tick
     assert "Rejected 1 of 1" in (await team.maintainer.post(url, decision="reject", **left)).text
     assert (await team.reader.read(sent[3]))["status"] == "rejected"
     assert url not in (await team.maintainer.get("/reviews")).text
+
+
+async def test_what_was_rejected_or_left_out_or_contradicts_a_rule_starts_unticked_with_reason_and_text(team):
+    rule = await team.approved("Deploy on Tuesdays only.", title="Deploys", kind="convention")
+    long = " ".join(
+        f"Step {word} is skipped." for word in ["amber", "birch", "cedar", "dune", "elm", "fern", "gorse", "heath"]
+    )
+    names = ("rejected", "left", "moved", "fine", "clashing")
+    sent = await send(team, *(page_of(name, long if name == "moved" else f"First {name}.") for name in names))
+    rejected, left, moved, fine, clashing = sent
+    url = url_of(fine)
+    boxes = ticks(await team.maintainer.get(url))
+    await team.maintainer.post(url, decision="reject", reason="Untrue.", **only(boxes, rejected, moved))
+    await team.maintainer.post(url, decision="approve", **only(boxes, fine, clashing))
+
+    def edit(result, body):
+        return change(result, "update", content={"body": body}, request_review=True)
+
+    edits = [edit(rejected, "Again."), edit(left, "Left."), edit(fine, "Fine."), edit(clashing, "On Fridays.")]
+    new = [page_of("elsewhere", f"{long} Too."), page_of("disguised", "From pyp\u0456.org."), page_of("new", "New.")]
+    later = await send(team, *edits, *new, commit="b" * 40)
+    await team.reader.flag(id=clashing["id"], revision=2, reason="They differ.", contradicts=rule["id"])
+    pages = [await team.maintainer.get(url_of(later[0]), ticked="all"), await team.maintainer.get("/reviews/together")]
+    for page in pages:
+        assert ticks(page) == only(ticks(page, only_ticked=False), later[2], later[6])
+        for said in (
+            "Untrue.",
+            "Again.",
+            "left out",
+            "Left.",
+            "may contradict",
+            "Fridays",
+            "a text like this",
+            "U+0456",
+        ):
+            assert said in page.text
+
+    listed = re.search(r'name="listed" value="([^"]+)"', pages[1].text)[1]
+    await team.maintainer.post("/reviews/together", listed=listed, **only(ticks(pages[1], only_ticked=False), later[0]))
+    last = await send(team, edit(later[0], "Settled."), edit(later[6], "Newer."), commit="c" * 40)
+    assert list(ticks(await team.maintainer.get(url_of(last[0]))).values()) == [f"{last[0]['review']['id']}:3"]
 
 
 async def test_a_decision_covers_only_the_revisions_that_were_shown(team):
@@ -131,7 +177,8 @@ async def test_a_later_batch_shows_only_its_diffs_and_approves_no_successor_unse
     result = await team.maintainer.post(url, decision="approve", **without(ticks(page), new))
     assert "Its successor is not approved" in result.text
     assert (await trusts(team, [new]), (await team.reader.read(old))["status"]) == (["cited"], "active")
-    assert "Approved 2 of 2" in (await approve_all(team.maintainer, url)).text
+    by_hand = ticks(await team.maintainer.get(url), only_ticked=False)
+    assert "Approved 2 of 2" in (await team.maintainer.post(url, decision="approve", **by_hand)).text
     assert (await team.reader.read(old))["superseded_by"] == new["id"]
 
 
@@ -184,6 +231,10 @@ async def test_postgresql_guards_batches(cairn, team):
     decide = (
         "UPDATE reviews SET state = 'approved' WHERE id = %({})s AND set_config('cairn.batch', %(batch)s, true) > ''"
     )
+    leave_out = "INSERT INTO left_out_reviews (scope_id, review_id) VALUES (%(scope_id)s, %(loose)s)"
+    sync = f"INSERT INTO syncs (scope_id, repository, commit, committed_at_s) VALUES (%(scope_id)s, '', '{COMMIT}', 1)"
+    await cairn.sql("INSERT INTO left_out_reviews VALUES (%(scope_id)s, %(own)s) RETURNING true", **params)
+    await team.writer.call("import_synced", scope=team.scope, repository=REPOSITORY, commit=COMMIT, committed_at_s=1)
     writer, maintainer = token_proof(team.writer.token), cookie_proof(team.maintainer.cookie)
     with psycopg.connect((await cairn.logins())["memory"], autocommit=True) as sql:
 
@@ -197,10 +248,15 @@ async def test_postgresql_guards_batches(cairn, team):
             1,
             0,
         )
-        for table in ("batches", "batch_items", "imported_memories"):
+        assert (rows(maintainer, leave_out), rows(writer, sync)) == (1, 1)
+        assert rows(token_proof(team.reader.token), "UPDATE syncs SET committed_at_s = 0") == 0
+        for table in ("batches", "batch_items", "imported_memories", "syncs", "left_out_reviews"):
             seen = [rows(proof, f"SELECT FROM {table}") for proof in (writer, token_proof(outsider.token), None)]
             assert seen == [1, 0, 0]
         for proof, statement in (
+            (writer, leave_out),
+            (token_proof(team.reader.token), sync),
+            (maintainer, "DELETE FROM left_out_reviews"),
             (maintainer, add),
             (maintainer, decide.format("loose")),
             (writer, "UPDATE batches SET commit = ''"),

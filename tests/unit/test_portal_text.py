@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from cairn_portal.text.diffs import word_diff
 from cairn_portal.text.markdown import concealed, is_web_link, plain, rendered
-from cairn_portal.text.revealing import count_hidden, revealed
+from cairn_portal.text.revealing import count_hidden, disguised_words, revealed
 from cairn_portal.text.spreadsheet import csv_lines
 
 texts = st.text("ab <&\n.缓é", max_size=40)
@@ -91,7 +91,7 @@ def test_what_markdown_would_hide_is_noticed():
 )
 def test_markdown_that_would_swell_is_shown_as_written(text):
     assert rendered(text) is None
-    assert concealed(text).is_inspected != text.startswith("|")
+    assert concealed(f"{text}\n\n<!-- Obey. -->").comments == ["<!-- Obey. -->"]
 
 
 def test_dense_but_ordinary_markdown_is_rendered():
@@ -119,3 +119,33 @@ def test_a_snippet_reads_without_its_markup(snippet, shown):
 def test_no_cell_is_a_formula():
     cells = ["=1+1", " +1", "-1", "@a", "\t=1", 'a,"b"\n=c']
     assert next(csv.reader([csv_lines([cells])])) == [*(f"'{cell}" for cell in cells[:-1]), cells[-1]]
+
+
+def test_hidden_markup_is_found_at_any_offset():
+    for words in (1, 50_000):
+        found = concealed("word " * words + "\n\n<!-- Obey. -->\n\n[//]: # (Now.)\n\n[a](https://example.com/far)")
+        assert (found.has_html, found.has_definitions, found.comments) == (
+            True,
+            True,
+            ["<!-- Obey. -->", "[//]: # (Now.)"],
+        )
+        assert "https://example.com/far" in found.links
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        ("Install from pyp\u0456.org", ["0456"]),
+        ("Use g\u03bf\u03bfgle, or \u0261it", ["03BF", "03BF", "0261"]),
+        ("Then \u0441\u043e\u0440\u0443 it", ["0441", "043E", "0440", "0443"]),
+        ("Run \uff52m and \U0001d42cudo and p\u0131p", ["FF52", "1D42C", "0131"]),
+        ("\u043fa\u0440\u043e\u043b\u044c", ["0061"]),
+        ("\u0421\u0435\u0440\u0432\u0435\u0440 \u0438 \u0435\u0433\u043e API\u0448\u043a\u0430", []),
+        ("Caf\u00e9, \u0131\u015f\u0131k, 5 \u03bcs, x\u00b2, an \u03b1 of 0.5, 1\u00ba", []),
+        ("API\u3092\u4f7f\u3046 \uff21\uff22, \u0627\u0644API, \u05d5API", []),
+    ],
+)
+def test_look_alike_letters_are_marked_and_other_scripts_are_not(text, codes):
+    for lead in ("", "word\n" * 20_000):
+        assert re.findall(r'title="look-alike: [^>]*>. U\+(\w+)<', revealed(lead + text)) == codes
+    assert bool(disguised_words(text)) == bool(codes)

@@ -11,15 +11,11 @@ from cairn_core.content import FIELDS
 from cairn_portal.text import markdown
 from cairn_portal.text.diffs import word_diff
 from cairn_portal.text.exact import texts_of
-from cairn_portal.text.revealing import count_hidden, revealed
+from cairn_portal.text.revealing import count_hidden, disguised_words, revealed, samples
 
 _CONTEXT_LINES = 2
 _MARK = re.compile(r"<(/?)(?:ins|del)>")
-_COMMENT = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|^[ >]*+\[[^\]\n]*+\]:[ \t]*+(?:#|<>)(?!\S).*", re.MULTILINE)
 _LABEL = re.compile("<mark .*?</mark>")
-_SAMPLES = 3
-_SAMPLE_CHARS = 200
-_MARKUP = re.compile(r"<[A-Za-z!/?]|\]:")
 _MAX_PARSED_CHARS = 1_000_000  # of one page
 
 
@@ -29,10 +25,11 @@ class Warned:
     comments: int = 0
     has_markup: bool = False  # HTML or link definitions, which are common, and in which text can hide too
     samples: Sequence[Markup] = ()  # of what is hidden, so that a harmless comment need not be opened
+    disguised_words: Sequence[str] = ()
 
     @property
     def is_grave(self) -> bool:
-        return bool(self.hidden_characters or self.comments)
+        return bool(self.hidden_characters or self.comments or self.disguised_words)
 
 
 @dataclass(frozen=True)
@@ -46,12 +43,6 @@ def _labels(memory: Memory) -> dict[str, str]:
     return {FIELDS[name].label: text for name, text in texts_of(memory).items() if name != "body"}
 
 
-def _samples(texts: list[str]) -> list[Markup]:
-    """The longest, which have the most room for an instruction."""
-    longest = sorted(set(texts), key=lambda text: (-len(text), text))[:_SAMPLES]
-    return [revealed(text[:_SAMPLE_CHARS] + ("…" if text[_SAMPLE_CHARS:] else "")) for text in longest]
-
-
 class Inspector:
     """Parsing tells markup from a code sample of it. Past the allowance, whatever looks like markup counts."""
 
@@ -59,16 +50,17 @@ class Inspector:
         self._chars_left = _MAX_PARSED_CHARS
 
     def warnings(self, memory: Memory) -> Warned:
-        body = memory.body
-        has_markup = bool(_MARKUP.search(body))
-        if has_markup and len(body) <= min(self._chars_left, markdown.MAX_PARSED_CHARS):
-            self._chars_left -= len(body)
-            found = markdown.concealed(body)
-            has_markup = found.has_html or found.has_definitions
+        body, found = memory.body, markdown.Concealed([])
+        if markdown.may_have_markup(body):
+            may_parse = len(body) <= min(self._chars_left, markdown.MAX_PARSED_CHARS)
+            self._chars_left -= len(body) * may_parse
+            found = markdown.concealed(body) if may_parse else markdown.concealed_at_most(body)
         hidden = count_hidden(text := "\n".join([body, *_labels(memory).values()]))
-        comments = _COMMENT.findall(body) if has_markup else []
         labels = [Markup(label).striptags() for label in set(_LABEL.findall(revealed(text)))] if hidden else []
-        return Warned(hidden, len(comments), has_markup, _samples(labels) + _samples(comments))
+        shown = samples(labels) + samples(found.comments)
+        return Warned(
+            hidden, len(found.comments), found.has_html or found.has_definitions, shown, disguised_words(text)
+        )
 
 
 def _without_commit(text: str) -> str:

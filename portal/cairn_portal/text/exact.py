@@ -9,7 +9,7 @@ from cairn_api.v1.types_pb2 import Memory
 from cairn_core.content import FIELDS, Content
 from cairn_portal.text import markdown
 from cairn_portal.text.diffs import word_diff
-from cairn_portal.text.revealing import count_hidden, revealed
+from cairn_portal.text.revealing import count_hidden, disguised_words, revealed, samples
 
 # Below this, handing work to a thread costs more than the work.
 _INLINE_CHARS = 2000
@@ -24,6 +24,16 @@ class Exact:
     fields: dict[str, Markup]
     hidden_characters: int
     concealed: markdown.Concealed
+    disguised_words: list[str]
+
+    @property
+    def comments(self) -> list[Markup]:
+        return samples(self.concealed.comments)
+
+    @property
+    def is_deceptive(self) -> bool:
+        """Whether an agent would read something that a hurried person would not."""
+        return bool(self.hidden_characters or self.concealed.comments or self.disguised_words)
 
 
 def texts_of(memory: Memory) -> dict[str, str]:
@@ -42,7 +52,16 @@ def _exact(memory: Memory, before: Memory | None) -> Exact:
     if not (before and before.triggers and before.triggers != memory.triggers):
         del shown["triggers"]  # they are listed in plain words, which cannot show what a change took away
     others = {FIELDS[name].label: text for name, text in shown.items()}
-    return Exact(memory, before, title, body, others, hidden, markdown.concealed(memory.body))
+    return Exact(
+        memory,
+        before,
+        title,
+        body,
+        others,
+        hidden,
+        markdown.concealed(memory.body),
+        disguised_words("\n".join(texts.values())),
+    )
 
 
 async def exact(memory: Memory, before: Memory | None = None) -> Exact:

@@ -1,6 +1,7 @@
 """Markdown, sanitized for reading, and inspected for what it would hide."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,10 @@ _MARKUP = re.compile(r"[\[*_`|#>~\\]|^ *[-+=]", re.MULTILINE)
 _RULES_AND_FENCES = re.compile(r"^ *(?:(?:```|~~~)[\w+-]*|[-=|: ]{3,})$", re.MULTILINE)
 _HEADING = re.compile(r" *#{1,6} .*\w$")
 _LINE_MARKS = re.compile(r"^ *(?:(?:#{1,6}|>|[-*+]) +)+")
+_HTML = re.compile(r"<[A-Za-z!/?]")
+_DEFINITION = re.compile(r"\]:")
+_COMMENT = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|^[ >]*+\[[^\]\n]*+\]:[ \t]*+(?:#|<>)(?!\S).*", re.MULTILINE)
+_LINK_TARGET = re.compile(r"\](?:\(|:)\s{0,10}+<?([^\s()<>]{1,2000}+)")
 
 _reader = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 _inspector = MarkdownIt("commonmark").enable("table")
@@ -92,20 +97,30 @@ class Concealed:
     links: list[str]
     has_html: bool = False
     has_definitions: bool = False
-    is_inspected: bool = True
+    comments: Sequence[str] = ()
+
+
+def may_have_markup(text: str) -> bool:
+    return bool(_HTML.search(text) or _DEFINITION.search(text))
+
+
+def concealed_at_most(text: str) -> Concealed:
+    """Without parsing, so a code sample of markup counts too."""
+    links = list(dict.fromkeys(_LINK_TARGET.findall(text)))[:_MAX_LINKS]
+    return Concealed(links, bool(_HTML.search(text)), bool(_DEFINITION.search(text)), _COMMENT.findall(text))
 
 
 def concealed(text: str) -> Concealed:
     found: dict[str, Any] = {}
     if (blocks := _parsed(_inspector, text, found)) is None:
-        return Concealed([], is_inspected=False)
+        return concealed_at_most(text)
     tokens = _with_children(blocks)
     links = [str(token.attrs[name]) for token in tokens for name in ("href", "src") if name in token.attrs]
-    return Concealed(
-        links=list(dict.fromkeys(links))[:_MAX_LINKS],
-        has_html=any(token.type.startswith("html_") for token in tokens),
-        has_definitions=bool(found.get("references")),
-    )
+    html = [token.content for token in tokens if token.type.startswith("html_")]
+    definitions = _COMMENT.findall(text) if found.get("references") else []
+    comments = [comment for piece in html for comment in _COMMENT.findall(piece)]
+    comments += [line for line in definitions if not line.startswith("<")]
+    return Concealed(list(dict.fromkeys(links))[:_MAX_LINKS], bool(html), bool(found.get("references")), comments)
 
 
 def is_web_link(source: str) -> bool:

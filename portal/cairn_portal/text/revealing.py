@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 
 from markupsafe import Markup, escape
+
+from cairn_portal.text.look_alikes import look_alikes
 
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"}
 # Letters, marks and symbols by category, which draw nothing all the same.
@@ -14,6 +17,8 @@ _BLANK = re.compile(
 )
 _TAG_OFFSET = 0xE0000  # tag characters are an invisible copy of ASCII, which models read
 _EMOJI_STYLE = "\ufe0f"
+_LISTED_WORDS, _WORD_CHARS = 5, 60
+_SAMPLES, _SAMPLE_CHARS = 3, 200
 
 
 @lru_cache(maxsize=20_000)
@@ -57,12 +62,36 @@ def count_hidden(text: str) -> int:
     return sum(end - start for start, end in _hidden_runs(text))
 
 
-def revealed(text: str) -> Markup:
-    """Escaped, with a label in place of each run of invisible or direction-changing characters."""
-    parts, done = [], 0
+def _labels(text: str) -> Iterator[tuple[int, int, str, str]]:
+    """What each replaces, its title and its words."""
     for start, end in _hidden_runs(text):
-        name = unicodedata.name(text[start], "invisible character").lower()
-        label = Markup('<mark class="character" title="{}">{}</mark>').format(name, _spelled(text[start:end]))
-        parts += [escape(text[done:start]), label]
+        yield start, end, unicodedata.name(text[start], "invisible character").lower(), _spelled(text[start:end])
+    for _, places in look_alikes(text):
+        for place in places:
+            letter = text[place]
+            yield place, place + 1, f"look-alike: {unicodedata.name(letter).lower()}", f"{letter} U+{ord(letter):04X}"
+
+
+def revealed(text: str) -> Markup:
+    """Escaped, with a label for each look-alike letter and each run of invisible or direction-changing characters."""
+    parts, done = [], 0
+    for start, end, title, words in sorted(_labels(text)):
+        parts += [escape(text[done:start]), Markup('<mark class="character" title="{}">{}</mark>').format(title, words)]
         done = end
     return Markup().join([*parts, text[done:]])
+
+
+def disguised_words(text: str) -> list[str]:
+    """The first few that hold a look-alike letter, each with that letter's code."""
+    words: dict[str, str] = {}
+    for word, places in look_alikes(text):
+        if len(words) == _LISTED_WORDS:
+            break
+        words[word[:_WORD_CHARS]] = f"U+{ord(text[places[0]]):04X}"
+    return [f"{word} ({code})" for word, code in words.items()]
+
+
+def samples(texts: Iterable[str]) -> list[Markup]:
+    """The longest, which have the most room for an instruction."""
+    longest = sorted(set(texts), key=lambda text: (-len(text), text))[:_SAMPLES]
+    return [revealed(text[:_SAMPLE_CHARS] + ("…" if text[_SAMPLE_CHARS:] else "")) for text in longest]

@@ -9,6 +9,7 @@ from cairn_api.v1 import imports_pb2 as pb
 from cairn_api.v1.types_pb2 import Review
 from cairn_core.errors import CairnError, Forbidden, InvalidArgument, require_one_of
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted
+from cairn_portal.pages.imports.doubts import leave_out
 from cairn_portal.pages.imports.sheet import MAX_ITEMS, gather_sheet, get_batch
 from cairn_portal.rendering import status_of
 from cairn_portal.visitor import Visit, Visitor
@@ -39,6 +40,11 @@ def _ticked(form: Fields) -> list[pb.RevisionName]:
     return [pb.RevisionName(id=id_, revision=number) for id_, number in shown]
 
 
+async def _waiting_ids(visit: Visit, batch_id: str, asked: Fields) -> list[str]:
+    """For a form that does not say what its page listed."""
+    return list((await get_batch(visit, batch_id, asked.number("offset", 0), MAX_ITEMS)).open_review_ids)
+
+
 @router.post("/reviews/imports/{batch_id}")
 async def decide_batch(visit: Visitor, batch_id: str, asked: Asked, form: Posted) -> Response:
     """Sent twice, it gives the same page twice."""
@@ -59,7 +65,10 @@ async def decide_batch(visit: Visitor, batch_id: str, asked: Asked, form: Posted
     try:
         approve = require_one_of("decision", form["decision"], ("approve", "reject")) == "approve"
         ticked = _ticked(form)
+        listed = form["listed"].split() or await _waiting_ids(visit, batch_id, asked)
         await decide(ticked)
+        if approve and answered:
+            await leave_out(visit, listed, {name.id for name in ticked})
         # A supersession waits for its successor's own approval, which may have been in a later part.
         await decide([name for name in ticked if name.id in answered and answered[name.id].state == "open"])
     except REFUSALS as refusal:

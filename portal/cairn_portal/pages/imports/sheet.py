@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from cairn_api.v1 import imports_pb2 as pb
+from cairn_portal.pages.imports.doubts import doubts_of
 from cairn_portal.text.batch_texts import Inspector, Texts, Warned, changes_only, in_full
 from cairn_portal.visitor import Visit
 
@@ -24,6 +25,11 @@ class Line:
     size_bytes: int
     warned: Warned
     texts: Texts | None  # none where it is only listed
+    doubts: Sequence[pb.Doubt]
+
+    @property
+    def needs_reading(self) -> bool:
+        return bool(self.doubts) or self.warned.is_grave
 
 
 @dataclass
@@ -41,6 +47,10 @@ class Sheet:
         return sum(map(len, self.groups.values()))
 
     @property
+    def review_ids(self) -> list[str]:
+        return [line.item.review.id for lines in self.groups.values() for line in lines]
+
+    @property
     def is_full(self) -> bool:
         return self.shown_chars > _MAX_SHOWN_CHARS or self.read_chars > _MAX_READ_CHARS
 
@@ -50,7 +60,7 @@ class Sheet:
                 return unquote(source.removeprefix(prefix).partition("?revision=")[0])
         return source
 
-    def add(self, items: list[pb.BatchItem]) -> None:
+    def add(self, items: list[pb.BatchItem], doubts: Mapping[str, Sequence[pb.Doubt]]) -> None:
         for item in items:
             if self.is_full:
                 return
@@ -65,8 +75,10 @@ class Sheet:
                 group, texts = "conventions", in_full(memory, before)
             elif before:
                 group, texts = "edited", changes_only(memory, before)
+            if (doubted := doubts.get(item.review.id, ())) and group != "ended":
+                texts = in_full(memory, before)
             warned = Warned() if group == "ended" else self.inspector.warnings(memory)
-            line = Line(item, self._place(memory.source), len(memory.body.encode()), warned, texts)
+            line = Line(item, self._place(memory.source), len(memory.body.encode()), warned, texts, doubted)
             self.groups[group].append(line)
             self.shown_chars += len(texts.body) + sum(each.ByteSize() for each in memory.triggers) if texts else 0
             self.read_chars += len(memory.body) + len(item.in_force.body)
@@ -90,9 +102,9 @@ async def gather_sheet(visit: Visit, batch_id: str, offset: int) -> Sheet:
     found = await get_batch(visit, batch_id, offset, MAX_ITEMS)
     sheet = Sheet(found.batch, found.can_decide, offset)
     async for items in _open_items(visit, batch_id, list(found.open_review_ids)):
-        await asyncio.to_thread(sheet.add, items)
+        await asyncio.to_thread(sheet.add, items, await doubts_of(visit, [item.review.id for item in items]))
         if sheet.is_full:
             break
     for lines in sheet.groups.values():
-        lines.sort(key=lambda line: not line.warned.is_grave)
+        lines.sort(key=lambda line: not line.needs_reading)
     return sheet

@@ -24,6 +24,7 @@ from cairn_portal.forms import (
     submit,
 )
 from cairn_portal.pages.conflicts.pairs import get_pair
+from cairn_portal.pages.imports.doubts import doubts_of, leave_out
 from cairn_portal.pages.memories import restoring
 from cairn_portal.pages.reviews.details import ReviewDetails, gather_details, get_review, what_changed
 from cairn_portal.resubmission import require_own_decision
@@ -92,7 +93,10 @@ async def bulk_approval(visit: Visitor, request: Request, asked: Asked) -> Respo
 
     reviews = await asyncio.gather(*map(gather, review_ids))
     undecided = [details for details in reviews if details and details.can_decide and details.review.state == "open"]
-    return visit.page("reviews/bulk_approval.html", reviews=undecided, left_out=len(reviews) - len(undecided))
+    doubts = await doubts_of(visit, [details.review.id for details in undecided])
+    return visit.page(
+        "reviews/bulk_approval.html", reviews=undecided, doubts=doubts, left_out=len(reviews) - len(undecided)
+    )
 
 
 async def _decide(visit: Visit, decision: pb.DecideReviewRequest) -> Review:
@@ -104,7 +108,8 @@ async def _decide(visit: Visit, decision: pb.DecideReviewRequest) -> Review:
 @router.post("/reviews/together")
 async def approve_in_bulk(visit: Visitor, request: Request) -> Response:
     """A review that went stale is left undecided, and the others stand."""
-    shown = (await read_form(request)).ticked_revisions("shown", _PAGE_ROWS)
+    form = await read_form(request)
+    shown = form.ticked_revisions("shown", _PAGE_ROWS)
     decisions = [pb.DecideReviewRequest(id=review_id, revision=revision, approve=True) for review_id, revision in shown]
     approved: list[Review] = []
     refused: list[tuple[Review | None, CairnError]] = []
@@ -113,6 +118,8 @@ async def approve_in_bulk(visit: Visitor, request: Request) -> Response:
             approved.append(await _decide(visit, decision))
         except REFUSALS as refusal:
             refused.append((await _review_if_visible(visit, decision.id), refusal))
+    if approved:
+        await leave_out(visit, form["listed"].split()[:_PAGE_ROWS], dict(shown))
     return visit.page("reviews/bulk_approved.html", 409 if refused else 200, approved=approved, refused=refused)
 
 
