@@ -17,7 +17,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          ref: main  # so that repeating an old run cannot bring old text back
+          ref: main  # a repeated old run would be refused as behind the last sync
           fetch-depth: 0  # for renames and hints
       - run: pipx install "$PIP_SOURCE"
         env:

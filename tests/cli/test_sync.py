@@ -6,17 +6,20 @@ import json
 import os
 import random
 import shutil
+import threading
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn_cli.importer import command
+from cairn_cli.importer.sync.reconcile import Import
 from cairn_cli.importer.sync.references import References, Target, links_in
 from cairn_core.errors import SetupError
 from cairn_runtime.settings import CacheSettings
 from tests.cli.test_import_export import adr
-from tests.memory.test_batches import approve_all
+from tests.memory.test_batches import approve_all, send
+from tests.support.workplace import write_files
 
 SOAK = int(os.environ.get("CAIRN_TEST_SOAK", "0"))
 CACHE = CacheSettings().cache_dir  # before a test moves the home folder
@@ -98,14 +101,194 @@ async def test_a_sync_ends_only_what_came_from_its_paths_and_is_surely_gone(work
     await team.note("Mind this.", source=f"https://git.example.com/acme/web/blob/{commit}/docs/gone.md")
     await team.note("All about 1.", source=f"https://git.example.com/acme/web/blob/{commit}/docs/1.md")
     work.git("update-index", "--skip-worktree", "docs/sparse.md")
-    for name in ("docs/gone.md", "docs/sparse.md", "docs-old/x.md"):
-        (work.repo / name).unlink()
+    (work.repo / "docs/sparse.md").unlink()
+    work.git("rm", "-q", "docs/gone.md", "docs-old/x.md")
     work.write({"docs/broken.md": b"\xff\0\xe9", "docs/cafe\u0301.md": b"\xff\0\xe9", "docs/emptied.md": ""})
     work.write({"docs/AGENTS.md": rules.partition("## Tests")[0]})
     summary = await run("docs", status=1)
     ended = {title for title, status in (await statuses(work)).items() if status != "active"}
     assert ended == {"Page gone", "Page emptied", "Rules: Tests"}
     assert "not known to be an import" in notes(summary)
+
+
+async def test_a_sync_ends_only_what_git_says_was_deleted(work, run, tmp_path):
+    library = tmp_path / "library"
+    write_files(library, {"guide.md": "# Guide\n\nOf the library."})
+    for arguments in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "Start")):
+        work.git("-C", library, *arguments)
+    work.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library, "docs/library")
+    work.write(pages("aside/a", "deleted", "unlinked", *range(5)) | {".gitignore": "built/", "built/a.md": "Built."})
+    work.commit()
+    work.write(pages("draft") | {"built/b.md": "Built too."})
+    await run("docs", "built")
+    work.git("submodule", "-q", "deinit", "docs/library")
+    work.git("rm", "-q", "docs/deleted.md")
+    work.git("commit", "-qm", "Delete")
+    (work.repo / "docs/aside").rename(tmp_path / "aside")
+    for name in ("docs/unlinked.md", "docs/draft.md", "built/b.md"):
+        (work.repo / name).unlink()
+
+    async def ended():
+        return {title for title, status in (await statuses(work)).items() if status != "active"}
+
+    said = notes(await run("docs", "built"))
+    assert await ended() == {"Page deleted", "b"}
+    assert (said.count("git tracks it"), said.count("never had it")) == (3, 1)
+    assert "No such file" in (await run("docs/aside", status=1))["failed"][0]["cause"]
+    await run("docs", force=True)
+    assert await ended() == {"Page deleted", "b", "Page draft"}
+
+
+async def test_a_sync_from_an_older_checkout_is_refused_unless_forced(work, run, monkeypatch, tmp_path):
+    def commit(day, files):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2026-01-0{day}T12:00:00Z")
+        work.write(files)
+        return work.commit()
+
+    def clone(name, *options):
+        work.git("clone", "-q", *options, work.repo.as_uri(), tmp_path / name)
+        work.git("-C", tmp_path / name, "remote", "set-url", "origin", "git@git.example.com:acme/web.git")
+        return tmp_path / name
+
+    async def is_refused(path):
+        with pytest.raises(SetupError, match=r"is behind .* Nothing was changed.* --force"):
+            await run(path)
+        return (await work.memories())["A"]["body"].endswith("Two.")
+
+    first = commit(1, pages("b", "c") | {"a.md": "# A\n\nOne."})
+    stale, shallow = clone("stale"), clone("shallow", "--depth=1")
+    second = commit(2, {"a.md": "# A\n\nTwo."})
+    await run(sync=False)
+    work.git("checkout", "-q", first)
+    assert await is_refused(".")  # by the sources, before any sync
+    work.git("checkout", "-q", "-")
+    work.git("rm", "-q", "docs/b.md")
+    commit(3, {})
+    assert changes(await run()) == {"ended": 1}
+    assert await is_refused(stale) and await is_refused(shallow)
+    work.git("checkout", "-q", second)
+    assert await is_refused(".") and "--force" in notes(await run(dry_run=True))
+    commit(4, pages("on-a-side-branch"))
+    assert await is_refused(".")
+
+    work.git("checkout", "-q", "-")
+    work.git("commit", "-q", "--amend", "-m", "Reworded")
+    assert changes(await run()) == {}
+    commit(5, pages("d"))
+    assert changes(await run(clone("newer", "--depth=1"))) == {"created": 1}
+    assert changes(await run(stale, force=True)) == {"updated": 1, "ended": 1, "restore_requested": 1}
+    assert changes(await run(stale)) == {}
+
+
+@pytest.mark.parametrize("first", ["older", "newer"])
+async def test_two_first_imports_at_once_give_one_of_each_and_the_later_text(work, team, run, monkeypatch, first):
+    work.write(pages(*range(3)) | {"AGENTS.md": "# Rules\n\n## Shifts\n\nAt six."})
+    work.commit()
+    work.git("worktree", "add", "-q", "--detach", older := work.home / "older")
+    work.write({"AGENTS.md": "# Rules\n\n## Shifts\n\nAt seven."})
+    work.commit()
+    both_have_listed, first_is_done, write = threading.Barrier(2), threading.Event(), Import.write
+
+    def in_turn(job, advance):
+        both_have_listed.wait(60)
+        if job.items[0].record.path.is_relative_to(older) != (first == "older"):
+            first_is_done.wait(60)
+        write(job, advance)
+        first_is_done.set()
+
+    monkeypatch.setattr(Import, "write", in_turn)
+    imports = (asyncio.to_thread(command.run, [path], team.scope, True, False, True) for path in (older, work.repo))
+    assert await asyncio.gather(*imports) == [0, 0]
+    assert (await team.writer.list(scope=team.scope, only_scope=True))["total"] == 4
+    assert (await work.memories())["Rules: Shifts"]["body"].endswith("At seven.")
+
+
+async def test_a_repository_is_known_at_any_of_its_addresses(work, team, run, tmp_path):
+    work.write({"AGENTS.md": "# Rota\n\n## Shifts\n\nAt six."})
+    await run()  # before any commit, so only the name can tell
+    addresses = (
+        "git@git.example.com-job:acme/web.git",
+        "work:acme/web",
+        "ssh://git@git.example.com:7999/acme/web.git",
+        "https://git.example.com:8443/scm/acme/web.git",
+        "git@gitlab.example.org:new-owner/new-name.git",
+    )
+    for hour, address in enumerate(addresses):
+        work.git("remote", "set-url", "origin", address)
+        work.write({"AGENTS.md": f"# Rota\n\n## Shifts\n\nAt {hour}."})
+        work.commit()
+        assert changes(await run()) == {"updated": 1}, address
+
+    write_files(other := tmp_path / "other", {"AGENTS.md": "# Rota\n\n## Shifts\n\nAt noon."})
+    for arguments in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "Start")):
+        work.git("-C", other, *arguments)
+    work.git("-C", other, "remote", "add", "origin", "git@git.example.net:new-owner/new-name.git")
+    summary = await run(other)
+    assert changes(summary) == {"created": 1} and "Another memory has this title" in notes(summary)
+
+
+async def test_a_failure_of_git_stops_every_command_with_its_message(work, team, monkeypatch):
+    work.write(pages("a", "b") | {"src/a.py": "pass"})
+    work.commit()
+    await work.json("import", "docs")
+    await team.note("About a.", anchors=["src/*.py"])
+    (work.repo / ".git/config").write_text("[broken")
+    for arguments in (("import", "docs", "--sync"), ("import", "docs/a.md"), ("check",)):
+        assert "bad config line" in (await work.run(*arguments, "--scope", team.scope, status=1)).err
+    assert set((await statuses(work)).values()) == {"active"}
+
+
+async def test_what_was_imported_as_it_no_longer_would_be_keeps_its_memory(work, team, run):
+    work.write({"docs/agents.md": "# Build agents\n\n## Sizes\n\nTwo cores.", "versioned_docs/version-1/a.md": "Old."})
+    source = f"https://git.example.com/acme/web/blob/{work.commit()}/docs/agents.md#sizes"
+    section = {"title": "Build agents: Sizes", "body": "## Sizes\n\nTwo cores.", "kind": "convention", "source": source}
+    (before,) = await send(team, {"action": "create", "content": section | {"anchors": ["docs"]}})
+    await run("versioned_docs", sync=False)
+    summary = await run()
+    assert changes(summary) == {"updated": 1} and "before stays. --sync --force" in notes(summary)
+    page = (await work.memories())["Build agents"]
+    assert (page["id"], page["kind"], page.get("anchors")) == (before["id"], "fact", None)
+    assert changes(await run(force=True)) == {"ended": 1}
+
+
+async def test_what_was_added_in_cairn_outlives_every_change_to_the_file(work, team, run):
+    trigger = {"on": "command", "pattern": "^npm ", "action": "block", "examples": ["npm install"]}
+    work.write({"AGENTS.md": "# Tools\n\nUse pnpm."})
+    (made,) = (await run())["memories"]
+    await team.writer.update(id=made["id"], expected_revision=1, tags=["ours"], triggers=[trigger])
+    for text in ("Use pnpm 9.", "Use pnpm 10."):
+        work.write({"AGENTS.md": f"# Tools\n\n{text}"})
+        assert (changes(await run()), changes(await run())) == ({"updated": 1}, {})
+        memory = (await work.memories())["Tools"]
+        assert memory["body"].endswith(text) and (memory["tags"], memory["triggers"]) == (["ours"], [trigger])
+
+
+async def test_a_vaults_notes_are_found_and_linked_by_all_their_names(work, team, run):
+    links = "[[ops/Rollback]], [[undo|that]], ![[Kiln.md#Heat]] | [[on call\\|who]] | [[team/rota]], [x](Pager.md), [[Todo]]"
+    work.write(
+        {
+            ".obsidian/app.json": "{}",
+            "money/Billing.md": f"---\naliases: [BFQ, /old/billing/]\n---\nInvoices go out monthly. {links}",
+            "money/Todo.md": "# Near\n\nOf money.",
+            "ops/Todo.md": "# Far\n\nOf operations.",
+            "ops/Rollback.md": "Revert the tag.",
+            "ops/Revert.md": "---\nalias: Undo\n---\nStep back.",
+            "ops/Pager.md": "It beeps.",
+            "ops/On-call.md": "One week each.",
+            "Kiln.md": "# Firing\n\nSlowly.",
+            "pages/team___rota.md": "alias:: shifts\ntags:: [[people]], #time\n\n- Mondays.",
+        }
+    )
+    await run()
+    found = await work.memories()
+    assert found["Billing"]["body"].endswith("\n\nAlso known as: BFQ") and found["team/rota"]["tags"] == [
+        "people",
+        "time",
+    ]
+    for name, title in (("BFQ", "Billing"), ("kiln", "Firing"), ("shifts", "team/rota")):
+        assert title in [hit["title"] for hit in (await team.reader.search(query=name, scope=team.scope))["results"]]
+    linked = {link["title"] for link in (await team.reader.get(id=found["Billing"]["id"]))["links"]}
+    assert linked == {"Rollback", "Revert", "Firing", "On-call", "team/rota", "Pager", "Near"}
 
 
 async def test_ending_most_of_a_scope_needs_force(work, run):
@@ -308,6 +491,7 @@ class Repository:
                 path.replace(self.work.repo / self.chance.choice(docs))
             else:
                 path.unlink()
+        self.work.git("add", "-A")
         if self.chance.random() < 0.7 and self.work.git("status", "--porcelain"):
             self.work.commit()
 

@@ -82,7 +82,7 @@ def test_html_becomes_markdown_without_the_site_around_it(tmp_path):
         ("a.md", "{{ page.title }} at {{ site.city }}: [x]({% link b.md %})", "Kilns at [site.city]: [x](b.md)"),
         ("a.md", "{% comment %}No{% endcomment %}{% raw %}{% if x %}{% endraw %}", "{% if x %}"),
         ("a.md", "{% highlight sh %}\n# fire\n{% endhighlight %}", "```sh\n# fire\n```"),
-        ("a.md", '{{% alert title="Hot" %}}\n[Go]({{< ref "b.md" >}})\n{{% /alert %}}', "Hot\n[Go](b.md)"),
+        ("a.md", '{{% alert title="Hot" %}}\n[Go]({{< ref "b.md" >}})\n{{% /alert %}}', "**Hot**\n[Go](b.md)"),
         ("a.md", "Helm reads {{ .Values.x }}, `{% y %}`\n\n```\n{{ page.title }}\n```", None),
         ("a.md", "import\xa0Tabs\xa0from '@theme/Tabs'\n\n<Tabs>Wait.</Tabs>", "Wait."),
         ("a.md", '!!! note "Hot"\n    Wait.\n\n:::tip\nWait.\n:::', None),
@@ -91,7 +91,7 @@ def test_html_becomes_markdown_without_the_site_around_it(tmp_path):
             "import {\n  Tabs,\n} from '@theme/Tabs';\nexport const n = {\n  a: 1}\n\n# {frontMatter.title}\n{/* no */}\n"
             '<Tabs onPick={() => go()}>\n<Tab label="Gas kiln">\nimport taxes apply to `<Kiln>`\n</Tab>\n</Tabs>\n\n'
             "```js\nimport a from 'a'\n```",
-            "# Kilns\n**Gas kiln**\nimport taxes apply to `<Kiln>`\n\n```js\nimport a from 'a'\n```",
+            "# Kilns\n**Gas kiln**\nimport taxes apply to `<Kiln>`\n[end of Tabs]\n\n```js\nimport a from 'a'\n```",
         ),
     ],
 )
@@ -210,7 +210,7 @@ def test_every_file_is_imported_or_counted_under_a_reason(tmp_path):
 
 def test_a_source_is_known_by_any_spelling_of_its_remote_but_not_of_its_path():
     def known(repository, path="docs/Kiln.md"):
-        return sources.identity(f"{repository}/blob/HEAD/{path}")
+        return sources.Sources().identity(f"{repository}/blob/HEAD/{path}")
 
     usual = known("https://code.example.org/pots/kiln")
     assert usual == known("http://Code.example.org:3000/Pots/KILN") == known("https://ssh.code.example.org/pots/kiln")

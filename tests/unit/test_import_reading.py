@@ -157,7 +157,7 @@ def test_no_break_spaces_hide_no_heading_or_status(tmp_path):
     assert record.body == text.strip()
 
 
-@pytest.mark.parametrize("title", ["Deploys: the order", "2026-01-05", "null", "Fix #12", "[WIP] *new*", "1.10"])
+@pytest.mark.parametrize("title", ["Deploys: the order", "2026-01-05", "no", "Fix #12", "[WIP] *new*", "1.10"])
 def test_front_matter_is_text_as_written(tmp_path, title):
     (record,) = read(tmp_path, {"a.md": f"---\ntitle: {title}\ntags: [3.10, no]\n---\nText."}).records
     assert (record.title, record.tags, record.body) == (title, ["3.10", "no"], "Text.")

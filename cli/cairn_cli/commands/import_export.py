@@ -26,8 +26,8 @@ def import_(
     request_review: Annotated[bool, Option("--request-review", help="Queue all of it for approval.")] = False,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
-    sync: Annotated[bool, Option("--sync", help="Also end the memories whose files or sections are gone.")] = False,
-    force: Annotated[bool, Option("--force", help="Let --sync end most of a scope.")] = False,
+    sync: Annotated[bool, Option("--sync", help="Also end the memories of deleted files and sections.")] = False,
+    force: Annotated[bool, Option("--force", help="Let --sync end most of a scope, or go back in history.")] = False,
     mask_secrets: Annotated[bool, Option("--mask-secrets", help="Import a page with its credentials masked.")] = False,
 ) -> None:
     """Import decision records, instruction files, agents' memories, documentation, or an export."""

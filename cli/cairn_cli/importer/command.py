@@ -11,7 +11,6 @@ from cairn_cli.importer import report
 from cairn_cli.importer.discovery import read_all
 from cairn_cli.importer.record import Reading, Remark
 from cairn_cli.importer.sync.credentials import masked
-from cairn_cli.importer.sync.deletions import is_missing
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.recall_hints import Imported, send_hints
@@ -96,15 +95,19 @@ def _offer_masking(job: Import, reading: Reading, mask_secrets: bool) -> None:
 
 
 def _check_sync(job: Import, reading: Reading, force: bool, dry_run: bool) -> None:
-    deleted = {root for root in reading.roots if is_missing(root) and job.has_memories_from(root)}
+    deleted = set(filter(job.was_deleted, reading.roots))
     reading.failed = [remark for remark in reading.failed if remark.path not in deleted]
-    if not force and (most := job.ends_most()):
+    if force:
+        return
+    danger, advice = job.why_behind(), "Pull, or check out the main branch"
+    if not danger and (most := job.ends_most()):
         danger = f"This would end {most[0]:,} of {most[1]:,} active memories, whose files or sections are not there."
-        if not dry_run:
-            raise SetupError(
-                f"{danger} Nothing was changed. Check the paths and the checkout; --dry-run lists them, "
-                "and --force goes ahead."
-            )
+        advice = "Check the paths and the checkout"
+    if danger and not dry_run:
+        raise SetupError(
+            f"{danger} Nothing was changed. {advice}; --dry-run lists the changes, and --force goes ahead."
+        )
+    if danger:
         reading.notes.append(Remark(reading.roots[0], f"{danger} That needs --force."))
 
 
@@ -136,7 +139,9 @@ def run(
     if request_review and scope == PERSONAL:
         raise InvalidArgument("Personal memories have no reviews. Name a shared scope with --scope.")
     if force and not sync:
-        raise InvalidArgument("--force only lets --sync end most of a scope. Add --sync, or leave it out.")
+        raise InvalidArgument(
+            "--force only lets --sync end most of a scope, or go back in history. Add --sync, or leave it out."
+        )
     server = Server.configured()
     with ThreadPoolExecutor(1) as pool:  # the server lists while the files are read
         listing, reading = pool.submit(Inventory, server, scope), read_all(paths)
@@ -145,7 +150,16 @@ def run(
         _keep_private_notes_out(reading, scope)
     _keep_scopes_apart(reading, scope)
 
-    job = Import(server, scope, reading, dry_run, request_review=request_review, sync=sync, inventory=listing.result())
+    job = Import(
+        server,
+        scope,
+        reading,
+        dry_run,
+        request_review=request_review,
+        sync=sync,
+        force=force,
+        inventory=listing.result(),
+    )
     if is_empty and not (sync and any(map(job.has_memories_from, reading.roots))):
         others = f" Its {counted(len(reading.skipped), 'file or folder', 'files and folders')} held no document."
         raise SetupError(f"There is nothing there to import.{others if reading.skipped else ''}")
@@ -154,6 +168,8 @@ def run(
     job.find_gone()
     if sync:
         _check_sync(job, reading, force, dry_run)
+        if not dry_run:
+            job.record_sync()
     with _progress("Importing", len(job.items)) as advance:
         job.write(advance)
     if job.writer.with_secrets:

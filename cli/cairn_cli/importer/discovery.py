@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cairn_cli import git
-from cairn_cli.importer import documents
+from cairn_cli.importer import documents, old_versions
 from cairn_cli.importer.formats import json_lines
 from cairn_cli.importer.formats.page import Skipped, markup_of
 from cairn_cli.importer.instructions.agent_files import TOOL_FOLDERS, is_instructions, why_not_knowledge
@@ -65,6 +65,8 @@ def _folder_passed_over(folder: Path, ignored: set[Path]) -> Remark | None:
         return Remark(folder, f"A hidden folder. {_BY_NAME.format('folder')}", is_routine=True)
     if folder in ignored:
         return Remark(folder, f"A folder that git ignores. {_BY_NAME.format('folder')}", is_routine=True)
+    if old_versions.is_a_copy_by_name(folder):
+        return Remark(folder, old_versions.CAUSE)
     if folder.is_symlink():
         return Remark(folder, f"A link to a folder. {_BY_NAME.format('folder')}")
     if _is_another_checkout(folder):
@@ -171,4 +173,5 @@ def read_all(paths: Sequence[Path]) -> Reading:
             waiting += more
     _without_included(wanted, reading)
     reading.read_whole = set(wanted) - {remark.path for remark in reading.failed}
+    old_versions.pass_over(reading)
     return reading

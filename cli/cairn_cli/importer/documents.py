@@ -9,8 +9,10 @@ from cairn_cli.export.agents_block import without_block
 from cairn_cli.importer.decisions import status
 from cairn_cli.importer.decisions.status_words import ENDING_WORD, STATUS_LABEL
 from cairn_cli.importer.formats import (
+    aliases,
     asciidoc,
     cairn_export,
+    comments,
     front_matter,
     html_pages,
     markdown,
@@ -46,6 +48,7 @@ _NOT_A_PARAGRAPH = re.compile(r"\s*+(?:[^\w\s]|_|[\w -]{1,24}:|This (?:ADR|decis
 _LAYOUT_FOLDERS = ("_layouts", "_includes", "layouts", "_templates", "overrides")
 _CLAUDE_KINDS = {"user": "context", "feedback": "lesson", "project": "context", "reference": "fact"}
 _MAX_TITLE_CHARS = 300
+_MAX_NOTED_COMMENTS = 50
 _MAX_TEXT_CHARS = 2 * 1024 * 1024  # no request is larger
 _MAX_WRITTEN_CHARS = 4 * _MAX_TEXT_CHARS
 
@@ -91,7 +94,8 @@ def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record
         rest = front_matter.split(written)[1]
     names = (FORMAT_KEY, "id", "revision", "scope", "status", "status_reason", "superseded_by")
     fields = {name: front.text(name) for name in names} | _content(front, FIELDS)
-    return cairn_export.read(path, fields | {"body": document_body(rest), "triggers": _triggers(front)})
+    fields |= {"body": document_body(rest), "triggers": _triggers(front), "refers_to": front.items("refers_to")}
+    return cairn_export.read(path, fields)
 
 
 def _triggers(front: FrontMatter) -> object:
@@ -109,7 +113,7 @@ def _content(front: FrontMatter, names: Iterable[str]) -> Json:
 def _claude_memory(path: Path, front: FrontMatter, body: str, title: str) -> Record | None:
     kind = (front.text("type") or front.inside("metadata").text("type")).lower()
     is_in_its_folder = path.parent.name == "memory" and (path.parent / "MEMORY.md").exists()
-    if not (is_in_its_folder or (kind in _CLAUDE_KINDS and "name" in front)):
+    if not (is_in_its_folder or (kind in _CLAUDE_KINDS and "name" in front and not agent_files.lies_in_docs(path))):
         return None
     if (description := front.text("description")) not in body:
         body = f"{description}\n\n{body}".strip()
@@ -119,7 +123,7 @@ def _claude_memory(path: Path, front: FrontMatter, body: str, title: str) -> Rec
 
 def _name(path: Path) -> str:
     """A README goes by its folder, unless that is a clone's own, which has another name on each machine."""
-    stem = stem_of(path)
+    stem = aliases.page_name(stem_of(path))
     is_its_folders = stem.lower() in ("readme", "index", "_index", "skill") and not (path.parent / ".git").exists()
     return unicodedata.normalize("NFC", (is_its_folders and path.parent.name.strip()) or stem.strip() or path.name)
 
@@ -179,7 +183,7 @@ def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[
         body = body if description in body else f"{description}\n\n{body}".strip()
         tags = ["skill", *front.items("tags")]
         return [Record(path, front.text("name") or title, body, "fact", tags=tags)] if body else []
-    if path.name.lower() != "memory.md" and (memory := _claude_memory(path, front, body, title)):
+    if memory := _claude_memory(path, front, body, title):
         return [memory] if memory.body else []
     if _is_template(path, title):
         raise Skipped("A template.")
@@ -195,6 +199,8 @@ def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[
 
     record = Record(path, title, body, _kind(front, "decision" if is_decision else "fact", notes))
     record.tags, record.anchors = front.items("tags"), front.items("anchors")
+    record.aliases = aliases.of(front)
+    record.body = aliases.with_names(path, title, body, record.aliases)
     record.more = _content(front, OTHER_FIELDS)
     record.triggers = cairn_export.checked_triggers(path, _triggers(front))
     try:
@@ -228,11 +234,14 @@ def _page(path: Path, front: FrontMatter, text: str, is_named: bool) -> Page:
     else:
         untagged = templates.without_tags(front, text, path.name)
     if markup == "rst":
-        page = restructured_text.read(front, _trimmed(untagged.body))
+        body, left_out = comments.from_restructured_text(untagged.body)
+        page = restructured_text.read(front, _trimmed(body))
+        page.comments = left_out
     elif markup in ("asciidoc", "html"):
         page = (asciidoc if markup == "asciidoc" else html_pages).read(front, untagged.body)
     else:
-        return untagged
+        page = Page(aliases.logseq_properties(text) | front, "")
+        page.body, page.comments = comments.from_markdown(untagged.body)
     page.warnings += untagged.warnings
     return page
 
@@ -275,12 +284,18 @@ def read(path: Path, written: str, is_named: bool, reading: Reading, named_as: P
     _require_at_most(path, rest, _MAX_WRITTEN_CHARS if markup_of(path.name) == "html" else _MAX_TEXT_CHARS)
     if agent_files.is_instructions(named_as or path):
         page, includes = Page(front, without_block(path, rest)), Includes(path)
-        if comments := re.findall(r"(?m)^[ \t]*+(#.{1,100})", head):
-            notes.append(f"Comments in its front matter are left out: {' '.join(comments[:10])}")
+        if remarks := re.findall(r"(?m)^[ \t]*+(#.{1,100})", head):
+            notes.append(f"Comments in its front matter are left out: {' '.join(remarks[:10])}")
         if page.body != rest:
             notes.append("The block that Cairn wrote in it is left out.")
+        page.body, left_out = comments.from_markdown(page.body)
+        notes += map(comments.note_on, left_out[:_MAX_NOTED_COMMENTS])
     else:
         page = _page(path, front, rest, is_named)
+        if agent_files.has_an_instruction_name(path):
+            notes.append("It lies among documentation, so it is read as a page, and not as instructions for agents.")
+    if page.comments:
+        reading.notes.append(Remark(path, "Text that is commented out is left out.", is_routine=True))
     page.body = _trimmed(page.body)
     page.parts = page.parts or markdown.sections(page.body)
     if images:
@@ -289,7 +304,7 @@ def read(path: Path, written: str, is_named: bool, reading: Reading, named_as: P
     if includes:
         records = conventions.read(path, front, page.parts, named_as=named_as, includes=includes, notes=notes)
         notes += includes.notes
-    elif path.name.lower() == "memory.md":
+    elif agent_files.is_memory_index(path):
         records = _grown_index(path, page, notes)
     else:
         records = _document(path, page, is_named, notes)

@@ -36,11 +36,13 @@ class Record:
     exported_id: str = ""
     exported_revision: int = 0
     exported_successor: str = ""
+    exported_links: list[str] = field(default_factory=list)
 
     more: Json = field(default_factory=dict)  # the values of OTHER_FIELDS
     warnings: list[str] = field(default_factory=list)  # how the text differs from the file's, for a reviewer
     included: list[Path] = field(default_factory=list)  # other files whose text is in the body
     exported_scope: str = ""
+    aliases: list[str] = field(default_factory=list)  # other names by which a link may mean it
 
     @property
     def content(self) -> Json:

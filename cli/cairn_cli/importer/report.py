@@ -59,6 +59,17 @@ def summarize(scope: str, items: list[Item], reading: Reading, dry_run: bool) ->
     }
 
 
+def _print_remarks(label: str, remarks: list[Json]) -> None:
+    routine: dict[str, list[str]] = {}
+    for remark in remarks:
+        if remark.get("routine"):
+            routine.setdefault(remark["cause"], []).append(remark["path"])
+        else:
+            print(one_line(f"{label}: {remark['path']}: {remark['cause']}"))
+    for cause, (first, *others) in routine.items():
+        print(one_line(f"{label}: {first}{f' and {len(others):,} more' if others else ''}: {cause}"))
+
+
 def _print_lines(summary: Json) -> None:
     for memory in summary["memories"]:
         action = memory["action"]
@@ -66,16 +77,8 @@ def _print_lines(summary: Json) -> None:
             done = f"{'would be ' if summary['dry_run'] else ''}{_RARE.get(action, action)}"
             labels = f"{memory['kind']}, {'gone' if memory.get('gone') else memory['status']}"
             print(one_line(f"{done}: {memory['path']}: {quoted(memory['title'])} ({labels})"))
-    routine: dict[str, list[str]] = {}
-    for remark in summary["skipped"]:
-        if remark.get("routine"):
-            routine.setdefault(remark["cause"], []).append(remark["path"])
-        else:
-            print(one_line(f"skipped: {remark['path']}: {remark['cause']}"))
-    for cause, (first, *others) in routine.items():
-        print(one_line(f"skipped: {first}{f' and {len(others):,} more' if others else ''}: {cause}"))
-    for remark in summary["notes"]:
-        print(one_line(f"note: {remark['path']}: {remark['cause']}"))
+    _print_remarks("skipped", summary["skipped"])
+    _print_remarks("note", summary["notes"])
     for remark in summary["failed"]:
         print(one_line(f"failed: {remark['path']}: {remark['cause']}"), file=sys.stderr)
 

@@ -24,10 +24,12 @@ _LINE = re.compile(
     r"|(?P<depth>\*{2,5}|\.{1,5})[ \t]++(?=\S)"
     r"|\.(?P<caption>[^\s.].*+)"
     r"|(?P<term>\w[^:\n]{0,80}+)::(?=\s)"
-    r"|(?://(?!/).*+|\[(?:\[|[#.%]|source|quote|cols|options|discrete|horizontal|\w++=).*\]|={4,}+|\*{4,}+|_{4,}+|--|\+|<<<"
+    r"|(?:\[(?:\[|[#.%]|source|quote|cols|options|discrete|horizontal|\w++=).*\]|={4,}+|\*{4,}+|_{4,}+|--|\+|<<<"
     r"|toc::\[\])[ \t]*+\n)",
     re.MULTILINE,
 )
+# A line, or the open block or the paragraph that is styled as one.
+_COMMENT = re.compile(r"^(?://(?!/).*+\n|\[comment\][ \t]*+\n(?:--\n(?:.*+\n)*?(?:--$|\Z)|(?:.++\n)*+))", re.MULTILINE)
 _INLINE = re.compile(
     r"`[^`\n]++`"
     r"|(?:(?P<macro>link|xref|image)::?|(?=https?://))(?P<target>[^\s\[]{1,300}+)(?:\[(?P<words>[^\]\[\n]{0,300}+)\])?"
@@ -86,6 +88,7 @@ class _Converter:
         return f"{'!' if found['macro'] == 'image' else ''}[{words}]({found['target']})"
 
     def prose(self, text: str) -> str:
+        text = _COMMENT.sub("", text)
         text = _LINE.sub(self._line, text, count=_MAX_CHANGES)
         text = re.sub(r"\{[\w-]{1,60}+\}", self._value, text, count=_MAX_CHANGES)
         return _INLINE.sub(self._inline, text, count=_MAX_CHANGES)
@@ -93,9 +96,10 @@ class _Converter:
     def block(self, found: re.Match[str]) -> str:
         kind, inside, attributes = found["mark"][0], found["inside"].rstrip("\n"), found["attributes"] or ""
         caption = self.prose(found["caption"] or "")
-        if kind == "/":
+        if kind == "/" or attributes == "comment":
             return ""
         if kind == "|":
+            inside = re.sub(r"(?m)^//(?!/).*+\n?", "", inside)
             return f"{caption}\n{self.prose(_table(inside, attributes))}\n"
         language = found["language"] or "".join(re.findall(r"^(?:source)?, *([\w+#-]+)", attributes))
         return caption + (inside if kind == "+" else markdown.fenced(inside, language))

@@ -64,4 +64,5 @@ def read(path: Path, fields: Json) -> Record:
         exported_scope=text("scope"),
         exported_revision=int(revision),
         exported_successor=text("superseded_by"),
+        exported_links=texts("refers_to"),
     )

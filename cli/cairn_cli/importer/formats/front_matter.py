@@ -18,16 +18,24 @@ _BLOCK = re.compile(
 _KEY = re.compile(r"""^["']?([^\W\d][\w -]{0,60}?)["']?[ \t]*+[:=]""", re.MULTILINE)
 _COMMENT = re.compile(r"^#.*$|[ \t]#[ \t].*$", re.MULTILINE)
 _ITEM = re.compile(r"""\s*+(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|((?:\{[^{}]*+\}|[^,])++))""")
+_NOTHING = re.compile(r"~|null|Null|NULL|None|\[ ?\]|\{ ?\}")  # as YAML, JSON and Python's templates write it
+_NO_ITEMS = re.compile(r"none|nil|undefined|false|n/a|-", re.IGNORECASE)
 _MAX_CHARS = 64_000
 _MAX_BRACKETS = 200
 _DEEP_NESTING = re.compile(r"(?:[\[{][^\[\]{}]*+){200}")
+
+
+class _ItemLoader(yaml.BaseLoader):
+    def construct_scalar(self, node: Any) -> str:
+        """A blank for an unquoted null. Only a comment, as in `- #clay`, gives an empty text."""
+        return " " if not node.style and _NOTHING.fullmatch(node.value) else str(node.value)
 
 
 def _yaml(written: str) -> Any:
     """Strings, lists and mappings only; None where it is not YAML."""
     with suppress(yaml.YAMLError, RecursionError):
         if written.count("[") + written.count("{") <= _MAX_BRACKETS:  # deep nesting costs the parser quadratic time
-            return yaml.load("key: " + written.strip(" \t"), yaml.BaseLoader)["key"]
+            return yaml.load("key: " + written.strip(" \t"), _ItemLoader)["key"]
     return None
 
 
@@ -37,7 +45,7 @@ def _scalar(written: str) -> str:
     if written.lstrip().startswith(("'", '"', "|", ">")) and isinstance(value := _yaml(written), str):
         return value.strip()
     plain = " ".join(_COMMENT.sub("", written).split())
-    return "" if plain == "~" else plain
+    return "" if _NOTHING.fullmatch(plain) else plain
 
 
 def _key(name: str) -> str:
@@ -79,13 +87,14 @@ class FrontMatter:
         values = _yaml(written.replace("\n\t", "\n  ")) if re.search("['\"]", written) else None
         if isinstance(values, list) and all(value and isinstance(value, str) for value in values):
             return [value.strip() for value in values if value.strip()]
-        if not (written := _COMMENT.sub("", written).strip()):
+        if not (written := _COMMENT.sub("", written).strip()) or _NO_ITEMS.fullmatch(written):
             return []
         if re.match(r"-\s", written):
             values = [_scalar(" " + item) for item in re.split(r"(?m)^[ \t]*+-(?=\s|$)", written)]
         else:
             text = written[1:-1] if written[0] + written[-1] == "[]" else self.text(key).removeprefix("[")
-            values = ["".join(item).strip().strip("'\"") for item in _ITEM.findall(text)]
+            items = (item for item in _ITEM.findall(text) if not _NOTHING.fullmatch(item[2].strip()))
+            values = ["".join(item).strip().strip("'\"") for item in items]
         return [value for value in values if value]
 
     def records(self, key: str) -> list[dict[str, Any]] | None:

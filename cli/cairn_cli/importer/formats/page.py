@@ -29,6 +29,7 @@ class Page:
     body: str
     warnings: list[str] = field(default_factory=list)  # how the body differs from what a reader of the file sees
     parts: list[markdown.Section] = field(default_factory=list)
+    comments: list[str] = field(default_factory=list)  # that were taken out of the body
 
 
 def markup_of(name: str) -> str:

@@ -1,4 +1,4 @@
-"""reStructuredText stays as written. Its title and fields are read, and no directive is run."""
+"""reStructuredText stays as written, but for its comments. Its title and fields are read, and no directive is run."""
 
 import re
 from contextlib import suppress

@@ -7,6 +7,7 @@ import re
 from itertools import islice
 
 from cairn_cli.importer.formats import markdown
+from cairn_cli.importer.formats.components import Components
 from cairn_cli.importer.formats.front_matter import FrontMatter
 from cairn_cli.importer.formats.page import INCLUDES_LEFT_OUT, TEMPLATE_SUFFIXES, Page
 
@@ -20,7 +21,7 @@ _CURLY = (
 _JSX = (
     r"^(?P<module>import\s(?:[^'\"\n]|\n(?=[ \t}])){0,1000}+(?:(?<=from )|(?<=import ))['\"].*+"
     r"|export (?:const|let|default|function|\{).*+(?:\n.++)*+)$"
-    r"|\{/\*(?:[^*{]++|\*(?!/)|\{(?!/\*))*+\*/\}|\{(?P<field>(?:front[mM]atter|meta|props)\.[\w.]++)\}"
+    r"|\{(?P<field>(?:front[mM]atter|meta|props)\.[\w.]++)\}"
     r"|</?(?P<component>[A-Z][\w.]*+)(?P<properties>(?:\s(?:[^<>{}\"]++|\"[^\"<]*+\"|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+)?)/?>"
 )
 _DOCUSAURUS = re.compile(r"^import .{1,200} from ['\"]@(?:theme|site|docusaurus)/", re.MULTILINE)  # its .md is MDX
@@ -30,7 +31,7 @@ _OWN_FIELD = re.compile(
     r"(?:current_page\.data|page(?:\.meta)?|\$?frontmatter|meta|props|\.params|(?=\.))\.(\w+)", re.IGNORECASE
 )
 _NAME = re.compile(r"[.$@]?[^\W\d][\w.-]*")
-_CONDITION = re.compile(r"(?:if|unless|elsif|elif|else|when)\b")
+_CONDITION = re.compile(r"(?:if\w*|unless|elsif|elif|else|when)\b")
 _INCLUDE = re.compile(r"(?:include\w*|partial|render|readfile|import)\b")
 _SAID_TO_READER = ("title", "label", "text", "caption", "summary", "alt", "content", "description", "name", "header")
 _MAX_TAGS = 2000
@@ -40,7 +41,9 @@ _MAX_TAG_CHARS = 4000
 class _Reader:
     def __init__(self, front: FrontMatter, is_template: bool, text: str) -> None:
         self._front, self._is_template = front, is_template
-        self._blocks = set(re.findall(r"\{(?:\{[<%] ?/ ?|%-? ?end)([\w-]+)", text))  # tags that only wrap text
+        self._blocks = set(re.findall(r"\{(?:\{[<%] */ *|%-? *(?:end|/))([\w-]+)", text))  # tags that wrap text
+        self._blocks |= set(re.findall(r"</([A-Z][\w.]*+)", text))
+        self._components = Components(text)
         self._open_conditions = 0
         self.is_incomplete = False
         self.has_includes = False
@@ -76,7 +79,7 @@ class _Reader:
     def statement(self, code: str) -> str:
         word, _, rest = code.partition(" ")
         if _CONDITION.match(code):
-            self._open_conditions += word in ("if", "unless")
+            self._open_conditions += word.startswith(("if", "unless"))
             return f"[{' '.join(code.split())}]"
         if word in ("end", "endif", "endunless") and self._open_conditions:
             self._open_conditions -= 1
@@ -92,6 +95,28 @@ class _Reader:
         self.is_incomplete |= not words and word not in self._blocks
         return words
 
+    def _tag(self, code: str, tag: re.Match[str]) -> str:
+        word, rest = [*code.split(maxsplit=1), "", ""][:2]
+        if word in self._blocks and not _CONDITION.match(code) and not code.endswith("/"):
+            return self._components.opened(word, rest, tag.end())
+        closed = re.sub(r"^(?:end|/ *)", "", code)
+        if closed != code and closed in self._blocks and not _CONDITION.match(closed):
+            return self._components.closed(closed, *tag.span())
+        return self.statement(code)
+
+    def _component(self, tag: re.Match[str], properties: str, written: str) -> str:
+        name = tag["component"]
+        if tag[0].startswith("</"):
+            return self._components.closed(name, *tag.span())
+        if tag[0].endswith("/>"):
+            self.is_incomplete |= not self._words_in(properties)
+            return self._components.label(name, properties).replace(":**", "**")
+        return (
+            self._components.opened(name, properties, tag.end())
+            if name in self._blocks
+            else written[slice(*tag.span())]
+        )
+
     def left_by(self, tag: re.Match[str], written: str) -> str:
         def inside(group: str) -> str:
             return written[tag.start(group) : tag.end(group)][:_MAX_TAG_CHARS].replace("\xa0", " ").strip("-~ \t\n")
@@ -102,18 +127,16 @@ class _Reader:
                     return self.value(code.lstrip("= \n"))
                 return self.statement(code) if _CONDITION.match(code) or code == "end" else ""
             case "shortcode" | "statement":
-                return self.statement(inside(tag.lastgroup))
+                return self._tag(inside(tag.lastgroup), tag)
             case "field":
                 return self.value(inside("field"))
             case "value":
-                code = inside("value")
+                if (code := inside("value")).startswith("/*"):
+                    return written[tag.start() : tag.end()]  # a comment, which goes with the others
                 is_the_sites = re.match(r"(?:site|page|config)\.|['\"].*\| *\w+_url", code) or self._own(code)
                 return self.value(code) if self._is_template or is_the_sites else written[tag.start() : tag.end()]
             case "properties":
-                words = self._words_in(inside("properties"))
-                self.is_incomplete |= tag[0].endswith("/>") and not words
-                gap = "" if written.startswith("\n", tag.end()) else " "
-                return f"**{words}**{gap}" if words else ""
+                return self._component(tag, inside("properties"), written)
         return "<%" if tag[0] == "<%%" else ""
 
 

@@ -1,7 +1,11 @@
 """What coding agents and code hosts take a file for, by its name and place."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
+
+from cairn_cli.importer.formats import front_matter
+from cairn_client.files import BadFile, read_text, repository_of, with_lf
 
 TOOL_FOLDERS = (
     *(".agent", ".agents", ".aiassistant", ".amazonq", ".augment", ".claude", ".cline", ".clinerules", ".codex"),
@@ -26,12 +30,62 @@ _NOT_KNOWLEDGE = {
     ),
     "An agent's persona.": re.compile(rf"/{_TOOL}/(?:agents?|chatmodes|output-styles)/|\.chatmode\.md$"),
 }
+_DOCS_FOLDER = re.compile(
+    r"(?:\w+[-_])?docs?(?:[-_]\w+)?|documentation|content|pages|wiki|website|guides?|manual|\w*book|_posts|blog|vault"
+)
+_SETTINGS_ABOVE_PAGES = ("mkdocs.yml", "mkdocs.yaml", "book.toml", "conf.py", "_config.yml", "hugo.toml", ".vitepress")
+_BESIDE_PAGES = ("SUMMARY.md", "_sidebar.md", "_Sidebar.md", "Home.md", "docs.json", "mint.json", ".obsidian")
+_SITE_KEYS = re.compile(r"sidebar\w*|slug|layout|permalink|nav_order|weight|linktitle|pagination_\w+")
+
+
+def _folders_above(path: Path) -> list[Path]:
+    """Nearest first, up to the top of its repository, or a few where it has none."""
+    root = repository_of(path.parent)
+    return [folder for folder in path.parents if folder.is_relative_to(root)] if root else list(path.parents[:3])
+
+
+def lies_in_docs(path: Path) -> bool:
+    folders = _folders_above(path)
+    if any(folder.name in TOOL_FOLDERS for folder in folders):
+        return False
+    marks = _BESIDE_PAGES if (path.parent / ".git").exists() else (*_BESIDE_PAGES, *_SETTINGS_ABOVE_PAGES)
+    return any(
+        (_DOCS_FOLDER.fullmatch(folder.name.lower()) and not (folder / ".git").exists())
+        or any((folder / name).exists() for name in marks)
+        for folder in folders
+    )
+
+
+def _is_published(path: Path) -> bool:
+    """By its front matter, or by MkDocs's navigation."""
+    with suppress(BadFile):
+        if any(map(_SITE_KEYS.fullmatch, front_matter.split(with_lf(read_text(path)))[0])):
+            return True
+        for settings in filter(Path.exists, (folder / "mkdocs.yml" for folder in _folders_above(path))):
+            listed = re.findall(r"""(?m)^ *- (?:.*: )?["']?([^\s"']+\.md)""", read_text(settings))
+            return any(path == settings.parent / "docs" / name for name in listed)
+    return False
+
+
+def _is_a_page(path: Path) -> bool:
+    """For a file with an instruction file's name, such as a page about build agents. Tools look for capitals."""
+    if not path.name.lower().endswith(".md") or not lies_in_docs(path):
+        return False
+    return not path.name.partition(".")[0].isupper() or _is_published(path)
+
+
+def has_an_instruction_name(path: Path) -> bool:
+    is_rule = bool(INSTRUCTION_NAME.fullmatch(path.name.lower()) or _RULE_FILE.search(path.as_posix().lower()))
+    return is_rule and not is_skill(path)
 
 
 def is_instructions(path: Path) -> bool:
-    name = path.name.lower()
-    is_rule = bool(INSTRUCTION_NAME.fullmatch(name) or _RULE_FILE.search(path.as_posix().lower()))
-    return is_rule and not is_skill(path)
+    return has_an_instruction_name(path) and not _is_a_page(path)
+
+
+def is_memory_index(path: Path) -> bool:
+    """Claude Code's MEMORY.md, as opposed to a page about memory."""
+    return path.name.lower() == "memory.md" and (path.parent.name == "memory" or not lies_in_docs(path))
 
 
 def is_skill(path: Path) -> bool:

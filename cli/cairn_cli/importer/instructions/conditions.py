@@ -51,7 +51,7 @@ def condition(path: Path, front: FrontMatter) -> Condition:
         return Condition(everywhere, "")
     key = next((key for key in _GLOB_KEYS if front.items(key)), "")
     globs = [glob for item in front.items(key) for glob in re.findall(r"(?:\{[^{}]*+\}|[^,])++", item)]
-    if globs := [glob.strip() for glob in globs if glob.strip() and glob != "null"]:
+    if globs := [glob.strip() for glob in globs if glob.strip()]:
         anchors = _anchors(globs, home, is_from_top=key == "paths")
         if "." in anchors:
             return Condition([], "")

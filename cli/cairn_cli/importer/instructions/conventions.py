@@ -57,11 +57,7 @@ def _sections(
                 if leads and not INSTRUCTION_NAME.fullmatch(first.heading.lower()):
                     chapter = "" if first is top else first.heading
                     unused.append(first.heading)
-                if "<!--" in body:
-                    notes.append(
-                        f"A comment {f'under “{first.heading}”' if first.level else 'at its top'} is left out."
-                    )
-                elif body and not leads and not INSTRUCTION_NAME.fullmatch(first.heading.lower()):
+                if body and not leads and not INSTRUCTION_NAME.fullmatch(first.heading.lower()):
                     notes.append(f"“{first.heading or body[:80]}” has no text of its own, and is left out.")
                 continue
         if first.level and first is not top:

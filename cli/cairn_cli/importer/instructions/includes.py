@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cairn_cli import git
 from cairn_cli.export.agents_block import without_block
-from cairn_cli.importer.formats import front_matter, markdown
+from cairn_cli.importer.formats import comments, front_matter, markdown
 from cairn_cli.importer.formats.page import markup_of
 from cairn_cli.importer.instructions.agent_files import is_instructions
 from cairn_client.files import BadFile, read_text, repository_of, with_lf
@@ -59,9 +59,11 @@ class Includes:
             return None
         if len(text) > self._chars_left:
             return None
+        text, left_out = comments.from_markdown(text)
+        self.notes += [comments.note_on(comment, path.name) for comment in left_out]
         self._chars_left -= len(text)
         self.taken.append(path)
-        return self.expanded(text, path, depth + 1)
+        return self.expanded(text.strip(), path, depth + 1)
 
     def _line(self, line: str, mention: re.Match[str], after: str, origin: Path, depth: int) -> str:
         """An include that ends its line is replaced by its text. One in a sentence only points to a page."""

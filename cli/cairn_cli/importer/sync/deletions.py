@@ -1,12 +1,12 @@
 """Which memories have lost their file or their section. Whatever is in doubt stays."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from cairn_cli import git
+from cairn_cli.importer import old_versions
 from cairn_cli.importer.record import Reading, Record, Remark
 from cairn_cli.importer.sync import ended_by, sources
 from cairn_cli.importer.sync.inventory import Inventory
@@ -16,7 +16,6 @@ from cairn_cli.output import Json, quoted
 from cairn_client.files import repository_of
 
 _VERSIONS = 10
-_COMMIT = re.compile(r"/([0-9a-f]{40,64})/")
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,18 @@ def is_missing(path: Path) -> bool:
     return False
 
 
+def _lies_in(name: str, names: set[str]) -> bool:
+    """Itself, or by a submodule's folder."""
+    return name in names or not names.isdisjoint(map(str, PurePosixPath(name).parents))
+
+
 class Tree:
     """The paths given, as they are now."""
 
-    def __init__(self, reading: Reading, places: sources.Sources) -> None:
-        self._reading, self._places = reading, places
+    def __init__(self, reading: Reading, places: sources.Sources, force: bool) -> None:
+        self._reading, self._places, self._force = reading, places, force
         self._roots = set(reading.roots)
+        self._old_versions = {remark.path for remark in reading.skipped if remark.cause == old_versions.CAUSE}
 
     def holds(self, path: Path) -> bool:
         return ".." not in path.parts and (path in self._roots or not self._roots.isdisjoint(path.parents))
@@ -57,12 +62,30 @@ class Tree:
 
     @cached_property
     def _unread(self) -> set[Path | None]:
-        """With the files that a sparse checkout leaves out."""
         remarks = (*self._reading.skipped, *self._reading.failed)
-        paths = [remark.path for remark in remarks if not is_missing(remark.path)]
-        for root in set(filter(None, map(repository_of, self._roots))):
-            paths += [root / line[2:] for line in git.ask_paths(root, "ls-files", "-t") if line.startswith("S ")]
-        return self._as_in_sources(paths)
+        return self._as_in_sources(remark.path for remark in remarks if not is_missing(remark.path))
+
+    def is_tracked(self, path: Path) -> bool:
+        """Whether git has the file, or files in the folder."""
+        if not (repository := self._places.repository(path.parent)):
+            return False
+        name = path.relative_to(repository.root).as_posix()
+        return any(f"{tracked}/".startswith(f"{name}/") for tracked in repository.tracked)
+
+    def why_kept(self, gone: Gone) -> str:
+        """Empty where git says that the file was deleted, or has no say."""
+        if gone.reason == ended_by.OLD_VERSION and not self._force:
+            return "What was imported from it before stays. --sync --force ends that."
+        if gone.reason != ended_by.FILE_GONE or not (repository := self._places.repository(gone.path.parent)):
+            return ""
+        name = gone.path.relative_to(repository.root).as_posix()
+        if _lies_in(name, repository.tracked):
+            return "It is not there, but git tracks it, so its memories stay. To end them, `git rm` it."
+        if self._force or not repository.commit or repository.is_shallow or _lies_in(name, repository.ever_committed):
+            return ""
+        if git.ask(repository.root, "check-ignore", f"./{name}"):
+            return ""
+        return "It is not there, but this branch never had it, so its memories stay. --sync --force ends them."
 
     def origin_of(self, entry: Json) -> Path | None:
         """The file that the memory came from, if that is under the paths."""
@@ -70,7 +93,8 @@ class Tree:
         return path if path and self.holds(path) else None
 
     def has_lost(self, entry: Json) -> bool:
-        return bool((path := self.origin_of(entry)) and path not in self._unread and is_missing(path))
+        path = self.origin_of(entry)
+        return bool(path and path not in self._unread and is_missing(path))
 
     def gone(self, entry: Json) -> Gone | None:
         """For a memory that no record was matched with."""
@@ -78,6 +102,8 @@ class Tree:
             return None
         if (now := self._places.path_of(self._places.after_renames(entry["source"])) or path) in self._read:
             return Gone(entry, now, ended_by.PART_GONE)
+        if self._old_versions and (folder := next((f for f in now.parents if f in self._old_versions), None)):
+            return Gone(entry, folder, ended_by.OLD_VERSION)
         if self.holds(now):
             path = now
         is_gone = self.holds(path) and path not in self._unread and is_missing(path)
@@ -88,8 +114,8 @@ class Tree:
         if not (path and (root := repository_of(path))):
             return []
         name = path.relative_to(root).as_posix()
-        if commit := _COMMIT.search(source):
-            commits = [commit[1]]
+        if commit := sources.commit_in(source):
+            commits = [commit]
         else:  # it was not committed as it stood, and most often was soon after
             history = git.ask(root, "--literal-pathspecs", "rev-list", "--ignore-missing", "HEAD", "--", name)
             commits = history.split()[-_VERSIONS:]
@@ -123,6 +149,8 @@ def find_gone(
             if is_file_gone or ("#" in entry["source"] and entry["kind"] == "convention" and not is_a_note):
                 cause = f"{title} cites text that is gone, but is not known to be an import, so {entry['id']} stays."
                 reading.notes.append(Remark(gone.path, cause))
+        elif cause := tree.why_kept(gone):
+            reading.notes.append(Remark(gone.path, cause))
         elif sync:
             record = Record(gone.path, entry["title"], "", entry["kind"], status="retired", status_reason=gone.reason)
             gone_items.append(Item(record, entry, is_gone=True))

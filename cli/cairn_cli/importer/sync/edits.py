@@ -25,6 +25,16 @@ class Reviser:
         number = record.exported_revision if record.exported_id else entry["same_source_since"]
         return self.inventory.revision(entry, min(number, entry["latest_revision"]))
 
+    def _set_by_file(self, record: Record, entry: Json, name: str) -> object:
+        """A field as an import last set it. One that was set in Cairn rides along in the import's later revisions."""
+        later = self._last_imported(record, entry)
+        while later["revision"] > 1:
+            earlier = self.inventory.revision(entry, later["revision"] - 1)
+            if later["source"] != earlier["source"] and later.get(name) != earlier.get(name):
+                break
+            later = earlier
+        return comparable(later, record)[name]
+
     def _update(self, record: Record, entry: Json, content: Json) -> Json:
         if not record.exported_id:
             content["source"] = sources.for_revision(record.source, entry["latest_revision"] + 1, entry["source"])
@@ -32,9 +42,10 @@ class Reviser:
         return change_to(entry, "update", content=content, clear=clear)
 
     def _has_moved(self, record: Record, entry: Json) -> bool:
-        if record.exported_id or sources.identity(entry["source"]) == sources.identity(record.source):
-            return False
-        return self.places.path_of(entry["source"]) not in (None, self.places.path_of(record.source))
+        return not record.exported_id and self.places.path_of(entry["source"]) not in (
+            None,
+            self.places.path_of(record.source),
+        )
 
     def edit(self, item: Item, entry: Json) -> Json | None:
         """Only what changed in the file is sent, so an edit made in Cairn outlives a second run."""
@@ -53,6 +64,9 @@ class Reviser:
                 return self._update(record, entry, {"title": record.title}) if has_moved else None
         wanted, current = comparable(record.content, record), comparable(self.inventory.revision(entry, head), record)
         base = comparable(self._last_imported(record, entry), record)
+        if not record.exported_id:
+            labels = [name for name in wanted if name not in ("title", "body") and wanted[name] != base[name]]
+            base |= {name: self._set_by_file(record, entry, name) for name in labels if wanted[name] != current[name]}
         if is_dropped and not (entry.get("is_latest_rejected") and wanted == base):
             base = current
         if wanted in (base, current):

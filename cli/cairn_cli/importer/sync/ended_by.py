@@ -6,6 +6,7 @@ from cairn_cli.output import Json
 
 FILE_GONE = "Its file is gone."
 PART_GONE = "Its text is no longer in its file."
+OLD_VERSION = "Its file is an earlier version of the documentation."
 RESTORE = "An import ended this, and its file is in force."
 RESTORE_UNCLEAR = "Its file is in force. It is unclear whether an import or a person ended it, so check its history."
 

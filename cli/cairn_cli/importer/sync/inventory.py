@@ -48,15 +48,19 @@ def is_exactly(record: Record, entry: Json) -> bool:
 
 class Inventory:
     def __init__(self, server: Server, scope: str) -> None:
-        self._server = server
+        self._server, self._scope = server, scope
         self._fetched: dict[Name, Json] = {}
+        self.load()
+
+    def load(self) -> None:
         page: Json = {"next_cursor": ""}
         self.entries: list[Json] = []  # with the fields of the message InventoryEntry, oldest first
         while "next_cursor" in page:
-            page = server.call("import_inventory", scope=scope, cursor=page["next_cursor"])
+            page = self._server.call("import_inventory", scope=self._scope, cursor=page["next_cursor"])
             self.entries += [_ABSENT | entry for entry in page["entries"]]
         self.entries.sort(key=lambda entry: entry["created_at"])
         self.by_id = {entry["id"]: entry for entry in self.entries}
+        self.syncs: list[Json] = page.get("syncs", [])
         self.portal_url: str = page["portal_url"]
 
     def fetch(self, names: Iterable[Name]) -> None:

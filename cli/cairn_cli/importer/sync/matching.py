@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from hashlib import sha256
 
 from cairn_cli.importer.record import Record
 from cairn_cli.importer.sync import sources
@@ -24,25 +25,32 @@ def is_known_import(entry: Json) -> bool:
 
 class Matcher:
     def __init__(self, inventory: Inventory, places: sources.Sources, records: Sequence[Record]) -> None:
-        self._inventory = inventory
-        self._identities = {record: sources.identity(record.source) for record in records}
+        self._inventory, self._places = inventory, places
+        self._identities = {record: places.identity(record.source) for record in records}
         self.by_identity: dict[str, list[Json]] = defaultdict(list)
         self._by_title: dict[str, list[Json]] = defaultdict(list)
+        self._sections_of: dict[str, list[Json]] = defaultdict(list)
+        self._keys = {entry.get("file_key") for entry in inventory.entries}
         present = set(self._identities.values())
         for entry in inventory.entries:
             self._by_title[" ".join(entry["title"].split())].append(entry)
             known = set()
             for source in filter(None, (entry["source"], entry.get("served_source"))):
-                known.add(same if (same := sources.identity(source)) in present else places.after_renames(source))
+                known.add(same if (same := places.identity(source)) in present else places.after_renames(source))
             for identity in known:
                 self.by_identity[identity].append(entry)
+                if "#" in identity and identity not in present and entry["status"] == "active":
+                    self._sections_of[identity.partition("#")[0]].append(entry)
 
     def _candidates(self, record: Record) -> list[Json]:
         if record.exported_id:
             return [entry] if (entry := self._inventory.by_id.get(record.exported_id)) else []
-        return self.by_identity.get(self._identities[record]) or self.by_identity.get(
-            sources.local(record.path, record.part), []
-        )
+        names = (self._identities[record], sources.local(record.path, record.part))
+        if found := next(filter(None, map(self.by_identity.get, names)), None):
+            return found
+        # A page that was once taken for an instruction file goes on in the memory of its first section.
+        sections = [] if record.kind == "convention" else self._sections_of.get(names[0], [])
+        return [entry for entry in sections if is_known_import(entry)][:1]
 
     def _own(self, record: Record) -> Json | None:
         """Someone's own note may cite the same file, and must not be overwritten."""
@@ -78,7 +86,7 @@ class Matcher:
 
     def stands_beside_an_import(self, entry: Json, found: set[str]) -> bool:
         """Another memory is its source's import, and this one is no copy of that, so it is someone's own note."""
-        others = [] if entry.get("is_imported") else self.by_identity.get(sources.identity(entry["source"]), [])
+        others = [] if entry.get("is_imported") else self.by_identity.get(self._places.identity(entry["source"]), [])
         return any((o.get("is_imported") or o["id"] in found) and o["title"] != entry["title"] for o in others)
 
     def with_same_text(self, records: Sequence[Record], taken: set[str]) -> dict[Record, list[Json]]:
@@ -91,3 +99,20 @@ class Matcher:
         for entry, number in names:
             by_text[tuple(comparable(self._inventory.revision(entry, number)).values())].append(entry)
         return {record: by_text.get(tuple(comparable(record.content).values()), []) for record in records if by_text}
+
+    def new_file_key(self, record: Record) -> str:
+        """What any import of this file would name its new memory, so that the server lets only one make it."""
+        key = re.sub("^https://[^/]*", "", self._identities[record])  # whatever alias the host has
+        while (key := sha256(key.encode()).hexdigest()[:16]) in self._keys:  # a file that has since moved had it
+            pass
+        self._keys.add(key)
+        return key
+
+    def namesake(self, record: Record, taken: set[str]) -> Json | None:
+        """An import of a file with this name and title from elsewhere, which may be another clone."""
+        name = self._identities[record].rpartition("/")[2]
+        for entry in self._by_title.get(record.title, []):
+            is_free = entry["id"] not in taken and entry["status"] == "active" and is_known_import(entry)
+            if is_free and self._places.identity(entry["source"]).rpartition("/")[2] == name:
+                return entry
+        return None

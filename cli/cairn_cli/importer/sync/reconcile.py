@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from cairn_cli.importer.record import Reading, Record, Remark
-from cairn_cli.importer.sync import deletions, ended_by, references, retirements, sources, successors
+from cairn_cli.importer.sync import deletions, ended_by, references, retirements, rollbacks, sources, successors
 from cairn_cli.importer.sync.deletions import Tree
 from cairn_cli.importer.sync.edits import Reviser
 from cairn_cli.importer.sync.inventory import Inventory, comparable
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.matching import Matcher
+from cairn_cli.importer.sync.repositories import Repository
 from cairn_cli.importer.sync.upload import Origin, Writer, change_to
 from cairn_cli.output import Json, quoted
 from cairn_client.transport import Server
@@ -27,12 +28,14 @@ class Import:
         *,
         request_review: bool,
         sync: bool,
+        force: bool,
         inventory: Inventory,
     ) -> None:
         self._reading, self._request_review, self._sync = reading, request_review, sync
-        self._sources = sources.Sources(reading.roots)
-        self._tree = Tree(reading, self._sources)
+        self._sources = sources.Sources(reading.roots, (entry["source"] for entry in inventory.entries))
+        self._tree = Tree(reading, self._sources, force)
         self._inventory = inventory
+        self._file_keys: dict[Item, str] = {}
         self._twins: dict[Record, Item] = {}
         self.items = self._without_twins(reading.records)
         self._matcher = Matcher(self._inventory, self._sources, [item.record for item in self.items])
@@ -43,10 +46,12 @@ class Import:
 
     @cached_property
     def _in_force(self) -> set[str]:
-        return {sources.identity(entry["source"]) for entry in self._inventory.entries if entry["status"] == "active"}
+        return {
+            self._sources.identity(entry["source"]) for entry in self._inventory.entries if entry["status"] == "active"
+        }
 
     def _rank_among_twins(self, record: Record) -> tuple[bool, bool]:
-        return record.status != "active", sources.identity(
+        return record.status != "active", self._sources.identity(
             self._sources.of(record.path, record.part)
         ) not in self._in_force
 
@@ -90,10 +95,15 @@ class Import:
         for item in rest:
             self._adopt_same_text(item, same.get(item.record, []), taken)
         self._reviser.found.update(item.memory["id"] for item in self.items if item.memory)
+        for item in (item for item in rest if not (item.memory or item.record.exported_id)):
+            self._file_keys[item] = self._matcher.new_file_key(item.record)
+            if other := self._matcher.namesake(item.record, taken):
+                cause = f"Another memory has this title: {other['id']}, from {other['source']}."
+                self.writer.note(item, f"{cause} If that is the same file, retire one of them.")
 
     def link(self) -> None:
         def imported_before(path: Path) -> Json | None:
-            known = self._matcher.by_identity.get(sources.identity(self._sources.of(path)), [])
+            known = self._matcher.by_identity.get(self._sources.identity(self._sources.of(path)), [])
             return next((entry for entry in known if entry["kind"] == "decision"), None)
 
         successors.link(self.items, self._twins, imported_before)
@@ -109,6 +119,23 @@ class Import:
     def ends_most(self) -> tuple[int, int] | None:
         return retirements.ends_most(self.items, self._inventory, self._tree)
 
+    @cached_property
+    def _checkouts(self) -> list[Repository]:
+        found = dict.fromkeys(map(self._sources.repository, self._reading.roots))
+        return [repository for repository in found if repository and repository.commit]
+
+    def why_behind(self) -> str:
+        causes = (rollbacks.why_behind(repository, self._inventory, self._sources) for repository in self._checkouts)
+        return next(filter(None, causes), "")
+
+    def record_sync(self) -> None:
+        """Before any change, since even half of a sync must not be taken back."""
+        for repository in self._checkouts:
+            rollbacks.record(self.writer, repository, self._inventory, self._sources)
+
+    def was_deleted(self, path: Path) -> bool:
+        return deletions.is_missing(path) and self.has_memories_from(path) and not self._tree.is_tracked(path)
+
     def has_memories_from(self, path: Path) -> bool:
         origins = filter(None, map(self._tree.origin_of, self._inventory.entries))
         return any(origin.is_relative_to(path) for origin in origins)
@@ -122,7 +149,13 @@ class Import:
         record, entry = item.record, item.memory
         if not entry:
             content = record.content | {"source": record.source}
-            return {"action": "create", "content": content, "request_review": self._wants_approval(item)}
+            key = self._file_keys.get(item, "")
+            return {
+                "action": "create",
+                "content": content,
+                "file_key": key,
+                "request_review": self._wants_approval(item),
+            }
         if not item.owns_memory or (entry["status"] in ("retired", "superseded") and not record.exported_id):
             return None
         if change := self._reviser.edit(item, entry):
@@ -163,6 +196,27 @@ class Import:
         for _ in range(len(self.items) - len(plan)):
             advance()
         self.writer.send(plan, advance)
+        self._join_other_import()
+
+    def _join_other_import(self) -> None:
+        """For the files whose memories another import made during this one. The later commit's text stands."""
+        if self.writer.taken:
+            self._inventory.load()
+            self._inventory.fetch((memory_id, 1) for memory_id in self.writer.taken.values())
+        plan = []
+        while self.writer.taken:
+            item, memory_id = self.writer.taken.popitem()
+            if not (entry := self._inventory.by_id.get(memory_id)):
+                self.writer.fail(item, f"The memory {memory_id} went away during the import. Run it again.")
+                continue
+            repository, commit = self._sources.repository(item.record.path.parent), sources.commit_in(entry["source"])
+            item.memory, item.owns_memory = entry, bool(repository and commit and repository.follows(commit))
+            self.writer.show_review(item, entry)
+            if change := self._change_of(item):
+                plan.append((item, change))
+            elif not self._inventory.says(entry, item.record):
+                self.writer.note(item, "Another import brought another version of it meanwhile, which stays.")
+        self.writer.send(plan)
 
     def write_instead(self, records: dict[Item, Record], may_store: bool) -> list[Item]:
         """For items that were refused. Returns those that would need storing, where that is not allowed."""
@@ -173,12 +227,20 @@ class Import:
                 plan.append((item, change))
         if may_store:
             self.writer.send(plan)
+            self._join_other_import()
         return [] if may_store else [item for item, change in plan if "content" in change]
 
     def refer(self) -> None:
         """Records the links between files. After `write`, when every file has its memory."""
         targets = references.targets(self._twins, self._inventory, self._sources)
         self.writer.send(references.plan(self.items, targets, self.writer.origin.repository))
+        self.writer.send(references.plan_for_export(self._twins, self._sources))
+        exported = {record.exported_id for record in self._twins}
+        for item in (
+            i for i in self.items if i.action == "created" and not exported.issuperset(i.record.exported_links)
+        ):
+            cause = "A link to a memory outside the export is left out, unless you can read that memory here."
+            self._reading.notes.append(Remark(item.record.path, cause, is_routine=True))
 
     def request_reviews(self, advance: Callable[[], None]) -> None:
         self.writer.ask_approval([item for item in self.items if item.record.status == "active"], advance)

@@ -3,20 +3,18 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from cairn_cli import git
+from cairn_cli.importer.sync.repositories import Repository
 from cairn_client.files import repository_of
 
-_REMOTE = re.compile(
-    r"(?:(?P<scheme>https?|ssh|git)://(?:[^/]*@)?(?P<host>[\w.-]+)(?P<port>:\d+)?/|(?:[^@/]+@)?(?P<ssh>[\w.-]+):(?!//))"
-    r"/?(?P<name>[\w./~-]+?)(?:\.git)?/?"
-)
-_ROUTES = {"gitlab": "-/blob", "bitbucket": "src", "codeberg": "src/commit", "gitea": "src/commit"}
 _VERSION = re.compile(r"/(?:-/blob|blob|src/commit|src)/(?:[0-9a-f]{40,64}|HEAD)/")
+_COMMIT = re.compile(r"/([0-9a-f]{40}|[0-9a-f]{64})/")
+_FILES = "/@/"  # in an identity, between the repository and the file
 _SITE = re.compile(r"https?://(?:(?:www|ssh|altssh)\.)?(?P<host>[\w.-]+)(?::\d+)?/", re.IGNORECASE)
 _REVISION = re.compile(r"\?revision=\d+")
 
@@ -33,12 +31,15 @@ def local(path: Path, part: str = "") -> str:
     return _with_part(f"file://{_quoted(str(path))}", part)
 
 
-def identity(source: str) -> str:
-    """The same for every version of a file's part, however the remote of its repository is spelled."""
+def commit_in(source: str) -> str:
+    return found[1] if (found := _COMMIT.search(source)) else ""
+
+
+def _without_version(source: str) -> str:
     repository, *rest = _VERSION.split(_REVISION.sub("", source), maxsplit=1)
     if rest and (site := _SITE.match(repository)):
         repository = f"https://{site['host']}/{repository[site.end() :]}".lower()  # code hosts ignore case
-    return "/@/".join([repository, *rest])
+    return _FILES.join([repository, *rest])
 
 
 def for_revision(source: str, revision: int, previous: str) -> str:
@@ -49,79 +50,90 @@ def for_revision(source: str, revision: int, previous: str) -> str:
     return f"{link}?revision={revision}{mark}{part}"
 
 
-class _Repository:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        remotes = git.ask(root, "remote").split()
-        name = "origin" if "origin" in remotes or not remotes else remotes[0]
-        remote = _REMOTE.fullmatch(git.ask(root, "config", "--get", f"remote.{name}.url").strip())
-        self.address = self.base = ""
-        if remote:  # rebuilt from its parts, since a remote's URL may hold a password
-            host = remote["host"] or remote["ssh"]
-            is_web = (remote["scheme"] or "").startswith("http")
-            site = f"{remote['scheme']}://{host}{remote['port'] or ''}" if is_web else f"https://{host}"
-            route = next((route for word, route in _ROUTES.items() if word in host.lower()), "blob")
-            self.address = f"{site}/{remote['name']}"
-            if not re.search(r"azure\.com|visualstudio\.com", host):  # they name a file in a query
-                self.base = f"{self.address}/{route}"
-        self.prefix = identity(f"{self.base}/HEAD/") if self.base else f"{local(root)}/"  # of its files' identities
-        self.commit = git.commit_of(root)
-        self._committed: set[str] = set()
-        if self.base and self.commit:
-            changed = git.ask_paths(root, "diff", "--name-only", "--no-renames", "HEAD", "--")
-            self._committed = set(git.ask_paths(root, "ls-files")) - set(changed)
+def top_of(repository: Repository) -> str:
+    """The source that its top folder would have."""
+    return f"{repository.base}/HEAD/" if repository.base else f"{local(repository.root)}/"
 
-    def link(self, path: Path) -> str:
-        name = path.relative_to(self.root).as_posix()
-        return f"{self.base}/{self.commit if name in self._committed else 'HEAD'}/{_quoted(name)}"
 
-    @cached_property
-    def renames(self) -> list[tuple[str, str]]:
-        return git.renames(self.root)
+def _is_another_address(repository: Repository, prefix: str, commits: Collection[str]) -> bool:
+    """Whether sources that start so, and name these commits, came from this repository.
+
+    A remote may be an ssh alias, a mirror, a fork or a former name. The history tells, and failing that the name.
+    """
+    if repository.shares_history(commits):
+        return True
+    own = _without_version(top_of(repository))
+    (host, _, name), (own_host, _, own_name) = (one.removeprefix("https://").partition("/") for one in (prefix, own))
+    shorter, longer = sorted((host, own_host), key=len)
+    is_alias = longer.startswith(shorter) or "." not in host or "." not in own_host
+    return name == own_name and (is_alias or not commits or repository.is_shallow)
 
 
 class Sources:
-    def __init__(self, roots: Iterable[Path] = ()) -> None:
-        """Knows the repositories of `roots`, and of each path that it is asked about later."""
-        self._by_folder: dict[Path, _Repository | None] = {}
-        self._repositories: list[_Repository] = []
-        for root in roots:
-            self._repository(root)
+    def __init__(self, roots: Iterable[Path] = (), known: Iterable[str] = ()) -> None:
+        """Knows the repositories of `roots`, and of each path that it is asked about later.
 
-    def _repository(self, folder: Path) -> _Repository | None:
+        `known` has the sources that the scope holds, among which a repository finds its other addresses.
+        """
+        self._by_folder: dict[Path, Repository | None] = {}
+        self._by_prefix: dict[str, Repository] = {}  # what its files' identities start with
+        self._todays_prefix: dict[str, str] = {}
+        self._commits_at: dict[str, set[str]] = defaultdict(set)
+        for source in known:
+            if _FILES in (link := _without_version(source)):
+                self._commits_at[link.partition(_FILES)[0] + _FILES].update(filter(None, [commit_in(source)]))
+        for root in roots:
+            self.repository(root)
+
+    def _add(self, repository: Repository) -> Repository:
+        own = _without_version(top_of(repository))
+        self._by_prefix.setdefault(own, repository)
+        self._todays_prefix[own] = own
+        for prefix, commits in self._commits_at.items():
+            if prefix not in self._todays_prefix and _is_another_address(repository, prefix, commits):
+                self._todays_prefix[prefix] = own
+        return repository
+
+    def repository(self, folder: Path) -> Repository | None:
         if folder not in self._by_folder:
             if (root := repository_of(folder)) == folder:
-                self._repositories.append(_Repository(folder))
-                self._by_folder[folder] = self._repositories[-1]
+                self._by_folder[folder] = self._add(Repository(folder))
             else:
-                self._by_folder[folder] = self._repository(root) if root else None
+                self._by_folder[folder] = self.repository(root) if root else None
         return self._by_folder[folder]
+
+    def identity(self, source: str) -> str:
+        """The same for every version of a file's part, whatever address its repository had."""
+        address, mark, rest = _without_version(source).partition(_FILES)
+        return self._todays_prefix.get(address + mark, address + mark) + rest
 
     def of(self, path: Path, part: str = "") -> str:
         """A permanent link where the file is as committed; else a link to the branch, or to the local file."""
-        repository = self._repository(path.parent)
-        return _with_part(repository.link(path), part) if repository and repository.base else local(path, part)
+        if not ((repository := self.repository(path.parent)) and repository.base):
+            return local(path, part)
+        name = path.relative_to(repository.root).as_posix()
+        return _with_part(f"{repository.base}/{repository.version_of(name)}/{_quoted(name)}", part)
 
     def origin_of(self, path: Path) -> tuple[str, str]:
         """The address of its repository and the commit checked out. Either may be empty."""
-        repository = self._repository(path)
+        repository = self.repository(path)
         return (repository.address, repository.commit) if repository else ("", "")
 
     def path_of(self, source: str) -> Path | None:
         """Where a source's file is or was on this machine, if it is local or of a known repository."""
-        link = identity(source).partition("#")[0]
+        link = self.identity(source).partition("#")[0]
         if link.startswith("file:///"):
             return Path(unquote(link.removeprefix("file://")))
-        for repository in self._repositories:
-            if link.startswith(repository.prefix):
-                return repository.root / unquote(link.removeprefix(repository.prefix))
+        for prefix, repository in self._by_prefix.items():
+            if link.startswith(prefix):
+                return repository.root / unquote(link.removeprefix(prefix))
         return None
 
     def after_renames(self, source: str) -> str:
         """The identity that a source has today, if git has moved its file."""
-        link, mark, part = (known := identity(source)).partition("#")
-        for repository in self._repositories:
-            root, prefix = repository.root, repository.prefix
-            if link.startswith(prefix) and not os.path.lexists(root / (name := unquote(link.removeprefix(prefix)))):
+        link, mark, part = (known := self.identity(source)).partition("#")
+        for prefix, repository in self._by_prefix.items():
+            name = unquote(link.removeprefix(prefix))
+            if link.startswith(prefix) and not os.path.lexists(repository.root / name):
                 return prefix + _quoted(git.renamed(name, repository.renames)) + mark + part
         return known

@@ -9,6 +9,7 @@ from cairn_cli.importer.sync import ended_by
 from cairn_cli.importer.sync.item import Action, Item
 from cairn_cli.output import Json, quoted
 from cairn_client.transport import Server
+from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument, SecretDetected
 from cairn_core.text.validation import require_storable
 
@@ -61,6 +62,7 @@ class Writer:
     reading: Reading  # which takes the notes and failures
     dry_run: bool
     with_secrets: dict[Item, Remark] = field(default_factory=dict)  # each with its failure
+    taken: dict[Item, str] = field(default_factory=dict)  # each with the memory that another import made meanwhile
 
     def _apply(self, part: list[str]) -> list[Json]:
         try:
@@ -101,6 +103,8 @@ class Writer:
             self.note(item, f"A request about it no longer holds, but is another's. Reject it: {item.review_url}")
         elif "error" in result:
             self.fail(item, result["message"], with_title=result["error"] != SecretDetected.code)
+        elif result.get("is_taken"):
+            self.taken[item] = result["id"]
         elif self.dry_run:
             item.action = _DONE.get(change["action"], item.action)
         elif change["action"] not in ("adopt", "refer"):
@@ -117,7 +121,7 @@ class Writer:
             remarks = [_EDITED] if item.is_edited_in_cairn else item.record.warnings
             change["remark"] = " ".join(remarks)[:_MAX_REMARK_CHARS]
             try:
-                require_storable("body", "".join(map("".join, change.get("content", {}).values())))
+                require_storable("body", "".join(Content.of(change.get("content", {})).texts.values()))
             except InvalidArgument:
                 self.fail(item, "It holds a NUL or a broken Unicode character. Remove it and try again.")
                 continue

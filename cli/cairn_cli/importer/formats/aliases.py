@@ -1,0 +1,42 @@
+"""A page's other names, as Obsidian and Logseq give them. Search reads the body, so that is where they must stand."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from cairn_cli.importer.formats.front_matter import FrontMatter
+
+_PROPERTIES = re.compile(r"\s*+(?:- )?(?:[ \t]*+[\w-]++:: .*+(?:\n|\Z))++")
+_REDIRECT = re.compile(r"^\.{0,2}/|/$|\.html?$")  # Hugo's aliases are a page's former addresses
+_VAULT_MARKS = (".obsidian", "logseq/config.edn")
+_MAX_NAMES = 50
+
+
+def logseq_properties(text: str) -> FrontMatter:
+    """From the `name:: value` lines at the top of a page, which stay in its text."""
+    block = found[0] if (found := _PROPERTIES.match(text, endpos=4000)) else ""
+    fields = dict(re.findall(r"(?m)^[ \t-]*+(title|alias|tags):: (.*)", block))
+    return FrontMatter.of({name: re.sub(r"\[\[|\]\]", "", value) for name, value in fields.items()})
+
+
+def page_name(stem: str) -> str:
+    """Logseq spells the slash in a page's name in two ways."""
+    return unquote(stem.replace("___", "/")) if "___" in stem or "%2F" in stem else stem
+
+
+def of(front: FrontMatter) -> list[str]:
+    names = (name.strip("[]") for key in ("aliases", "alias") for name in front.items(key))
+    return list(dict.fromkeys(filter(None, names)))[:_MAX_NAMES]
+
+
+def with_names(path: Path, title: str, body: str, aliases: list[str]) -> str:
+    """In a vault a note goes by its file's name too, whatever its heading says."""
+    names = [name for name in aliases if not _REDIRECT.search(name)]
+    is_named_otherwise = page_name(path.stem) != title
+    if is_named_otherwise and any((folder / mark).exists() for folder in path.parents for mark in _VAULT_MARKS):
+        names.append(page_name(path.stem))
+    said = f"{title}\n{body}".casefold()
+    names = [
+        name for name in dict.fromkeys(names) if not re.search(rf"(?<!\w){re.escape(name.casefold())}(?!\w)", said)
+    ]
+    return f"{body}\n\nAlso known as: {', '.join(names)}" if names else body
