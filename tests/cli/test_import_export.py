@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import tarfile
+import uuid
 from urllib.parse import unquote
 
 import pytest
@@ -152,6 +153,67 @@ async def test_an_export_imports_as_nothing_new_or_as_one_unapproved_copy(work, 
     assert work.read(f"markdown/history/{edited['id']}/1.md").endswith("First.\n")
     last = json.loads(work.read("all.jsonl").split("\n")[-2])
     assert [revision["body"] for revision in last["history"]] == ["First.", "Second."]
+
+
+@pytest.mark.parametrize(("form", "name"), [("markdown", "out"), ("jsonl", "all.jsonl")])
+async def test_triggers_survive_an_export_and_its_import(work, team, org, form, name):
+    await org.grant("wren", "", "writer", cascade=True)
+    pattern, example = r"^echo \[a\]\s+\{b: c\}, #\d é|^null$", "echo [a] {b: c}, \\#1 é"
+    triggers = [
+        {"on": "command", "pattern": pattern, "action": "block", "examples": [example], "counterexamples": ["~", "no"]},
+        {"on": "command", "pattern": "^npm ", "action": "block", "examples": ["npm i 'a' \"b\""]},
+    ]
+    note = await team.note("Use pnpm.", title="Tools", kind="convention", triggers=triggers)
+    await work.json("export", "--format", form, "-o", name)
+    assert counts(await work.json("import", name)) == (0, 0, 1)
+    elsewhere = await org.scope("elsewhere")
+    for kept in (triggers, triggers[1:], []):
+        if kept != triggers:
+            revision = (await work.memories())["Tools"]["revision"]
+            change = {"triggers": kept} if kept else {"clear": ["triggers"]}
+            await team.writer.update(id=note["id"], expected_revision=revision, **change)
+            await work.json("export", "--format", form, "-o", name)
+        await work.json("import", name, scope=elsewhere)
+        assert (await work.memories(elsewhere))["Tools"].get("triggers", []) == kept
+        assert counts(await work.json("import", name, scope=elsewhere)) == (0, 0, 1)
+
+
+async def test_copies_are_linked_as_their_originals_were(work, team, org):
+    await org.grant("wren", "", "writer", cascade=True)
+    work.write({"docs/deploy.md": "# Deploy\n\nRead [this](rollback.md).", "docs/rollback.md": "# Rollback\n\nRevert."})
+    rollback = (await work.json("import", "docs"))["memories"][1]
+    await team.note(f"See {rollback['id']}.", title="Note")
+    await work.json("export", "-o", "markdown")
+    await work.json("export", "--format", "jsonl", "-o", "all.jsonl")
+    assert work.read("all.jsonl").count(f'"refers_to": ["{rollback["id"]}"]') == 2
+    work.write({"earlier.jsonl": re.sub(r', "refers_to": \[.*?\]', "", work.read("all.jsonl"))})
+    for name in ("markdown", "all.jsonl", "earlier.jsonl"):
+        await work.json("import", name, scope=(scope := await org.scope(name.partition(".")[0])))
+        links = (await team.writer.get(id=(await work.memories(scope))["Rollback"]["id"]))["links"]
+        found = {(link["title"], link["scope"]) for link in links if link["type"] == "referred_by"}
+        assert found == {("Deploy", scope), ("Note", scope)}
+
+
+async def test_a_repeated_export_removes_a_purged_notes_files_and_no_other(cairn, work, team):
+    leak, retired, renamed = [await team.note(f"About {title}.", title=title) for title in ("leak", "retired", "old")]
+    await work.json("export", "--history", "-o", "out")
+    text = work.read(f"out/leak--{leak['id']}.md")
+    others = {
+        f"out/mine--{leak['id']}.md": "My own words.",
+        f"out/copy of leak--{leak['id']}.md": text,
+        f"out/kept/leak--{leak['id']}.md": text,
+        f"out/notes--{renamed['id']}.md": "My own words.",
+        f"out/leak--{(far := str(uuid.uuid4()))}.md": text.replace(leak["id"], far).replace(team.scope, "far/away"),
+    }
+    work.write(others)
+    await cairn.admin("purge", leak["id"])
+    await team.writer.retire(id=retired["id"], expected_revision=1, reason="Over.")
+    await team.writer.update(id=renamed["id"], expected_revision=1, title="new")
+    ran = await work.run("export", "--scope", team.scope, "--status", "active", "-o", "out")
+    assert "Removed 2 files" in ran.out and "copy of leak" in ran.err
+    left = {path.relative_to(work.repo).as_posix() for path in (work.repo / "out").rglob("*.md")}
+    histories = {f"out/history/{memory['id']}/1.md" for memory in (retired, renamed)}
+    assert left == {*others, *histories, f"out/retired--{retired['id']}.md", f"out/new--{renamed['id']}.md"}
 
 
 async def test_agents_md_holds_approved_text_only_and_ci_can_check_it(work, team):

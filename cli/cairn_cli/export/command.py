@@ -5,14 +5,15 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cairn_cli.export import agents_block
+from cairn_cli.export import agents_block, stale_files
+from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.memories.revisions import get_revisions
 from cairn_cli.output import Json, counted, print_json
 from cairn_client.configuration import require_scope
 from cairn_client.files import project_root, read_if_there, shown, with_lf, write_text
 from cairn_client.transport import Server
-from cairn_core.memory_files import FORMAT_KEY, document_id, document_name, render_document
-from cairn_core.scopes import PERSONAL, scope_folder, scope_path
+from cairn_core.memory_files import FORMAT_KEY, document_name, render_document
+from cairn_core.scopes import PERSONAL, scope_path
 from cairn_core.vocabulary import NOTICE
 
 
@@ -33,40 +34,52 @@ def _fetch(scope: str, history: bool = False, descendants: bool = False, **filte
     return memories
 
 
-def _report(scope: str, memories: list[Json], path: Path, as_json: bool) -> None:
+def _with_links(memories: list[Json]) -> list[Json]:
+    """Cairn lists those of the newest revision. For another, an import finds them again in the text."""
+    server = Server.configured()
+    entries = {
+        e["id"]: e for scope in {memory["scope"] for memory in memories} for e in Inventory(server, scope).entries
+    }
+    for memory in memories:
+        if (entry := entries.get(memory["id"], {})).get("refers_to") and entry["latest_revision"] == memory["revision"]:
+            memory["refers_to"] = sorted(entry["refers_to"])
+    return memories
+
+
+def _report(scope: str, memories: list[Json], path: Path, as_json: bool, removed: int = 0) -> None:
     below = len({memory["scope"] for memory in memories} - {scope_path(scope), PERSONAL})
     if as_json:
-        print_json({"scope": scope, "exported": len(memories), "path": shown(path)})
+        print_json({"scope": scope, "exported": len(memories), "removed": removed, "path": shown(path)})
     else:
         scopes = f"{scope} and {counted(below, 'scope')} below it" if below else scope
         print(f"Exported {counted(len(memories), 'memory', 'memories')} of {scopes} to {shown(path)}.")
+        if removed:
+            print(f"Removed {counted(removed, 'file')} of memories that are no longer there.")
 
 
 def to_markdown(
     scope: str, folder: Path | None, status: str, history: bool, as_json: bool, descendants: bool = False
 ) -> None:
     scope, folder = require_scope(scope), folder or Path("cairn-export")
-    memories = _fetch(scope, history, descendants, status=status)
+    memories = _with_links(_fetch(scope, history, descendants, status=status))
+    top = scope_path(scope)
+    top = memories[0]["scope"] if memories and top == PERSONAL else top  # which for a team's agent is its team
     paths = {}
     for memory in memories:
-        below = scope_folder(memory["scope"]).split("/")[scope_path(scope).count("/") + 1 :] if descendants else []
-        paths[memory["id"]] = folder.joinpath(*below, document_name(memory))
+        place = stale_files.folder_of(folder, top, memory["scope"])
+        paths[memory["id"]] = place / document_name(memory)
         write_text(paths[memory["id"]], render_document(memory))
         for revision in memory.get("history", []):
-            name = folder.joinpath(*below, "history", memory["id"], f"{revision['revision']}.md")
-            write_text(name, render_document(revision))
-    for parent in {path.parent for path in paths.values()}:
-        for path in parent.glob("*.md"):
-            if paths.get(document_id(path.name), path) != path:  # under an earlier title
-                path.unlink()
-    _report(scope, memories, folder, as_json)
+            write_text(place / "history" / memory["id"] / f"{revision['revision']}.md", render_document(revision))
+    removed = stale_files.remove(Server.configured(), folder, top, descendants, paths)
+    _report(scope, memories, folder, as_json, removed)
 
 
 def to_jsonl(
     scope: str, path: Path | None, status: str, history: bool, as_json: bool, descendants: bool = False
 ) -> None:
     scope = require_scope(scope)
-    memories = _fetch(scope, history, descendants, status=status)
+    memories = _with_links(_fetch(scope, history, descendants, status=status))
     text = "".join(json.dumps({"notice": NOTICE, FORMAT_KEY: 1} | row, ensure_ascii=False) + "\n" for row in memories)
     if path is None or path == Path("-"):
         sys.stdout.buffer.write(text.encode())

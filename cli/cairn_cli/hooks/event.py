@@ -217,7 +217,11 @@ class Event:
     def error(self) -> str:
         """The output of a call that failed, or that may have. Without colours, and Gemini CLI's labels."""
         output, has_failed = self._outcome
-        return "" if has_failed is False else re.sub(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^Output: |^</?untrusted_context>", "", output)
+        return (
+            ""
+            if has_failed is False
+            else re.sub(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^Output: |^</?untrusted_context>", "", output)
+        )
 
     @property
     def has_failed(self) -> bool:
