@@ -40,6 +40,7 @@ spec:
   replicas: 3
   config:
     retention.ms: 86400000  # a consumer's sweep finds whatever expired unread
+    compression.type: producer  # whatever the brokers' default is: Cairn has no codec but gzip
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaUser

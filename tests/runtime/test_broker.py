@@ -9,7 +9,10 @@ import threading
 from contextlib import asynccontextmanager, suppress
 
 import pytest
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource
+from kafka.errors import UnsupportedCodecError
+from kafka.record.default_records import DefaultRecordBatch
 from pydantic import ValidationError
 
 from cairn_core.errors import Unavailable
@@ -93,6 +96,32 @@ async def test_a_group_shares_the_scopes_and_a_message_holds_only_ids(settings):
     record = await asyncio.to_thread(next, (record for record in reader if record.key == b"7"))
     reader.close()
     assert json.loads(record.value).keys() == {"scope_id", "seq"}
+
+
+async def test_the_topic_takes_no_codec_from_the_broker_and_one_that_it_has_is_removed(settings, monkeypatch):
+    def codec():
+        admin = KafkaAdminClient(**broker.client_options(settings))
+        described = admin.describe_configs([ConfigResource("TOPIC", settings.kafka_topic)], config_filter="all")
+        admin.close()
+        return described["topic"][settings.kafka_topic]["compression.type"]["value"]
+
+    def lacks_every_codec(_, compression):
+        raise UnsupportedCodecError(compression)
+
+    async with broker.publishing(settings) as publish, member(settings, "a") as heard:
+        await until_shared_out(publish, [heard])
+        assert codec() == "producer"
+        admin = KafkaAdminClient(**broker.client_options(settings))
+        compressing = ConfigResource("TOPIC", settings.kafka_topic, {"compression.type": "gzip"})
+        admin.alter_configs([compressing], raise_on_unknown=False)
+        admin.close()
+        assert codec() == "gzip"
+        monkeypatch.setattr(DefaultRecordBatch, "_assert_has_codec", lacks_every_codec)
+        stranger = KafkaProducer(**broker.client_options(settings), compression_type="gzip")
+        stranger.send(settings.kafka_topic, b" " * 1000, key=b"1").get(30)
+        stranger.close()
+        await eventually(lambda: asyncio.to_thread(lambda: codec() == "producer"), 60)
+        await until_shared_out(publish, [heard])
 
 
 async def test_notices_flow_again_after_the_broker_comes_back_empty(server, settings):

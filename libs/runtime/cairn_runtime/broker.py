@@ -8,13 +8,15 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata
+from kafka.admin import ConfigResource
 from kafka.errors import (
     AuthorizationError,
     KafkaError,
     KafkaTimeoutError,
     SaslAuthenticationFailedError,
     TopicAlreadyExistsError,
+    UnsupportedCodecError,
 )
 from kafka.net.compat import KafkaNetClient
 
@@ -26,6 +28,8 @@ from cairn_runtime.events import Notice, Publish, log_failure
 _TIMEOUT_MS = 5000
 _SESSION_MS = 10_000  # then a killed replica's partitions move
 _RETENTION_MS = 24 * 3600 * 1000
+# A topic would otherwise take the broker's codec, and Python has only gzip. This keeps what the relay sends: none.
+_UNCOMPRESSED = {"compression.type": "producer"}
 _QUEUED_NOTICES = 10_000  # any more are dropped, and left to the sweep
 _CLOSE_S = 2.0
 
@@ -99,10 +103,20 @@ def _ensure_topic(settings: BrokerSettings) -> None:
             layout = {
                 "num_partitions": settings.kafka_partitions,
                 "replication_factor": settings.kafka_replication_factor or -1,
-                "configs": {"retention.ms": str(_RETENTION_MS)},
+                "configs": {"retention.ms": str(_RETENTION_MS), **_UNCOMPRESSED},
             }
             with suppress(TopicAlreadyExistsError):
                 admin.create_topics({settings.kafka_topic: layout})
+    finally:
+        admin.close()
+
+
+def _stop_compressing(settings: BrokerSettings) -> None:
+    """For a topic that an earlier release or the operator made."""
+    log.warning("The topic %s has a codec that Cairn lacks, and needs compression.type=producer.", settings.kafka_topic)
+    admin = _connect(KafkaAdminClient, settings, request_timeout_ms=_TIMEOUT_MS)
+    try:
+        admin.alter_configs([ConfigResource("TOPIC", settings.kafka_topic, _UNCOMPRESSED)], raise_on_unknown=False)
     finally:
         admin.close()
 
@@ -188,6 +202,10 @@ def _consume(settings: BrokerSettings, group: str, deliver: Callable[[Notice], N
             for records in consumer.poll(timeout_ms=500).values():
                 for notice in filter(None, map(_decode, records)):
                     deliver(notice)
+    except UnsupportedCodecError:
+        consumer.seek_to_end()  # the sweep finds the events of the notices that are passed over
+        consumer.commit({each: OffsetAndMetadata(consumer.position(each), "", -1) for each in consumer.assignment()})
+        _stop_compressing(settings)
     finally:
         consumer.close(timeout_ms=1000)
 
