@@ -47,8 +47,7 @@ kafka:
 
 # Mutual TLS between the services.
 tls:
-  # generated:   Helm makes the certificates at install and keeps them on upgrade. A tool that renders
-  #              without asking the cluster, such as Argo CD, would make new ones at every sync.
+  # generated:   a hook makes the certificates in the cluster, and keeps them on upgrade.
   # certManager: cert-manager issues and renews them, from an authority made for this release.
   # existing:    you supply them in `secrets`.
   source: generated
@@ -105,6 +104,9 @@ networkPolicy:
   webhooks: {to: [], ports: [443]}  # from notifier; a private range also goes in settings.CAIRN_WEBHOOK_NETWORKS
   smtp: {to: [], ports: [465, 587]}  # from notifier
   otlp: {to: [], ports: [4317]}  # from every service
+  # From the hook for `generated` certificates. No selector names the API server, so this `to` alone allows any
+  # address while it is empty. `kubectl get endpointslice kubernetes -n default` shows the addresses and the port.
+  apiServer: {to: [], ports: [443, 6443, 8443]}
 
 migration:
   activeDeadlineSeconds: 1800

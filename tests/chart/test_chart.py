@@ -155,8 +155,19 @@ def test_all_that_the_migration_needs_is_made_before_it(releases):
         ("ServiceAccount", release.pods["migration"]["spec"]["serviceAccountName"]): -1,
         ("Secret", "cairn-migration-db"): -1,
         ("NetworkPolicy", "cairn-migration"): -1,
-        ("Job", "cairn-migration"): 0,
+        ("Job", "cairn-migration"): 1,
     }
+
+
+def test_each_rendering_is_the_same_and_holds_no_key(releases):
+    release = releases["minimal"]
+    assert release.text == Release("minimal").text and not release.all("Secret")
+    assert "automountServiceAccountToken: true" not in releases["full"].text
+    assert release.text.count("automountServiceAccountToken: true") == 1
+    narrowed = Release("minimal", networkPolicy={"apiServer": {"to": [{"ipBlock": {"cidr": "192.0.2.1/32"}}]}})
+    for each, wanted in ((release, {"ports"}), (narrowed, {"ports", "to"})):
+        (rule,) = each.all("NetworkPolicy")["cairn-certificates"]["spec"]["egress"]
+        assert set(rule) == wanted and rule["ports"]
 
 
 def test_each_service_scales_on_its_own(releases):

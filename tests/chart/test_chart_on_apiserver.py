@@ -1,14 +1,20 @@
 """The chart before a real kube-apiserver, in a namespace that enforces the `restricted` Pod Security level."""
 
 import json
+import shutil
 
 import pytest
+from typer.testing import CliRunner
 
+from cairn_core.errors import SetupError
+from cairn_server import certificates
+from cairn_server.admin.commands import admin
 from tests.support.apiserver import running_cluster
-from tests.support.chart import CHART, Release, values_file
+from tests.support.chart import CHART, Release, documents, values_file
 from tests.support.releases import release_or_skip
 from tools.releases import COMMITS
 
+INSTANCE = "app.kubernetes.io/instance"
 APPLY = ("kubectl", "apply", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f", "-")
 # Stand-ins for other projects' definitions. They accept any fields.
 FOREIGN_KINDS = {
@@ -63,7 +69,8 @@ def as_pod(name, template):
 @pytest.mark.parametrize("values", ["minimal", "full"])
 def test_the_server_accepts_every_object_and_admits_every_pod(cluster, values):
     release = Release(values)
-    pods = [as_pod(name, pod) for name, pod in (release.pods | {"admin": release.admin_pod}).items()]
+    others = {"admin": release.admin_pod, "certificates": Release("minimal").certificates_pod}
+    pods = [as_pod(name, pod) for name, pod in (release.pods | others).items()]
     accepted = cluster.run(*APPLY, stdin=f"{release.text}\n---\n{as_list(pods)}")
     assert accepted.count("created (server dry run)") == len(release.objects) + len(pods)
 
@@ -76,11 +83,35 @@ def test_the_server_would_notice_a_fault(cluster):
     assert 'unknown field "spec.volume"' in cluster.attempt(*APPLY, stdin=json.dumps(pod)).stderr
 
 
-def test_an_upgrade_keeps_the_certificates(cluster):
+def run_the_certificates_hook(cluster, release, folder, monkeypatch):
+    """With no controller a Job never ends, so Helm skips the hooks. This runs the command under the hook's own Role."""
+    name, kubectl = f"{release}-certificates", ("kubectl", "-n", "installed")
+    rendered = documents(
+        cluster.run("helm", "template", release, CHART, "-n", "installed", "-f", values_file("minimal"))
+    )
+    hook = {each["kind"]: each for each in rendered if each["metadata"]["name"] == name}
+    (container,) = hook.pop("Job")["spec"]["template"]["spec"]["containers"]
+    cluster.run(*kubectl, "apply", "-f", "-", stdin=as_list(hook.values()))
+    server = json.loads(cluster.kubeconfig.read_text())["clusters"][0]["cluster"]
+    shutil.copy(server["certificate-authority"], folder / "ca.crt")
+    (folder / "namespace").write_text("installed")
+    (folder / "token").write_text(cluster.run(*kubectl, "create", "token", name))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", server["server"].rpartition(":")[2])
+    ran = CliRunner().invoke(admin, [*container["args"][1:], "--account", str(folder)], catch_exceptions=False)
+    assert ran.exit_code == 0, ran.output
+
+
+def certificates_of(cluster, release):
+    listed = cluster.run("kubectl", "-n", "installed", "get", "secrets", "-l", f"{INSTANCE}={release}", "-o", "json")
+    return {each["metadata"]["name"]: each["data"] for each in json.loads(listed)["items"]}
+
+
+def test_the_hook_makes_certificates_keeps_them_and_touches_no_other_secret(cluster, tmp_path, monkeypatch):
     def helm(verb, *more):
-        # With no controller, the migration's Job would never end.
+        run_the_certificates_hook(cluster, "team-cairn", tmp_path, monkeypatch)
         return cluster.run(
-            "helm", verb, "team", CHART, "-n", "installed", "--no-hooks", "-f", values_file("minimal"), *more
+            "helm", verb, "team-cairn", CHART, "-n", "installed", "--no-hooks", "-f", values_file("minimal"), *more
         )
 
     def get(kind, name):
@@ -89,22 +120,27 @@ def test_an_upgrade_keeps_the_certificates(cluster):
     notes = helm("install")
     assert "kubectl -n installed exec team-cairn-admin -- cairn admin login-link acme admin" in notes
     assert "name: team-cairn-admin" in get("configmap", "admin")["data"]["pod"]
-    before = get("secret", "search-tls")["data"]
+    before = certificates_of(cluster, "team-cairn")
     helm("upgrade", "--set", "services.search.replicas=5")
     assert get("deployment", "search")["spec"]["replicas"] == 5
-    assert get("secret", "search-tls")["data"] == before
+    assert certificates_of(cluster, "team-cairn") == before and len(before) == 7
+
+    cluster.run("kubectl", "-n", "installed", "delete", "secret", "team-cairn-search-tls")
+    run_the_certificates_hook(cluster, "team-cairn", tmp_path, monkeypatch)
+    (authority,) = {files["ca.crt"] for files in certificates_of(cluster, "team-cairn").values()}
+    assert authority != before["team-cairn-search-tls"]["ca.crt"]
+    with pytest.raises(SetupError, match="answered 403"):
+        certificates.ensure({"search": "cairn-login-migration"}, {}, tmp_path)
 
 
-def test_the_last_released_chart_upgrades_with_its_values_and_certificates(cluster):
+def test_the_last_released_chart_upgrades_with_its_values_and_certificates(cluster, tmp_path, monkeypatch):
     old_chart = release_or_skip(max(COMMITS)).folder / "helm" / "cairn"
 
     def helm(verb, chart, *more):
         return cluster.run("helm", verb, "cairn-old", chart, "-n", "installed", "--no-hooks", *more)
 
-    def certificate():
-        return cluster.run("kubectl", "-n", "installed", "get", "secret/cairn-old-search-tls", "-o=jsonpath={.data}")
-
     helm("install", old_chart, "-f", old_chart / "ci" / "minimal-values.yaml")
-    before = certificate()
+    before = certificates_of(cluster, "cairn-old")
+    run_the_certificates_hook(cluster, "cairn-old", tmp_path, monkeypatch)
     helm("upgrade", CHART, "--reset-then-reuse-values")
-    assert certificate() == before
+    assert certificates_of(cluster, "cairn-old") == before and before

@@ -46,9 +46,13 @@ class Release:
 
     @property
     def pods(self):
-        """Each workload's pod template, by component."""
-        workloads = self.all("Deployment") | self.all("Job")
+        """Each workload's pod template, by component, but for the one that makes certificates."""
+        workloads = self.all("Deployment") | {"migration": self.all("Job")["cairn-migration"]}
         return {each["metadata"]["labels"][COMPONENT]: each["spec"]["template"] for each in workloads.values()}
+
+    @property
+    def certificates_pod(self):
+        return self.all("Job")["cairn-certificates"]["spec"]["template"]
 
     @property
     def admin_pod(self):

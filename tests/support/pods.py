@@ -13,6 +13,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import httpx2
 
+from cairn_server import certificates
 from tests.support.chart import SERVICES, Release, selects
 from tests.support.clients import eventually
 from tests.support.instance import CAIRN, environment, reaching, stop
@@ -42,9 +43,12 @@ class Pods:
             database={"port": postgres.port},
             **values,
         )
+        secret_names = dict(
+            each.split("=") for each in self.release.certificates_pod["spec"]["containers"][0]["args"][4:]
+        )
         self.secrets = {
-            name: {key: base64.b64decode(value).decode() for key, value in secret["data"].items()}
-            for name, secret in self.release.all("Secret").items()
+            secret_names[service]: {key: base64.b64decode(value).decode() for key, value in files.items()}
+            for service, files in certificates.issue(secret_names).items()
         }
         self.secrets["cairn-db-ca"] = {"ca.crt": postgres.authority.pem.decode()}
         for login, password in postgres.passwords.items():

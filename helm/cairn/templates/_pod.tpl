@@ -1,7 +1,7 @@
 {{/* What all pods share. Takes (dict "root" $ "name" COMPONENT "values" ITS_VALUES "secrets" FOLDER_TO_SECRET). */}}
 {{- define "cairn.pod" -}}
 serviceAccountName: {{ include "cairn.name" (list .root .name) }}
-automountServiceAccountToken: false
+automountServiceAccountToken: {{ .callsKubernetes | default false }}
 enableServiceLinks: false  {{- /* they would arrive as CAIRN_* variables */}}
 securityContext:
   runAsNonRoot: true

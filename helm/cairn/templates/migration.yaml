@@ -12,6 +12,7 @@ metadata:
   {{- include "cairn.metadata" $it | nindent 2 }}
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "1"  # last, since the old pods are refused from then on
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 3

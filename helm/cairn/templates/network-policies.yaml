@@ -53,6 +53,25 @@ spec:
   egress:
     {{- include "cairn.dnsRule" $ | indent 4 }}
     {{- include "cairn.rule" (list "to" $policy.database.to $policy.database.ports) | indent 4 }}
+{{- if eq .Values.tls.source "generated" }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "cairn.metadata" (list $ "certificates") | nindent 2 }}
+  annotations: {{- include "cairn.beforeMigration" . | nindent 4 }}
+spec:
+  {{- include "cairn.peer" (list $ "certificates") | indent 2 }}
+  policyTypes: [Ingress, Egress]
+  egress:
+    - ports:
+        {{- range required "networkPolicy.apiServer needs ports." $policy.apiServer.ports }}
+        - {port: {{ int . }}, protocol: TCP}
+        {{- end }}
+      {{- with $policy.apiServer.to }}
+      to: {{ toJson . }}
+      {{- end }}
+{{- end }}
 {{- $topology := include "cairn.topology" . | fromYaml }}
 {{- range $name, $service := $topology }}
 {{- $callers := $service.public | default false | ternary $policy.ingress.from list }}

@@ -4,29 +4,62 @@
 {{- end }}
 
 {{- if eq .Values.tls.source "generated" }}
-{{- /* The authority's key is kept nowhere, so if one certificate is missing, all are made anew. */}}
-{{- $data := dict }}
-{{- range $name := $services }}
-{{- with lookup "v1" "Secret" $.Release.Namespace (include "cairn.tlsSecret" (list $ $name)) }}{{ $_ := set $data $name .data }}{{ end }}
-{{- end }}
-{{- if ne (len $data) (len $services) }}
-{{- $authority := genCA (include "cairn.name" (list $ "authority")) 3650 }}
+{{- /* A hook makes the Secrets, since a key made here would be another at each rendering. */}}
+{{- $it := list $ "certificates" }}
+{{- $names := list }}
+{{- $args := list "admin" "certificates" "--release" .Release.Name }}
 {{- range $services }}
-{{- $made := genSignedCert (printf "cairn-%s" .) nil (list (printf "cairn-%s" .)) 3650 $authority }}
-{{- $_ := set $data . (dict "tls.crt" (b64enc $made.Cert) "tls.key" (b64enc $made.Key) "ca.crt" (b64enc $authority.Cert)) }}
+{{- $names = append $names (include "cairn.tlsSecret" (list $ .)) }}
+{{- $args = append $args (printf "%s=%s" . (last $names)) }}
 {{- end }}
-{{- end }}
-{{- range $services }}
----
 apiVersion: v1
-kind: Secret
-type: kubernetes.io/tls
+kind: ServiceAccount
 metadata:
-  name: {{ include "cairn.tlsSecret" (list $ .) }}
-  namespace: {{ $.Release.Namespace | quote }}
-  labels: {{- include "cairn.labels" (list $ .) | nindent 4 }}
-data: {{- get $data . | toYaml | nindent 2 }}
-{{- end }}
+  {{- include "cairn.metadata" $it | nindent 2 }}
+  annotations: {{- include "cairn.beforeMigration" . | nindent 4 }}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "cairn.metadata" $it | nindent 2 }}
+  annotations: {{- include "cairn.beforeMigration" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson $names }}, verbs: [get, create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "cairn.metadata" $it | nindent 2 }}
+  annotations: {{- include "cairn.beforeMigration" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "cairn.name" $it }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "cairn.name" $it }}, namespace: {{ .Release.Namespace | quote }}}
+---
+{{- $values := set (deepCopy .Values.defaults) "resources" .Values.migration.resources }}
+{{- $pod := dict "root" $ "name" "certificates" "values" $values "secrets" dict "callsKubernetes" true }}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "cairn.metadata" $it | nindent 2 }}
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 3
+  activeDeadlineSeconds: {{ int .Values.migration.activeDeadlineSeconds }}
+  template:
+    metadata:
+      labels: {{ merge (include "cairn.selector" $it | fromYaml) .Values.defaults.podLabels | toJson }}
+      {{- with .Values.defaults.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      restartPolicy: Never
+      {{- include "cairn.pod" $pod | nindent 6 }}
+      containers:
+        - {{- include "cairn.container" $pod | nindent 10 }}
+          args: {{ toJson $args }}
 {{- end }}
 
 {{- if eq .Values.tls.source "certManager" }}

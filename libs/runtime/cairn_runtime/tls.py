@@ -77,7 +77,9 @@ class Certificates:
         return Bundle(*((self._folder / name).read_bytes() for name in ("ca.crt", "tls.key", "tls.crt")))
 
     def _use(self, bundle: Bundle) -> None:
-        self._expires_at = _checked_certificate(bundle, self._service).not_valid_after_utc
+        own = _checked_certificate(bundle, self._service).not_valid_after_utc
+        authorities = x509.load_pem_x509_certificates(bundle.authorities)  # two, while one replaces the other
+        self._expires_at = min(own, max(authority.not_valid_after_utc for authority in authorities))
         self._bundle = bundle
 
     def current(self) -> Bundle:
