@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import math
 import select
 import sys
 import time
@@ -34,11 +35,15 @@ _ENTER_TRACED = f"{_ENTER}, set_config('cairn.traceparent', %s, true)"
 # A replica that freezes in the middle of a write must not keep its scope locked against the others.
 _END_IF_ABANDONED = ", set_config('idle_in_transaction_session_timeout', '8s', true)"
 _ABANDONED = "25P03"
+_REFUSE_BULK = ", set_config('cairn.disk', 'full', true)"
+_DISK_FULL = "53100"
+_DISK_RECHECK_S = 1
 _POOL_WAIT_S = 5
 _CONNECTION = {
     "autocommit": True,
     "row_factory": dict_row,
     "connect_timeout": 5,
+    "target_session_attrs": "primary",  # a standby that lags would honour a revoked token (promise 5)
     # Without these, a worker would wait hours for a server that vanished.
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -91,6 +96,13 @@ def translated_errors() -> Iterator[None]:
             ) from None
         if failure.sqlstate == "42501" and "row-level security" in str(failure):
             raise Forbidden("Your access changed during the call, and no longer allows it.") from None
+        if failure.sqlstate == _DISK_FULL or (this.is_disk_full and isinstance(failure, psycopg.OperationalError)):
+            metrics.DATABASE_OUTAGES.add(1)
+            log.warning("PostgreSQL's disk is full.")
+            raise Unavailable(
+                "The disk of Cairn's database is full. The operator must make room before you try again.",
+                cause="disk_full",
+            ) from None
         if isinstance(failure, psycopg.OperationalError) or failure.sqlstate == _ABANDONED:
             metrics.DATABASE_OUTAGES.add(1)
             log.warning("PostgreSQL is unavailable: %s", failure.sqlstate or type(failure).__name__)
@@ -157,11 +169,27 @@ class Database:
     def __init__(self, pool: AsyncConnectionPool[Connection]) -> None:
         self._pool = pool
         self._version = known_version()
+        self._disk_checked_at, self._had_room = -math.inf, True
+
+    @property
+    def url(self) -> str:
+        return str(self._pool.conninfo)
 
     def _entry(self, proof: Proof | None, within: str) -> tuple[str, tuple[str | None, ...]]:
+        disk = _REFUSE_BULK if this.is_disk_full else ""
         if traceparent := tracing.traceparent():
-            return _ENTER_TRACED, (proof, within, self._version, traceparent)
-        return _ENTER, (proof, within, self._version)
+            return _ENTER_TRACED + disk, (proof, within, self._version, traceparent)
+        return _ENTER + disk, (proof, within, self._version)
+
+    async def has_room(self) -> bool:
+        """Anyone may ask /readyz, so PostgreSQL is asked at most once a second."""
+        if time.monotonic() - self._disk_checked_at > _DISK_RECHECK_S:
+            self._disk_checked_at = time.monotonic()
+            try:
+                self._had_room = await self.session(None).value("SELECT disk_has_room()")
+            except Unavailable as failure:
+                self._had_room = failure.details.get("cause") != "disk_full"
+        return self._had_room
 
     def session(self, proof: Proof | None, within: str = "") -> Session:
         """Each statement is a transaction of its own."""
@@ -286,6 +314,8 @@ async def open_database(settings: DatabaseSettings, service: str) -> AsyncIterat
         db = Database(pool)
         # The memory service reports the workers' backlog, which matters most when they are not there to.
         reports = [db.report_pool, db.report_backlog] if service == "memory" else [db.report_pool]
+        if service == "memory":
+            this.has_room = db.has_room
         with metrics.before_each_scrape(*reports):
             yield db
 

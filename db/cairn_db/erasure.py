@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from cairn_core.errors import Unavailable
 from cairn_db.database import Database, StatementFailed
+from cairn_db.scrubbing import keep_scrubbing
 
 _BATCH = timedelta(milliseconds=50)
 _PAUSE_S = 0.05  # so that erasing takes at most half of one of the database's cores
@@ -28,6 +29,10 @@ async def finish(db: Database, report: Callable[[int], None] = lambda _: None) -
 
 
 async def keep_erasing(db: Database) -> None:
+    await asyncio.gather(_keep_deleting(db), keep_scrubbing(db))
+
+
+async def _keep_deleting(db: Database) -> None:
     while True:
         try:
             await finish(db)

@@ -20,6 +20,8 @@ FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER') ORDER BY rolname = 
 
 async def require_ready(connection: psycopg.AsyncConnection[DictRow], service: str) -> None:
     """Raises NotYet for what a migration will put right, and SetupError for the rest."""
+    if (await connection.execute("SELECT WHERE pg_is_in_recovery()")).rowcount:
+        raise NotYet("PostgreSQL is a standby, or still recovering: Cairn needs the primary.")
     has_schema = (await connection.execute("SELECT FROM pg_namespace WHERE nspname = 'cairn'")).rowcount
     roles = await (await connection.execute(_REACHABLE_ROLES)).fetchall()
     others = {f"cairn_{other}" for other in SERVICES if other != service}

@@ -138,6 +138,18 @@ tests:
               runbook: docs/runbook.md#cairndeliverieslate
   - interval: 1m
     input_series:
+      - {series: 'cairn_backlog_age_seconds{namespace="bad", queue="erasure"}', values: 30000x30}
+      - {series: 'cairn_backlog_age_seconds{namespace="good", queue="erasure"}', values: 4000x30}
+    alert_rule_test:
+      - alertname: CairnErasureLate
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {namespace: bad, severity: warning}
+            exp_annotations:
+              summary: Text that was deleted six hours ago is still stored.
+              runbook: docs/runbook.md#cairnerasurelate
+  - interval: 1m
+    input_series:
       - {series: 'cairn_backlog{namespace="bad", queue="stopped_mirrors"}', values: 1x30}
       - {series: 'cairn_backlog{namespace="good", queue="stopped_mirrors"}', values: 1x20 0x10}
     alert_rule_test:

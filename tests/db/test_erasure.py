@@ -49,7 +49,7 @@ async def fill(agent, scope, word):
 
 async def erased(cairn):
     async def is_done():
-        return not (await status.status(cairn.db))["being_erased"]
+        return not await cairn.sql("SELECT FROM erasures UNION ALL SELECT FROM unnest(due_scrubs())")
 
     await eventually(is_done)
 
@@ -57,7 +57,7 @@ async def erased(cairn):
 def rows_of_no_scope(sql):
     tables = sql.execute(
         "SELECT attrelid::regclass::text FROM pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE relkind = 'r' "
-        "AND relnamespace = 'cairn'::regnamespace AND attname = 'scope_id' AND relname !~ 'audit|outbox|mirror'"
+        "AND relnamespace = 'cairn'::regnamespace AND attname = 'scope_id' AND relname !~ 'audit|outbox|mirror|scrubs'"
     ).fetchall()
     query = "SELECT FROM {} WHERE scope_id NOT IN (SELECT id FROM scopes) LIMIT 1"
     return [name for (name,) in tables if sql.execute(query.format(name)).rowcount]
@@ -116,7 +116,7 @@ async def test_what_is_still_stored_is_in_nobodys_reach_and_the_name_is_free(cai
         await purge(cairn.db, rule["id"])
         assert f"{team.scope} ({NOTES} memories left)" in (await cairn.admin("status")).out
         assert f'"Memories left">{NOTES}<' in (await team.maintainer.get("/status")).text
-        assert await cairn.sql("SELECT items FROM backlog_totals() WHERE queue = 'erasure'") == [{"items": NOTES}]
+        assert await cairn.sql("SELECT FROM backlog_totals() WHERE queue = 'erasure' AND items >= %(n)s", n=NOTES)
         other = await new_team(await cairn.org())
         await other.org.grant("mai", "", "maintainer")
         assert "Being erased" not in (await other.maintainer.get("/status")).raise_for_status().text
@@ -169,7 +169,8 @@ async def test_a_whole_organization_goes_and_a_backup_taken_midway_goes_on(cairn
     await recovery.prepare_for_dump(url := new_database())
     subprocess.run([postgres_programs() / "pg_restore", "--single-transaction", "-d", url], input=dump, check=True)
     async with open_as_owner(url) as restored:
-        assert (await status.status(restored))["being_erased"] == {team.scope: NOTES - 1, "personal": NOTES}
+        left = (await status.status(restored))["being_erased"]
+        assert {scope: n for scope, n in left.items() if n} == {team.scope: NOTES - 1, "personal": NOTES}
     ran = await run_cairn("admin", "scrub", database_url=url)
     with psycopg.connect(url, options="-c search_path=cairn") as restored:
         assert (tables_holding(restored, word), rows_of_no_scope(restored)) == (set(), []), ran

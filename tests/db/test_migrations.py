@@ -4,6 +4,7 @@ import asyncio
 import re
 import secrets
 from contextlib import suppress
+from unittest.mock import patch
 
 import psycopg
 import pytest
@@ -13,10 +14,12 @@ from cairn_core.errors import SetupError, Unavailable
 from cairn_core.text import analysis
 from cairn_db.database import Transaction, connect, open_as_owner, open_database
 from cairn_db.operator.logins import provision_logins
+from cairn_db.operator.status import status
 from cairn_db.readiness import SERVICES
 from cairn_db.upgrade import terms, versions
 from cairn_db.upgrade.migrate import migrate
 from cairn_db.upgrade.versions import Migration, known_migrations
+from cairn_embedder import app as embedder
 from cairn_runtime.replica import NotYet
 from cairn_runtime.settings import DatabaseSettings
 from tests.db.released import LAST_MIGRATIONS, build_released, described
@@ -43,6 +46,7 @@ CREATE TRIGGER own AFTER INSERT ON audit EXECUTE FUNCTION public.nothing();
 """
 CUT_SHORT = """
 SET session_replication_role = replica;
+INSERT INTO scopes (org_id, lineage, path) VALUES (1, '{1}', 'acme');
 INSERT INTO principals (org_id, name, kind) VALUES (1, 'before the position', 'user'), (1, 'after it', 'user');
 INSERT INTO credentials (principal_id, proof_hash, channel, expires_at) SELECT id, int8send(id), 'token', now() FROM principals;
 UPDATE migration_steps SET done_at = NULL WHERE migration >= '0013';
@@ -166,7 +170,7 @@ async def test_routines_change_with_no_migration_and_the_operators_own_objects_s
     del routines["99_counts"]
     await migrate(url)
     assert described(url) ^ without == set()
-    assert len([statement for statement in without if "pg_monitor" in statement or "TRIGGER own" in statement]) == 3
+    assert len([statement for statement in without if "pg_monitor" in statement or "TRIGGER own " in statement]) == 3
 
 
 async def test_a_migration_sees_every_row_and_the_basics_and_its_steps_see_the_routines(url, sql, release, routines):
@@ -309,7 +313,23 @@ async def test_a_change_of_analyzer_holds_no_write_and_resumes(cairn, team, monk
         meanwhile = await team.writer.write("Written in the middle.")
         with pytest.raises(Interrupted):
             await terms.refresh_terms(CutShort())
-    await migrate(cairn.database_url)
+    with patch("cairn_db.upgrade.migrate.refresh_terms", side_effect=Interrupted):
+        await migrate(cairn.database_url, (news := []).append)  # which must succeed, or no new service would start
+    assert "The embedder goes on" in news[-1]
+    assert (await status(cairn.db))["search_terms_backlog"] > 0
+
+    async def is_rebuilt():
+        return not (await status(cairn.db))["search_terms_backlog"]
+
+    async def fails_once(session, refresh=terms.refresh_terms, failures=[Interrupted]):  # noqa: B006
+        if failures:
+            raise failures.pop()
+        return await refresh(session)
+
+    monkeypatch.setattr(terms, "refresh_terms", fails_once)
+    login = (await cairn.logins())["embedder"]
+    async with embedder.running(embedder.Settings(database_url=login, listen="127.0.0.1:0", embedder="none")):
+        await eventually(is_rebuilt)
     assert set(await team.reader.found("walrus", mode="text")) == set(ids)
     assert await team.reader.found("surlaw", mode="text") == []
     assert await cairn.sql(totals, scope=team.scope) == before
@@ -320,3 +340,13 @@ def test_the_data_models_diagram_has_every_table(sql):
     diagram = (ROOT / "docs/data-model.md").read_text().split("```")[1]
     tables = {name for (name,) in sql.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'cairn'")}
     assert tables - set(re.findall(r"\w+", diagram)) == set()
+
+
+async def test_an_old_pgvector_is_named_before_anything_changes(new_database):
+    with psycopg.connect(url := new_database(), autocommit=True) as database:
+        database.execute(
+            "CREATE EXTENSION vector; UPDATE pg_extension SET extversion = '0.6.2' WHERE extname = 'vector'"
+        )
+        with pytest.raises(SetupError, match=r"pgvector 0\.7 or later, and this database has 0\.6\.2"):
+            await migrate(url)
+        assert database.execute("SELECT to_regnamespace('cairn')").fetchone() == (None,)

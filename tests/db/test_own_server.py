@@ -8,7 +8,7 @@ import pytest
 import yaml
 from psycopg.conninfo import make_conninfo
 
-from cairn_core.errors import SetupError
+from cairn_core.errors import SetupError, Unavailable
 from cairn_db.database import open_database
 from cairn_db.upgrade.migrate import migrate
 from cairn_runtime.settings import DatabaseSettings
@@ -98,3 +98,18 @@ async def test_the_first_calls_after_a_restart_are_answered(server):
         await asyncio.to_thread(server.start)
         assert await db.session(None).value("SELECT 1") == 1
         assert await several_calls() == [1] * 6
+
+
+async def test_a_standby_is_never_read(server):
+    await migrate(server.url("migration"))
+    settings = DatabaseSettings(database_url=server.url("search"))
+    async with open_database(settings, "search") as db:
+        await asyncio.to_thread(server.run, "pg_ctl", "stop", "-D", server.data, "--mode=fast")
+        server.run("touch", server.data / "standby.signal")
+        await asyncio.to_thread(server.start)
+        with pytest.raises(Unavailable):
+            await db.session(None).value("SELECT 1")
+        with pytest.raises(SetupError, match="is a standby"):
+            await open_database(settings, "search").__aenter__()
+        await asyncio.to_thread(server.run, "pg_ctl", "promote", "-D", server.data)
+        assert await db.session(None).value("SELECT 1") == 1

@@ -7,8 +7,13 @@ import psycopg
 import pytest
 
 from cairn_core.text.analysis import analyze_query
-from cairn_db.operator import scrubbing
+from cairn_db import scrubbing
+from cairn_db.database import open_database
 from cairn_db.operator.purge import purge
+from cairn_db.operator.status import status
+from cairn_db.upgrade.migrate import migrate
+from cairn_runtime.settings import DatabaseSettings
+from tests.support.clients import eventually
 
 FILES_HOLDING = """
 SELECT coalesce(pg_filenode_relation(0, substring(name FROM '^[0-9]+')::oid)::text, name)
@@ -58,7 +63,7 @@ async def leak(cairn, team, sql):
         [memory["id"]],
     )
     needles = [word.encode(), struct.pack("=q", analyze_query(word)[0][0].key), sketch]
-    assert statistics_holding(sql, word) and all(files_holding(sql, needle) for needle in needles)
+    assert statistics_holding(sql, word) == [] and all(files_holding(sql, needle) for needle in needles)
     return memory, word, needles
 
 
@@ -80,9 +85,12 @@ def rows_of_no_memory(sql):
 async def test_a_purge_leaves_nothing_and_names_what_it_cannot_reach(cairn, team, sql):
     kept = await team.note("Deploys freeze on Friday.")
     memory, word, needles = await leak(cairn, team, sql)
-    ran = await cairn.admin("purge", memory["id"])
+    ran = await cairn.admin("purge", memory["id"][:8])
     assert ran.status == 0 and all(place in ran.out for place in ("is gone from the files", "WAL", "backups")), ran
     assert_gone(sql, word, needles)
+    if sql.execute("SHOW wal_recycle").fetchone() == ("off",):  # as under `cairn up`
+        in_wal = "SELECT FROM pg_ls_waldir() WHERE position(%s IN pg_read_binary_file('pg_wal/' || name, true)) > 0"
+        assert "(WAL) too" in ran.out and not sql.execute(in_wal, [word.encode()]).rowcount
     assert (tables_holding(sql, memory["id"]), rows_of_no_memory(sql)) == ({"audit", "events"}, [])
     assert await team.reader.found("deploys") == [kept["id"]]
 
@@ -95,17 +103,44 @@ async def test_a_deleted_scope_leaves_nothing(cairn, team, sql):
     assert (tables_holding(sql, memory["id"]), rows_of_no_memory(sql)) == ({"audit"}, [])
 
 
-async def test_what_a_scrub_had_to_leave_is_named_and_cleared_later(cairn, team, sql):
-    memory, word, needles = await leak(cairn, team, sql)
+async def being_erased(cairn, scope):
+    return scope in (await status(cairn.db))["being_erased"]
+
+
+async def erased_by_itself(cairn, scope):
+    async def is_done():
+        return not await being_erased(cairn, scope)
+
+    await eventually(is_done, 300)
+
+
+async def test_a_deletion_in_the_portal_needs_no_command_and_is_not_called_erased_early(cairn, team, sql):
+    await team.org.grant("mai", "", "maintainer")
+    _, word, needles = await leak(cairn, team, sql)
     with psycopg.connect(cairn.database_url) as backup:
         backup.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        await purge(cairn.db, memory["id"])
-        assert (await scrubbing.scrub(cairn.db, patience_s=0.2)).is_held_up
-    left = await scrubbing.scrub(cairn.db, max_table_bytes=0)
-    assert "revisions" in left.large_tables and "revisions" in files_holding(sql, word.encode())
-    assert statistics_holding(sql, word) == []
-    assert (await cairn.admin("scrub")).status == 0
-    assert_gone(sql, word, needles)
+        assert (await team.maintainer.post(f"/scopes/{team.scope}/-/delete", confirmation=team.scope)).is_success
+        with pytest.raises(scrubbing.HeldUp):
+            await scrubbing.scrub(cairn.db, patience_s=0.2)
+        assert files_holding(sql, word.encode()) and await being_erased(cairn, team.scope)
+        assert "Being erased" in (await team.maintainer.get("/status")).text
+    await erased_by_itself(cairn, team.scope)
+    assert_gone(sql, word, needles[:1])
+
+
+async def test_the_identity_service_scrubs_with_its_own_login_and_lets_calls_go_first(cairn, team, sql):
+    memory, word, needles = await leak(cairn, team, sql)
+    async with open_database(DatabaseSettings(database_url=(await cairn.logins())["identity"]), "identity") as db:
+        with psycopg.connect(cairn.database_url) as report:
+            report.execute("LOCK cairn.revisions IN ACCESS SHARE MODE")
+            await purge(cairn.db, memory["id"])
+            with pytest.raises(scrubbing.HeldUp):
+                await scrubbing.scrub(db, patience_s=1)
+            await team.note("Written while the scrub waits for its lock.")
+            assert await being_erased(cairn, team.scope)
+        await scrubbing.scrub(db, patience_s=300)
+    assert_gone(sql, word, needles[:1])
+    assert not await being_erased(cairn, team.scope)
 
 
 def test_every_table_that_names_a_memory_or_a_scope_goes_with_it(sql):
@@ -119,7 +154,7 @@ def test_every_table_that_names_a_memory_or_a_scope_goes_with_it(sql):
     WHERE relnamespace = 'cairn'::regnamespace AND relkind = 'r' AND attname ~ %s AND c.oid NOT IN (TABLE going)
     """
     by_trigger = {"postings", "passage_postings"}
-    with_no_text = {"audit", "outbox", "mirrors", "mirror_cursors", "erasures"}
+    with_no_text = {"audit", "outbox", "mirrors", "mirror_cursors", "erasures", "scrubs"}
     in_batches = ["cairn.memories", "cairn.events", "cairn.batches", "cairn.posting_blocks"]
     assert {name for (name,) in sql.execute(query, [["cairn.memories"], "(memory|review)_(id|key)$"])} == {
         *by_trigger,
@@ -128,3 +163,18 @@ def test_every_table_that_names_a_memory_or_a_scope_goes_with_it(sql):
     }
     staying = sql.execute(query, [["cairn.scopes", *in_batches], "^(scope|org)_id$"])
     assert {name for (name,) in staying} == by_trigger | with_no_text
+
+
+async def test_a_new_table_is_scrubbed_with_no_list_to_extend(migrated_database):
+    with psycopg.connect(url := migrated_database(), autocommit=True, options="-c search_path=cairn") as sql:
+        sql.execute(
+            "SET ROLE cairn_owner; UPDATE schema_version SET digest = ''; CREATE TABLE later ("
+            "memory_id uuid REFERENCES memories ON DELETE CASCADE, name text, cells jsonb, content bytea, note varchar)"
+        )
+        await migrate(url)
+        assert sql.execute(
+            "SELECT FROM scrubbed_tables() t WHERE t = 'later'::regclass "
+            "AND has_table_privilege('cairn_identity', t, 'MAINTAIN')"
+        ).rowcount
+        sampled = "SELECT attname FROM pg_attribute WHERE attrelid = 'later'::regclass AND attnum > 0 AND attstattarget IS NULL"
+        assert sql.execute(sampled).fetchall() == [("memory_id",)]

@@ -72,3 +72,10 @@ async def test_an_organizations_principals_share_its_rate(cairn, team):
     assert "CAIRN_ORG_RATE_LIMIT" in last.json()["message"]
     assert (await other.post("ping")).status_code == 200
     assert await refusals(cairn, "org_rate") == 1
+
+
+async def test_models_that_are_off_on_purpose_raise_no_alert(cairn, team):
+    await team.note("Pelicans fish at dawn.")
+    assert "CAIRN_EMBEDDER=none" in (await team.reader.search(query="pelicans"))["degraded"]
+    lines = (await cairn.http.get(cairn.metrics_url)).text.splitlines()
+    assert [float(line.split()[-1]) for line in lines if line.startswith("cairn_degraded_searches_total")] == [0]

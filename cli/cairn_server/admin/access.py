@@ -87,7 +87,7 @@ def delete_scope(
     context: Context,
     path: Path,
     yes: Yes = False,
-    no_wait: Annotated[bool, Option("--no-wait", help="Leave the erasing to Cairn, and the files to `scrub`.")] = False,
+    no_wait: Annotated[bool, Option("--no-wait", help="Do not wait: a running Cairn erases it.")] = False,
 ) -> None:
     """Delete a scope, its descendants and all their memories, for good."""
     from cairn_identity.actions import scopes
@@ -98,8 +98,8 @@ def delete_scope(
     _done(f"Deleted {path}.")
     if no_wait:
         print(
-            "Nobody can read its memories. Cairn erases them while it runs, and `cairn admin status` shows what is "
-            "left. PostgreSQL's files and statistics hold the text until `cairn admin scrub`."
+            "Nobody can read its memories. A running Cairn erases them, from PostgreSQL's files too, "
+            "and `cairn admin status` shows the scope until it has."
         )
     else:
         finish_erasing(context)

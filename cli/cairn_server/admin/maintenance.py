@@ -1,6 +1,7 @@
 """Migrations, status, dead letters and purging."""
 
 import json
+import os
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ from typer import Argument, Context, Option
 
 from cairn_server.admin.connection import as_operator, database_url, print_rows
 from cairn_server.admin.scrubbing import finish_erasing, scrub_files
+from cairn_server.local.disk import Disk
 from cairn_server.options import JsonOption
 
 commands = typer.Typer()
@@ -33,13 +35,20 @@ def status(context: Context, as_json: JsonOption = False) -> None:
     from cairn_db.operator import status as operator
 
     figures = as_operator(context, operator.status)
+    if not os.environ.get("CAIRN_DATABASE_URL") and Disk(context.obj).is_full():
+        figures["disk"] = "full"
     if as_json:
         print(json.dumps(figures))
         return
     off = ", ".join(f"{name} ({reason.replace('_', ' ')})" for name, reason in figures["workers_off"].items())
-    erased = ", ".join(f"{scope} ({left:,} memories left)" for scope, left in figures["being_erased"].items())
+    erased = ", ".join(
+        f"{scope} ({left:,} memories left)" if left else f"{scope} (still in PostgreSQL's files)"
+        for scope, left in figures["being_erased"].items()
+    )
     largest = ", ".join(f"{org} ({size:,} bytes)" for org, size in figures["largest_orgs"].items())
     worded = {"workers_off": off or "none", "being_erased": erased or "none", "largest_orgs": largest or "none"}
+    if figures["disk"] == "full":
+        worded["disk"] = "full, so writes are refused until there is room"
     print("\n".join(f"{name}: {value}" for name, value in (figures | worded).items()))
 
 
@@ -62,14 +71,13 @@ def replay_dead_letters(context: Context) -> None:
 @commands.command()
 def purge(
     context: Context,
-    memory_id: Annotated[str, Argument(metavar="ID", help="The memory's id.")],
-    no_scrub: Annotated[bool, Option("--no-scrub", help="Leave the files to a later `scrub`.")] = False,
+    memory_id: Annotated[str, Argument(metavar="ID", help="The memory's id, or its first 8 digits.")],
+    no_scrub: Annotated[bool, Option("--no-scrub", help="Do not wait: a running Cairn clears the files.")] = False,
 ) -> None:
     """Erase a memory and all its revisions, from PostgreSQL's files too. The audit log keeps the fact."""
     from cairn_db.operator import purge as operator
 
     purged = as_operator(context, lambda db: operator.purge(db, memory_id))
-    print(f"Purged {memory_id}.")
     for copy in purged.copies:
         print(f"{copy['id']} in {copy['scope']} is linked to it by promotion, and may hold the same text.")
     for remote in purged.remotes:
@@ -78,16 +86,16 @@ def purge(
         else:
             print(f"The mirror will delete its file from {remote['remote']}, whose history still holds the text.")
     if not all(remote["is_removed"] for remote in purged.remotes):
-        print("Cairn keeps that file's name, made from the title, until then: run `cairn admin scrub` afterwards.")
+        print("Cairn keeps that file's name, made from the title, until then, and clears it afterwards.")
     if no_scrub:
-        print("PostgreSQL's files and statistics still hold the text, until `cairn admin scrub`.")
+        print(f"Nobody can read {purged.id}. PostgreSQL's files hold its text until a running Cairn has cleared them.")
     else:
-        scrub_files(context)
+        scrub_files(context, f"Purged {purged.id}.")
 
 
 @commands.command()
 def scrub(context: Context) -> None:
-    """Clear purged and deleted text out of PostgreSQL's files. Calls wait while each table is rewritten."""
+    """Clear deleted text out of PostgreSQL's files now, as a running Cairn does by itself."""
     finish_erasing(context)
-    if not scrub_files(context, at_any_size=True):
+    if not scrub_files(context):
         raise typer.Exit(1)

@@ -1,11 +1,11 @@
 """What follows a purge or the deletion of a scope: clearing the files, and saying where the text may live on."""
 
 import os
-import sys
 import time
 
 import typer
 
+from cairn_core.errors import Unavailable
 from cairn_server.admin.connection import as_operator
 
 _REPORT_S = 10
@@ -27,34 +27,30 @@ def finish_erasing(context: typer.Context) -> None:
     as_operator(context, lambda db: erasure.finish(db, report))
 
 
-def scrub_files(context: typer.Context, *, at_any_size: bool = False) -> bool:
-    """Returns whether it rewrote every table."""
-    from cairn_db.operator import scrubbing
+def scrub_files(context: typer.Context, done: str = "") -> bool:
+    """Returns whether the text is gone, and only then says `done`."""
+    from cairn_db import scrubbing
 
-    sys.stdout.flush()  # what was done stands, whatever becomes of this
-    left = as_operator(context, lambda db: scrubbing.scrub(db, None if at_any_size else scrubbing.QUICK_TABLE_BYTES))
-    if left.is_held_up:
+    typer.echo("Rewriting PostgreSQL's files. If you stop this command, a running Cairn goes on with it.", err=True)
+    try:
+        scrubbed = as_operator(context, scrubbing.scrub)
+    except (scrubbing.HeldUp, Unavailable) as obstacle:
         print(
-            "PostgreSQL's files still hold the text, because a long transaction, a backup or a standby is using "
-            "them. When that is over, run `cairn admin scrub`."
+            f"Nobody can read the text, but PostgreSQL's files still hold it. {obstacle} "
+            "A running Cairn clears it by itself as soon as it can, and `cairn admin status` shows it until then."
         )
-    elif left.large_tables:
-        print(
-            f"The files of the large tables ({', '.join(left.large_tables)}) may still hold the text. "
-            "Run `cairn admin scrub` in a quiet hour: calls wait while it rewrites a table."
-        )
+        return False
+    print(f"{done} The text is gone from the files of Cairn's tables and indexes.".lstrip())
+    if not scrubbed.cleared_statistics:
+        print("The statistics may keep the hash of a word. Only a superuser's `cairn admin scrub` can clear those.")
+    if scrubbed.cleared_wal:
+        print("It is gone from PostgreSQL's write-ahead log (WAL) too.")
     else:
-        print("The text is gone from the files of Cairn's tables and indexes.")
-    if left.needs_superuser:
-        print(
-            "PostgreSQL's earlier statistics may hold a sample of it. "
-            "Only a superuser's `cairn admin scrub` can clear those."
-        )
+        print("This server keeps it in its write-ahead log (WAL) until that is overwritten, and in any WAL archive.")
     print(
-        "Cairn cannot reach PostgreSQL's write-ahead log (WAL), which holds the text until it is overwritten, "
-        "nor WAL archives, backups, exports, snapshots and the disk's freed blocks. Replace any secret that was in it."
+        "Cairn cannot reach backups, exports, snapshots and the disk's freed blocks. Replace any secret that was in it."
     )
     if not os.environ.get("CAIRN_DATABASE_URL"):
         for former in sorted(context.obj.path.glob("before-restore-*")):
             print(f"{former} is a whole earlier copy of the data: delete it, or purge there too.")
-    return not (left.is_held_up or left.large_tables)
+    return True

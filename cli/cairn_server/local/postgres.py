@@ -22,15 +22,22 @@ from psycopg.conninfo import make_conninfo
 
 from cairn_core.data_folder import DataFolder, try_lock
 from cairn_core.errors import SetupError
+from cairn_runtime.replica import this
 from cairn_server.local import database_user
+from cairn_server.local.disk import Disk
 from cairn_server.local.programs import postgres_programs
 
 _POLL_S = 0.02
+_WATCH_S = 0.1
 _PATIENCE_S = 600  # recovery after a crash can be long
 _SETTINGS = {
     "listen_addresses": "",
     "shared_buffers": "512MB",  # touched only as the data grows
     "max_wal_size": "2GB",
+    "wal_recycle": "off",  # a recycled segment of the log would keep purged text
+    "wal_level": "minimal",  # rewriting a table then needs no room for a second copy in the log
+    "max_wal_senders": "0",
+    "max_replication_slots": "0",  # or each checkpoint makes a file, and stops the server if the disk is full
     "autovacuum_naptime": "5s",
     "log_min_error_statement": "panic",  # these two keep memory text out of the log
     "log_error_verbosity": "terse",
@@ -71,6 +78,8 @@ class Postgres:
         self.url = ""
 
     def _failure(self) -> SetupError:
+        if Disk(self._folder).is_full():  # and so the log may lack the cause
+            return SetupError(f"PostgreSQL did not start: the disk of {self._folder.path} is full, so make room.")
         lines = self._log.read_text(errors="replace").strip().splitlines()[-10:] or [""]
         cause = next((line for line in reversed(lines) if "FATAL" in line or "error" in line), lines[-1])
         return SetupError(f"PostgreSQL did not start ({cause.strip()}): see {self._log}.")
@@ -89,11 +98,15 @@ class Postgres:
         closed.rmdir()
 
     def _spawn(self, alive: IO[str]) -> None:
+        if (disk := Disk(self._folder)).is_full():
+            disk.release_reserve()
         if not self._folder.postgres.exists():
             self._initialize()
         self._pid_file.unlink(missing_ok=True)
         self._folder.postgres.chmod(0o700)
-        sockets = Path(tempfile.mkdtemp(prefix="cairn-", dir="/tmp"))  # a socket's path holds about 100 bytes
+        # A socket's path holds about 100 bytes. After a restart it is the same, since the services have its URL.
+        sockets = Path(self._ready[1] if self._ready else tempfile.mkdtemp(prefix="cairn-", dir="/tmp"))
+        (sockets / ".s.PGSQL.5432.lock").unlink(missing_ok=True)
         database_user.hand_over(self._folder.postgres, sockets)
         arguments = [f"--{name}={value}" for name, value in _SETTINGS.items()] + ["-k", str(sockets)]
         self._child = _launch("postgres", self._folder.postgres, arguments, self._log, pass_fds=[alive.fileno()])
@@ -108,6 +121,8 @@ class Postgres:
 
     def start(self) -> bool:
         """Starts the server, or finds it running. Returns whether it started one."""
+        if self._child and self._child.poll() is not None:
+            self._child = None
         for _ in range(int(_PATIENCE_S / _POLL_S)):
             if self._child is None:
                 with self._folder.open_lock("postgres") as alive:
@@ -126,7 +141,8 @@ class Postgres:
         """`held_lock` is postgres.lock as it was opened earlier, which still leads there if the folder has moved."""
         with held_lock or self._folder.open_lock("postgres") as alive:
             ready = self._when_ready() or self._ready
-            if not try_lock(alive) and (pid := self._child.pid if self._child else ready and ready[0]):
+            child = self._child if self._child and self._child.poll() is None else None
+            if not try_lock(alive) and (pid := child.pid if child else ready and ready[0]):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGINT)  # a fast, clean shutdown
                 fcntl.flock(alive, fcntl.LOCK_EX)
@@ -161,30 +177,51 @@ def owned_postgres(folder: DataFolder) -> Iterator[str]:
                 server.stop(alive)
 
 
+def _watch(folder: DataFolder, is_over: threading.Event) -> bool:
+    """Tends the disk, and starts the server again if a full one stopped it. Returns whether the server was lost."""
+    server, disk = Postgres(folder), Disk(folder)
+    with folder.open_lock("start") as start_lock, folder.open_lock("postgres") as alive:
+        with _turn(start_lock):
+            server.start()  # finds it running
+        while not is_over.wait(_WATCH_S):
+            disk.tend_reserve()
+            was_full, this.is_disk_full = this.is_disk_full, disk.is_full()
+            if try_lock(alive):
+                fcntl.flock(alive, fcntl.LOCK_UN)
+                if not (was_full or this.is_disk_full):
+                    return not is_over.is_set()
+                try:
+                    with _turn(start_lock):
+                        server.start()
+                except (SetupError, OSError):
+                    this.is_disk_full = this.is_disk_full or disk.is_full()
+                    is_over.wait(1)
+    return False
+
+
 @contextmanager
 def stopping_if_lost(folder: DataFolder) -> Iterator[None]:
-    """If the server exits, as it does on a full disk, this process gets SIGTERM, and the block says why."""
+    """If the server exits for any cause but a full disk, this process gets SIGTERM, and the block says why."""
     is_over, is_lost = threading.Event(), threading.Event()
 
     def watch() -> None:
-        with folder.open_lock("postgres") as alive:
-            fcntl.flock(alive, fcntl.LOCK_EX)
-        if not is_over.is_set():
+        if _watch(folder, is_over):
             is_lost.set()
             os.kill(os.getpid(), signal.SIGTERM)
 
-    threading.Thread(target=watch, daemon=True).start()
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
     try:
         yield
     finally:
         is_over.set()
+        watcher.join()
     if not folder.postgres.exists():
         print(
             f"{folder.path} was moved or deleted while Cairn ran: next time, name its place with --data.",
             file=sys.stderr,
         )
     if is_lost.is_set():
-        raise SetupError(f"PostgreSQL stopped; check for a full disk, and see {folder.path / 'postgres.log'}.")
+        raise SetupError(f"PostgreSQL stopped: see {folder.path / 'postgres.log'}.")
 
 
 @contextmanager

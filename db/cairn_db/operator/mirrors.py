@@ -34,12 +34,16 @@ async def _lock_mirror(tx: Transaction, typed_path: str, remote: str) -> Row:
     return found[0]
 
 
+async def end_mirror(tx: Transaction, mirror_id: int) -> None:
+    await tx.rows(_SQL["remove_mirror"], id=mirror_id)
+    await tx.rows(_SQL["announce_mirror"], id=mirror_id, action="mirror.removed")
+
+
 async def remove_mirror(db: Database, typed_path: str, remote: str = "") -> str:
     """Returns the remote, which is left as it is."""
     async with db.transaction(None) as tx:
         mirror = await _lock_mirror(tx, typed_path, remote)
-        await tx.rows(_SQL["remove_mirror"], id=mirror["id"])
-        await tx.rows(_SQL["announce_mirror"], id=mirror["id"], action="mirror.removed")
+        await end_mirror(tx, mirror["id"])
         return str(mirror["remote"])
 
 

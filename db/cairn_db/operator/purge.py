@@ -1,10 +1,10 @@
 """Removes a memory for good. The database must be open as its owner."""
 
-from contextlib import suppress
+import re
 from dataclasses import dataclass
 from uuid import UUID
 
-from cairn_core.errors import NotFound
+from cairn_core.errors import InvalidArgument, NotFound
 from cairn_db.database import Database, Row
 from cairn_db.queries import load_queries
 
@@ -13,18 +13,24 @@ _SQL = load_queries(__file__, "purge.sql")
 
 @dataclass(frozen=True)
 class Purged:
-    """Where the text may live on."""
+    """The memory's whole id, and where its text may live on."""
 
+    id: UUID
     copies: list[Row]  # memories that promotion links to it
     remotes: list[Row]
 
 
 async def purge(db: Database, typed_id: str) -> Purged:
-    with suppress(ValueError):
-        memory_id = UUID(typed_id.strip())
+    """Takes the start of an id too, as pages show it."""
+    digits = typed_id.strip().lower().removeprefix("urn:uuid:").strip("{}").replace("-", "")
+    if re.fullmatch(r"[0-9a-f]{8,32}", digits):
         async with db.transaction(None) as tx:
-            copies = await tx.rows(_SQL["promotion_copies"], id=memory_id)
-            remotes = await tx.rows(_SQL["remotes_holding"], id=memory_id)
-            if await tx.value(_SQL["purge"], id=memory_id):
-                return Purged(copies, remotes)
+            ids = await tx.value(_SQL["ids_between"], low=UUID(digits.ljust(32, "0")), high=UUID(digits.ljust(32, "f")))
+            if len(ids) > 1:
+                raise InvalidArgument(f"Several ids start with {typed_id}. Name one: {', '.join(map(str, ids))}.")
+            for memory_id in ids:
+                copies = await tx.rows(_SQL["promotion_copies"], id=memory_id)
+                remotes = await tx.rows(_SQL["remotes_holding"], id=memory_id)
+                if await tx.value(_SQL["purge"], id=memory_id):
+                    return Purged(memory_id, copies, remotes)
     raise NotFound(f"There is no memory with the id {typed_id}.")

@@ -15,3 +15,6 @@ GROUP BY r.remote ORDER BY r.remote;
 
 -- name: purge
 SELECT purge_memory(%(id)s);
+
+-- name: ids_between
+SELECT ARRAY(SELECT id FROM memories WHERE id BETWEEN %(low)s AND %(high)s ORDER BY id LIMIT 5);

@@ -1,5 +1,6 @@
 """What waits, and what the workers gave up on. The database must be open as its owner."""
 
+from cairn_core.text.analysis import ANALYZER_VERSION
 from cairn_db.database import Database, Row
 from cairn_db.queries import load_queries
 
@@ -7,7 +8,7 @@ _SQL = load_queries(__file__, "status.sql")
 
 
 async def status(db: Database) -> Row:
-    (row,) = await db.session(None).rows(_SQL["status"])
+    (row,) = await db.session(None).rows(_SQL["status"], analyzer=ANALYZER_VERSION)
     return row
 
 

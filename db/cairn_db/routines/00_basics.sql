@@ -20,6 +20,14 @@ CREATE OR REPLACE FUNCTION opening(body text, chars int) RETURNS text LANGUAGE s
 RETURN substr(body, 1, chars) || CASE WHEN substr(body, chars + 1, 1) <> '' THEN '…' ELSE '' END;
 GRANT EXECUTE ON FUNCTION opening TO cairn_memory, cairn_search, cairn_mirror;
 
+-- Whether a column may hold what someone wrote, or a vector made from it. Those named here hold ids or a fixed few
+-- words, and the planner needs their statistics.
+CREATE OR REPLACE FUNCTION holds_text(relation oid, field name, type oid) RETURNS boolean LANGUAGE sql STABLE
+RETURN format_type(type, NULL) ~ '^(text|character.*|jsonb?|bytea|bit varying|(.+\.)?(halfvec|\w*vector))(\[\])?$'
+  AND field::text !~ '^(action|author|consumer|kind|origin|scope|status|type|fingerprint|request_key|key_id|\w+_hash)$'
+  AND (field::text, type) <> ('state', 'text'::regtype)
+  AND (SELECT relname::text || '.' || field::text FROM pg_class WHERE oid = relation) !~ '^(scopes\.path$|audit\.|principals\.)';
+
 -- The results of the rest are stored, in a column or an index. If one changes, a migration must rebuild that.
 
 -- A section's headings can be longer than an index entry.

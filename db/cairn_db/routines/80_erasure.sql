@@ -38,6 +38,7 @@ BEGIN
   SELECT OLD.id, OLD.org_id, OLD.path, documents FROM (
     SELECT * FROM scope_counters WHERE scope_id = OLD.id FOR UPDATE
   ) c WHERE last_event > 0 OR documents > 0 OR EXISTS (SELECT FROM batches WHERE scope_id = OLD.id);
+  PERFORM queue_scrub(OLD.id, 9223372036854775807);  -- a mirror must be through with the scope
   RETURN OLD;
 END $$;
 CREATE TRIGGER erase BEFORE DELETE ON scopes FOR EACH ROW EXECUTE FUNCTION queue_erasure();
@@ -134,6 +135,7 @@ BEGIN
     IF m.superseded_by IS NOT NULL THEN
       PERFORM settle(m.superseded_by, 'unlinked', NULL);
     END IF;
+    PERFORM queue_scrub(scope_id, last_event) FROM scope_counters WHERE scope_id = m.scope_id;
   END IF;
   RETURN true;
 END $$;

@@ -31,11 +31,11 @@ CREATE FUNCTION caller_wants_multilingual() RETURNS boolean LANGUAGE sql STABLE 
 RETURN wants_multilingual(readable_scopes());
 GRANT EXECUTE ON FUNCTION caller_wants_multilingual TO cairn_memory;
 
--- The 20 largest of the organization's deleted scopes that are still being erased, for an admin's browser.
+-- The 20 largest of the organization's scopes whose deleted text is still being erased, for an admin's browser.
 CREATE FUNCTION org_erasures() RETURNS jsonb
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
   WITH own AS (
-    SELECT scope, memories_left, utc(deleted_at) AS deleted_at FROM erasures
+    SELECT scope, memories_left, utc(deleted_at) AS deleted_at FROM being_erased
     WHERE org_id = (SELECT administered_org()) AND (SELECT channel FROM caller()) = 'browser' AND scope <> 'personal'
   )
   SELECT jsonb_build_object('erasures_total', (SELECT count(*) FROM own), 'erasures', coalesce(jsonb_agg(largest), '[]'))
@@ -101,7 +101,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
     SELECT 'reviews', count(*), min(created_at) FROM reviews
     WHERE state = 'open' AND scope_id NOT IN (SELECT scope_id FROM erasures)
     UNION ALL
-    SELECT 'erasure', coalesce(sum(greatest(memories_left, 1)), 0)::bigint, min(deleted_at) FROM erasures
+    SELECT 'erasure', coalesce(sum(greatest(memories_left, 1)), 0)::bigint, min(deleted_at) FROM being_erased
     UNION ALL
     VALUES ('embedder', 0, NULL::timestamptz), ('mirror', 0, NULL), ('comparer', 0, NULL), ('notifier', 0, NULL)
   )

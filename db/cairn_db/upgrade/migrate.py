@@ -1,10 +1,11 @@
 """Brings a database to this release's schema.
 
 Tables and routines change in one transaction, all or nothing, while calls wait. From its commit on, services of any
-other release are refused. Search terms are rebuilt afterwards, and a run that is cut short resumes there.
+other release are refused. Search terms are rebuilt afterwards, and the embedder finishes those that are left.
 """
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,7 +14,6 @@ from importlib.resources import files
 import psycopg
 
 from cairn_core.errors import SetupError
-from cairn_core.text.analysis import ANALYZER_VERSION
 from cairn_db.database import Connection, Transaction, connect
 from cairn_db.lock_waits import Patience
 from cairn_db.queries import load_queries
@@ -26,6 +26,8 @@ from cairn_db.upgrade.terms import refresh_terms
 
 _SQL = load_queries(__file__, "migrate.sql")
 _BASICS = "00_basics"
+_TERMS_S = 20
+_OLDEST_PGVECTOR = [0, 7]  # the first with halfvec, binary_quantize and the Hamming distance
 
 
 async def migrate(url: str, report: Callable[[str], None] = lambda _: None, patience_s: float = 300) -> list[str]:
@@ -36,17 +38,39 @@ async def migrate(url: str, report: Callable[[str], None] = lambda _: None, pati
     async with await connect(url) as connection:
         session, patience = Transaction(connection), Patience(connection, report, patience_s)
         await _wait_for_turn(session, report)
-        await fence_early_releases(connection, patience_s)
+        await _require_pgvector(session)
+        await fence_early_releases(connection, report, patience_s)
         pending = await patience.transact(partial(_change_schema, connection))
         if database := await session.value(_SQL["database_open_to_temp"]):
             report(
                 "Every login may make temporary tables, which weakens the database's guards: "
                 f"have its owner run `REVOKE TEMP ON DATABASE {database} FROM PUBLIC`."
             )
-        if count := await refresh_terms(session):
-            report(f"Rebuilt the search terms of {count:,} revisions.")
-        await session.rows(_SQL["set_analyzer_version"], version=ANALYZER_VERSION)
+        await _refresh_some_terms(session, report)
     return [migration.name for migration in pending]
+
+
+async def _refresh_some_terms(session: Transaction, report: Callable[[str], None]) -> None:
+    """The old services are refused by now, and the new ones wait for this command. So it neither lasts nor fails."""
+    try:
+        async with asyncio.timeout(_TERMS_S):
+            if count := await refresh_terms(session):
+                report(f"Rebuilt the search terms of {count:,} revisions.")
+    except Exception as failure:
+        cause = "" if isinstance(failure, TimeoutError) else f" ({type(failure).__name__})"
+        report(
+            f"Some search terms are not rebuilt yet{cause}. The embedder goes on with them once it starts, "
+            "and until then a search can miss a word."
+        )
+
+
+async def _require_pgvector(session: Transaction) -> None:
+    version = await session.value(_SQL["pgvector_version"])
+    if version and [int(part) for part in re.findall(r"\d+", version)] < _OLDEST_PGVECTOR:
+        raise SetupError(
+            f"Cairn needs pgvector 0.7 or later, and this database has {version}. Nothing was changed: install a newer "
+            "one on the server, have a superuser run `ALTER EXTENSION vector UPDATE`, and migrate again."
+        )
 
 
 async def _wait_for_turn(session: Transaction, report: Callable[[str], None]) -> None:

@@ -45,5 +45,9 @@ INSERT INTO migrations (name, checksum) VALUES (%(name)s, %(checksum)s);
 -- name: set_version
 UPDATE schema_version SET digest = %(digest)s;
 
--- name: set_analyzer_version
-UPDATE analyzer SET version = %(version)s WHERE version <> %(version)s;
+-- name: pgvector_version
+-- The one in this database, or else the one that it would get.
+SELECT coalesce(
+  (SELECT extversion FROM pg_extension WHERE extname = 'vector'),
+  (SELECT default_version FROM pg_available_extensions WHERE name = 'vector')
+);

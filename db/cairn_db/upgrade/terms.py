@@ -1,9 +1,12 @@
 """Rebuilds the search terms that an older analyzer made, a revision at a time, while writes and searches go on."""
 
 import asyncio
+from itertools import count
 
 from cairn_core.text.analysis import ANALYZER_VERSION, analyze_revision
-from cairn_db.database import Session
+from cairn_db.database import Database, Session
+from cairn_runtime.background import backoff_s
+from cairn_runtime.events import log_failure
 
 _STALE = """
 SELECT scope_id, memory_id, number, title, body, tags, anchors FROM revisions
@@ -16,7 +19,7 @@ SELECT replace_terms(%(scope_id)s, %(memory_id)s, %(number)s, %(analyzer)s,
 
 
 async def refresh_terms(session: Session) -> int:
-    """For the owner, outside a transaction. Returns how many revisions it did."""
+    """Outside a transaction. Returns how many revisions it did."""
     done = 0
     while stale := await session.rows(_STALE, analyzer=ANALYZER_VERSION):
         for row in stale:
@@ -25,4 +28,16 @@ async def refresh_terms(session: Session) -> int:
                 _REPLACE, **row, analyzer=ANALYZER_VERSION, terms=terms.keys, counts=terms.counts, length=terms.length
             )
         done += len(stale)
+    await session.rows("SELECT finish_terms(%(analyzer)s)", analyzer=ANALYZER_VERSION)
     return done
+
+
+async def finish_refreshing(db: Database) -> None:
+    """For the embedder, which does whatever the migration left."""
+    for failures in count(1):
+        try:
+            await refresh_terms(db.session(None))
+            return
+        except Exception as failure:
+            log_failure("Rebuilding search terms", failure)
+            await asyncio.sleep(backoff_s(failures, cap_s=60))

@@ -81,6 +81,13 @@ groups:
         annotations:
           summary: A webhook is more than an hour behind.
           runbook: docs/runbook.md#cairndeliverieslate
+      - alert: CairnErasureLate
+        expr: max by (namespace) (cairn_backlog_age_seconds{queue="erasure"}) > 6 * 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Text that was deleted six hours ago is still stored.
+          runbook: docs/runbook.md#cairnerasurelate
       - alert: CairnMirrorStopped
         expr: max by (namespace) (cairn_backlog{queue="stopped_mirrors"}) > 0
         for: 5m

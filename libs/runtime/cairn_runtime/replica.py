@@ -1,5 +1,6 @@
 """This process's place among the others. Under `cairn up` it has none, and the defaults hold."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,6 +35,8 @@ class Replica:
     grace_s: int = 5  # then, for calls in flight to finish
     max_calls: int = 512
     is_ready: bool = False
+    is_disk_full: bool = False  # or nearly, as `cairn up` sees its data folder
+    has_room: Callable[[], Awaitable[bool]] | None = None  # asks the database, in the memory service
     processes: int = 1  # that take calls at this address
     shared_file: int = -1  # a descriptor that they all hold
 

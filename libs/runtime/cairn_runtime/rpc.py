@@ -32,6 +32,7 @@ Context = grpc.aio.ServicerContext[Any, Any]
 DEFAULT_TIMEOUT_S = 10.0
 
 _PROOF_KEY = "cairn-proof"
+_DISK = "disk"
 _TRACE_KEY = "traceparent"
 _ERROR_KEY = "cairn-error-bin"
 _ONWARD_SHARE = 0.8  # of a call's time, for the calls that it makes; the rest is for a degraded answer
@@ -106,7 +107,7 @@ class _Reception(grpc.aio.ServerInterceptor):
                 with tracing.span(method, "server", parent):
                     response = await self._run(handler.unary_unary, method, request, context)
                 code = "ok"
-                if method == "Search" and response.degraded:
+                if method == "Search" and response.degraded and "CAIRN_EMBEDDER=none" not in response.degraded:
                     metrics.DEGRADED_SEARCHES.add(1)
                 return response
             except CairnError as error:
@@ -135,6 +136,16 @@ class _Reception(grpc.aio.ServerInterceptor):
             self._calls -= 1
 
 
+class _Health(health.aio.HealthServicer):  # type: ignore[misc]
+    """The disk is checked under a name of its own, since a service whose disk is full still serves reads."""
+
+    async def Check(self, request: Any, context: Context) -> Any:
+        if request.service != _DISK:
+            return await super().Check(request, context)
+        is_full = this.is_disk_full or (this.has_room is not None and not await this.has_room())
+        return health_pb2.HealthCheckResponse(status="NOT_SERVING" if is_full else "SERVING")
+
+
 @asynccontextmanager
 async def serving(
     listen: str, add: Callable[[Any, grpc.aio.Server], None] | None = None, servicer: object = None
@@ -144,7 +155,7 @@ async def serving(
     server = grpc.aio.server(interceptors=[_Reception()], options=options)
     if add:
         add(servicer, server)
-    checks = health.aio.HealthServicer()
+    checks = _Health()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     try:
         if this.certificates:
@@ -225,13 +236,20 @@ async def _attempts(
     raise Unavailable(f"A part of Cairn did not answer. {advice}")
 
 
-async def is_serving(peer: grpc.aio.Channel) -> bool:
+async def _health_of(peer: grpc.aio.Channel, subject: str) -> int | None:
     check: Callable[..., Awaitable[Any]] = health_pb2_grpc.HealthStub(peer).Check
     try:
-        reply = await check(health_pb2.HealthCheckRequest(), timeout=1)
+        return int((await check(health_pb2.HealthCheckRequest(service=subject), timeout=1)).status)
     except grpc.aio.AioRpcError:
-        return False
-    return bool(reply.status == reply.SERVING)
+        return None
+
+
+async def is_serving(peer: grpc.aio.Channel) -> bool:
+    return bool(await _health_of(peer, "") == health_pb2.HealthCheckResponse.SERVING)
+
+
+async def has_full_disk(peer: grpc.aio.Channel) -> bool:
+    return bool(await _health_of(peer, _DISK) == health_pb2.HealthCheckResponse.NOT_SERVING)
 
 
 def _metadata(context: Context, wanted: str) -> str:

@@ -17,7 +17,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from cairn_core.errors import SetupError
 from cairn_runtime.replica import this
-from cairn_runtime.rpc import is_serving
+from cairn_runtime.rpc import has_full_disk, is_serving
 from cairn_runtime.telemetry import metrics, tracing
 
 _PROBES = ("/healthz", "/readyz")
@@ -151,6 +151,8 @@ def health_routes(peers: Sequence[grpc.aio.Channel]) -> list[Route]:
     async def ready(_: Request) -> PlainTextResponse:
         if not this.is_ready:
             return PlainTextResponse("stopping", 503)
+        if any(await asyncio.gather(*map(has_full_disk, peers))):
+            return PlainTextResponse("the database's disk is full: writes are refused until there is room", 503)
         if all(await asyncio.gather(*map(is_serving, peers))):
             return PlainTextResponse("ok")
         return PlainTextResponse("a service is not answering", 503)

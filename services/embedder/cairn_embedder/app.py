@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from cairn_api.v1.embedder_pb2_grpc import add_EmbedderServiceServicer_to_server
 from cairn_db import notices
 from cairn_db.database import open_database
+from cairn_db.upgrade.terms import finish_refreshing
 from cairn_embedder.actions import Models
 from cairn_embedder.large_organizations.indexing import keep_indexing
 from cairn_embedder.passages import keep_cutting
@@ -34,6 +35,7 @@ async def running(settings: Settings, first_load_ended: asyncio.Event | None = N
             in_background(models.run()),
             in_background(keep_cutting(db, models.loaded)),
             in_background(keep_indexing(db)),
+            in_background(finish_refreshing(db)),
             serving(settings.listen, add_EmbedderServiceServicer_to_server, EmbedderService(models)) as address,
         ):
             yield address

@@ -76,7 +76,9 @@ SERVED_SECONDS = Metric("histogram", "cairn_rpc_served_seconds", "Time to answer
 SENT_CALLS = Metric("counter", "cairn_rpc_sent_total", "gRPC calls made, by their last outcome.", ("method", "code"))
 RETRIES = Metric("counter", "cairn_rpc_retries_total", "gRPC calls sent again.", ("method",))
 BUGS = Metric("counter", "cairn_bugs_total", "Exceptions that nothing expected, in a call or a worker.")
-DEGRADED_SEARCHES = Metric("counter", "cairn_degraded_searches_total", "Searches that said they ran degraded.")
+DEGRADED_SEARCHES = Metric(
+    "counter", "cairn_degraded_searches_total", "Searches that said they ran degraded, unless models are turned off."
+)
 LIMITED_CALLS = Metric("counter", "cairn_limited_calls_total", "Calls that a limit or a cap refused.", ("limit",))
 TURN_WAIT_SECONDS = Metric("histogram", "cairn_turn_wait_seconds", "Time that a crowd's call waited for its turn.")
 POOL = Metric("gauge", "cairn_db_pool", "Connections (max, open, idle), and calls waiting.", ("role", "state"))
