@@ -6,6 +6,7 @@ import subprocess
 import psycopg
 
 from cairn_core.data_folder import DataFolder
+from cairn_db.operator.purge import purge
 from cairn_server.local.postgres import borrowed_postgres
 from cairn_server.local.programs import postgres_programs
 from tests.support.instance import cairn_up, new_team, reaching, run_cairn
@@ -46,7 +47,10 @@ async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path)
                 editor = await OAuthClient.registered(cairn)
                 connection = await editor.connect(team.maintainer)
                 assert await editor.works(connection)
+                leaked = await team.note("Releases are signed by quokka.")
                 assert (await admin("backup", file))[0] == 0
+                await purge(cairn.db, leaked["id"])
+                await team.org.revoke("mai", "web")
                 await team.note("Releases written after the backup.")
                 old_token, old_cookie = team.writer.token, team.maintainer.cookie
             schema = schema_of(url)
@@ -60,7 +64,9 @@ async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path)
     assert "is not a Cairn backup" in await refusal("restore", bad, "--replace")
     bad.write_bytes(file.read_bytes()[:-1000])
     assert "nothing was changed" in await refusal("restore", bad, "--replace")
-    assert (await admin("restore", file, "--replace"))[0] == 0
+    status, said = await admin("restore", file, "--replace")
+    assert status == 0 and leaked["id"] in said and "mai on acme/web" in said
+    assert not [path for path in (data / "postgres").rglob("*") if path.is_file() and b"quokka" in path.read_bytes()]
 
     async with cairn_up(data, embedder="none") as (_, urls):
         with borrowed_postgres(DataFolder(data)) as url:
@@ -86,3 +92,7 @@ async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path)
     (former,) = data.glob("before-restore-*")
     with borrowed_postgres(DataFolder(former)) as url, psycopg.connect(url) as sql:
         assert sql.execute("SELECT count(*) FROM cairn.memories").fetchone() == (3,)
+
+    (former / "postgres" / "global" / "pg_control").write_bytes(b"damaged")
+    status, said = await admin("restore", file, "--replace", folder=former)
+    assert status == 0 and "could not apply" in said and "PostgreSQL did not start" in said

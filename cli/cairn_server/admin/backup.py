@@ -3,20 +3,46 @@
 import os
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Context, Option
 
 from cairn_core.errors import SetupError
-from cairn_server.admin.connection import as_operator, database_url
+from cairn_server.admin.connection import database_url
+from cairn_server.admin.scrubbing import finish_erasing, scrub_files
+
+if TYPE_CHECKING:
+    from cairn_db.operator.recovery import Repeated
 
 commands = typer.Typer()
 
-_AFTER_RESTORE = (
-    "Every token and sign-in is void. Before you issue new ones, repeat the revocations and purges "
-    "made since the backup: see docs/backups.md."
-)
+_SHOWN = 50
+FormerOption = Annotated[
+    str | None,
+    Option(
+        envvar="CAIRN_FORMER_DATABASE_URL",
+        metavar="FOLDER|URL",
+        help="The database that this one replaces. Its later revocations, purges and deletions are applied again.",
+    ),
+]
+
+
+def _report(repeated: "Repeated") -> None:
+    lines = ["Every token and sign-in is void."]
+    if repeated.obstacle:
+        lines.append(
+            f"Cairn could not apply the revocations and purges made since the backup. {repeated.obstacle} "
+            "Before you issue new tokens, run `cairn admin after-restore --former FOLDER|URL`, or repeat them by hand."
+        )
+    elif repeated.done:
+        lines.append("The former database lost access or text after the backup, so that was applied again:")
+    else:
+        lines.append("The former database lost no access and no text after the backup.")
+    for words, subjects in repeated.done.items():
+        more = f", and {len(subjects) - _SHOWN:,} more in the audit log" if len(subjects) > _SHOWN else ""
+        lines.append(f"  {words} ({len(subjects):,}): {', '.join(subjects[:_SHOWN])}{more}")
+    typer.echo("\n".join(lines), err=True)
 
 
 def _require_data_folder() -> None:
@@ -43,20 +69,31 @@ def restore(
     context: Context,
     file: Annotated[Path, Argument(help="A file that `backup` wrote.", exists=True, dir_okay=False)],
     replace: Annotated[bool, Option("--replace", help="Set aside the data that the folder already holds.")] = False,
+    former: FormerOption = None,
 ) -> None:
-    """Fill a data folder from a backup, and void all credentials. Cairn must be stopped."""
+    """Fill a data folder from a backup, void all credentials, and repeat later revocations. Cairn must be stopped."""
     from cairn_server.local import backup_file
 
     _require_data_folder()
-    if set_aside := backup_file.restore(file, context.obj, may_replace=replace):
+    set_aside, repeated = backup_file.restore(file, context.obj, former, may_replace=replace)
+    if set_aside:
         typer.echo(f"The former data is in {shlex.quote(str(set_aside))}, which works as a --data folder.", err=True)
-    typer.echo(f"Restored {file}. {_AFTER_RESTORE}", err=True)
+    typer.echo(f"Restored {file}.", err=True)
+    _report(repeated)
 
 
 @commands.command("after-restore")
-def after_restore(context: Context) -> None:
-    """Void all credentials in a database that was restored by other means. Run it before the services start."""
-    from cairn_db.operator import recovery
+def after_restore(context: Context, former: FormerOption = None) -> None:
+    """Void all credentials and repeat later revocations, after a restore by other means. Run it before the services."""
+    import asyncio
 
-    as_operator(context, recovery.after_restore)
-    typer.echo(_AFTER_RESTORE, err=True)
+    from cairn_server.local import backup_file
+
+    with database_url(context.obj) as url:
+        repeated = asyncio.run(backup_file.after_restore(url, former))
+    _report(repeated)
+    if repeated.done:
+        finish_erasing(context)
+        scrub_files(context)
+    if former and repeated.obstacle:
+        raise typer.Exit(1)

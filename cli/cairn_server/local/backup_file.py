@@ -5,15 +5,18 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from cairn_core.data_folder import DataFolder
 from cairn_core.errors import SetupError
+from cairn_db import erasure, scrubbing
 from cairn_db.database import open_as_owner
 from cairn_db.operator import recovery
 from cairn_db.upgrade.migrate import migrate
-from cairn_server.local.postgres import Postgres, owned_postgres
+from cairn_server.local.postgres import Postgres, borrowed_postgres, owned_postgres
 from cairn_server.local.programs import postgres_programs
 
 
@@ -41,13 +44,41 @@ def write(url: str, file: Path) -> None:
         raise SetupError(f"Cannot write {file}: {failure.strerror}.") from None
 
 
-async def _bring_up_to_date(url: str) -> None:
-    await migrate(url)
+@contextmanager
+def _former_database(place: str) -> Iterator[str]:
+    """The URL of a data folder's database, or the URL that was given."""
+    if "://" in place or ("=" in place and not Path(place).is_dir()):
+        yield place
+    elif (folder := DataFolder.at(Path(place))).postgres.exists():
+        with borrowed_postgres(folder) as url:
+            yield url
+    else:
+        raise SetupError(f"There is no Cairn in {folder.path}.")
+
+
+async def after_restore(url: str, former: str | None) -> recovery.Repeated:
+    """`former` is a data folder or a URL. Credentials are voided first, whatever becomes of the rest."""
     async with open_as_owner(url) as db:
         await recovery.after_restore(db)
+        if not former:
+            return recovery.Repeated(obstacle="No former database was named.")
+        try:
+            with _former_database(former) as former_url:
+                return await recovery.catch_up(db, former_url)
+        except SetupError as obstacle:
+            return recovery.Repeated(obstacle=str(obstacle))
 
 
-def _load(file: Path, folder: DataFolder) -> None:
+async def _bring_up_to_date(url: str, former: str | None) -> recovery.Repeated:
+    await migrate(url)
+    repeated = await after_restore(url, former)
+    async with open_as_owner(url) as db:
+        await erasure.finish(db)
+        await scrubbing.scrub(db, patience_s=600, only_if_due=True)
+    return repeated
+
+
+def _load(file: Path, folder: DataFolder, former: str | None) -> recovery.Repeated:
     source = str(file.absolute())
     if b" TABLE DATA cairn migrations " not in _run(f"{file} is not a Cairn backup", "pg_restore", "--list", source):
         raise SetupError(f"{file} is not a Cairn backup: it is a dump of some other database.")
@@ -55,25 +86,27 @@ def _load(file: Path, folder: DataFolder) -> None:
         asyncio.run(recovery.prepare_for_dump(url))
         _run(f"{file} is damaged, and nothing was changed", "pg_restore", "--single-transaction", "-d", url, source)
         _run("The restore failed", "vacuumdb", "--analyze", "--dbname", url)
-        asyncio.run(_bring_up_to_date(url))
+        return asyncio.run(_bring_up_to_date(url, former))
 
 
-def restore(file: Path, folder: DataFolder, *, may_replace: bool) -> Path | None:
-    """Builds the database aside and moves it in when it is whole. Returns where the former one went, if any."""
+def restore(
+    file: Path, folder: DataFolder, former: str | None, *, may_replace: bool
+) -> tuple[Path | None, recovery.Repeated]:
+    """Builds the database aside and moves it in when it is whole. Also returns where the replaced one went, if any."""
     with folder.claimed():
         if folder.postgres.exists() and not may_replace:
             raise SetupError(f"{folder.path} already holds a Cairn: choose another --data, or add --replace.")
-        staging, former = DataFolder(folder.path / "restoring"), None
+        staging, aside = DataFolder(folder.path / "restoring"), None
         try:
             Postgres(staging).stop()  # a restore that was killed leaves its server running
             shutil.rmtree(staging.path)
-            _load(file, staging)
+            repeated = _load(file, staging, former or (str(folder.path) if folder.postgres.exists() else None))
             if folder.postgres.exists():
                 Postgres(folder).stop()
-                former = DataFolder(folder.path / f"before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}")
-                former.path.mkdir(mode=0o700)
-                folder.postgres.rename(former.postgres)
+                aside = DataFolder(folder.path / f"before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}")
+                aside.path.mkdir(mode=0o700)
+                folder.postgres.rename(aside.postgres)
             staging.postgres.rename(folder.postgres)
         finally:
             shutil.rmtree(staging.path, ignore_errors=True)
-        return former.path if former else None
+        return aside.path if aside else None, repeated

@@ -1,8 +1,11 @@
 """What a database needs before and after it is restored."""
 
+from dataclasses import dataclass, field
 from importlib.resources import files
 
+from cairn_core.errors import SetupError
 from cairn_db.database import Database, connect
+from cairn_db.operator import removals
 from cairn_db.queries import load_queries
 
 _SQL = load_queries(__file__, "recovery.sql")
@@ -23,6 +26,23 @@ async def after_restore(db: Database) -> None:
             "void_credentials",
             "void_sign_in_links",
             "suspend_passkeys",
+            "doubt_refresh_tokens",
             "record_restore",
         ):
             await tx.rows(_SQL[step])
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """What was taken away again, or why the former database could not tell."""
+
+    done: dict[str, list[str]] = field(default_factory=dict)
+    obstacle: str = ""
+
+
+async def catch_up(db: Database, former_url: str) -> Repeated:
+    """Follows `after_restore`."""
+    try:
+        return Repeated(await removals.repeat_removals(db, await removals.read_former(former_url)))
+    except SetupError as obstacle:
+        return Repeated(obstacle=str(obstacle))
