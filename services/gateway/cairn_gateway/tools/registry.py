@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from cairn_core.errors import CairnError, Forbidden, InvalidDestination, Unavailable
 from cairn_gateway import replies, tools
 from cairn_gateway.request import Visit
+from cairn_gateway.tools.short_ids import with_whole_ids
 from cairn_gateway.tools.teams import managed_paths
 from cairn_gateway.tools.tool import Tool
 from cairn_runtime.rpc import report_bug
@@ -48,4 +49,5 @@ async def explained(visit: Visit, work: Awaitable[Result], tool: Tool | None = N
 
 async def run_tool(visit: Visit, tool: Tool, sent: Mapping[str, Any]) -> replies.Json:
     """Raises nothing but CairnError."""
-    return await explained(visit, tool.run(visit, tool.arguments.read(sent)), tool)
+    arguments = await explained(visit, with_whole_ids(visit, tool.arguments.read(sent)), tool)
+    return await explained(visit, tool.run(visit, arguments), tool)
