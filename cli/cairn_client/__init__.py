@@ -5,7 +5,8 @@ from typing import Any, Self, cast
 
 from cairn_client.configuration import find_scope, find_token, find_url
 from cairn_client.protocol import Unreachable
-from cairn_client.results import Found, Hit, Kind, Memory, Passage, Recalled, Review, Trust, Written
+from cairn_client.results import Found, Hit, Kind, Memory, Passage, Recalled, Review, Trigger, Trust, Written
+from cairn_client.rules import rules_in_force
 from cairn_client.transport import Server
 from cairn_core.errors import CairnError, SetupError
 
@@ -19,6 +20,7 @@ __all__ = [
     "Recalled",
     "Review",
     "SetupError",
+    "Trigger",
     "Unreachable",
     "Written",
 ]
@@ -47,7 +49,7 @@ class Cairn:
         """No connection outlives its call, so nothing is left to release."""
 
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
-        """Any tool, such as `memory_retire`."""
+        """Any tool, such as `memory_promote`."""
         return self._server.call(tool, **arguments)
 
     def add(
@@ -60,14 +62,23 @@ class Cairn:
         tags: Sequence[str] = (),
         source: str = "",
         anchors: Sequence[str] = (),
+        triggers: Sequence[Trigger] = (),
         **more: Any,
     ) -> Written:
         """To `personal`, unless a scope is named."""
         labels = {"title": title, "kind": kind, "tags": tags, "source": source, "anchors": anchors}
-        return self._whole(self.call("memory_create", body=body, scope=scope, **labels, **more))
+        return self._whole(self.call("memory_create", body=body, scope=scope, triggers=triggers, **labels, **more))
 
     def update(self, memory_id: str, expected_revision: int, **fields: Any) -> Written:
         return self._whole(self.call("memory_update", id=memory_id, expected_revision=expected_revision, **fields))
+
+    def retire(self, memory_id: str, expected_revision: int, reason: str = "", **more: Any) -> Written:
+        """For an approved memory, this asks a maintainer."""
+        arguments = {"id": memory_id, "expected_revision": expected_revision, "reason": reason} | more
+        return self._whole(self.call("memory_retire", **arguments))
+
+    def flag(self, memory_id: str, revision: int, reason: str, **more: Any) -> Written:
+        return self._whole(self.call("memory_flag", id=memory_id, revision=revision, reason=reason, **more))
 
     def _whole(self, written: dict[str, Any]) -> Written:
         if written.pop("next_offset", None):
@@ -93,6 +104,10 @@ class Cairn:
             page = self.call("memory_list", **arguments)
             yield from page["results"]
             arguments["cursor"] = page.get("next_cursor")
+
+    def rules(self) -> Sequence[Memory]:
+        """Those in force, whole, with their triggers."""
+        return cast(Sequence[Memory], rules_in_force(self._server, self.scope))
 
     def reviews(self) -> Iterator[Review]:
         """The open ones, oldest first. Only a person decides one, at its `url`."""

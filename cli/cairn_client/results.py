@@ -19,6 +19,15 @@ class Flag(TypedDict):
     count: int
 
 
+class Trigger(TypedDict):
+    on: Literal["command", "edit", "error"]
+    pattern: str
+    action: NotRequired[Literal["tell", "stop", "block"]]
+    paths: NotRequired[list[str]]
+    examples: NotRequired[list[str]]
+    counterexamples: NotRequired[list[str]]
+
+
 class _Labelled(TypedDict):
     id: str
     revision: int
@@ -43,6 +52,7 @@ class _Card(_Labelled):
 
 class Memory(_Card):
     body: str
+    triggers: NotRequired[list[Trigger]]
 
 
 class Hit(_Card):
