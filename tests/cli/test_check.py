@@ -123,3 +123,28 @@ async def test_a_flag_clears_and_moved_anchors_are_proposed_once(work, team, org
     await org.scope("data")
     ran = await work.run("check", "--scope", org / "data", status=1)
     assert f"cairn admin grant {org / 'data'} NAME reader" in ran.err
+
+
+async def test_an_anchor_from_another_repository_is_neither_checked_nor_flagged(work, team, tmp_path):
+    work.write({"here.py": ""})
+    here, absent = work.commit(), "1" * 40
+    work.git("remote", "add", "origin", "git@example.com:someone/fork.git")
+    work.git("remote", "add", "upstream", "ssh://git@example.com:2222/Acme/web.git")
+    work.git("init", "-q", tmp_path / "other")
+    foreign = [
+        f"https://example.com/acme/api/blob/{absent}/AGENTS.md#testing",
+        "https://example.com/acme/group/api/-/blob/HEAD/AGENTS.md?revision=2",
+        f"https://example.com/acme/api/blob/{absent}/gone.py#L3",
+        f"file://{tmp_path}/other/AGENTS.md",
+    ]
+    own_or_unknown = [
+        f"https://example.com/acme/web/blob/{absent}/AGENTS.md",
+        f"https://example.com/acme/former-name/blob/{here}/AGENTS.md",
+        f"https://example.com/some/library/blob/{absent}/pool.py#L3",
+        "https://example.com/acme/api/pull/7",
+        f"file://{work.repo}/AGENTS.md",
+        "",
+    ]
+    ids = [(await team.note("A note.", source=link, anchors=["gone.py"]))["id"] for link in foreign + own_or_unknown]
+    found = await work.json("check", "--flag", status=1)
+    assert (found["other_repository"], found["flagged"]) == (ids[: len(foreign)], ids[len(foreign) :])

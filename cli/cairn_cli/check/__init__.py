@@ -1,1 +1,1 @@
-"""`cairn check`: what a change does to the team's memories."""
+"""`cairn check` and `cairn rules`: what a change does to the team's rules and anchors."""

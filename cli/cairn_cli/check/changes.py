@@ -1,29 +1,47 @@
-"""What a branch changed, committed or not, since it left a base."""
+"""What a branch changed since it left a base, committed or not, or what is staged for the next commit."""
 
-import re
 from pathlib import Path
 
 from cairn_cli import git
+from cairn_cli.check.patches import changed_since
 from cairn_cli.output import quoted
+from cairn_client.files import repository_of
 from cairn_core.errors import InvalidArgument
 
 
+def commit_named(root: Path, name: str) -> str:
+    """Empty where git knows no such commit."""
+    return git.ask(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
+
+
+def _fork(root: Path, base: str) -> str:
+    commit = commit_named(root, base)
+    if not (fork := commit and git.ask(root, "merge-base", commit, "HEAD").strip()):
+        fault = f"finds no commit that {quoted(base)} and HEAD share" if commit else f"knows no {quoted(base)} here"
+        raise InvalidArgument(f"Git {fault}. Name a branch or commit. In CI, check out with `fetch-depth: 0`.")
+    return fork
+
+
 class Changes:
-    def __init__(self, root: Path, base: str) -> None:
-        self._root = root
-        commit = git.ask(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}").strip()
-        self._fork = commit and git.ask(root, "merge-base", commit, "HEAD").strip()
-        if not self._fork:
-            fault = f"finds no commit that {quoted(base)} and HEAD share" if commit else f"knows no {quoted(base)} here"
-            raise InvalidArgument(f"Git {fault}. Name a branch or commit. In CI, check out with `fetch-depth: 0`.")
-        changed = git.ask_paths(root, "diff", "--name-only", "--no-renames", self._fork, "--")
-        self.paths = sorted({*changed, *git.ask_paths(root, "ls-files", "--others", "--exclude-standard")})
-        self._first_lines: dict[str, int] = {}
+    def __init__(self, root: Path, base: str | None, only_staged: bool) -> None:
+        if not repository_of(root):
+            raise InvalidArgument("This folder is in no git repository, so it has no changes to check.")
+        self.description = "by what is staged" if base is None else f"since {base}"
+        start = commit_named(root, "HEAD") if base is None else _fork(root, base)
+        # Before the first commit, against the empty tree.
+        start = start or git.ask(root, "hash-object", "-t", "tree", "--stdin").strip()
+        self.files = changed_since(root, start, only_staged)
+        if base is None and (merged := commit_named(root, "MERGE_HEAD")):
+            self._leave_out_merged(root, merged)
+        self.paths = sorted({path for file in self.files for path in (file.path, file.renamed_from) if path})
+        self._first_lines = {file.path: file.first_line for file in self.files}
+
+    def _leave_out_merged(self, root: Path, merged: str) -> None:
+        """A merge adds only the lines that neither side had."""
+        theirs = {file.path: file for file in changed_since(root, merged, only_staged=True)}
+        self.files = [file for file in self.files if file.path in theirs]
+        for file in self.files:
+            file.added = {number: line for number, line in file.added.items() if number in theirs[file.path].added}
 
     def first_line(self, path: str) -> int:
-        if path not in self._first_lines:
-            plain = ("--unified=0", "--no-color", "--no-ext-diff")
-            patch = git.ask(self._root, "--literal-pathspecs", "diff", *plain, self._fork, "--", path)
-            hunk = re.search(r"(?m)^@@ \S+ \+(\d+)", patch)
-            self._first_lines[path] = max(int(hunk[1]), 1) if hunk else 1
-        return self._first_lines[path]
+        return self._first_lines.get(path, 1)

@@ -1,20 +1,37 @@
 """`cairn check`."""
 
-from cairn_cli.check import reports
+import json
+import sys
+from dataclasses import dataclass
+
+from cairn_cli.check import annotations, reports
 from cairn_cli.check.anchors import WorkingTree
 from cairn_cli.check.changes import Changes
+from cairn_cli.check.edit_rules import Hit, hits_in
+from cairn_cli.check.repository import Repository
 from cairn_cli.output import Json, print_json
 from cairn_client.configuration import require_scope
 from cairn_client.files import project_root
+from cairn_client.rules import rules_in_force
 from cairn_client.transport import Server
 from cairn_core.anchors import parse_anchor
-from cairn_core.errors import CairnError, Forbidden, InvalidArgument, InvalidDestination, require_one_of
+from cairn_core.errors import CairnError, Forbidden, InvalidDestination, require_one_of
 from cairn_core.scopes import scope_path
 from cairn_core.vocabulary import NOTICE, TRUST_LEVELS
 
 _MAX_REASON_CHARS = 1500
-_LISTS = ("stale", "unchecked", "moved", "below_min_trust", "touched")
+_LISTS = ("stale", "unchecked", "moved", "below_min_trust", "touched", "other_repository")
 _OUTCOMES = ("flagged", "cleared", "not_flagged", "fixed", "not_fixed")
+
+
+@dataclass(frozen=True)
+class Options:
+    base: str | None
+    staged: bool
+    format: str  # text, json, github, gitlab or sarif
+    flag: bool
+    fix: bool
+    min_trust: str
 
 
 def _grant(scope: str, role: str) -> str:
@@ -84,46 +101,70 @@ def _propose_moves(server: Server, memory: Json, findings: list[Json], report: J
         report["not_fixed"].append({"id": memory["id"], "cause": _cause(error, memory)})
 
 
-def run(
-    scope: str,
-    flag: bool,
-    as_json: bool,
-    base: str = "",
-    for_github: bool = False,
-    fix: bool = False,
-    min_trust: str = "",
-) -> int:
-    if as_json and for_github:
-        raise InvalidArgument("Choose --json or --format github, not both.")
-    counting = TRUST_LEVELS[
-        TRUST_LEVELS.index(require_one_of("--min-trust", min_trust or "unverified", TRUST_LEVELS)) :
-    ]
-    scope, root = require_scope(scope), project_root()
-    server, tree, changes = Server.configured(), WorkingTree(root), Changes(root, base) if base else None
-    report: Json = {name: [] for name in (*_LISTS, *_OUTCOMES)}
-    memories, checked = {memory["id"]: memory for memory in _anchored(server, scope_path(scope))}, 0
+def _check_anchors(
+    server: Server, memories: dict[str, Json], tree: WorkingTree, changes: Changes | None, asked: Options
+) -> Json:
+    counting = TRUST_LEVELS[TRUST_LEVELS.index(asked.min_trust) :]
+    report: Json = {"anchors": 0} | {name: [] for name in (*_LISTS, *_OUTCOMES)}
+    repository = Repository(project_root())
     for memory in memories.values():
+        if repository.is_foreign(memory):
+            report["other_repository"].append(memory["id"])
+            continue
         findings = _findings(tree, memory, changes)
         if not (relevant := [finding for finding in findings if not changes or finding["changed"]]):
             continue
-        checked += len(relevant)
+        report["anchors"] += len(relevant)
         for finding in relevant:
             is_excused = finding["state"] in ("stale", "unchecked") and memory["trust"] not in counting
             if finding["state"] != "ok":
                 report["below_min_trust" if is_excused else finding["state"]].append(finding)
         report["touched"] += relevant if changes else []
-        if flag:
+        if asked.flag:
             _update_flag(server, memory, findings, report)
-        if fix:
+        if asked.fix:
             _propose_moves(server, memory, relevant, report)
+    return report
 
-    report = {"notice": NOTICE, "scope": scope, "anchors": checked, **report}
-    if as_json:
-        print_json(report)
-    else:
-        if for_github:
-            reports.print_annotations(report, memories, tree, changes)
+
+def _check_rules(server: Server, scope: str, changes: Changes) -> tuple[Json, list[Hit]]:
+    """The rules come from the server each time, never from the hooks' copy: this is where a `block` binds."""
+    rules = [rule for rule in rules_in_force(server, scope) if any(t["on"] == "edit" for t in rule.get("triggers", []))]
+    report: Json = {"rules": len(rules), "hits": [], "lifted": []}
+    standing = []
+    for hit in hits_in(changes.files, rules):
+        finding = {name: hit.rule[name] for name in ("id", "revision", "title", "trust")}
+        finding |= {"action": hit.action, "level": reports.LEVEL_OF_ACTION[hit.action]}
+        finding |= {"path": hit.file.path, "line": hit.line, "text": hit.text}
+        if reason := hit.reason_to_lift:
+            report["lifted"].append(finding | {"reason": reason})
         else:
-            reports.print_findings(report, memories)
-        reports.print_summary(report, flag, fix, base)
-    return int(bool(report["stale"] or report["unchecked"] or report["not_fixed"]))
+            report["hits"].append(finding)
+            standing.append(hit)
+    return report, standing
+
+
+def run(scope: str, asked: Options) -> int:
+    require_one_of("--min-trust", asked.min_trust, TRUST_LEVELS)
+    scope, root = require_scope(scope), project_root()
+    server, tree = Server.configured(), WorkingTree(root)
+    changes = Changes(root, asked.base, asked.staged) if asked.base is not None or asked.staged else None
+    memories = {memory["id"]: memory for memory in _anchored(server, scope_path(scope))}
+    of_rules, hits = _check_rules(server, scope, changes) if changes else ({}, [])
+    report = {"notice": NOTICE, "scope": scope} | of_rules | _check_anchors(server, memories, tree, changes, asked)
+
+    summary = "\n".join(reports.summary(report, asked.flag, asked.fix, changes))
+    if asked.format == "json":
+        print_json(report)
+    elif asked.format == "text":
+        found = [text.replace("##[", "## [") for text in reports.as_text(report, memories, hits)]  # runners obey ##[
+        print(*[NOTICE] * bool(found), *found, summary, sep="\n")
+    else:
+        marks = [*reports.of_rules(hits), *reports.of_anchors(report, memories, tree, changes)]
+        if asked.format == "github":
+            print(*[NOTICE] * bool(marks), *annotations.github(marks), summary, sep="\n")
+        else:
+            print(json.dumps(annotations.gitlab(marks) if asked.format == "gitlab" else annotations.sarif(marks)))
+            print(summary, file=sys.stderr)
+    is_blocked = any(hit.action == "block" for hit in hits)
+    return int(bool(is_blocked or report["stale"] or report["unchecked"] or report["not_fixed"]))

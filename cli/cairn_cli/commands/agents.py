@@ -1,12 +1,10 @@
 """The commands that connect agents, those that their hooks run, and `why`."""
 
-from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Context, Exit, Option, Typer
 
 from cairn_cli.commands.options import DryRunOption, JsonOption, ScopeOption
-from cairn_core.vocabulary import TRUST_LEVELS
 
 agent_commands = Typer()
 
@@ -74,24 +72,3 @@ def why(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
     from cairn_cli.hooks import why
 
     why.run(scope, as_json)
-
-
-class CheckFormat(StrEnum):
-    text = "text"
-    github = "github"
-
-
-@agent_commands.command()
-def check(
-    scope: ScopeOption = "",
-    flag: Annotated[bool, Option("--flag", help="Flag the stale ones, and clear those that hold again.")] = False,
-    as_json: JsonOption = False,
-    diff: Annotated[str, Option(metavar="BASE", help="Only the notes that the changes since this commit touch.")] = "",
-    format_: Annotated[CheckFormat, Option("--format", help="github prints annotations.")] = CheckFormat.text,
-    fix: Annotated[bool, Option("--fix", help="Propose an edit for each moved anchor.")] = False,
-    min_trust: Annotated[str, Option(help=f"Fail only for notes of this trust: {', '.join(TRUST_LEVELS)}.")] = "",
-) -> None:
-    """Check one scope's anchors against the working tree. No code leaves this machine."""
-    from cairn_cli.check import command
-
-    raise Exit(command.run(scope, flag, as_json, diff, format_ is CheckFormat.github, fix, min_trust))

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from cairn_cli.commands.agents import agent_commands
+from cairn_cli.commands.checks import check_commands
 from cairn_cli.commands.import_export import file_commands
 from cairn_cli.commands.memories import memory_commands
+from cairn_cli.commands.writes import write_commands
 from cairn_core.errors import SetupError
 
 _HAS_SERVER = find_spec("cairn_server") is not None
@@ -34,6 +36,8 @@ else:
         app.command(name, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_needs_server)
 app.add_typer(agent_commands)
 app.add_typer(memory_commands)
+app.add_typer(write_commands)
+app.add_typer(check_commands)
 app.add_typer(file_commands)
 
 

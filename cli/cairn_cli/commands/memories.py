@@ -1,11 +1,10 @@
-"""The commands that write, find and read memories, for people and scripts."""
+"""The commands that find and read memories, for people and scripts."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from cairn_cli.commands.options import JsonOption, MinTrustOption, ScopeOption
+from cairn_cli.commands.options import IdArgument, JsonOption, MinTrustOption, ScopeOption, UnusedScopeOption
 from cairn_core.vocabulary import KINDS, SEARCH_MODES, SORTS, STATUSES
 
 memory_commands = Typer()
@@ -47,40 +46,18 @@ def recall(
 
 
 @memory_commands.command()
-def add(
-    text: Annotated[list[str] | None, Argument(help="In Markdown.", show_default="standard input")] = None,
-    file: Annotated[Path | None, Option(help="Take the text from this file.")] = None,
-    scope: Annotated[
-        str, Option(help="Where it belongs.", show_default="personal, so that sharing is deliberate")
-    ] = "",
-    title: Annotated[str, Option(show_default="made from the text")] = "",
-    kind: Annotated[str, Option(help=", ".join(KINDS), show_default="fact")] = "",
-    tag: Annotated[list[str] | None, Option(help="A short label.")] = None,
-    source: Annotated[str, Option(help="A link to the evidence.")] = "",
-    anchor: Annotated[list[str] | None, Option(help="A path, a glob, path:line or path::quote.")] = None,
-    request_review: Annotated[bool, Option("--request-review", help="Ask a maintainer to approve it.")] = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Record a memory."""
-    from cairn_cli.memories import add_get_list
-
-    labels = {"title": title, "kind": kind, "tags": tag, "source": source, "anchors": anchor}
-    add_get_list.add(text or [], file, labels | {"scope": scope, "request_review": request_review}, as_json)
-
-
-@memory_commands.command()
 def get(
-    memory_id: Annotated[str, Argument(metavar="ID")],
+    memory_id: IdArgument,
     revision: Annotated[int, Option(min=0, show_default="the one that is served")] = 0,
     section: Annotated[str, Option(help="Only the part under this heading.")] = "",
     outline: Annotated[bool, Option("--outline", help="List its sections.")] = False,
-    scope: Annotated[str, Option(help="Not needed: an id names one memory in any scope.")] = "",
+    scope: UnusedScopeOption = "",
     as_json: JsonOption = False,
 ) -> None:
     """Print one memory, whole."""
-    from cairn_cli.memories import add_get_list
+    from cairn_cli.memories import reads
 
-    add_get_list.get(memory_id, {"revision": revision, "section": section, "outline": outline}, as_json)
+    reads.get(memory_id, {"revision": revision, "section": section, "outline": outline}, as_json)
 
 
 @memory_commands.command("list")
@@ -96,10 +73,10 @@ def list_(
     as_json: JsonOption = False,
 ) -> None:
     """List memories, with an exact total."""
-    from cairn_cli.memories import add_get_list
+    from cairn_cli.memories import reads
 
     filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "status": status, "author": author, "sort": sort}
-    add_get_list.list_(scope, filters, limit, as_json)
+    reads.list_(scope, filters, limit, as_json)
 
 
 @memory_commands.command()
@@ -107,6 +84,6 @@ def reviews(
     scope: ScopeOption = "", limit: Annotated[int, Option(min=1, help="How many.")] = 20, as_json: JsonOption = False
 ) -> None:
     """List the open reviews, oldest first. A maintainer decides each in the portal."""
-    from cairn_cli.memories import add_get_list
+    from cairn_cli.memories import reads
 
-    add_get_list.reviews(scope, limit, as_json)
+    reads.reviews(scope, limit, as_json)

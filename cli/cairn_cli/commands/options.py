@@ -12,3 +12,5 @@ ScopeOption = Annotated[
 ]
 MinTrustOption = Annotated[str, typer.Option("--min-trust", help=f"At least this: {', '.join(TRUST_LEVELS)}.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
+IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or its start, as pages show it.")]
+UnusedScopeOption = Annotated[str, typer.Option("--scope", help="Not needed: an id names one memory in any scope.")]

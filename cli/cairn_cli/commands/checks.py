@@ -1,0 +1,67 @@
+"""The commands that hold code to the team's rules and anchors."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from cairn_cli.commands.options import IdArgument, JsonOption, ScopeOption, UnusedScopeOption
+from cairn_core.errors import InvalidArgument
+from cairn_core.vocabulary import TRUST_LEVELS
+
+check_commands = Typer()
+rule_commands = Typer(no_args_is_help=True, help="Try a rule before it binds, and see which rules help.")
+check_commands.add_typer(rule_commands, name="rules")
+
+
+class Format(StrEnum):
+    text = "text"
+    github = "github"
+    gitlab = "gitlab"
+    sarif = "sarif"
+
+
+@check_commands.command()
+def check(
+    scope: ScopeOption = "",
+    flag: Annotated[bool, Option("--flag", help="Flag the stale ones, and clear those that hold again.")] = False,
+    as_json: JsonOption = False,
+    diff: Annotated[
+        str | None,
+        Option(
+            metavar="BASE", help="Apply the rules to the lines added since this commit, and check the notes touched."
+        ),
+    ] = None,
+    staged: Annotated[bool, Option("--staged", help="The same for what is staged, before a commit.")] = False,
+    format_: Annotated[Format, Option("--format", help="Annotations for a code host.")] = Format.text,
+    fix: Annotated[bool, Option("--fix", help="Propose an edit for each moved anchor.")] = False,
+    min_trust: Annotated[str, Option(help=f"Fail only for anchors of this trust: {', '.join(TRUST_LEVELS)}.")] = "",
+) -> None:
+    """Check a change against the rules, and one scope's anchors against the code. No code leaves this machine."""
+    from cairn_cli.check import command
+
+    if as_json and format_ is not Format.text:
+        raise InvalidArgument(f"Choose --json or --format {format_}, not both.")
+    options = command.Options(diff, staged, "json" if as_json else format_, flag, fix, min_trust or TRUST_LEVELS[0])
+    raise Exit(command.run(scope, options))
+
+
+@rule_commands.command("test")
+def try_rule(
+    memory_id: IdArgument,
+    commits: Annotated[int, Option(min=1, max=1_000_000, help="How many of the newest to read, merges aside.")] = 200,
+    scope: UnusedScopeOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Show where a rule's newest revision, approved or not, would have fired in this repository's history."""
+    from cairn_cli.check import rules
+
+    rules.try_on_history(memory_id, commits, as_json)
+
+
+@rule_commands.command("list")
+def list_rules(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
+    """List the rules in force, with how often each was sent, fired, heeded and overridden."""
+    from cairn_cli.check import rules
+
+    rules.list_(scope, as_json)

@@ -1,0 +1,130 @@
+"""The commands that write, change and end memories."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from cairn_cli.commands.options import IdArgument, JsonOption, UnusedScopeOption
+from cairn_core.content import CLEARABLE
+from cairn_core.vocabulary import KINDS
+
+write_commands = Typer()
+
+_PANEL = "Triggers"
+
+File = Annotated[Path | None, Option(help="Take the text from this file.")]
+Tags = Annotated[list[str] | None, Option("--tag", help="A short label.")]
+Source = Annotated[str, Option(help="A link to the evidence.")]
+Anchors = Annotated[list[str] | None, Option("--anchor", help="A path, a glob, path:line or path::quote.")]
+ReviewBy = Annotated[str, Option(metavar="DATE", help="When to check it again.")]
+RequestReview = Annotated[bool, Option("--request-review", help="Ask a maintainer to approve it.")]
+ExpectedRevision = Annotated[int, Option(min=0, help="Fail unless this is still its latest.", show_default=False)]
+On = Annotated[str | None, Option(help="When it acts: command, edit or error.", rich_help_panel=_PANEL)]
+Pattern = Annotated[str | None, Option(help="What to look for, in RE2's syntax.", rich_help_panel=_PANEL)]
+Action = Annotated[str | None, Option(help="tell (the default), stop once, or block.", rich_help_panel=_PANEL)]
+Paths = Annotated[list[str] | None, Option("--path", help="A glob of the files to watch.", rich_help_panel=_PANEL)]
+Examples = Annotated[list[str] | None, Option("--example", help="A line that must fire.", rich_help_panel=_PANEL)]
+Counterexamples = Annotated[
+    list[str] | None, Option("--counterexample", help="A line that must not.", rich_help_panel=_PANEL)
+]
+Triggers = Annotated[str, Option(metavar="JSON", help="Or a whole list, or a file of one.", rich_help_panel=_PANEL)]
+
+
+@write_commands.command()
+def add(
+    text: Annotated[list[str] | None, Argument(help="In Markdown.", show_default="standard input")] = None,
+    file: File = None,
+    scope: Annotated[
+        str, Option(help="Where it belongs.", show_default="personal, so that sharing is deliberate")
+    ] = "",
+    title: Annotated[str, Option(show_default="made from the text")] = "",
+    kind: Annotated[str, Option(help=", ".join(KINDS), show_default="fact; with triggers, convention or lesson")] = "",
+    tags: Tags = None,
+    source: Source = "",
+    anchors: Anchors = None,
+    review_by: ReviewBy = "",
+    request_review: RequestReview = False,
+    on: On = None,
+    pattern: Pattern = None,
+    action: Action = None,
+    paths: Paths = None,
+    examples: Examples = None,
+    counterexamples: Counterexamples = None,
+    triggers: Triggers = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Record a memory."""
+    from cairn_cli.memories import writes
+    from cairn_cli.memories.trigger_options import TriggerOptions
+
+    fields = {"title": title, "kind": kind, "tags": tags, "source": source, "anchors": anchors, "review_by": review_by}
+    options = TriggerOptions(triggers, on, pattern, action, paths, examples, counterexamples)
+    writes.add(text or [], file, fields | {"scope": scope, "request_review": request_review}, options, as_json)
+
+
+@write_commands.command()
+def update(
+    memory_id: IdArgument,
+    text: Annotated[list[str] | None, Argument(help="The new text, or - for standard input.")] = None,
+    file: File = None,
+    title: str = "",
+    kind: Annotated[str, Option(help=", ".join(KINDS))] = "",
+    tags: Tags = None,
+    source: Source = "",
+    anchors: Anchors = None,
+    review_by: ReviewBy = "",
+    clear: Annotated[list[str] | None, Option(help=f"Empty a field: {', '.join(CLEARABLE)}.")] = None,
+    request_review: RequestReview = False,
+    expected_revision: ExpectedRevision = 0,
+    on: On = None,
+    pattern: Pattern = None,
+    action: Action = None,
+    paths: Paths = None,
+    examples: Examples = None,
+    counterexamples: Counterexamples = None,
+    triggers: Triggers = "",
+    scope: UnusedScopeOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Replace the fields that you give. An edit to approved text waits for a maintainer."""
+    from cairn_cli.memories import writes
+    from cairn_cli.memories.trigger_options import TriggerOptions
+
+    fields = {"title": title, "kind": kind, "tags": tags, "source": source, "anchors": anchors, "review_by": review_by}
+    how = {"clear": clear, "request_review": request_review, "expected_revision": expected_revision}
+    options = TriggerOptions(triggers, on, pattern, action, paths, examples, counterexamples)
+    writes.update(memory_id, text or [], file, fields | how, options, as_json)
+
+
+@write_commands.command()
+def retire(
+    memory_id: IdArgument,
+    reason: Annotated[str, Option(help="Why it no longer holds.")] = "",
+    superseded_by: Annotated[str, Option(metavar="ID", help="The memory that replaces it.")] = "",
+    expected_revision: ExpectedRevision = 0,
+    scope: UnusedScopeOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """End a memory that no longer holds. For an approved one, this asks a maintainer."""
+    from cairn_cli.memories import writes
+
+    fields = {"reason": reason, "superseded_by": superseded_by, "expected_revision": expected_revision}
+    writes.retire(memory_id, fields, as_json)
+
+
+@write_commands.command()
+def flag(
+    memory_id: IdArgument,
+    reason: Annotated[str, Option(help="What is wrong, and how you know.")],
+    contradicts: Annotated[str, Option(metavar="ID", help="A memory that says otherwise.")] = "",
+    duplicates: Annotated[str, Option(metavar="ID", help="A memory that says the same.")] = "",
+    revision: Annotated[int, Option(min=0, show_default="the one that is served")] = 0,
+    scope: UnusedScopeOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Report that a memory is wrong or out of date."""
+    from cairn_cli.memories import writes
+
+    fields = {"reason": reason, "contradicts": contradicts, "duplicates": duplicates, "revision": revision}
+    writes.flag(memory_id, fields, as_json)
