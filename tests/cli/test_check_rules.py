@@ -5,6 +5,7 @@ from pathlib import Path
 import yaml
 
 from cairn_cli.check.changes import Changes
+from tests.cli.hooked_client import HookedClient
 from tests.support.workplace import write_files
 
 PRINT = {"on": "edit", "pattern": r"^\s*print\(", "paths": ["src/**"]}
@@ -199,3 +200,13 @@ async def test_a_rule_is_written_tried_on_history_and_changed_in_the_terminal(wo
     await team.writer.rule_counts(counts=[{"id": made["id"], "sent": 4, "fired": 3, "heeded": 2, "overridden": 1}])
     listed = (await work.run("rules", "list", "--scope", team.scope)).out
     assert f'{short} 4 3 2 1 "No print."' in " ".join(listed.split())
+
+
+async def test_the_list_of_rules_includes_counts_that_no_hook_has_sent_yet(work, team):
+    await rule(team, "Use pnpm.", {"on": "command", "pattern": "^npm install", "action": "block"})
+    await work.json("connect", "claude-code")
+    client = HookedClient(work)
+    await client.start()
+    await client.send("PreToolUse", tool_name="Bash", tool_input={"command": "npm install"})
+    for _ in range(2):
+        assert [row["fired"] for row in (await work.json("rules", "list"))["results"]] == [1]
