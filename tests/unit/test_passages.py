@@ -156,3 +156,12 @@ def test_no_word_is_lost_and_no_passage_is_huge(pieces):
     kept = " ".join(f"{passage.section} {passage.text}" for passage in passages)
     assert set(re.findall(r"w\d+w", body)) <= set(re.findall(r"w\d+w", kept))
     assert "".join(body[section.start : section.end] for section in sections(body)) == body
+
+
+@pytest.mark.parametrize("lead_in", ["The steps are as follows:", "**Steps:**", "步骤如下："])
+@pytest.mark.parametrize("block", ["- Do one thing, and then wait.\n" * 40, "```\n" + "make all\n" * 220 + "```"])
+def test_a_lead_in_stays_with_what_it_introduces(lead_in, block):
+    for words in range(0, 200, 10):
+        texts = [passage.text for passage in split(f"# Deploy\n\n{'Some words. ' * words}\n\n{lead_in}\n\n{block}")]
+        assert any(f"{lead_in}\n\n{block[:20]}" in text for text in texts), words
+        assert block.startswith("-") or any(block in text for text in texts), words

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -49,9 +50,10 @@ class _Seam(IntEnum):
 
     BLOCK = 0
     ITEM = 1  # of a list or a table
-    NESTED = 2  # a paragraph of an indented block, or one that the last introduces
+    NESTED = 2  # a paragraph of an indented block
     INSIDE = 3  # a paragraph of an item or of code
     LINE = 4  # of an item or of code
+    INTRODUCED = 5  # by the line before, as in "the steps are as follows:"
 
 
 class _Cut(NamedTuple):
@@ -108,7 +110,7 @@ def _cuts(lines: Sequence[Line], is_rst: bool) -> Iterator[_Cut]:
                 yield _Cut(start, inner)
             elif is_item or is_after_blank:
                 item_indent = indent if is_item else None
-                if before.endswith(":") or (indent and not is_item and not bare.startswith(".. ")):
+                if indent and not is_item and not bare.startswith(".. "):
                     yield _Cut(start, _Seam.NESTED)
                 else:
                     yield _Cut(start, _Seam.ITEM if is_item or indent else _Seam.BLOCK)
@@ -120,11 +122,24 @@ def _cuts(lines: Sequence[Line], is_rst: bool) -> Iterator[_Cut]:
         before, is_after_blank = text, False
 
 
+def _with_lead_ins(lines: Sequence[Line], cuts: Iterator[_Cut]) -> Iterator[_Cut]:
+    written = [line for line in lines if line.text]
+    introduced = {line.start for before, line in pairwise(written) if before.text.rstrip("*_").endswith((":", "："))}
+    return (cut._replace(seam=_Seam.INTRODUCED) if cut.start in introduced else cut for cut in cuts)
+
+
+def _whole_chars(cuts: Sequence[_Cut], start: int) -> int:
+    """How long a part that starts here may be, to keep a block whole. The block's lead-in comes on top."""
+    nearby = cuts[bisect_right(cuts, start, key=_START) : bisect_left(cuts, start + _MAX_LEAD_CHARS, key=_START)]
+    return WHOLE_CHARS + next((cut.start - start for cut in nearby if cut.seam is _Seam.INTRODUCED), 0)
+
+
 def _next_cut(body: str, cuts: Sequence[_Cut], last: _Cut, end: int) -> _Cut:
     """The best seam that leaves a part of the usual size, or else the first that keeps a block whole."""
     if end - (start := last.start) <= _USUAL_CHARS + _FEWEST_CHARS:
         return _Cut(end, _Seam.BLOCK)
-    whole = WHOLE_CHARS if last.seam < _Seam.INSIDE else _USUAL_CHARS + _FEWEST_CHARS  # a cut block is whole no more
+    is_inside_block = last.seam >= _Seam.INSIDE  # a cut block is whole no more
+    whole = _USUAL_CHARS + _FEWEST_CHARS if is_inside_block else _whole_chars(cuts, start)
     first, usual, longest = (
         bisect_left(cuts, start + size, key=_START) for size in (_FEWEST_CHARS, _USUAL_CHARS, whole)
     )
@@ -139,9 +154,9 @@ def _next_cut(body: str, cuts: Sequence[_Cut], last: _Cut, end: int) -> _Cut:
     earlier = [cut for cut in cuts[bisect_right(cuts, start, key=_START) : first] if cut.seam < _Seam.INSIDE]
     if earlier:
         following = next((cut.start for cut in cuts[longest : longest + _FEWEST_CHARS] if cut.seam < _Seam.INSIDE), end)
-        if following - earlier[-1].start <= WHOLE_CHARS:
+        if following - earlier[-1].start <= _whole_chars(cuts, earlier[-1].start):
             return earlier[-1]
-    if best:
+    if best and best.seam is not _Seam.INTRODUCED:
         return best
     for pattern in _BREAKS:
         if found := list(pattern.finditer(body, start + _FEWEST_CHARS, start + _USUAL_CHARS)):
@@ -159,7 +174,8 @@ def _parts(body: str, layout: Layout, section: Section, end: int) -> Iterator[st
     cuts: list[_Cut] = []
     if end - section.start > _USUAL_CHARS + _FEWEST_CHARS:
         first, after = (bisect_left(layout.lines, offset, key=_START) for offset in (section.text_start, end))
-        cuts = [cut for cut in _cuts(layout.lines[first:after], layout.is_rst) if cut.start > section.text_start + 2]
+        lines = layout.lines[first:after]
+        cuts = [cut for cut in _with_lead_ins(lines, _cuts(lines, layout.is_rst)) if cut.start > section.text_start + 2]
     last = _Cut(section.start, _Seam.BLOCK)
     while last.start < end:
         cut = _next_cut(body, cuts, last, end)
