@@ -48,5 +48,11 @@ class McpClient:
             raise ToolError(result["content"][0]["text"])
         return result.get("structuredContent") or result["content"][0]["text"]
 
+    def list_all(self, **filters: Any) -> list[Any]:
+        pages = [self.call("memory_list", **filters)]
+        while cursor := pages[-1].get("next_cursor"):
+            pages.append(self.call("memory_list", **filters, cursor=cursor))
+        return [memory for page in pages for memory in page["results"]]
+
     def close(self) -> None:
         self._connection.close()

@@ -80,6 +80,7 @@ def main() -> None:
         if not (find_sets(folder) or find_task_sets(folder) or conflicts.find_sets(folder)):
             parser.error(f"{folder} holds no corpus.jsonl, and nor do the folders in it")
     with_tasks = [found for folder in arguments.folders for found in find_task_sets(folder)]
+    with_tasks = [found for found in with_tasks if (found / "corpus.jsonl").exists()]  # reviews are for evals.hooks
     sets = [read_set(found) for folder in arguments.folders for found in find_sets(folder) if found not in with_tasks]
     if with_tasks:
         tasks.report(list(map(read_task_set, with_tasks)), arguments.keep)

@@ -12,8 +12,8 @@ from typing import Any
 from cairn_cli.importer.record import Record
 from cairn_cli.importer.sync.credentials import masked
 from cairn_cli.importer.sync.recall_hints import Hints, as_argument, weight_of
-from cairn_core.text.analysis import STOP_WORDS
 from cairn_core.text.passages import split
+from cairn_core.text.stop_words import STOP_WORDS
 from cairn_gateway.replies import as_text, fitting
 from evals.mcp_client import McpClient, ToolError
 from evals.metrics import mean_and_interval
@@ -60,15 +60,16 @@ class _Loaded:
         places = [self.places([hit]) if "section" in hit else self._snippet_places(hit) for hit in hits]
         return Outcome(any(task.places & each for each in places), match=reply.get("match", ""))
 
-    def send_hints(self, history: Sequence[Change]) -> None:
-        """As `cairn import` would from the repository itself. No history clears them."""
-        for memory_id, page in self.pages.items():
-            hints: Hints = defaultdict(float)
-            for section in {passage.section for passage in split(page.text)}:
-                for change in (change for change in history if Place.of(page.path, section) in change.places):
-                    for path in change.paths:
-                        hints[section, path] += weight_of(len(change.paths), len(change.places))
-            self.client.call("import_hints", memories=[as_argument(memory_id, hints)])
+
+def send_hints(client: McpClient, pages: dict[str, Page], history: Sequence[Change]) -> None:
+    """As `cairn import` would from the repository it No history clears them."""
+    for memory_id, page in pages.items():
+        hints: Hints = defaultdict(float)
+        for section in {passage.section for passage in split(page.text)}:
+            for change in (change for change in history if Place.of(page.path, section) in change.places):
+                for path in change.paths:
+                    hints[section, path] += weight_of(len(change.paths), len(change.places))
+        client.call("import_hints", memories=[as_argument(memory_id, hints)])
 
 
 def _load(cairn: Scratch, data: TaskSet) -> _Loaded:
@@ -88,7 +89,7 @@ def _load(cairn: Scratch, data: TaskSet) -> _Loaded:
     return _Loaded(client, pages)
 
 
-def _grep(data: TaskSet, is_sorted: bool) -> Callable[[Change], Outcome]:
+def grep(data: TaskSet, is_sorted: bool, room: int = _ROOM) -> Callable[[Change], Outcome]:
     """The lines that hold any of the task's words: in file order, or those with the most and rarest first.
     One line of a right section counts as showing it."""
     lines = [(page, line.start(), line.group().lower()) for page in data.pages for line in re.finditer(".+", page.text)]
@@ -99,7 +100,7 @@ def _grep(data: TaskSet, is_sorted: bool) -> Callable[[Change], Outcome]:
             found = [at for at, (_, _, text) in enumerate(lines) if word in text]
             scores.update(dict.fromkeys(found, round(100 * math.log(len(lines) / (1 + len(found))))))
         ranked = [lines[at] for at in sorted(scores, key=lambda at: (-scores[at] * is_sorted, at))]
-        printed = fitting((f"{page.path}:100:{text[:_MAX_GREP_LINE_CHARS]}" for page, _, text in ranked), _ROOM, len)
+        printed = fitting((f"{page.path}:100:{text[:_MAX_GREP_LINE_CHARS]}" for page, _, text in ranked), room, len)
         return Outcome(any(page.place_at(start) in task.places for page, start, _ in ranked[: len(printed)]))
 
     return run
@@ -127,12 +128,12 @@ def report(sets: Sequence[TaskSet], kept_data: Path | None) -> None:
     with scratch_cairn(kept_data, comparer="none") as cairn:
         for data in sets:
             loaded, foreign = _load(cairn, data), [task for other in sets if other is not data for task in other.tasks]
-            loaded.send_hints([])
+            send_hints(loaded.client, loaded.pages, [])
             for way, ask in (("recall", loaded.recall), ("search", loaded.search)):
                 _print_row(data.name, way, list(map(ask, data.tasks)), list(map(ask, foreign)))
             if data.history:
-                loaded.send_hints(data.history)
+                send_hints(loaded.client, loaded.pages, data.history)
                 _print_row(data.name, "recall with history", list(map(loaded.recall, data.tasks)))
             for way, is_sorted in (("grep", False), ("grep, best lines first", True)):
-                _print_row(data.name, way, list(map(_grep(data, is_sorted), data.tasks)))
+                _print_row(data.name, way, list(map(grep(data, is_sorted), data.tasks)))
     print()

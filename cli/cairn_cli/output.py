@@ -3,9 +3,12 @@
 import json
 import re
 from collections.abc import Callable
-from typing import Any
 
-Json = dict[str, Any]
+TYPE_CHECKING = False  # the hook before a tool call has no time to import `typing`
+if TYPE_CHECKING:
+    from typing import Any
+
+Json = dict[str, "Any"]
 
 # Stored text must not move the cursor, recolour the terminal or turn its lines around.
 _CONTROLS = dict.fromkeys(
@@ -73,6 +76,8 @@ def warnings_of(memory: Json) -> list[str]:
     labels = [f"FLAGGED: {flag['kind']} ({flag['count']})" for flag in memory.get("flags", [])]
     if others := memory.get("conflicts_with"):
         labels.append(f"CONFLICTS with {', '.join(others)}")
+    if paths := memory.get("quotes_gone"):
+        labels.append(f"STALE: the code that it quotes is no longer in {quoted(paths[0])}")
     return labels
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
-from cairn_core.text.analysis import STOP_WORDS
+from cairn_core.text.stop_words import STOP_WORDS
 from cairn_embedder.models.downloads import model_file
 from cairn_embedder.policy import MINILM
 from cairn_runtime.settings import CacheSettings

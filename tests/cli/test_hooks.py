@@ -34,7 +34,9 @@ async def test_nothing_is_sent_twice_until_the_conversation_is_compacted(work, t
     await team.approved("Deploy the shop on Tuesdays only.", kind="convention")
     await team.approved("We rotate the signing keys for webhooks every 45 days.")
     await team.approved("Keep amounts in whole cents.", kind="convention", anchors=["billing"])
-    await team.note("Unreviewed words about billing.", kind="convention", anchors=["billing"])
+    await team.maintainers_agent.write(
+        "Unreviewed words about billing.", team.scope, kind="convention", anchors=["billing"]
+    )
     await cairn.embedded()
     assert "Tuesdays" in await hook(work, "start", source="startup")
     assert "Tuesdays" not in await hook(work, "prompt", prompt="On which days do we deploy the shop?")

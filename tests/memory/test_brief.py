@@ -7,6 +7,7 @@ import pytest
 
 from cairn_core.errors import Forbidden, InvalidState
 from cairn_core.vocabulary import NOTICE
+from cairn_identity.actions import scopes
 from cairn_memory.reviews import actions as review_actions
 from tests.support.instance import run_cairn
 from tests.support.workplace import write_files
@@ -137,3 +138,28 @@ async def test_a_brief_states_its_limit_on_paths(team, task):
     assert (refusal["error"], refusal["field"]) == ("invalid_argument", "paths")
     assert f"the limit is {refusal['limit']}" in refusal["message"]
     await team.reader.brief(scope=team.scope, paths=paths[: refusal["limit"]], task=task)
+
+
+async def test_an_anchor_starts_at_the_repositorys_root(team):
+    rule = await team.approved("Name each query.", kind="convention", anchors=["src/db.py"])
+    for path, expected in {"src/db.py": [rule], "/home/a/shop/src/db.py": [rule], "vendor/x/src/db.py": []}.items():
+        assert ids((await team.reader.brief(paths=[path], only_anchored=True))["results"]) == ids(expected)
+        assert ids((await team.reader.recall(task=" ", paths=[path]))["passages"]) == ids(expected)
+
+
+async def test_a_full_brief_keeps_the_scopes_that_take_writes_with_their_descriptions(team):
+    await team.org.grant("wren", "web", "writer", cascade=True)
+    described = {f"{team.scope}/part{n}": f"What part {n} of the shop needs. " * 5 for n in range(8)}
+    for path, description in described.items():
+        await scopes.create_scope(team.org.db, None, path, description)
+    source = "git.example/acme/web/AGENTS.md#"
+    await approve_all(
+        team, [{"body": "Keep it so. " * 150, "kind": "convention", "source": f"{source}{n}"} for n in range(6)]
+    )
+    brief = await team.writer.brief(scope=f"{team.scope}/part7")
+    assert (len(rules_of(brief)), brief["rules_omitted"], brief["scopes"][0]["path"]) == (4, 2, f"{team.scope}/part7")
+    listed = {scope["path"]: scope["description"].strip() for scope in brief["scopes"]}
+    assert {"personal", team.scope} <= set(listed) and all(
+        listed[path] == described[path].strip() for path in described
+    )
+    assert len(rules_of(await team.writer.brief(seen=ids(brief["results"])))) == 2

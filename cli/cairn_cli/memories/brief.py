@@ -32,7 +32,7 @@ def _fetch(options: argparse.Namespace) -> Json:
 
 
 def _run_as_hook(options: argparse.Namespace) -> None:
-    room = min(options.max_chars or brief_text.HOOK_CHARS, brief_text.HOOK_CHARS)
+    room = min(options.max_chars or client_formats.HOOK_CHARS, client_formats.HOOK_CHARS)
 
     def start(turn: Turn) -> None:
         handlers.on_start(turn, _paths_in_hand(options.paths), room)

@@ -1,32 +1,33 @@
 """A brief as Markdown: the standing rules whole, then an index of the rest, then news."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from cairn_cli.output import Json, counted, fenced, named, one_line, provenance, quoted, warnings_of
-
-HOOK_CHARS = 9500  # past 10,000, clients show the model a preview only
-ASKED_CHARS = 30_000  # the server's JSON is far larger than this text of it
+from cairn_core.briefs import COMMIT_IN_LINK, file_link
+from cairn_core.vocabulary import NOTICE
 
 _INDEX_CHARS = 1500
 _NEWS_CHARS = 1000
 _REASON_CHARS = 300
-_SCOPES_NAMED = 4
-_WARNINGS_CHARS = 70
+_WARNINGS_CHARS = 50
 _LAST_LINE_CHARS = 250
-_COMMIT = re.compile(r"/[0-9a-f]{40,64}/")
+_SCOPES_HEADING = "Your scopes:"
 
 Size = Callable[[str], int]
 Label = Callable[[Sequence[Json]], str]
 
 
+class HookText(NamedTuple):
+    text: str
+    rules: list[Json]
+    has_scopes: bool  # all that take writes, with their descriptions
+
+
 def _distinct(values: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(values))
-
-
-def _file_of(rule: Json) -> str:
-    """The same for every section and version of an imported file."""
-    return re.sub(r"\?revision=\d+$", "", _COMMIT.sub("/HEAD/", rule["source"].partition("#")[0]))
 
 
 def _label(rules: Sequence[Json]) -> str:
@@ -43,15 +44,16 @@ def _label(rules: Sequence[Json]) -> str:
     ]
     if flagged := [rule for rule in rules if warnings_of(rule)]:
         others = f" and {len(flagged) - 1} more" if flagged[1:] else ""
-        labels.append(f"FLAGGED: {quoted(flagged[0]['title'][-40:])}{others}")
-    return "; ".join([*labels, f"source {quoted(_file_of(rules[0]))}"])
+        warning = "STALE" if flagged[0].get("quotes_gone") else "FLAGGED"
+        labels.append(f"{warning}: {quoted(flagged[0]['title'][-40:])}{others}")
+    return "; ".join([*labels, f"source {quoted(file_link(rules[0]['source']))}"])
 
 
 def _short_label(rules: Sequence[Json]) -> str:
     """An imported file of one section is named as one of several is: by its link, with no id or commit."""
-    if len(rules) > 1 or not _COMMIT.search(rules[0].get("source", "")):
+    if len(rules) > 1 or not COMMIT_IN_LINK.search(rules[0].get("source", "")):
         return _label(rules)
-    return provenance(rules[0] | {"source": _file_of(rules[0])}).replace(f"id {rules[0]['id']}, ", "", 1)
+    return provenance(rules[0] | {"source": file_link(rules[0]["source"])}).replace(f"id {rules[0]['id']}, ", "", 1)
 
 
 def _words(text: str) -> str:
@@ -66,27 +68,31 @@ def _with_title(rule: Json) -> str:
     return body if is_said else f"## {one_line(rule['title'])}\n{body}"
 
 
-def _rules(rules: Sequence[Json], label: Label = _label) -> list[str]:
+def rule_blocks(rules: Sequence[Json], label: Label = _label) -> list[str]:
     groups: dict[object, list[Json]] = {}
     for rule in rules:
         can_share = rule.get("source") and rule.get("approved_by")
-        groups.setdefault((rule["scope"], rule["kind"], _file_of(rule)) if can_share else rule["id"], []).append(rule)
+        groups.setdefault(
+            (rule["scope"], rule["kind"], file_link(rule["source"])) if can_share else rule["id"], []
+        ).append(rule)
     return [f"[{label(group)}]\n" + fenced("\n\n".join(map(_with_title, group))) for group in groups.values()]
 
 
-def _steady_size(rules: Sequence[Json], size: Size, label: Label) -> int:
+def _steady_size(rules: Sequence[Json], size: Size) -> int:
     """The same whatever a token flags or proposes, which must not take a rule out of a brief."""
-    blocks = _rules([rule | {"flags": [], "conflicts_with": [], "pending_revision": 0} for rule in rules], label)
+    blocks = rule_blocks(
+        [rule | {"flags": [], "conflicts_with": [], "pending_revision": 0} for rule in rules], _short_label
+    )
     return sum(size(block) + _WARNINGS_CHARS for block in blocks)
 
 
-def _fitting_rules(rules: Sequence[Json], room: int, size: Size, label: Label = _label) -> list[Json]:
+def _fitting_rules(rules: Sequence[Json], room: int, size: Size) -> list[Json]:
     """Each whole or not at all. A bulky one is passed over, and hides no others."""
-    if _steady_size(rules, size, label) <= room:
+    if _steady_size(rules, size) <= room:
         return list(rules)
     kept: list[Json] = []
     for rule in rules:
-        if _steady_size([*kept, rule], size, label) <= room:
+        if _steady_size([*kept, rule], size) <= room:
             kept.append(rule)
     return kept
 
@@ -131,26 +137,27 @@ def _scope_line(scope: Json) -> str:
     return f"- {scope['path']} ({scope['role']}){description}"
 
 
-def _scopes(brief: Json, room: int, size: Size) -> str:
-    """With their descriptions where those fit, or else the nearest by name."""
-    scopes, omitted = brief["scopes"], brief.get("scopes_omitted", 0)
-    described = "\n".join(["# Your scopes", *map(_scope_line, scopes)])
-    if not scopes or (not omitted and size(described) <= room):
-        return described if scopes else ""
-    others = f" and {count:,} more" if (count := len(scopes[_SCOPES_NAMED:]) + omitted) else ""
-    return f"Your scopes: {', '.join(scope['path'] for scope in scopes[:_SCOPES_NAMED])}{others}."
+def scopes_text(scopes: Sequence[Json], room: int, size: Size = len) -> str:
+    """The first scope, which is the project's, and those that take writes. What does not fit whole is only named."""
+    own = [scope for place, scope in enumerate(scopes) if not place or scope["role"] != "reader"]
+    lines = _fitting_lines(map(_scope_line, own), room - size(_SCOPES_HEADING), size)
+    if len(lines) < len(own):
+        lines = _fitting_lines(lines, room // 2, size)
+        names = _fitting_lines((f" {scope['path']}" for scope in own[len(lines) :]), room // 2 - 40, size)
+        unnamed = len(own) - len(lines) - len(names)
+        lines.append(f"- also{','.join(names)}" + (f" {unnamed:,} more" if unnamed else ""))
+    return "\n".join([_SCOPES_HEADING, *lines]) if own else ""
 
 
 def _section(heading: str, parts: Sequence[str], between: str = "\n") -> list[str]:
     return [f"{heading}\n{between.join(parts)}"] if parts else []
 
 
-def _left_out(rules: int, memories: int, news: int = 0, scopes: int = 0) -> list[str]:
+def _left_out(rules: int, memories: int, news: int = 0, scopes: int = 0, by_hook: bool = False) -> list[str]:
     lines = []
     if rules:
-        lines.append(
-            f"{counted(rules, 'standing rule')} did not fit. Read the rest with memory_list, kinds convention."
-        )
+        later = " Those that match your work will follow." * by_hook
+        lines.append(f"{counted(rules, 'standing rule')} did not fit.{later} memory_list has all, as kind convention.")
     counts = [(memories, "approved memory", "approved memories"), (news, "news item", ""), (scopes, "scope", "")]
     if others := [counted(*count) for count in counts if count[0] > 0]:
         lines.append(f"Left out: {' and '.join(others)}.{' Use memory_search.' * (memories > 0)}")
@@ -170,7 +177,7 @@ def whole(brief: Json) -> str:
     rules, others = _split(brief)
     index = [entry for entry in brief["index"] if all(entry["id"] != hit["id"] for hit in others)]
     parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else [])]
-    parts += _section("# Standing rules", _rules(rules), "\n\n")
+    parts += _section("# Standing rules", rule_blocks(rules), "\n\n")
     parts += _section("Approved (memory_get has the whole text):", list(map(_with_snippet, others)))
     parts += _section("# Index", list(map(index_line, index)))
     parts += _section("# News", list(map(_news_line, brief.get("news", []))))
@@ -182,44 +189,38 @@ def whole(brief: Json) -> str:
     return "\n\n".join(parts)
 
 
-def for_hook(brief: Json, room: int = HOOK_CHARS, size: Size = len) -> tuple[str, list[Json]]:
-    """The text, and the rules in it. The rule for where to write is left to the server's MCP instructions."""
-    all_rules, others = _split(brief)
-    room -= size(brief["notice"]) + _LAST_LINE_CHARS
-    rules = _fitting_rules(all_rules, room, size, _short_label)
-    rules_text = _section("# Standing rules", _rules(rules, _short_label), "\n\n")
-    room -= (rules_size := size("".join(rules_text)))
+def for_hook(
+    brief: Json, all_rules: Sequence[Json], room: int, size: Size = len, remark: str = "", has_others: bool = False
+) -> HookText:
+    """`all_rules` are those of the brief that the agent lacks. They all fit a hook's usual room.
 
+    `has_others` says that the brief was asked to leave some rules out.
+    """
+    others = _split(brief)[1]
+    parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) and not has_others else [])]
+    room -= size(brief["notice"] + remark) + _LAST_LINE_CHARS
+    rules = _fitting_rules(all_rules, room, size)
+    parts += _section("# Standing rules", rule_blocks(rules, _short_label), "\n\n")
+    room -= size("".join(parts[1:]))
+
+    scopes = scopes_text(brief["scopes"], room, size)
+    has_scopes = scopes == scopes_text(brief["scopes"], sys.maxsize)
+    room -= size(scopes)
     all_news = _news_lines(brief.get("news", []), rules)
     news = _fitting_lines(all_news, min(room, _NEWS_CHARS), size)
     room -= size("\n".join(news))
-    scopes = _scopes(brief, min(room, rules_size // 12 if rules else _NEWS_CHARS), size)  # small beside the rules
-    room -= size(scopes)
 
-    passed_over = [rule for rule in all_rules if rule not in rules]
-    listed = {entry["id"]: entry for entry in (*passed_over, *brief["index"])}
-    index = _fitting_lines(map(index_line, listed.values()), min(room, _INDEX_CHARS), size)
-    unlisted = brief["omitted"] - brief.get("rules_omitted", 0) + len(others) - max(len(index) - len(passed_over), 0)
-
-    parts = [brief["notice"], *(["Nothing is approved yet."] if _is_empty(brief) else []), *rules_text]
-    parts += _section("# Index (read with memory_get)", index) + _section("# News", news)
-    parts += [scopes] if scopes else []
-    rules_omitted = brief.get("rules_omitted", 0) + len(passed_over)
+    # The rules that were left out lead the index. They arrive when they match, so they need no line.
+    rules_omitted = brief.get("rules_omitted", 0)
+    index = _fitting_lines(map(index_line, brief["index"][rules_omitted:]), min(room, _INDEX_CHARS), size)
+    unlisted = brief["omitted"] - rules_omitted + len(others) - len(index)
+    parts += [remark, *_section("# Index (read with memory_get)", index), *_section("# News", news), scopes]
     news_omitted = brief.get("news_omitted", 0) + len(all_news) - len(news)
-    return "\n\n".join(parts + _left_out(rules_omitted, unlisted, news_omitted)), rules
+    parts += _left_out(rules_omitted + len(all_rules) - len(rules), unlisted, news_omitted, by_hook=True)
+    return HookText("\n\n".join(filter(None, parts)), rules, has_scopes)
 
 
-def for_files(found: Json, paths: Sequence[str], room: int, size: Size = len) -> tuple[str, list[Json]]:
-    """What is anchored to the paths, and the memories in that text. Empty where nothing is."""
-    all_rules, others = _split(found)
-    heading = f"# Anchored to {', '.join(map(quoted, paths[:3]))}{' and more' * (len(paths) > 3)}"
-    room -= size(found["notice"] + heading) + _LAST_LINE_CHARS
-    rules = _fitting_rules(all_rules, room, size)
-    room -= size("\n\n".join(blocks := _rules(rules)))
-    lines = _fitting_lines(map(_with_snippet, others), min(room, 2 * _INDEX_CHARS), size)
-    if not found["results"]:
-        return "", []
-    parts = [found["notice"], heading, *blocks, *_section("Approved (memory_get has the whole text):", lines)]
-    if missing := len(found["results"]) - len(rules) - len(lines) + found["omitted"]:
-        parts.append(f"{missing:,} more did not fit. Call memory_brief with these paths.")
-    return "\n\n".join(parts), [*rules, *others[: len(lines)]]
+def for_rules(heading: str, rules: Sequence[Json], remark: str = "") -> str:
+    """Whole memories that arrive while the agent works. Empty where there is nothing to say."""
+    parts = [*_section(f"# {heading}", rule_blocks(rules), "\n\n"), *([remark] if remark else [])]
+    return "\n\n".join([NOTICE, *parts]) if parts else ""

@@ -1,6 +1,23 @@
-"""The measures of a brief, on which the memory service and the gateway agree."""
+"""What a standing rule is, and what it keeps in a brief. The memory service alone decides which ones fit."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
 
 # What a standing rule keeps where room is short. Its budget is counted on these, which no token can change.
 RULE_FIELDS = ("id", "revision", "scope", "kind", "title", "body", "trust", "status", "author", "source", "approved_by")
-RULE_SLACK = 120  # for the latest revision's number, a few words of snippet, and the names of what was cut
-DEFAULT_RULE_BYTES = 6400  # with the notice and the scopes, under the 8 KB that some clients keep
+ON_REQUEST = "on-request"  # the tag of a rule that its own tool loads only when asked
+MAX_SEEN = 1000  # ids or keys that a caller may say it holds already
+
+COMMIT_IN_LINK = re.compile(r"/[0-9a-f]{40,64}/")
+
+
+def is_standing(memory: Mapping[str, Any]) -> bool:
+    """Whether an approved memory belongs in every brief. A rule with anchors or triggers comes when they apply."""
+    waits = memory.get("anchors") or memory.get("triggers") or ON_REQUEST in memory.get("tags", ())
+    return bool(memory.get("pinned")) or (memory["kind"] == "convention" and not waits)
+
+
+def file_link(source: str) -> str:
+    """The same for every section and version of an imported file. Its rules share one label in a brief."""
+    return re.sub(r"\?revision=\d+$", "", COMMIT_IN_LINK.sub("/HEAD/", source.partition("#")[0]))

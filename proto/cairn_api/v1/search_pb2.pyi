@@ -141,6 +141,7 @@ class Passage(_message.Message):
     ANCHORED_FIELD_NUMBER: _builtins.int
     IS_RULE_FIELD_NUMBER: _builtins.int
     IS_PART_FIELD_NUMBER: _builtins.int
+    IS_EXCERPT_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     memory: _builtins.int
     """its place in the response's memories"""
@@ -152,6 +153,8 @@ class Passage(_message.Message):
     """an approved convention, anchored so"""
     is_part: _builtins.bool
     """of its memory"""
+    is_excerpt: _builtins.bool
+    """its section has more"""
     def __init__(
         self,
         *,
@@ -162,10 +165,11 @@ class Passage(_message.Message):
         anchored: _builtins.bool = ...,
         is_rule: _builtins.bool = ...,
         is_part: _builtins.bool = ...,
+        is_excerpt: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchored", b"anchored", "is_part", b"is_part", "is_rule", b"is_rule", "key", b"key", "memory", b"memory", "section", b"section", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchored", b"anchored", "is_excerpt", b"is_excerpt", "is_part", b"is_part", "is_rule", b"is_rule", "key", b"key", "memory", b"memory", "section", b"section", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

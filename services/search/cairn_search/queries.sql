@@ -105,7 +105,7 @@ SELECT *, (
     SELECT number FROM passages WHERE (memory_key, section_key) = (s.memory_key, s.section_key) OFFSET 0
   ) p ON true
   WHERE number IS NOT NULL OR NOT EXISTS (SELECT FROM passages WHERE memory_key = s.memory_key OFFSET 0)
-) AS changed_with, (
+) AS changed_with, ARRAY(SELECT DISTINCT path FROM hinted) AS hinted_paths, (
   SELECT coalesce(json_agg(json_build_array(key, is_rule, anchors)), '[]') FROM (
     SELECT m.key, m.trust = 'approved' AND m.kind = 'convention' AS is_rule, r.anchors
     FROM revisions r, LATERAL (SELECT * FROM memories WHERE id = r.memory_id OFFSET 0) m

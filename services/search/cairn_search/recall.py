@@ -8,6 +8,7 @@ from itertools import compress
 
 import numpy as np
 
+from cairn_core.anchors import bears_on
 from cairn_core.proofs import Proof
 from cairn_core.text.analysis import needles
 from cairn_core.text.passages import Passage
@@ -19,12 +20,12 @@ from cairn_search.candidates import CandidateFinder, cut_now, query_vector, term
 from cairn_search.embedder_client import Embedder
 from cairn_search.filters import FilterCheck
 from cairn_search.keyword_scores import KeywordScores, QueryPostings
-from cairn_search.ranking import hybrid
+from cairn_search.ranking import hybrid, unasked
 from cairn_search.ranking import passages as passage_ranking
 from cairn_search.ranking.bm25 import NUMBER_BITS, PassageScores, Query
 from cairn_search.ranking.hybrid import Ranked
 from cairn_search.ranking.passages import PathSigns, Placed, public_key
-from cairn_search.ranking.paths import bears_on, path_query, share_named, telling
+from cairn_search.ranking.paths import path_query, share_named, telling
 from cairn_search.ranking.snippets import Snippets
 from cairn_search.ranking.strength import STRONG, verdict
 
@@ -35,7 +36,8 @@ _REPLY_CHARS = 1000  # and what a reply of one passage takes besides its text
 _FETCHED = 16  # beyond those that fit, since their order is settled last
 _SPARE = 4  # to list
 _MOST_SKIPPED = 60  # as seen
-_UNASKED_STRENGTH = 0.8
+_RARE_NAME_BM25 = 10.0
+_MOST_JUDGED = 40  # for an unasked recall
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class _Read:
     memory: Row
     passage: Passage
     placed: Placed
-    is_part: bool
+    is_part: bool  # of its memory
+    is_excerpt: bool  # of its section
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
@@ -101,7 +104,8 @@ class _Read:
 
 async def _first_reading(session: Session, query: Query, wanted: Filter, asked: Recall) -> store.ForPaths:
     if not (paths := asked.paths):
-        return store.ForPaths(await store.read_postings(session, terms_of(query), wanted, False, asked.breadth), {}, [])
+        postings = await store.read_postings(session, terms_of(query), wanted, False, asked.breadth)
+        return store.ForPaths(postings, {}, [], [])
     found = await store.read_for_paths(session, terms_of(query), wanted, telling(paths), asked.breadth)
     if not found.anchored:
         return found
@@ -148,20 +152,22 @@ async def _withheld(allowed: CandidateFinder, words: KeywordScores[PassageScores
 
 def _worth_reading(ranked: Sequence[Ranked], asked: Recall, anchored: _Anchored) -> list[Ranked]:
     """Every anchored memory's best passage, and the best of the rest."""
-    least = _UNASKED_STRENGTH if asked.is_unasked else 0
     leads = [hit for hit in passage_ranking.one_each(ranked) if hit.key >> NUMBER_BITS in anchored.keys]
-    others = [hit for hit in ranked if hit.key >> NUMBER_BITS not in anchored.rules and hit.strength >= least]
+    others = [hit for hit in ranked if hit.key >> NUMBER_BITS not in anchored.rules]
     count = asked.max_chars // _CHARS_PER_ENTRY + _FETCHED + min(len(asked.seen), _MOST_SKIPPED)
-    return list(dict.fromkeys([*leads, *hybrid.keeping_approved(others)[:count]]))
+    return list(
+        dict.fromkeys([*leads, *hybrid.keeping_approved(others)[: _MOST_JUDGED if asked.is_unasked else count]])
+    )
 
 
-async def _from_body(body: str, asked: Recall, is_rule: bool) -> tuple[Passage, bool]:
-    """One passage of a memory with none stored, or all of a rule that the reply can hold; and whether it is a part."""
-    if len(passages := await cut_now(body)) == 1:
-        return passages[0], False
-    if is_rule and len(body) <= asked.max_chars - _REPLY_CHARS:
-        return Passage("", body.strip()), False
-    return Snippets(needles(asked.task)).likeliest(passages), True
+async def _from_body(hit: store.Hit, ranked: Ranked, asked: Recall, is_rule: bool) -> _Read:
+    """One passage of a memory with none stored, or all of a rule that the reply can hold."""
+    passages = await cut_now(hit.body)
+    if len(passages) > 1 and is_rule and len(hit.body) <= asked.max_chars - _REPLY_CHARS:
+        passages = [Passage("", hit.body.strip())]
+    best = Snippets(needles(asked.task)).likeliest(passages) if len(passages) > 1 else passages[0]
+    is_excerpt = sum(passage.section == best.section for passage in passages) > 1
+    return _Read(hit.memory, best, Placed(ranked, best.section, 0), len(passages) > 1, is_excerpt)
 
 
 async def _read(finder: CandidateFinder, asked: Recall, ranked: Sequence[Ranked], rules: frozenset[int]) -> list[_Read]:
@@ -173,24 +179,48 @@ async def _read(finder: CandidateFinder, asked: Recall, ranked: Sequence[Ranked]
         hit = hits.get(memory_key := each.key >> NUMBER_BITS)
         if hit and (stored := hit.passages.get(each.key)):
             placed = Placed(each, stored.section, stored.section_chars)
-            read.append(_Read(hit.memory, Passage(stored.section, stored.text), placed, True))
+            is_excerpt = len(stored.text) < stored.section_chars
+            read.append(_Read(hit.memory, Passage(stored.section, stored.text), placed, True, is_excerpt))
         elif hit and hit.body:
-            passage, is_part = await _from_body(hits.pop(memory_key).body, asked, memory_key in rules)
-            read.append(_Read(hit.memory, passage, Placed(each, passage.section, 0), is_part))
+            read.append(await _from_body(hits.pop(memory_key), each, asked, memory_key in rules))
     return read
 
 
-def _in_order(
-    unseen: Sequence[_Read], asked: Recall, anchored: _Anchored, by_paths: Query
-) -> tuple[list[Row], list[Row]]:
+def _in_order(read: Sequence[_Read], by_paths: Query) -> list[tuple[_Read, float]]:
+    """With their scores."""
+    shares = {title: share_named(title, by_paths) for title in {each.memory["title"] for each in read}}
+    by_hit = {
+        each.placed.hit: replace(each, placed=each.placed._replace(title_share=shares[each.memory["title"]]))
+        for each in read
+    }
+    scores = passage_ranking.in_reading_order([each.placed for each in by_hit.values()])
+    return [(by_hit[hit], score) for hit, score in scores.items()]
+
+
+def _worth_sending(
+    scored: Sequence[tuple[_Read, float]], found: store.ForPaths, of_paths: KeywordScores[PassageScores] | None
+) -> list[_Read]:
+    is_telling = unasked.tell_of_this_repository(found.hinted_paths)
+    with_history = {key >> NUMBER_BITS for key in found.changed_with if is_telling}
+    keys = np.array([each.placed.hit.key for each, _ in scored], np.int64)
+    by_name = of_paths.scores.bm25_of(keys) if of_paths and scored else np.zeros(len(keys))
+    judged = [
+        unasked.Judged(
+            section=(each.memory_key, each.passage.section),
+            score=score,
+            strength=each.placed.hit.strength,
+            is_part=each.is_part,
+            has_history=each.memory_key in with_history,
+            is_named=bool(bm25 >= _RARE_NAME_BM25),
+            title_share=each.placed.title_share,
+        )
+        for (each, score), bm25 in zip(scored, by_name, strict=True)
+    ]
+    return [scored[at][0] for at in unasked.worth_sending(judged, has_paths=of_paths is not None)]
+
+
+def _as_rows(listed: Sequence[_Read], anchored: _Anchored) -> tuple[list[Row], list[Row]]:
     """The memories, and the passages that name them by their places."""
-    others = {each.placed.hit: each for each in unseen if each.memory_key not in anchored.rules}
-    shares = {title: share_named(title, by_paths) for title in {each.memory["title"] for each in unseen}}
-    order = passage_ranking.in_reading_order(
-        [each.placed._replace(title_share=shares[each.memory["title"]]) for each in others.values()]
-    )
-    listed = [each for each in unseen if each.memory_key in anchored.rules]
-    listed += [others[hit] for hit in order[: asked.max_chars // _CHARS_PER_ENTRY + _SPARE]]
     memories = {each.memory_key: each.memory for each in listed}
     places = {key: place for place, key in enumerate(memories)}
     return list(memories.values()), [
@@ -201,6 +231,7 @@ def _in_order(
             "anchored": each.memory_key in anchored.keys,
             "is_rule": each.memory_key in anchored.rules,
             "is_part": each.is_part,
+            "is_excerpt": each.is_excerpt,
         }
         for each in listed
     ]
@@ -210,15 +241,15 @@ async def recall(db: Database, embedder: Embedder, proof: Proof, asked: Recall) 
     session = db.session(proof, asked.filter.scope)
     wanted = store.OrOwn(**vars(asked.filter)) if asked.is_unasked else asked.filter
     query, by_paths = words_of(asked.task), path_query(asked.paths) if asked.task else []
-    (vector, shortfalls), (postings, changed_with, for_paths) = await asyncio.gather(
+    (vector, shortfalls), found = await asyncio.gather(
         query_vector(embedder, asked.task), _first_reading(session, [*query, *by_paths], wanted, asked)
     )
-    query_postings = QueryPostings(session, postings, wanted)
-    anchored = await _Anchored.among(for_paths, query_postings.filter_check)
+    query_postings = QueryPostings(session, found.postings, wanted)
+    anchored = await _Anchored.among(found.anchored, query_postings.filter_check)
     finder, withheld = CandidateFinder(session, query_postings, vector, shortfalls, asked.breadth), set[int]()
     words = KeywordScores(query_postings, query, PassageScores)
     of_paths = KeywordScores(query_postings, by_paths, PassageScores) if by_paths else None
-    signs = PathSigns(None, changed_with, frozenset(anchored.keys))
+    signs = PathSigns(None, found.changed_with, frozenset(anchored.keys))
     await finder.find_nearest(words)
     if not asked.task:
         ranked = [Ranked(key << NUMBER_BITS, -place, 0, STRONG) for place, key in enumerate(anchored.keys)]
@@ -228,10 +259,18 @@ async def recall(db: Database, embedder: Embedder, proof: Proof, asked: Recall) 
         ranked = await _ranked(finder, words, of_paths, signs)
 
     read = await _read(finder, asked, _worth_reading(ranked, asked, anchored), anchored.rules)
-    unseen = [each for each in read if asked.seen.isdisjoint(each.keys)]
-    # Unasked, only what is sent is judged. Asked, what the caller holds already still answers the task.
-    judged = [each.placed.hit for each in unseen] if asked.is_unasked or not read else ranked
-    match = verdict(max((hit.strength for hit in judged), default=None))
+    rules = [each for each in read if each.memory_key in anchored.rules]
+    scored = _in_order([each for each in read if each.memory_key not in anchored.rules], by_paths)
+    others, best = [each for each, _ in scored], max((hit.strength for hit in ranked), default=None)
+    if asked.is_unasked:
+        leads = {each.memory_key: each for each in reversed(others) if each.memory_key in anchored.keys}
+        matching = _worth_sending(scored, found, of_paths) if asked.task else []
+        others = [each for each in others if each in matching or each is leads.get(each.memory_key)]
+        strengths = [each.placed.hit.strength for each in (*rules, *others) if asked.seen.isdisjoint(each.keys)]
+        best = STRONG if any(asked.seen.isdisjoint(each.keys) for each in matching) else max(strengths, default=None)
+    rules, others = ([each for each in listed if asked.seen.isdisjoint(each.keys)] for listed in (rules, others))
+    memories, passages = _as_rows([*rules, *others[: asked.max_chars // _CHARS_PER_ENTRY + _SPARE]], anchored)
     barred = len(withheld | anchored.barred) if asked.is_unasked else 0
-    memories, passages = _in_order(unseen, asked, anchored, by_paths)
-    return Recalled(memories, passages, match, " ".join(shortfalls), barred, anchored.rules_omitted)
+    return Recalled(
+        memories, passages, verdict(best if read else None), " ".join(shortfalls), barred, anchored.rules_omitted
+    )

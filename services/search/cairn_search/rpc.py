@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from cairn_api.v1 import search_pb2 as pb
 from cairn_api.v1 import search_pb2_grpc
+from cairn_core.briefs import MAX_SEEN
 from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_core.scopes import scope_path
 from cairn_core.search_sizes import BREADTH
@@ -19,7 +20,6 @@ from cairn_search.embedder_client import Embedder, NotLocal
 from cairn_search.ranking.paths import read_paths
 
 _DEFAULT_HITS = 10
-_MOST_SEEN = 1000
 
 
 @dataclass
@@ -54,7 +54,7 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
         return to_message(pb.SearchResponse, vars(answer))
 
     async def Recall(self, request: pb.RecallRequest, context: Context) -> pb.RecallResponse:
-        require_at_most("seen", len(request.seen), _MOST_SEEN, "items")
+        require_at_most("seen", len(request.seen), MAX_SEEN, "items")
         task, paths = self._text("task", request.task), read_paths(request.paths)
         if not (task or paths):
             raise InvalidArgument("`task` is blank. Say what you are about to do.", field="task")

@@ -49,6 +49,7 @@ class ForPaths(NamedTuple):
     postings: bm25.Postings
     changed_with: dict[int, float]
     anchored: list[Anchored]
+    hinted_paths: list[str]
 
 
 def _numbers(packed: bytes) -> bm25.Keys:
@@ -141,7 +142,8 @@ async def read_for_paths(
         hints=_MOST_HINTS,
         anchored=_MOST_ANCHORED,
     )
-    return ForPaths(_postings(row, terms), dict(row["changed_with"]), list(map(Anchored._make, row["anchored"])))
+    anchored = list(map(Anchored._make, row["anchored"]))
+    return ForPaths(_postings(row, terms), dict(row["changed_with"]), anchored, row["hinted_paths"])
 
 
 async def find_candidates(

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import Stemmer
 
 from cairn_core.text.normal_forms import normalized
+from cairn_core.text.stop_words import STOP_WORDS
 from cairn_core.text.titles import own_title
 
 # Raise this whenever a text would get other terms; `cairn admin migrate` then rebuilds them.
@@ -46,19 +47,6 @@ _ACCENTS = re.compile(
     "\u0610-\u061a\u0640\u064b-\u065f\u0670\xad\u200d\u2060]"
 )
 _PLAIN_FORMS = str.maketrans("’øØłŁđĐı", "'oOlLdDi")
-
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\S+",
-        """a about after again all also am an and any are aren't as at be because been before being both
-        but by can can't cannot could couldn't did didn't do does doesn't doing don't during each for from
-        had has hasn't have haven't having he her here hers him his how i if in into is isn't it its just
-        me more most my no nor not of on once only or other our ours own same she should shouldn't so some
-        such than that the their theirs them then there these they this those through to too until us very
-        was wasn't we were weren't what when where which while who whom why will with won't would wouldn't
-        you your yours""",
-    )
-)
 
 _stemmers = threading.local()  # a Stemmer must not be shared between threads
 

@@ -20,6 +20,7 @@ _MOST_LISTED = 6
 _LEADING = 3
 _LABELS = ("id", "revision", "title", "scope", "trust", "author", "source")
 _WARNINGS = ("flags", "pending_revision", "proposed", "conflicts_with", "confirmed")
+_FOR_HOOKS = ("kind", "anchors", "tags")  # by which a hook checks a passage against the checkout
 _ONLY_ANCHORED = "These are anchored to the paths. On the task itself, the team has written nothing close."
 _RULES_CUT = "Not every rule for these paths fits whole. Read those in `more` with memory_get, or raise max_chars."
 
@@ -34,9 +35,9 @@ def _chars_within_bytes(value: object) -> int:
     return max(_chars(value), replies.utf8_bytes(value) * _DEFAULT_CHARS // replies.SMALL_REPLY_BYTES)
 
 
-def _passage_json(passage: pb.Passage, memory: Json) -> Json:
-    labels = {name: memory[name] for name in (*_LABELS, *_WARNINGS) if name in memory}
-    marks = {"anchored": True} if passage.anchored else {}
+def _passage_json(passage: pb.Passage, memory: Json, label_names: Sequence[str]) -> Json:
+    labels = {name: memory[name] for name in label_names if name in memory}
+    marks = {name: True for name, holds in (("anchored", passage.anchored), ("part", passage.is_excerpt)) if holds}
     shown = {"section": passage.section, "text": passage.text}
     return {"key": passage.key} | replies.slimmed(labels, _BULKY_LABELS_CHARS) | marks | shown
 
@@ -77,9 +78,9 @@ def _message(found: pb.RecallResponse) -> str:
     return _ONLY_ANCHORED if found.passages and all(passage.anchored for passage in found.passages) else WEAK_MATCH
 
 
-def _fitted(found: pb.RecallResponse, reply: Json, room: int, size: Size) -> Json:
+def _fitted(found: pb.RecallResponse, reply: Json, labels: Sequence[str], room: int, size: Size) -> Json:
     memories = list(map(replies.memory_json, found.memories))
-    passages = [_passage_json(passage, memories[passage.memory]) for passage in found.passages]
+    passages = [_passage_json(passage, memories[passage.memory], labels) for passage in found.passages]
     rules = sum(passage.is_rule for passage in found.passages)
 
     def room_beside(fields: Json) -> int:
@@ -111,7 +112,7 @@ class Recall(Arguments):
     min_trust: MinTrust = ""
     max_chars: Annotated[MaxChars, self_evident("4000 by default.")] = 0
     seen: Annotated[Sequence[str], described("The `key` of each passage you hold.")] = ()
-    unasked: Annotated[bool, unlisted("For hooks: of other people's text, only what is approved.")] = False
+    unasked: Annotated[bool, unlisted("For hooks: only close matches that are approved or your own.")] = False
 
 
 @tool("memory_recall", object_of(notice=STRING, match=STRING, passages=MEMORIES, more=MEMORIES), route="POST /recall")
@@ -128,6 +129,7 @@ async def recall(visit: Visit, arguments: Recall) -> Json:
         reply["degraded"] = found.degraded
     if request.unasked:
         reply["withheld"] = found.withheld
-    reply = _fitted(found, reply, room, _chars if arguments.max_chars else _chars_within_bytes)
+    labels = (*_LABELS, *_WARNINGS, *(_FOR_HOOKS if request.unasked else ()))
+    reply = _fitted(found, reply, labels, room, _chars if arguments.max_chars else _chars_within_bytes)
     visit.uses.count_served(visit.proof, reply["passages"])
     return reply

@@ -16,6 +16,16 @@ from cairn_runtime.rows import MemoryRow
 
 
 @dataclass(frozen=True)
+class Asked:
+    scope: str
+    paths: Sequence[str]
+    seen: Sequence[str]
+    limit: int
+    rule_chars: int
+    only_anchored: bool
+
+
+@dataclass(frozen=True)
 class Brief:
     rules: list[MemoryRow]
     rules_omitted: int
@@ -26,22 +36,22 @@ class Brief:
     news_total: int
 
 
-def _read_paths(typed: Sequence[str]) -> tuple[list[str], list[int]]:
-    """The paths as anchors are matched against them, and the terms by which a text would mention them."""
-    paths = [path for path in map(tidy_path, typed) if path]
-    files = list(map(PurePosixPath, paths))
+def _terms_of(paths: Sequence[str]) -> list[int]:
+    """Those by which a text would mention the paths."""
+    files = [PurePosixPath(tidy_path(path)) for path in paths]
     # An extension says little: half of a team's notes mention some .py file.
     words = " ".join(f"{file.name} {' '.join(file.parent.parts)}" for file in files)
     extensions = {term.key for file in files for terms in analyze_query(file.suffix) for term in terms}
-    return paths, list({term.key for terms in analyze_query(words) for term in terms} - extensions)
+    return list({term.key for terms in analyze_query(words) for term in terms} - extensions)
 
 
-async def get_brief(
-    db: Database, proof: Proof, scope: str, typed_paths: Sequence[str], limit: int, rule_chars: int, only_anchored: bool
-) -> Brief:
-    session, (paths, terms) = db.session(proof, scope), _read_paths(typed_paths)
-    candidates, total = await store.candidates(session, paths, terms, 0 if only_anchored else limit)
-    chosen = await asyncio.to_thread(plan, candidates, paths, rule_chars, only_anchored)  # many globs by many paths
+async def get_brief(db: Database, proof: Proof, asked: Asked) -> Brief:
+    session, limit, only_anchored = db.session(proof, asked.scope), asked.limit, asked.only_anchored
+    paths = list(filter(tidy_path, asked.paths))
+    others = 0 if only_anchored else limit
+    candidates, total = await store.candidates(session, paths, _terms_of(paths), others, asked.seen)
+    # In a thread, since it may be many globs by many paths.
+    chosen = await asyncio.to_thread(plan, candidates, paths, asked.rule_chars, only_anchored)
     leading = [*chosen.omitted_rules, *chosen.anchored]
     rows = await store.get_approved(session, [*leading, *chosen.others][:limit], chosen.rules)
     rows = await link_store.signalled(session, rows)

@@ -1,21 +1,38 @@
-"""Which approved memories are standing rules, and which of those fit a brief."""
+"""Which standing rules fit a brief. The hooks, memory_brief, `cairn doctor` and the dashboard all get this answer."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
 from uuid import UUID
 
-from cairn_core.anchors import parse_anchor
-from cairn_core.briefs import DEFAULT_RULE_BYTES, RULE_SLACK
+from cairn_core.anchors import bears_on
+from cairn_core.briefs import file_link, is_standing
 
-# The files that a brief replaces. An agent would have read them whole, so their rules outrank other conventions.
+# The budget, in bytes of a hook's text. With the notice and the scopes, it stays under the 10,000 that clients show.
+_RULES_BYTES = 8100
+# Where the rules do not all fit, the brief leaves room for those that match the agent's edits.
+_CROWDED_BYTES = 3500
+_VERY_CROWDED_BYTES = 800
+_LABEL_BYTES = 160  # besides its names and source: the id, the revision, a fence and room for a warning
+_HEADING_BYTES = 6
+
+_MAX_JSON_CHARS = 24_000  # many tiny rules fit the budget, but not a reply
+_JSON_SLACK = 120  # for a rule's latest revision, a few words of snippet, and the names of what was cut
+
 _MAIN_FILE = re.compile(
-    r"(?:^|[/:])(?:agents?|claude|gemini|copilot-instructions)(?:\.[a-z]+)?\.md(?:$|#)", re.IGNORECASE
+    r"(?:^|[/:])(?:agents?|claude|gemini|copilot-instructions)(?:\.[a-z]+)?\.md(?:$|[#?])", re.IGNORECASE
 )
 _RULE_FILE = re.compile(r"\.mdc?#|\.mdc$|(?:^|[/:])\.[a-z]*(?:rules|hints)(?:$|[#/])|/\.[a-z]+/(?:rules|steering)")
-ON_REQUEST = "on-request"  # the tag of a rule that its own tool loads only when asked, and so no standing rule
-_ALWAYS_CHARS = 5000  # of such files' text, which a default brief holds even where its JSON then passes 8 KB
-_ALWAYS_JSON = 26_000
+
+
+class _Tier(IntEnum):
+    MAIN_FILE = 0  # such as AGENTS.md, which an agent would have read whole
+    PINNED = 1
+    RULE_FILE = 2
+    OTHER = 3
+    FOR_PATHS = 4  # last, so that editing a file pushes no other rule out
 
 
 @dataclass(frozen=True)
@@ -23,25 +40,30 @@ class Candidate:
     id: UUID
     key: int
     kind: str
-    is_pinned: bool
+    pinned: bool
     tags: list[str]
     anchors: list[str]
+    triggers: int  # how many
     source: str
-    depth: int
-    text_chars: int
+    scope: str
+    text_bytes: int  # of its title and body
+    names_bytes: int  # of its author and approver
     json_chars: int  # as a rule, at its leanest
-    json_bytes: int
 
-    def bears_on(self, paths: Sequence[str]) -> bool:
-        return any(parse_anchor(anchor).bears_on(path) for anchor in self.anchors for path in paths)
+    @cached_property
+    def label(self) -> tuple[object, int]:
+        """What the rules that share its label have in common, and that label's size."""
+        link = file_link(self.source)
+        size = _LABEL_BYTES + self.names_bytes + len(f"{self.scope}{link}".encode())
+        return (self.scope, self.kind, link or self.id), size
 
-    @property
-    def stands_everywhere(self) -> bool:
-        return self.is_pinned or (self.kind == "convention" and not self.anchors and ON_REQUEST not in self.tags)
-
-    @property
-    def is_from_instructions(self) -> bool:
-        return self.stands_everywhere and bool(_MAIN_FILE.search(self.source) or _RULE_FILE.search(self.source))
+    @cached_property
+    def tier(self) -> _Tier:
+        if not is_standing(vars(self)):
+            return _Tier.FOR_PATHS
+        if _MAIN_FILE.search(self.source):
+            return _Tier.MAIN_FILE
+        return _Tier.PINNED if self.pinned else _Tier.RULE_FILE if _RULE_FILE.search(self.source) else _Tier.OTHER
 
 
 @dataclass(frozen=True)
@@ -52,40 +74,53 @@ class Plan:
     others: list[Candidate]
 
 
-def _precedence(rule: Candidate) -> tuple[int, int, int]:
-    """Rules for the paths in hand come last, so that editing a file pushes no other out. Keys keep a file's order."""
-    is_main = rule.stands_everywhere and bool(_MAIN_FILE.search(rule.source))
-    tiers = (is_main, rule.is_pinned, rule.is_from_instructions, rule.stands_everywhere, True)
-    return tiers.index(True), -rule.depth, rule.key
+def _text_bytes(rules: Sequence[Candidate]) -> int:
+    return sum(dict(rule.label for rule in rules).values()) + sum(rule.text_bytes + _HEADING_BYTES for rule in rules)
 
 
-def _fitting(rules: Sequence[Candidate], budget_chars: int) -> list[Candidate]:
-    """A bulky one is passed over, and hides no others."""
-    kept, spent, spent_text = [], 0, 0
-    for rule in rules:
-        size = RULE_SLACK + (rule.json_chars if budget_chars else rule.json_bytes)
-        is_owed = not budget_chars and rule.is_from_instructions and spent_text + rule.text_chars <= _ALWAYS_CHARS
-        if spent + size <= (_ALWAYS_JSON if is_owed else budget_chars or DEFAULT_RULE_BYTES):
-            kept.append(rule)
-            spent, spent_text = spent + size, spent_text + rule.text_chars
+def _json_chars(rules: Sequence[Candidate]) -> int:
+    return sum(rule.json_chars + _JSON_SLACK for rule in rules)
+
+
+def _within(kept: list[Candidate], more: Sequence[Candidate], text_bytes: int, json_chars: int) -> list[Candidate]:
+    """Adds those that fit. A bulky one is passed over, and hides no others."""
+    for rule in more:
+        if _json_chars(tried := [*kept, rule]) <= json_chars and _text_bytes(tried) <= text_bytes:
+            kept = tried
     return kept
 
 
-def plan(candidates: Sequence[Candidate], paths: Sequence[str], budget_chars: int, only_anchored: bool) -> Plan:
-    """The candidates come most important first, which orders all but the rules."""
+def _within_budget(rules: Sequence[Candidate]) -> list[Candidate]:
+    standing = [rule for rule in rules if rule.tier < _Tier.FOR_PATHS]
+    shortest = min((_text_bytes([rule]) for rule in standing), default=0)
+    crowded = _VERY_CROWDED_BYTES if _text_bytes(standing) > 2 * _RULES_BYTES else _CROWDED_BYTES
+    crowded = min(max(crowded, shortest), _RULES_BYTES)
+    kept: list[Candidate] = []
+    for tier in _Tier:
+        own = [rule for rule in rules if rule.tier is tier]
+        shrinks = tier in (_Tier.RULE_FILE, _Tier.OTHER) and _text_bytes([*kept, *own]) > _RULES_BYTES
+        kept = _within(kept, own, crowded if shrinks else _RULES_BYTES, _MAX_JSON_CHARS)
+    return kept
+
+
+def plan(candidates: Sequence[Candidate], paths: Sequence[str], asked_chars: int, only_anchored: bool) -> Plan:
+    """The candidates come most important first, which orders all but the rules.
+
+    `asked_chars` is a size in JSON that the caller named, which then takes the budget's place.
+    """
     rules: list[Candidate] = []
     anchored: list[Candidate] = []
     others: list[Candidate] = []
     for candidate in candidates:
-        is_anchored = candidate.bears_on(paths)
+        is_anchored = bears_on(candidate.anchors, paths)
         if only_anchored and not is_anchored:
             continue
-        if candidate.stands_everywhere or (is_anchored and candidate.kind == "convention"):
+        if is_standing(vars(candidate)) or (is_anchored and candidate.kind == "convention"):
             rules.append(candidate)
         else:
             (anchored if is_anchored else others).append(candidate)
-    rules.sort(key=_precedence)
-    kept = _fitting(rules, budget_chars)
+    rules.sort(key=lambda rule: (rule.tier, -rule.scope.count("/"), rule.key))  # keys keep a file's order
+    kept = _within([], rules, 4 * asked_chars, asked_chars) if asked_chars else _within_budget(rules)
     kept_ids = {rule.id for rule in kept}
-    omitted = sorted((rule for rule in rules if rule.id not in kept_ids), key=lambda rule: rule.stands_everywhere)
-    return Plan(kept, omitted, anchored, others)
+    omitted = [rule for rule in rules if rule.id not in kept_ids]
+    return Plan(kept, sorted(omitted, key=lambda rule: rule.tier < _Tier.FOR_PATHS), anchored, others)

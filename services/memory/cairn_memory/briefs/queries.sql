@@ -16,15 +16,17 @@ WITH approved AS MATERIALIZED (
     FROM ($served AND %(has_paths)s OFFSET 0) r
   ) fit ON true
   WHERE m.scope_id = ANY ((SELECT readable_scopes())::bigint[]) AND m.status = 'active' AND m.trust = 'approved'
+    AND m.id::text NOT IN (SELECT unnest(%(seen)s::text[]))
 )
-SELECT (SELECT count(*) FROM approved) AS total, m.id, m.key, m.kind, m.is_pinned, m.tags, r.anchors, r.source,
-       cardinality(string_to_array(m.scope, '/')) AS depth,
-       CASE WHEN lean IS NULL THEN 0 ELSE length(r.body) END AS text_chars,
-       coalesce(length(lean), 1000000) AS json_chars, coalesce(octet_length(lean), 1000000) AS json_bytes
+SELECT (SELECT count(*) FROM approved) AS total, m.id, m.key, m.kind, m.is_pinned AS pinned, m.tags, r.anchors,
+       coalesce(jsonb_array_length(r.triggers), 0) AS triggers, r.source, m.scope,
+       octet_length(r.title) + octet_length(r.body) AS text_bytes,
+       octet_length(concat(lean #>> '{author,name}', lean ->> 'approved_by')) AS names_bytes,
+       coalesce(length(lean::text), 1000000) AS json_chars
 FROM approved, LATERAL (SELECT * FROM memories WHERE id = approved.id OFFSET 0) m, LATERAL ($served OFFSET 0) r,
      LATERAL (
        SELECT CASE WHEN (m.is_pinned OR m.kind = 'convention') AND octet_length(r.body) <= 90000 THEN (
-         SELECT jsonb_object_agg(key, value)::text
+         SELECT jsonb_object_agg(key, value)
          FROM jsonb_each(shown(m, r, now()) || jsonb_build_object('body', r.body))
          WHERE key = ANY (%(rule_fields)s::text[]) OR key = 'anchors' AND value <> '[]'
        ) END OFFSET 0

@@ -20,11 +20,11 @@ def _counted(rows: list[Row]) -> tuple[list[Row], int]:
 
 
 async def candidates(
-    session: Session, paths: Sequence[str], terms: Sequence[int], limit: int
+    session: Session, paths: Sequence[str], terms: Sequence[int], limit: int, seen: Sequence[str]
 ) -> tuple[list[Candidate], int]:
-    """Also returns how many approved memories there are."""
+    """Also returns how many approved memories there are, besides those seen."""
     params = {"has_paths": bool(paths), "terms": list(terms), "limit": limit, "rule_fields": list(RULE_FIELDS)}
-    rows, total = _counted(await session.rows(_SQL["candidates"], **params))
+    rows, total = _counted(await session.rows(_SQL["candidates"], seen=list(seen), **params))
     return [Candidate(**row) for row in rows], total
 
 

@@ -168,16 +168,16 @@ def _score(placed: Placed) -> float:
     return placed.hit.relevance + placed.hit.standing + bonus
 
 
-def in_reading_order(passages: Sequence[Placed]) -> list[Ranked]:
-    """Another section tells the reader more than more of the same one."""
+def in_reading_order(passages: Sequence[Placed]) -> dict[Ranked, float]:
+    """With their scores. Another section tells the reader more than more of the same one."""
     taken: Counter[object] = Counter()
-    scored = []
+    scores = {}
     for placed in sorted(passages, key=_score, reverse=True):
         memory = placed.hit.key >> NUMBER_BITS
         repeats = _SAME_SECTION_PENALTY * taken[memory, placed.section] + _SAME_MEMORY_PENALTY * taken[memory]
-        scored.append((_score(placed) - repeats, placed.hit))
+        scores[placed.hit] = _score(placed) - repeats
         taken.update([memory, (memory, placed.section)])
-    return hybrid.keeping_approved([hit for _, hit in sorted(scored, key=lambda pair: -pair[0])])
+    return {hit: scores[hit] for hit in hybrid.keeping_approved(sorted(scores, key=lambda hit: -scores[hit]))}
 
 
 def public_key(*parts: object) -> str:

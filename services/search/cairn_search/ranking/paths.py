@@ -1,10 +1,10 @@
-"""A task's paths: as a second query, and as what anchors are about."""
+"""A task's paths: as a second query."""
 
 import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from cairn_core.anchors import parse_anchor, tidy_path
+from cairn_core.anchors import tidy_path
 from cairn_core.errors import require_at_most
 from cairn_core.text.analysis import analyze_query
 from cairn_core.text.validation import clean_list
@@ -22,11 +22,7 @@ _BARE_NAMES = frozenset({"__init__", "__main__", "index", "main", "mod", "lib"})
 def read_paths(typed: Sequence[str]) -> list[str]:
     require_at_most("paths", len(typed), _MOST_PATHS, "items")
     require_at_most("paths", max(map(len, typed), default=0), _MAX_PATH_CHARS, "characters in one path")
-    return clean_list("paths", map(tidy_path, typed))
-
-
-def bears_on(anchors: Sequence[str], paths: Sequence[str]) -> bool:
-    return any(anchor.bears_on(path) for anchor in map(parse_anchor, anchors) for path in paths)
+    return list(filter(tidy_path, clean_list("paths", typed)))
 
 
 def _name(file: PurePosixPath) -> str:
@@ -35,7 +31,8 @@ def _name(file: PurePosixPath) -> str:
 
 def telling(paths: Sequence[str]) -> list[str]:
     """Tests are passed over where there is other code: their names and their history repeat its own, with noise."""
-    return [path for path in paths if not _IS_TEST(path)] or list(paths)
+    tidy = list(map(tidy_path, paths))
+    return [path for path in tidy if not _IS_TEST(path)] or tidy
 
 
 def path_query(paths: Sequence[str]) -> Query:
