@@ -1,0 +1,1 @@
+"""What the installed hooks send an agent that calls no tool of Cairn's."""
