@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +19,9 @@ _SCOPE = "acme/web"
 _PROMPTS = 60
 _WARM_UP = 5
 _RULES = 1000
+_ADVICE = 60
+_FIRST_RULES = 40  # those with triggers that are there for the conversation
+_TURNS = 5
 # What the agent calls, and whether one of the rules refuses it.
 _CALLS = {
     "a command": ("Bash", {"command": "cd web && npm test -- --watch=false | tail -20"}, False),
@@ -36,10 +40,17 @@ def _timed(command: list[str], given: str, folder: str, variables: dict[str, str
     return seconds, bool(done.stdout)
 
 
-def _add_rules(url: str, token: str) -> None:
+def _add_advice(url: str, token: str) -> None:
+    """Conventions and lessons with no trigger, against which edits and errors are matched."""
+    with Cairn(url, token) as client:
+        for number, text in enumerate(filler.questions(_ADVICE)):
+            client.add(f"Point {number}. {text} " * 4, kind="convention" if number % 4 else "lesson")
+
+
+def _add_rules(url: str, token: str, numbers: range) -> None:
     """Personal ones, which act at once. Half are for commands, and half for edits."""
     with Cairn(url, token) as client:
-        for number in range(_RULES):
+        for number in numbers:
             on_command = {"on": "command", "pattern": f"^tool{number} .*--force( |$)"}
             on_edit = {"on": "edit", "pattern": rf"\blegacy{number}\(", "paths": ["src/**/*.py"]}
             trigger = (on_edit if number % 2 else on_command) | {"action": "block"}
@@ -60,6 +71,44 @@ def _row(name: str, arguments: list[str], events: list[Json], home: str, variabl
     return f"| {name} | {hook_ms:.0f} | {idle_ms:.0f} | {hook_ms / idle_ms:.1f} |", answered
 
 
+def _conversation(home: str) -> Iterator[tuple[str, Json]]:
+    """Each hook's moment and event. A turn has 8 reads of 5 new files, 5 edits, and 7 commands of which one fails."""
+    yield "start", {"source": "startup"}
+    for turn, prompt in enumerate(filler.questions(_TURNS)):
+        yield "prompt", {"prompt": prompt}
+        paths = [Path(home, "src", f"part{turn}", f"file{number}.py") for number in range(5)]
+        paths[0].parent.mkdir(parents=True, exist_ok=True)
+        for path in paths:
+            path.write_text("total = add(total, 1)\n" * 200)
+        for path in paths + paths[:3]:
+            yield "file", {"tool_name": "Read", "tool_input": {"file_path": str(path)}}
+        for path in paths:
+            edit = {"file_path": str(path), "old_string": "add(total, 1)", "new_string": "retry(order, limit=3)"}
+            yield from ((moment, {"tool_name": "Edit", "tool_input": edit}) for moment in ("before", "file"))
+        for number in range(7):
+            call = {"tool_name": "Bash", "tool_input": {"command": f"npm test -- --shard={number} | tail -20"}}
+            yield "before", call
+            yield ("file", call) if number else ("failure", call | {"error": "Exit code 1\nError: ECONNRESET"})
+        yield "end", {}
+
+
+def _conversation_row(program: str, home: str, variables: dict[str, str]) -> str:
+    """The median of three conversations, against starting Python once for each prompt and call."""
+    idle, totals = [], []
+    for session in ("first", "second", "third"):
+        totals.append(0.0)
+        for moment, event in _conversation(home):
+            words = ["brief", "--hook", "claude-code"] if moment == "start" else ["hook", "claude-code", moment]
+            given = json.dumps({"session_id": session, "cwd": home} | event)
+            totals[-1] += _timed([program, *words], given, home, variables)[0]
+            if moment in ("prompt", "file", "failure"):
+                idle.append(_timed([sys.executable, "-c", "pass"], "", home, variables)[0])
+    hooks_ms, idle_ms = 1000 * median(totals), 1000 * median(idle) * len(idle) / len(totals)
+    return (
+        f"| All, for 5 prompts and 100 calls | {hooks_ms:.0f} | {idle_ms:.0f} | {hooks_ms / idle_ms:.1f} | at most 5 |"
+    )
+
+
 def run() -> None:
     notes, program = int(os.environ.get("CAIRN_BENCH_NOTES", 2000)), str(Path(sys.executable).with_name("cairn"))
     hook = [program, "hook", "claude-code"]
@@ -71,7 +120,10 @@ def run() -> None:
             prompts: list[Json] = [{"prompt": prompt} for prompt in filler.questions(_WARM_UP + _PROMPTS)]
             row, answered = _row("A prompt", [*hook, "prompt"], prompts, home, variables)
             rows = [f"{row} at most 8 |"]
-            _add_rules(cairn.mcp_url, token)
+            _add_advice(cairn.mcp_url, token)
+            _add_rules(cairn.mcp_url, token, range(_FIRST_RULES))
+            rows.append(_conversation_row(program, home, variables))
+            _add_rules(cairn.mcp_url, token, range(_FIRST_RULES, _RULES))
             _timed([program, "brief", "--hook", "claude-code"], json.dumps({"cwd": home}), home, variables)
         # The server has stopped, so a request would fail, and end the run.
         for name, (tool, given, is_refused) in _CALLS.items():
@@ -81,5 +133,6 @@ def run() -> None:
                 sys.exit(f"{refused} of {_PROMPTS} calls were refused before {name}.")
             rows.append(f"{row} at most 3 |")
     print(f"Medians of {_PROMPTS}. Prompts are over {notes:,} notes, on loopback, and {answered} got passages.")
-    print(f"Calls are checked against {_RULES:,} rules, with the server stopped.\n")
+    print(f"The conversation has {_ADVICE + _FIRST_RULES} rules in reach, {_FIRST_RULES} of them with triggers.")
+    print(f"Single calls are checked against {_RULES:,} rules, with the server stopped.\n")
     print("| Hook | ms | `python -c pass`, ms | Ratio | Target |\n|---|---|---|---|---|", *rows, sep="\n")

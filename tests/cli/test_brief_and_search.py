@@ -41,7 +41,7 @@ async def test_a_hook_gives_up_with_one_line(work, listens):
             "", "brief", "--hook", "codex", url=f"http://127.0.0.1:{ours.getsockname()[1]}", hook_timeout=None
         )
     assert ran.out == "" and ran.err.startswith("cairn: no brief") and ran.err.count("\n") == 1
-    assert not listens or "within 1.5 s" in ran.err
+    assert not listens or "did not answer in time" in ran.err
 
 
 async def test_search_shows_provenance_and_keeps_stored_text_from_the_terminal(work, team):

@@ -145,6 +145,23 @@ async def test_the_hook_before_a_call_loads_little_and_asks_nothing(work, team, 
         assert not loaded & {"socket", "cairn_client", "dataclasses", "tomllib", *(() if is_refused else ["typing"])}
 
 
+async def test_the_hook_after_a_call_with_nothing_new_loads_as_little(work, team, monkeypatch):
+    await team.approved("Keep amounts in whole cents.", kind="convention", anchors=["billing"])
+    await work.json("connect", "claude-code")
+    await (client := HookedClient(work)).start()
+    assert "whole cents" in await client.read("billing/a.py")
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    for tool, given, is_new in (
+        ("Bash", {"command": "npm test"}, False),
+        ("Read", {"file_path": "billing/a.py"}, False),
+        ("Read", {"file_path": "billing/b.py"}, True),
+    ):
+        event = {"session_id": "one", "cwd": str(work.repo), "tool_name": tool, "tool_input": given}
+        ran = await work.in_new_process(json.dumps(event), "hook", "claude-code", "file")
+        loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.err.splitlines()}
+        assert bool(loaded & {"socket", "cairn_client", "pathlib", "typing"}) == is_new
+
+
 async def test_a_stop_that_cannot_be_remembered_lets_the_call_pass(work, team):
     await rule(team, "Push with a lease.", "command", "^git push .*--force", "stop")
     await work.json("connect", "claude-code")

@@ -181,7 +181,8 @@ async def test_a_command_and_an_edit_are_refused_and_a_failure_brings_its_lesson
         ("Log, and never print.", "edit", r"^print\(", "block"),
         ("Run make ledger to create it.", "error", "ledger.db.*No such file", "tell"),
     ):
-        await team.approved(body, kind="lesson", triggers=[{"on": on, "pattern": pattern, "action": action}])
+        trigger = {"on": on, "pattern": pattern, "action": action}
+        await team.approved(body, kind="lesson", title=f"When {pattern} shows", triggers=[trigger])
     steps = [
         (("run", "cd . && touch released"), "Only the release job"),
         (("write", str(work.repo / "report.py"), "print(1)"), "never print"),

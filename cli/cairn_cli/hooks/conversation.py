@@ -71,6 +71,7 @@ class Conversation:
         self.sent: dict[str, Json] = {}  # by memory
         self.seen: list[str] = []  # for memory_recall
         self.paths: list[str] = []
+        self.touches: set[str] = set()  # of files since the last prompt, for which text has been chosen
         self.told: list[str] = []  # the revisions that a trigger has brought
         self.held: list[Json] = []  # entries whose text waits for a hook that the client listens to
         self.has_brief, self.is_owed_brief = False, True
@@ -98,6 +99,9 @@ class Conversation:
             self.held = []
         if entry.get("held"):
             self.held.append(entry)
+        if entry.get("prompts"):
+            self.touches = set()
+        self.touches.update(entry.get("touches", ()))
         self.paths += entry.get("paths", ())
         self.told += entry.get("told", ())
         self.prompts += entry.get("prompts", ())

@@ -26,6 +26,10 @@ def add(account: str, counts: list[Count]) -> None:
             file.write(json.dumps(counts) + "\n")
 
 
+def are_pending(account: str) -> bool:
+    return any(file.name.startswith(("counts", "batch-")) for file in files_in(state_path("accounts", account)))
+
+
 def _totals(path: str) -> list[dict[str, object]]:
     totals: dict[str, Counter[str]] = {}
     with open(path) as file:

@@ -1,21 +1,24 @@
-"""What a hook does at each moment but the one before a tool call, which `firing` has."""
+"""What a hook does at each moment but the one before a tool call, which `firing` has.
+
+Most hooks after a call have nothing to say. What chooses text or asks the server takes longer to load than Python
+takes to start, so it is imported where it is needed.
+"""
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 
-from cairn_cli.context import choices
-from cairn_cli.hooks import counts, firing, phrases, rule_copy, updates
+from cairn_cli.hooks import counts, firing, rule_copy, updates
 from cairn_cli.hooks.conversation import Conversation, take_task
+from cairn_cli.hooks.event import MAX_PATHS
 from cairn_cli.hooks.place import digest
-from cairn_cli.hooks.requests import Request
 from cairn_cli.hooks.turn import Choice, Turn
-from cairn_client.configuration import bindings
 
 _RENEWAL_S = 60
 
 
 def _brief(turn: Turn, paths: Sequence[str] = ()) -> None:
+    from cairn_cli.context import choices
+
     if (choice := turn.choose(choices.at_start, paths, has_brief=True)) is not None:
         turn.conversation.note(scopes=choice.scopes and updates.scopes_digest(turn.copy.scopes or choice.scopes))
 
@@ -51,6 +54,8 @@ def on_start(turn: Turn, paths: Sequence[str], room: int) -> None:
 
 
 def on_subagent(turn: Turn) -> None:
+    from cairn_cli.context import choices
+
     event = turn.event
     event.task = event.task or event.subagent_task or take_task(event.session, event.subagent_type)
     turn.renew()
@@ -64,6 +69,8 @@ def on_compact(turn: Turn) -> None:
 
 
 def _may_ask_to_propose() -> bool:
+    from cairn_client.configuration import bindings
+
     if setting := os.environ.get("CAIRN_HOOK_PROPOSE", "").strip().lower():
         return setting not in ("0", "false", "no", "off")
     return all(binding.get("propose", True) for _, binding in bindings())
@@ -85,6 +92,9 @@ def _ask_to_propose(turn: Turn) -> None:
 
 
 def on_prompt(turn: Turn) -> None:
+    from cairn_cli.context import choices
+    from cairn_cli.hooks import phrases
+
     task, conversation = turn.event.task, turn.conversation
     turn.renew()
     _notice_compression(turn)
@@ -98,16 +108,23 @@ def on_prompt(turn: Turn) -> None:
         _ask_to_propose(turn)
 
 
-def _files(turn: Turn) -> None:
+def _choose_for_call(turn: Turn, touches: list[str]) -> None:
     """Paths about which the server did not answer are asked about again, with the next ones."""
+    from cairn_cli.context import choices
+
     event, conversation = turn.event, turn.conversation
+    if event.has_failed:
+        turn.choose(choices.after_failure)
+    if not event.touched_paths:
+        return
+    if not event.has_failed:
+        turn.choose(choices.after_edit)
     unanswered = conversation.latest.get("unanswered", [])
-    if event.touched_paths:
-        event.touched_paths = list(dict.fromkeys([*event.touched_paths, *unanswered]))
+    event.touched_paths = list(dict.fromkeys([*event.touched_paths, *unanswered]))
     if turn.choose(choices.after_tool) is None:
-        conversation.note(unanswered=event.touched_paths[:100] or None)
-    elif unanswered and event.touched_paths:
-        conversation.note(unanswered=[])
+        conversation.note(unanswered=event.touched_paths[:100])
+    else:
+        conversation.note(unanswered=[] if unanswered else None, touches=touches[:MAX_PATHS] or None)
 
 
 def after_call(turn: Turn) -> None:
@@ -121,15 +138,21 @@ def after_call(turn: Turn) -> None:
     _notice_compression(turn)
     _catch_up(turn)
     firing.after_failure(turn)
-    if event.has_failed:
-        turn.choose(choices.after_failure)
-    elif event.touched_paths:
-        turn.choose(choices.after_edit)
-    _files(turn)
+    # A client loads more of its own rules for a file that it opens itself, so the two ways are told apart.
+    touches = [digest([path, event.is_shell]) for path in event.touched_paths]
+    new_touches = [touch for touch in touches if touch not in turn.conversation.touches]
+    if new_touches or event.has_failed or any(event.added_lines.values()):
+        _choose_for_call(turn, new_touches)
 
 
 def on_end(turn: Turn) -> None:
     """The agent has answered, so nobody waits for the counts. Those that cannot be sent now stay for later."""
+    if not counts.are_pending(turn.place.account):
+        return
+    from contextlib import suppress
+
+    from cairn_cli.hooks.requests import Request
+
     with suppress(Exception):
         Request(counts.send_pending).answer(turn.deadline)
 

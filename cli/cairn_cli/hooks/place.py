@@ -108,7 +108,9 @@ class Place:
             os.chdir(root)
         place = cls(str(root), find_scope(scope), account_of(find_url()))
         with suppress(OSError, ValueError):
-            replace_file(_memo_path(folder, project_folder), json.dumps([place.root, find_scope(), place.account]))
+            replace_file(
+                _memo_path(folder, project_folder), json.dumps([os.getcwd(), place.root, find_scope(), place.account])
+            )
         return place
 
     @classmethod
@@ -116,6 +118,8 @@ class Place:
         """As `find`, which takes as long as Python's start, mostly to load what reads the settings."""
         try:
             with open(_memo_path(folder, os.path.abspath(project_folder))) as file:
-                return cls(*json.load(file))
+                working_folder, root, scope, account = json.load(file)
+            os.chdir(working_folder)
+            return cls(root, scope, account)
         except (OSError, ValueError, TypeError):
             return cls.find(folder, project_folder)

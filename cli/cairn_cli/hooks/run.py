@@ -29,12 +29,12 @@ def default_timeout_s() -> float:
     return seconds if 0 < seconds < 3600 else TIMEOUT_S
 
 
-def _place_before_call(event: Event) -> Place:
+def _place_at_call(event: Event) -> Place:
     """A settings file that breaks during a conversation turns no trigger off."""
     try:
         return Place.remembered(event.folder, event.project_folder)
     except Exception:
-        if not (known := Conversation(log_path(event.session)).latest.get("place")):
+        if event.moment != "before" or not (known := Conversation(log_path(event.session)).latest.get("place")):
             raise
         return Place(*known)
 
@@ -43,8 +43,8 @@ def run(client: str, moment: str, act: Callable[[Turn], None], timeout_s: float,
     try:
         fields = read_input(_START_PATIENCE_S if moment == "start" else timeout_s)
         event = Event(client_formats.client_name(client), moment, fields)
-        if moment == "before":
-            place = _place_before_call(event)
+        if moment in ("before", "file", "failure", "end"):
+            place = _place_at_call(event)
         else:
             place = Place.find(event.folder, event.project_folder, scope)
         event.root_path = place.root
