@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cairn_cli import git
@@ -22,7 +23,8 @@ def _paths_in_hand(given: Sequence[str]) -> list[str]:
     root = project_root()
     paths = [os.path.relpath(path, root) for path in given or ["."]]
     if not given and repository_of(root):
-        paths += git.ask_paths(root, "diff", "--name-only", "HEAD", timeout_s=0.3)[: _MAX_PATHS - 1]
+        with suppress(git.GitFailed):  # as before the first commit. The paths only order the brief
+            paths += git.ask_paths(root, "diff", "--name-only", "HEAD", timeout_s=0.3)[: _MAX_PATHS - 1]
     return [path for path in paths if path != "." and path.isprintable() and ".." not in Path(path).parts]
 
 
