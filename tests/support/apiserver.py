@@ -44,11 +44,11 @@ def started(folder, name, path=None, **flags):
 
 
 @contextmanager
-def running_cluster(folder, **flags):
+def running_cluster(folder, port=None, **flags):
     flags = flags or _ON_LOOPBACK
     for name in ("etcd", "kube-apiserver", "kubectl"):  # before ports are chosen, since a download takes time
         program(name)
-    etcd_port, peer_port, port = free_port(), free_port(), free_port()
+    etcd_port, peer_port, port = free_port(), free_port(), port or free_port()
     etcd, peer = f"http://127.0.0.1:{etcd_port}", f"http://127.0.0.1:{peer_port}"
     token, key = secrets.token_hex(16), folder / "accounts.key"
     (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")

@@ -99,7 +99,9 @@ def running_node(folder):
         start = stack.enter_context
         stack.callback(subprocess.run, ["rm", "-rf", "--one-file-system", folder / "containerd"], capture_output=True)
         start(_containerd(folder))
-        cluster = start(running_cluster(folder, advertise_address=NODE, kubelet_preferred_address_types="InternalIP"))
+        # On the usual port, which the chart's policy lets the certificates' hook reach.
+        addresses = {"advertise_address": NODE, "kubelet_preferred_address_types": "InternalIP"}
+        cluster = start(running_cluster(folder, port=6443, **addresses))
         alone = {"kubeconfig": cluster.kubeconfig, "leader_elect": "false", "secure_port": 0}
         start(started(folder, "kube-controller-manager", root_ca_file=folder / "apiserver.crt", **alone))
         start(started(folder, "kube-scheduler", **alone))
