@@ -165,17 +165,21 @@ async def test_triggers_survive_an_export_and_its_import(work, team, org, form, 
     ]
     note = await team.note("Use pnpm.", title="Tools", kind="convention", triggers=triggers)
     await work.json("export", "--format", form, "-o", name)
+    await work.json("export", "--format", form, "-o", f"first-{name}")
     assert counts(await work.json("import", name)) == (0, 0, 1)
     elsewhere = await org.scope("elsewhere")
     for kept in (triggers, triggers[1:], []):
         if kept != triggers:
             revision = (await work.memories())["Tools"]["revision"]
-            change = {"triggers": kept} if kept else {"clear": ["triggers"]}
+            change = {"triggers": kept} if kept else {"clear": ["triggers"], "body": "Use anything."}
             await team.writer.update(id=note["id"], expected_revision=revision, **change)
             await work.json("export", "--format", form, "-o", name)
         await work.json("import", name, scope=elsewhere)
         assert (await work.memories(elsewhere))["Tools"].get("triggers", []) == kept
         assert counts(await work.json("import", name, scope=elsewhere)) == (0, 0, 1)
+    assert counts(await work.json("import", f"first-{name}", scope=elsewhere)) == (0, 0, 1)
+    copy = (await work.memories(elsewhere))["Tools"]
+    assert (copy["revision"], copy["body"]) == (3, "Use anything.")
 
 
 async def test_copies_are_linked_as_their_originals_were(work, team, org):

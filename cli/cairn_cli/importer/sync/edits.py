@@ -10,7 +10,7 @@ from cairn_cli.importer.sync.inventory import Inventory, comparable
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.upload import change_to
 from cairn_cli.output import Json
-from cairn_core.content import CLEARABLE
+from cairn_core.content import CLEARABLE, Content
 
 
 @dataclass
@@ -79,6 +79,23 @@ class Reviser:
             self.note(item, f"Its text replaces an edit made in Cairn, revision {head or entry['latest_revision']}.")
         changed = {n: v for n, v in record.content.items() if wanted[n] != base[n] or n in ("title", "body")}
         return self._update(record, entry, changed)
+
+    def edit_copy(self, item: Item, entry: Json) -> Json | None:
+        """A later export revises its copy. One that the copy has been before undoes nothing that came since."""
+
+        def said(fields: Json) -> Json:
+            return comparable(fields) | {"triggers": Content.of(fields).triggers}
+
+        content, latest = item.record.content | {"triggers": item.record.triggers or []}, entry["latest_revision"]
+        wanted = said(content)
+        for number in range(latest, 0, -1):
+            if said(self.inventory.revision(entry, number)) == wanted:
+                if number < latest:
+                    self.note(item, f"Its copy said this in revision {number}. The later changes stay.")
+                return None
+        current = said(self.inventory.revision(entry, entry.get("head_revision", 0)))
+        changed = {n: v for n, v in content.items() if wanted[n] != current[n] or n in ("title", "body")}
+        return self._update(item.record, entry, changed | {"source": item.record.source})
 
     def _is_claimed_from_outside(self, reason: str, successor_id: str) -> bool:
         """Its successor said that it is superseded, and this run has not read whether that file still says so."""

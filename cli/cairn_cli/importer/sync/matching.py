@@ -23,6 +23,10 @@ def is_known_import(entry: Json) -> bool:
     return bool(entry.get("is_imported")) or entry["source"].startswith("file:")
 
 
+def _copy_key(record: Record) -> str:
+    return sha256(record.exported_id.encode()).hexdigest()[:16]
+
+
 class Matcher:
     def __init__(self, inventory: Inventory, places: sources.Sources, records: Sequence[Record]) -> None:
         self._inventory, self._places = inventory, places
@@ -30,7 +34,8 @@ class Matcher:
         self.by_identity: dict[str, list[Json]] = defaultdict(list)
         self._by_title: dict[str, list[Json]] = defaultdict(list)
         self._sections_of: dict[str, list[Json]] = defaultdict(list)
-        self._keys = {entry.get("file_key") for entry in inventory.entries}
+        self._by_key = {entry.get("file_key"): entry for entry in inventory.entries}
+        self._keys = set(self._by_key)
         present = set(self._identities.values())
         for entry in inventory.entries:
             self._by_title[" ".join(entry["title"].split())].append(entry)
@@ -105,6 +110,17 @@ class Matcher:
         key = re.sub("^https://[^/]*", "", self._identities[record])  # whatever alias the host has
         while (key := sha256(key.encode()).hexdigest()[:16]) in self._keys:  # a file that has since moved had it
             pass
+        self._keys.add(key)
+        return key
+
+    def copy_of(self, record: Record) -> Json | None:
+        """What an earlier export of this memory became in this scope."""
+        return self._by_key.get(_copy_key(record))
+
+    def new_copy_key(self, record: Record) -> str:
+        """Empty where another copy has it."""
+        if (key := _copy_key(record)) in self._keys:
+            return ""
         self._keys.add(key)
         return key
 

@@ -36,6 +36,7 @@ class Import:
         self._tree = Tree(reading, self._sources, force)
         self._inventory = inventory
         self._file_keys: dict[Item, str] = {}
+        self._copies: set[Item] = set()  # whose memory came from an earlier export of theirs
         self._twins: dict[Record, Item] = {}
         self.items = self._without_twins(reading.records)
         self._matcher = Matcher(self._inventory, self._sources, [item.record for item in self.items])
@@ -86,6 +87,15 @@ class Import:
             same = [entry for entry in same if entry["status"] in ("active", "promoted", record.status)]
         item.memory = min(same, key=lambda entry: entry["status"] != record.status, default=None)
 
+    def _find_copy(self, item: Item, taken: set[str]) -> None:
+        copy = self._matcher.copy_of(item.record)
+        if copy and copy["id"] not in taken and copy["status"] == item.record.status == "active":
+            item.memory = copy
+            taken.add(copy["id"])
+            self._copies.add(item)
+        elif not item.memory:
+            self._file_keys[item] = self._matcher.new_copy_key(item.record)
+
     def match(self) -> None:
         owns = self._matcher.own_memories([item.record for item in self.items])
         for item, found in zip(self.items, owns, strict=True):
@@ -94,6 +104,8 @@ class Import:
         same = self._matcher.with_same_text([item.record for item in rest], taken)
         for item in rest:
             self._adopt_same_text(item, same.get(item.record, []), taken)
+            if item.record.exported_id:
+                self._find_copy(item, taken)
         self._reviser.found.update(item.memory["id"] for item in self.items if item.memory)
         for item in (item for item in rest if not (item.memory or item.record.exported_id)):
             self._file_keys[item] = self._matcher.new_file_key(item.record)
@@ -156,6 +168,9 @@ class Import:
                 "file_key": key,
                 "request_review": self._wants_approval(item),
             }
+        if item in self._copies:
+            change = self._reviser.edit_copy(item, entry)
+            return change and change | {"request_review": self._wants_approval(item)}
         if not item.owns_memory or (entry["status"] in ("retired", "superseded") and not record.exported_id):
             return None
         if change := self._reviser.edit(item, entry):
