@@ -207,6 +207,6 @@ async def test_the_list_of_rules_includes_counts_that_no_hook_has_sent_yet(work,
     await work.json("connect", "claude-code")
     client = HookedClient(work)
     await client.start()
-    await client.send("PreToolUse", tool_name="Bash", tool_input={"command": "npm install"})
+    assert (await client.run("npm install")).refusal
     for _ in range(2):
         assert [row["fired"] for row in (await work.json("rules", "list"))["results"]] == [1]
