@@ -27,7 +27,7 @@ def test_added_lines_are_the_same_whatever_the_files_names_encodings_and_gits_se
 
     odd = ["plain.py", "a b/ c.py", 'tab\t"quote\\.py', "new\nline.py", "日本.py", "-x.py", "caf\udce9.py", "a b/b b/x"]
     long = "".join(f"line {number}\n" for number in range(30))
-    before = {"crlf": "a\nb\n", "no_end": "a", "old é": long, "gone": "x\n", "hidden": "a\n", "picture": b"\0a\n"}
+    before = {"crlf": "a\nb\n", "no_end": "a", "old é": long, "gone": "x\n", "hidden": "a\n", "picture": b"\xff\0"}
     write_files(tmp_path, dict.fromkeys(odd, "a\nb\n") | before | {"wide": "a\r\n".encode("utf-16")})
     git("init", "-q")
     git("add", "-A")
@@ -39,7 +39,8 @@ def test_added_lines_are_the_same_whatever_the_files_names_encodings_and_gits_se
         "moved": long + "new\n",
         ".gitattributes": "hidden -diff\n",
         "hidden": "a\nnew\n",
-        "picture": b"\0a\nnew\n",
+        "picture": b"\xff\0\nnew\n",
+        "stray": "// \0\n",
         "wide": "a\r\nnew\r\n".encode("utf-16"),
         "marked": "\ufeffnew\x0cpage\n",
         "latin": b"caf\xe9\n",
@@ -64,6 +65,7 @@ def test_added_lines_are_the_same_whatever_the_files_names_encodings_and_gits_se
         ".gitattributes": {1: "hidden -diff"},
         "hidden": {2: "new"},
         "wide": {2: "new"},
+        "stray": {1: "// \0"},
         "marked": {1: "new\x0cpage"},
         "latin": {1: "caf\ufffd"},
         "patch": {1: "++ b/other", 2: "diff --git a/x b/x", 3: "@@ -1 +9 @@"},
@@ -139,6 +141,10 @@ async def test_a_comment_with_the_rule_and_a_reason_lifts_all_but_a_block(work, 
     found = await work.json("check", "--diff", "HEAD", status=1)
     assert [line for _, line in places(found)] == [2, 5, 6, 7, 8]
     assert [hit["reason"] for hit in found["lifted"]] == ["this is the command's output", "a usage message"]
+
+    work.write({"src/a.py": "\r".join(["x = 1", "print(2)", lines[0]])})
+    found = await work.json("check", "--diff", "HEAD")
+    assert [(hit["line"], hit["text"]) for hit in found["hits"]] == [(1, "print(2)")] and len(found["lifted"]) == 1
 
 
 async def test_the_pre_commit_hook_reads_what_is_staged_and_not_what_a_merge_brings(work, team):

@@ -46,7 +46,9 @@ def _reason(line: str, rule_id: str) -> str:
 
 class _Lines:
     def __init__(self, by_number: dict[int, str]) -> None:
-        self.numbers, self.texts = list(by_number), list(by_number.values())
+        # To a compiler a lone CR ends a line. To git and code hosts it does not, so the parts share a number.
+        parts = [(number, part) for number, line in by_number.items() for part in line.split("\r")]
+        self.numbers, self.texts = [number for number, _ in parts], [part for _, part in parts]
         self.searchable = searchable(self.texts)
 
 
@@ -55,7 +57,7 @@ def hits_in(files: Iterable[ChangedFile], rules: list[Json]) -> Iterator[Hit]:
     triggers = [(rule, trigger) for rule in rules for trigger in rule.get("triggers", []) if trigger["on"] == "edit"]
     triggers.sort(key=lambda pair: ACTIONS.index(pair[1]["action"]))
     for file in files:
-        hits: dict[tuple[int, str], Hit] = {}
+        hits: dict[tuple[int, str, str], Hit] = {}
         read: dict[bool, _Lines] = {}
         for rule, trigger in triggers:
             anchors = rule.get("anchors", [])
@@ -69,5 +71,5 @@ def hits_in(files: Iterable[ChangedFile], rules: list[Json]) -> Iterator[Hit]:
             if may_match(_words_of(trigger["pattern"]), lines.searchable):
                 for index in matching_lines(trigger, lines.texts):
                     hit = Hit(rule, file, lines.numbers[index], lines.texts[index], trigger["action"])
-                    hits[hit.line, rule["id"]] = hit
+                    hits[hit.line, rule["id"], hit.text] = hit
         yield from (hits[place] for place in sorted(hits))

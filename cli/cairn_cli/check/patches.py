@@ -79,7 +79,9 @@ class ChangedFile:
 def _encoding(start: bytes) -> str | None:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    return None if b"\0" in start[:_SNIFFED_BYTES] else "utf-8"
+    # A NUL alone is not enough, or one in a comment would hide a source file from every rule.
+    text = start[:_SNIFFED_BYTES].decode(errors="replace")[:-1]  # the last letter may be cut
+    return None if "\0" in text and "\ufffd" in text else "utf-8"
 
 
 def _text_lines(content: bytes) -> list[str]:
