@@ -9,13 +9,8 @@ from cairn_client.files import repository_of
 from cairn_core.errors import InvalidArgument
 
 
-def commit_named(root: Path, name: str) -> str:
-    """Empty where git knows no such commit."""
-    return git.ask(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
-
-
 def _fork(root: Path, base: str) -> str:
-    commit = commit_named(root, base)
+    commit = git.commit_of(root, base)
     if not (fork := commit and git.ask(root, "merge-base", commit, "HEAD").strip()):
         fault = f"finds no commit that {quoted(base)} and HEAD share" if commit else f"knows no {quoted(base)} here"
         raise InvalidArgument(f"Git {fault}. Name a branch or commit. In CI, check out with `fetch-depth: 0`.")
@@ -27,11 +22,11 @@ class Changes:
         if not repository_of(root):
             raise InvalidArgument("This folder is in no git repository, so it has no changes to check.")
         self.description = "by what is staged" if base is None else f"since {base}"
-        start = commit_named(root, "HEAD") if base is None else _fork(root, base)
+        start = git.commit_of(root) if base is None else _fork(root, base)
         # Before the first commit, against the empty tree.
         start = start or git.ask(root, "hash-object", "-t", "tree", "--stdin").strip()
         self.files = changed_since(root, start, only_staged)
-        if base is None and (merged := commit_named(root, "MERGE_HEAD")):
+        if base is None and (merged := git.commit_of(root, "MERGE_HEAD")):
             self._leave_out_merged(root, merged)
         self.paths = sorted({path for file in self.files for path in (file.path, file.renamed_from) if path})
         self._first_lines = {file.path: file.first_line for file in self.files}

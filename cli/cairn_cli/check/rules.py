@@ -1,7 +1,6 @@
 """`cairn rules test` and `cairn rules list`."""
 
 from cairn_cli import git
-from cairn_cli.check.changes import commit_named
 from cairn_cli.check.edit_rules import hits_in
 from cairn_cli.check.patches import changed_by
 from cairn_cli.check.reports import place_and_text
@@ -20,11 +19,10 @@ _COUNTS = ("sent", "fired", "heeded", "overridden")
 
 def _newest_commits(limit: int) -> list[str]:
     root = project_root()
-    if not (repository_of(root) and commit_named(root, "HEAD")):
+    if not (repository_of(root) and git.commit_of(root)):
         raise InvalidArgument("There is no history to try it on. Run this in a git repository that has commits.")
     # The oldest commit of a shallow clone seems to add every line.
-    is_shallow = git.ask(root, "rev-parse", "--is-shallow-repository").strip() == "true"
-    parents = (f"--min-parents={int(is_shallow)}", "--max-parents=1")
+    parents = (f"--min-parents={int(git.is_shallow(root))}", "--max-parents=1")
     return git.ask(root, "rev-list", *parents, f"--max-count={limit}", "HEAD", "--").split()
 
 
