@@ -111,7 +111,7 @@ async def test_a_wide_table_can_be_read_on_a_phone(team, chromium):
 async def test_each_form_of_a_memory_has_one_effect_however_it_is_repeated(cairn, team, chromium):
     memory = await team.note("A rule.")
     await team.reader.flag(id=memory["id"], revision=1, reason="First.")
-    await team.reader.flag(id=memory["id"], revision=1, reason="Second.")
+    await team.writer.flag(id=memory["id"], revision=1, reason="Second.")
     steps = [
         ("", "Resolve", "flag_resolved"),
         ("", "Approve", "approved"),

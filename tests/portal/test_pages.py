@@ -54,7 +54,7 @@ async def test_only_a_maintainer_sees_a_flags_reason_and_resolves_those_shown(te
     assert "1 reader flag" in words(await writer.get(here))
     page = await team.maintainer.get(here)
     assert "Unreviewed words." in words(page)
-    await team.reader.flag(id=memory["id"], revision=1, reason="A later one.")
+    await team.writer.flag(id=memory["id"], revision=1, reason="A later one.")
     assert (await writer.post(f"{here}/resolve", flags=hidden_values(page)["flags"])).status_code == 403
     text = words(await team.maintainer.post(f"{here}/resolve", flags=hidden_values(page)["flags"]))
     assert ("Unreviewed words." in text, "A later one." in text) == (False, True)

@@ -116,6 +116,9 @@ BEGIN
         WHERE scope_id = m.scope_id AND memory_id = m.id AND NOT is_resolved GROUP BY revision, kind
       ) by_kind GROUP BY revision
     ) by_revision;
+    -- An edit keeps the words that others wrote, so their editor cannot call them their own.
+    SELECT count(DISTINCT author_id) > 1 INTO m.has_coauthors FROM revisions
+    WHERE scope_id = m.scope_id AND memory_id = m.id AND NOT m.approvals ? number::text;
     IF m.status = 'active' THEN
       m.ended_by := '';
     ELSIF type = m.status AND m.ended_by <> 'import' THEN
@@ -129,7 +132,7 @@ BEGIN
     trust = CASE WHEN m.approved_revision IS NOT NULL THEN 'approved'
                  WHEN r.source <> '' THEN 'cited' ELSE 'unverified' END::trust,
     supersedes = m.supersedes, supersedes_count = m.supersedes_count, is_proposed = m.is_proposed, flags = m.flags,
-    ended_by = m.ended_by,
+    ended_by = m.ended_by, has_coauthors = m.has_coauthors,
     created_at = CASE WHEN type = 'created' THEN moment ELSE m.created_at END,
     updated_at = CASE WHEN type IN ('review_requested', 'review_rejected', 'request_withdrawn', 'flagged', 'flag_resolved')
                       THEN m.updated_at ELSE moment END
@@ -273,11 +276,33 @@ GRANT EXECUTE ON FUNCTION enable_memory TO cairn_memory;
 
 -- Flags
 
+-- A principal has one open flag on a revision, and a further reason joins it. The flag then takes a new id, so that
+-- a maintainer's open page resolves no words that it did not show.
 CREATE FUNCTION stamp_flag() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+  me caller := caller();
+  gap constant text := E'\n\n';
+  held flags;
 BEGIN
-  NEW.flagged_by := stamp(caller());
-  RETURN NEW;
+  NEW.flagged_by := stamp(me);
+  IF role_in(NEW.scope_id) IS NULL OR me.read_only THEN
+    RETURN NEW;  -- for the policy to refuse
+  END IF;
+  PERFORM lock_any_scopes(ARRAY[NEW.scope_id]);
+  SELECT * INTO held FROM flags WHERE NOT is_resolved
+    AND (scope_id, memory_id, revision, flagged_by ->> 'name') = (NEW.scope_id, NEW.memory_id, NEW.revision, me.name);
+  IF NOT FOUND THEN
+    RETURN NEW;
+  END IF;
+  IF strpos(gap || held.reason || gap, gap || NEW.reason || gap) = 0 THEN
+    UPDATE flags SET id = NEW.id, reason = reason || gap || NEW.reason WHERE id = held.id;
+    UPDATE links SET flag_id = NEW.id WHERE flag_id = held.id AND (memory_id = held.memory_id OR other_id = held.memory_id);
+    held.id := NEW.id;
+  END IF;
+  -- Or an anchor that holds again would clear a reader's words too.
+  UPDATE flags SET kind = 'reader' WHERE id = held.id AND kind <> NEW.kind AND NEW.kind = 'reader';
+  RETURN NULL;
 END $$;
 -- Only a promotion's copy arrives stamped.
 CREATE TRIGGER stamp BEFORE INSERT ON flags
@@ -290,7 +315,7 @@ BEGIN
   PERFORM settle(NEW.memory_id, CASE WHEN NEW.is_resolved THEN 'flag_resolved' ELSE 'flagged' END, NEW.revision);
   RETURN NULL;
 END $$;
-CREATE TRIGGER settle AFTER INSERT OR UPDATE ON flags FOR EACH ROW EXECUTE FUNCTION change_flag();
+CREATE TRIGGER settle AFTER INSERT OR UPDATE OF is_resolved, kind ON flags FOR EACH ROW EXECUTE FUNCTION change_flag();
 
 -- An anchor's flag is a machine's claim, so its raiser or any writer may take it back once the anchor holds.
 CREATE FUNCTION clear_anchor_flags(checked uuid, of_revision int) RETURNS void

@@ -98,7 +98,11 @@ BEGIN
     RETURN false;
   END IF;
   UPDATE flags SET is_resolved = true
-  WHERE id = l.flag_id AND outcome <> 'confirmed' AND NOT is_resolved AND decides_in(scope_id);
+  WHERE id = l.flag_id AND outcome <> 'confirmed' AND NOT is_resolved AND decides_in(scope_id) AND NOT EXISTS (
+    SELECT FROM links k  -- one flag may report several conflicts
+    WHERE (k.memory_id = flags.memory_id OR k.other_id = flags.memory_id) AND k.flag_id = flags.id AND k.state = 'reported'
+      AND role_in(k.scope_id) IS NOT NULL AND role_in(k.other_scope_id) IS NOT NULL
+  );
   PERFORM record_audit(caller(), s.id, 'conflict.' || outcome, ends.id::text, jsonb_build_object('type', l.type))
   FROM (VALUES (l.scope_id, l.memory_id), (l.other_scope_id, l.other_id)) ends (scope_id, id)
   JOIN scopes s ON s.id = ends.scope_id ORDER BY s.owner_id IS NULL, cardinality(s.lineage) DESC LIMIT 1;

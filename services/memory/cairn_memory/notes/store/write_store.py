@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from cairn_core.content import FIELDS, Content
-from cairn_core.errors import Forbidden
+from cairn_core.errors import Forbidden, InvalidArgument
 from cairn_core.proofs import Proof
 from cairn_core.scopes import unknown_scope
 from cairn_core.text.analysis import DocumentTerms
@@ -20,6 +20,7 @@ from cairn_memory.notes.policy.retries import Request
 from cairn_memory.notes.store.storage_cap import explained_when_full
 from cairn_runtime.rows import MemoryRow
 
+_MAX_FLAG_CHARS = 10_000
 _VALUES = {
     "words": "%({})s::text[]",
     "lines": "%({})s::text[]",
@@ -174,9 +175,14 @@ async def withdraw_approval(tx: Transaction, memory: State) -> None:
 
 
 async def flag_memory(tx: Transaction, memory: State, revision: int, kind: str, reason: str) -> None:
-    await tx.rows(
-        _SQL["flag_memory"], scope_id=memory.scope_id, id=memory.id, revision=revision, kind=kind, reason=reason
-    )
+    flagged = {"scope_id": memory.scope_id, "id": memory.id, "revision": revision}
+    await tx.rows(_SQL["flag_memory"], kind=kind, reason=reason, **flagged)
+    if await tx.value(_SQL["own_flag_chars"], **flagged) > max(_MAX_FLAG_CHARS, len(reason)):
+        raise InvalidArgument(
+            f"Your open flag on this revision holds at most {_MAX_FLAG_CHARS:,} characters of reasons, so this one "
+            "was not added. Wait until a maintainer resolves it.",
+            field="reason",
+        )
 
 
 async def resolve_flags(tx: Transaction, memory: State, flag_ids: Sequence[UUID]) -> None:

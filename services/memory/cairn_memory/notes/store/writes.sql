@@ -91,14 +91,19 @@ WHERE id = %(id)s RETURNING true;
 SELECT withdraw_approval(%(id)s, %(revision)s);
 
 -- name: flag_memory
--- A retry adds nothing, and nor does a second run of an anchor check, whoever runs it.
+-- A second run of an anchor check adds nothing, whoever runs it. A trigger joins a principal's flags into one.
 INSERT INTO flags (scope_id, memory_id, revision, kind, reason)
 SELECT %(scope_id)s, %(id)s, %(revision)s, %(kind)s, %(reason)s
 WHERE NOT EXISTS (
   SELECT FROM flags
   WHERE (scope_id, memory_id, revision, kind, reason) = (%(scope_id)s, %(id)s, %(revision)s, %(kind)s, %(reason)s)
-    AND NOT is_resolved AND (kind = 'anchor' OR flagged_by ->> 'name' = (SELECT name FROM caller()))
+    AND NOT is_resolved AND kind = 'anchor'
 );
+
+-- name: own_flag_chars
+SELECT coalesce(max(length(reason)), 0) FROM flags
+WHERE (scope_id, memory_id, revision) = (%(scope_id)s, %(id)s, %(revision)s) AND NOT is_resolved
+  AND flagged_by ->> 'name' = (SELECT name FROM caller());
 
 -- name: resolve_flags
 UPDATE flags SET is_resolved = true
