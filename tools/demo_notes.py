@@ -28,6 +28,37 @@ APPROVED: dict[str, dict[str, Any]] = {
         "retries turned a provider's short outage into a long one of ours.",
         "tags": ["reliability"],
     },
+    "pnpm": {
+        "scope": "",
+        "kind": "convention",
+        "title": "Install packages with pnpm",
+        "body": "Use `pnpm add`, never `npm install`. npm writes a second lock file, and CI then builds other versions "
+        "than you tested.",
+        "triggers": [
+            {
+                "on": "command",
+                "pattern": "^npm (install|i|add)( |$)",
+                "action": "block",
+                "examples": ["npm install zod"],
+                "counterexamples": ["pnpm install"],
+            }
+        ],
+    },
+    "force": {
+        "scope": "platform",
+        "kind": "lesson",
+        "title": "Force a push only with a lease",
+        "body": "A plain `--force` once erased a teammate's commits. Use `--force-with-lease`.",
+        "triggers": [
+            {
+                "on": "command",
+                "pattern": "^git push .*--force( |$)",
+                "action": "stop",
+                "examples": ["git push origin main --force"],
+                "counterexamples": ["git push --force-with-lease"],
+            }
+        ],
+    },
     "database": {
         "scope": "platform",
         "kind": "decision",

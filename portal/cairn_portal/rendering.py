@@ -13,6 +13,7 @@ from cairn_core import vocabulary
 from cairn_core.content import FIELDS
 from cairn_core.errors import CairnError
 from cairn_core.triggers.definition import MAX_TRIGGERS
+from cairn_portal.charts import lay_out
 from cairn_portal.forms import Fields, url
 from cairn_portal.pages.memories.trigger_forms import rows_of
 from cairn_portal.text.markdown import is_web_link, plain
@@ -74,7 +75,7 @@ _templates.filters.update(
 _templates.filters.update(triggers_in_words=in_words)
 _templates.tests.update(web_link=is_web_link)
 _templates.globals.update(url=url, words=vocabulary, content_fields=FIELDS, new_form_id=secrets.token_urlsafe)
-_templates.globals.update(trigger_rows=rows_of, max_triggers=MAX_TRIGGERS)
+_templates.globals.update(trigger_rows=rows_of, max_triggers=MAX_TRIGGERS, lay_out_chart=lay_out)
 
 
 def status_of(error: CairnError | None) -> int:

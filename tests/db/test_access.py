@@ -330,3 +330,24 @@ async def test_the_policies_reach_is_exactly_the_callers_access(world, memory_db
     assert sorted(await session.value("SELECT readable_scopes()")) == sorted(
         row["scope_id"] for row in await session.rows("SELECT scope_id FROM access()")
     )
+
+
+async def test_rules_and_their_counts_follow_the_table(cairn, world, memory_db):
+    author, browser, rules = await world.org.token("author"), await world.org.browser("author"), {}
+    for path in SHARED:
+        rules[path] = await author.write(f"The rule of <{path}>.", world.org / path, kind="convention")
+        await browser.approve(await author.ask_review(rules[path]))
+    for who, (_, terms, paths) in TABLE.items():
+        agent, visible = world.agents[who], {rules[path]["id"] for path in paths}
+        await agent.rule_counts(counts=[{"id": rule["id"], "sent": 1} for rule in rules.values()])
+        assert ids(await agent.rules()) == ids(await agent.rule_usage()) == visible
+        rows = await memory_db.session(token_proof(agent.token)).rows("SELECT memory_id::text AS id FROM rule_counts")
+        assert {row["id"] for row in rows} == visible
+        if not terms:
+            page = await (await world.org.browser(who)).get("/rules")
+            assert {rule["id"] for rule in rules.values() if rule["id"] in page.text} == visible
+    assert {rule["id"]: rule["sent"] for rule in (await author.rule_usage())["results"]} == {
+        rule["id"]: sum(path in paths for _, _, paths in TABLE.values()) for path, rule in rules.items()
+    }
+    for rule in rules.values():  # the other tests share this world
+        await cairn.sql("SELECT purge_memory(%(id)s)", id=rule["id"])

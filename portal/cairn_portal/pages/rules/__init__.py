@@ -1,0 +1,1 @@
+"""What the rules did, and what they cost."""
