@@ -1,7 +1,8 @@
-"""`make demo`: a throwaway Cairn with sample notes, and an account for each role."""
+"""`make demo`: a throwaway Cairn with sample notes, an account for each role, and a rule that stops a mistake."""
 
 import signal
 import sys
+import textwrap
 import threading
 from contextlib import closing, suppress
 from typing import Any
@@ -11,9 +12,10 @@ from cairn_identity.actions import credentials, grants, principals, scopes
 from cairn_identity.policy import TokenTerms
 from evals.portal_client import PortalClient, sign_in_link
 from evals.scratch import Scratch, scratch_cairn
-from tools import demo_notes
+from tools import demo_agent, demo_notes
 
 _ORG = "acme"
+_COMMANDS = ["cd web && npm install zod", "cd web && pnpm add zod"]
 # Each account's role, and the scope from which it cascades.
 _ACCOUNTS = {
     "admin": ("maintainer", ""),
@@ -64,11 +66,21 @@ def seed(cairn: Scratch, org: str) -> dict[str, str]:
     return tokens
 
 
+def stopped_mistake(cairn: Scratch, org: str, token: str) -> str:
+    """What an agent is told, by the real hook."""
+    refusals = demo_agent.try_commands(cairn.mcp_url, token, f"{org}/platform/api", _COMMANDS)
+    return "\n\n".join(
+        f"The agent tries `{command}`" + (f":\n\n{textwrap.indent(refusal, '  ')}" if refusal else ", which may run.")
+        for command, refusal in zip(_COMMANDS, refusals, strict=True)
+    )
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with suppress(KeyboardInterrupt), scratch_cairn() as cairn:
         tokens = seed(cairn, _ORG)
         cairn.wait_until_embedded()
+        print(stopped_mistake(cairn, _ORG, tokens["writer"]), end="\n\n")
         print("A demo of Cairn is running. Ctrl-C ends it, and deletes its data.\n")
         print("Each link signs in once. Start as maintainer, and open any other in a private window.\n")
         for name in _ACCOUNTS:

@@ -209,6 +209,9 @@ async def test_hostile_text_in_every_field_stays_text(org, chromium):
 async def test_every_page_of_the_demo_is_accessible_and_fits_a_phone(cairn, chromium):
     scratch = Scratch(cairn.mcp_url, cairn.portal_url, cairn.database_url, cairn.data, pid=0)
     tokens = await asyncio.to_thread(demo.seed, scratch, "demo")
+    told = await asyncio.to_thread(demo.stopped_mistake, scratch, "demo", tokens["writer"])
+    assert "never `npm install`" in told and told.endswith("`cd web && pnpm add zod`, which may run.")
+    assert (await cairn.agent(tokens["admin"]).rule_usage())["results"][0]["heeded"] == 1
     org, found = await cairn.org("demo"), (await cairn.agent(tokens["admin"]).list(limit=50))["results"]
     ids = {memory["title"]: memory["id"] for memory in found}
     edited, flagged = ids["Retrying payment webhooks"], ids["Connection pool size"]
