@@ -7,7 +7,6 @@ import json
 import os
 import sys
 import time
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -124,6 +123,8 @@ def is_bound() -> bool:
 
 
 def bindings() -> Iterator[tuple[Path, Json]]:
+    import tomllib  # a hook after a call remembers its scope, and has no time for this
+
     for path in _binding_paths():
         try:
             binding = tomllib.loads(read_if_there(path))

@@ -154,6 +154,7 @@ async def test_the_hook_after_a_call_with_nothing_new_loads_as_little(work, team
     for tool, given, is_new in (
         ("Bash", {"command": "npm test"}, False),
         ("Read", {"file_path": "billing/a.py"}, False),
+        ("Write", {"file_path": "billing/a.py", "content": "total = 1"}, False),
         ("Read", {"file_path": "billing/b.py"}, True),
     ):
         event = {"session_id": "one", "cwd": str(work.repo), "tool_name": tool, "tool_input": given}

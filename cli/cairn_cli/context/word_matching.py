@@ -25,7 +25,8 @@ _MAX_LINE_CHARS = 500
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+")
 _COMPOUND = re.compile(r"\b(?=\w*?(?:[a-z][A-Z]|[a-zA-Z]_[a-zA-Z]))\w+")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]").match
+# Thai, kana, Han and Hangul. As a pattern, they would take as long to compile as Python takes to start.
+_UNSPACED = ("\u0e00\u0e7f", "\u3040\u30ff", "\u3400\u9fff", "\uac00\ud7af")
 _ENDING = re.compile(r"(?:ations?|ating|ated|ates?|ing|ies|ed|es|ly|s|e|y)$")
 _ERROR_TOKEN = re.compile(r"[\w.-]*+/[\w./-]++|\w+")  # a path is one token, or its folders would match every lesson
 _IS_NAME = re.compile(r"[a-z][A-Z]|[a-zA-Z]_[a-zA-Z]|[A-Z]\d{3}|^E[A-Z]{5,}$").search
@@ -51,7 +52,7 @@ _KINDS_OF_FILES = {
 @cache
 def _stems(word: str) -> tuple[str, ...]:
     """Cruder than the server's stemmer, which the light client does not install, and as good on code."""
-    if _UNSPACED(word):
+    if not word.isascii() and any(ends[0] <= word[0] <= ends[1] for ends in _UNSPACED):
         return tuple(word[at : at + 2] for at in range(len(word) - 1))
     if len(lower := word.lower()) < 2 or lower in STOP_WORDS:
         return ()

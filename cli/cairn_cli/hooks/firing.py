@@ -56,7 +56,8 @@ def _one_for_each_rule(firings: list[Firing]) -> list[Firing]:
 
 def rule_text(turn: Turn, rule: Json, lead: str, room: int) -> tuple[str, str]:
     """The rule under its labels, and what that holds of its body. Both are empty if too little would fit."""
-    head, body = f"{lead} {quoted(rule['title'])} [{provenance(rule)}]\n", rule["body"]
+    title = "" if rule["body"].startswith(rule["title"]) else f" {quoted(rule['title'])}"
+    head, body = f"{lead}{title} [{provenance(rule)}]\n", rule["body"]
     if turn.size(whole := head + fenced(body)) <= room:
         return whole, body
     room -= turn.size(head) + _SPARE_CHARS

@@ -127,6 +127,18 @@ def _choose_for_call(turn: Turn, touches: list[str]) -> None:
         conversation.note(unanswered=[] if unanswered else None, touches=touches[:MAX_PATHS] or None)
 
 
+def _has_rules_to_match(turn: Turn) -> bool:
+    """Whether a rule that the agent lacks could match the words of this error or edit."""
+    if turn.event.has_failed:
+        kept = (rule for rule in turn.rules if rule["kind"] == "lesson")
+    elif any(turn.event.added_lines.values()):
+        conventions = (rule for rule in turn.rules if rule["kind"] == "convention")
+        kept = (rule for rule in conventions if not (rule.get("anchors") or rule.get("triggers")))
+    else:
+        return False
+    return not all(turn.conversation.holds(rule, rule["body"]) for rule in kept)
+
+
 def after_call(turn: Turn) -> None:
     event = turn.event
     if turn.copy.age_s > _RENEWAL_S:
@@ -141,7 +153,7 @@ def after_call(turn: Turn) -> None:
     # A client loads more of its own rules for a file that it opens itself, so the two ways are told apart.
     touches = [digest([path, event.is_shell]) for path in event.touched_paths]
     new_touches = [touch for touch in touches if touch not in turn.conversation.touches]
-    if new_touches or event.has_failed or any(event.added_lines.values()):
+    if new_touches or _has_rules_to_match(turn):
         _choose_for_call(turn, new_touches)
 
 
