@@ -1,6 +1,7 @@
 """Cairn from Python. What it returns is stored text: check its `trust` before you act on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self, cast
 
 from cairn_client.configuration import find_scope, find_token, find_url
@@ -8,7 +9,7 @@ from cairn_client.protocol import Unreachable
 from cairn_client.results import Found, Hit, Kind, Memory, Passage, Recalled, Review, Trigger, Trust, Written
 from cairn_client.rules import rules_in_force
 from cairn_client.transport import Server
-from cairn_core.errors import CairnError, SetupError
+from cairn_core.errors import CairnError, NotFound, SetupError
 
 __all__ = [
     "Cairn",
@@ -24,6 +25,8 @@ __all__ = [
     "Unreachable",
     "Written",
 ]
+
+Files = Path | str | Sequence[Mapping[str, Any]]
 
 _PAGE_ROWS = 200
 
@@ -54,7 +57,7 @@ class Cairn:
 
     def add(
         self,
-        body: str,
+        body: str = "",
         *,
         scope: str = "",
         title: str = "",
@@ -63,13 +66,16 @@ class Cairn:
         source: str = "",
         anchors: Sequence[str] = (),
         triggers: Sequence[Trigger] = (),
+        files: Files = (),
         **more: Any,
     ) -> Written:
-        """To `personal`, unless a scope is named."""
+        """To `personal`, unless a scope is named. `files` is a folder, or a list as the tool takes it."""
         labels = {"title": title, "kind": kind, "tags": tags, "source": source, "anchors": anchors}
+        more["files"] = self._uploaded(files)
         return self._whole(self.call("memory_create", body=body, scope=scope, triggers=triggers, **labels, **more))
 
-    def update(self, memory_id: str, expected_revision: int, **fields: Any) -> Written:
+    def update(self, memory_id: str, expected_revision: int, *, files: Files = (), **fields: Any) -> Written:
+        fields["files"] = self._uploaded(files)
         return self._whole(self.call("memory_update", id=memory_id, expected_revision=expected_revision, **fields))
 
     def retire(self, memory_id: str, expected_revision: int, reason: str = "", **more: Any) -> Written:
@@ -80,14 +86,28 @@ class Cairn:
     def flag(self, memory_id: str, revision: int, reason: str, **more: Any) -> Written:
         return self._whole(self.call("memory_flag", id=memory_id, revision=revision, reason=reason, **more))
 
+    def _uploaded(self, files: Files) -> Sequence[Mapping[str, Any]]:
+        from cairn_client.attachments import uploaded  # the hooks import this package, and must start quickly
+
+        return uploaded(self._server, files)
+
     def _whole(self, written: dict[str, Any]) -> Written:
-        if written.pop("next_offset", None):
+        if written.pop("next_offset", None) or written.get("memory", {}).get("files_omitted"):
             written["memory"] = self.get(written["memory"]["id"], written["memory"]["revision"])
         return cast(Written, written)
 
     def get(self, memory_id: str, revision: int = 0) -> Memory:
         """With its whole body."""
         return cast(Memory, self._server.memory(memory_id, revision))
+
+    def file(self, memory_id: str, path: str, revision: int = 0) -> bytes:
+        """One of a memory's `files`, whole."""
+        from cairn_client.attachments import fetch
+
+        for entry in self.get(memory_id, revision).get("files", ()):
+            if entry["path"] == path:
+                return fetch(self._server, [entry])[entry["sha256"]]
+        raise NotFound(f"This revision has no file {path}.", field="file")
 
     def search(self, query: str, *, min_trust: Trust | None = None, limit: int = 10, **more: Any) -> Found:
         arguments = {"scope": self.scope, "min_trust": min_trust, "limit": limit} | more

@@ -28,6 +28,13 @@ class Trigger(TypedDict):
     counterexamples: NotRequired[list[str]]
 
 
+class File(TypedDict):
+    path: str
+    size: int
+    sha256: str
+    executable: bool
+
+
 class _Labelled(TypedDict):
     id: str
     revision: int
@@ -53,6 +60,7 @@ class _Card(_Labelled):
 class Memory(_Card):
     body: str
     triggers: NotRequired[list[Trigger]]
+    files: NotRequired[list[File]]
 
 
 class Hit(_Card):

@@ -17,6 +17,7 @@ SAFE_TO_REPEAT = frozenset(
         *("doctor_advice", "import_inventory", "import_revisions", "team_list"),
         *("memory_approve", "memory_confirm", "memory_create", "memory_flag", "memory_promote", "memory_restore"),
         *("memory_rules", "memory_rule_counts", "memory_rule_usage"),
+        *("file_missing", "file_read", "file_upload"),
         *("memory_retire", "memory_update", "import_apply", "import_hints", "import_synced"),
     }
 )
@@ -83,10 +84,17 @@ class Server:
         return rows[::-1]
 
     def memory(self, memory_id: str, revision: int) -> Json:
-        """With its whole body."""
+        """With its whole body, and all of its files' entries."""
         page = self.call("memory_get", id=memory_id, revision=revision)
         memory: Json = page["memory"]
         while offset := page.get("next_offset"):
             page = self.call("memory_get", id=memory_id, revision=memory["revision"], offset=offset)
             memory["body"] += page["memory"]["body"]
+        while memory.pop("files_omitted", 0):
+            arguments = {"id": memory_id, "revision": memory["revision"], "files_offset": len(memory["files"])}
+            more = self.call("memory_get", **arguments)["memory"]
+            memory |= {
+                "files": memory["files"] + more["files"],
+                "files_omitted": more["files"] and more.get("files_omitted"),
+            }
         return memory

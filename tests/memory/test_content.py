@@ -40,7 +40,7 @@ async def test_every_field_is_in_the_messages_and_comes_back_from_the_database(t
         name: described.choices[-1] if described.choices else samples.get(described.shape, "a")
         for name, described in FIELDS.items()
     }
-    given |= {"kind": "lesson", "spec": None}  # the kinds that have one have no triggers
+    given |= {"kind": "lesson", "spec": None, "files": None}  # the kinds that have one have no triggers
     memory = await team.reader.read(await team.writer.write(scope=team.scope, **given))
     assert {name: memory.get(name) for name in FIELDS} == given
     for name in FIELDS:

@@ -23,6 +23,7 @@ class Record:
     review_by: str = ""
     triggers: list[Any] | None = None  # None where the file says nothing of them, and the memory keeps its own
     spec: Json = field(default_factory=dict)
+    files: list[Json] = field(default_factory=list)
     source: str = ""
     status: str = "active"  # or superseded, or retired
     status_reason: str = ""

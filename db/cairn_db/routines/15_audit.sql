@@ -59,6 +59,7 @@ DECLARE
   ended int := 0;
 BEGIN
   SELECT * INTO kept FROM retention FOR UPDATE;  -- one replica at a time
+  DELETE FROM uploads WHERE sent_at < now() - interval '1 hour';
   IF kept.audit IS NOT NULL THEN
     -- Ids rise with time, so the oldest are found with no index on it.
     DELETE FROM audit WHERE id IN (SELECT id FROM audit ORDER BY id LIMIT batch) AND at < now() - kept.audit;

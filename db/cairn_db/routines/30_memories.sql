@@ -28,7 +28,7 @@ GRANT EXECUTE ON FUNCTION shown TO cairn_memory, cairn_search, cairn_mirror;
 -- With the parts that are too bulky for a hit.
 CREATE FUNCTION shown_whole(m memories, r revisions, moment timestamptz) RETURNS jsonb LANGUAGE sql STABLE
 RETURN shown(m, r, moment) || jsonb_strip_nulls(jsonb_build_object(
-  'body', r.body, 'triggers', r.triggers, 'spec', r.spec
+  'body', r.body, 'triggers', r.triggers, 'spec', r.spec, 'files', r.files
 ));
 GRANT EXECUTE ON FUNCTION shown_whole TO cairn_memory, cairn_mirror;
 
@@ -188,7 +188,7 @@ END $$;
 CREATE TRIGGER settle AFTER INSERT ON revisions FOR EACH ROW EXECUTE FUNCTION add_revision();
 
 CREATE TRIGGER append_only BEFORE UPDATE OF
-  scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers, spec,
+  scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers, spec, files,
   author_id, author, via, client
   ON revisions FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
@@ -333,7 +333,7 @@ GRANT EXECUTE ON FUNCTION clear_anchor_flags TO cairn_memory;
 
 CREATE FUNCTION revision_bytes(r revisions) RETURNS bigint LANGUAGE sql STABLE
 RETURN octet_length(r.body)::bigint + octet_length(r.title) + octet_length(r.source)
-       + octet_length(array_to_string(r.tags || r.anchors, '')) + octet_length(concat(r.triggers, r.spec));
+       + octet_length(array_to_string(r.tags || r.anchors, '')) + octet_length(concat(r.triggers, r.spec, r.files));
 GRANT EXECUTE ON FUNCTION revision_bytes TO cairn_memory;
 
 CREATE FUNCTION count_revision() RETURNS trigger
@@ -349,17 +349,22 @@ BEGIN
 END $$;
 CREATE TRIGGER size AFTER INSERT OR DELETE ON revisions FOR EACH ROW EXECUTE FUNCTION count_revision();
 
+CREATE FUNCTION require_room_for(added bigint) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE cap bigint := (SELECT org_bytes FROM storage_cap);
+BEGIN
+  IF cap > 0 THEN
+    IF added + (SELECT coalesce(sum(bytes), 0) FROM scope_sizes WHERE org_id = (SELECT org_id FROM caller())) > cap THEN
+      RAISE SQLSTATE 'CA002' USING MESSAGE = 'the organization is full';
+    END IF;
+  END IF;
+END $$;
+
 -- A retry inserts nothing, so it still gets its first result. Writes to different scopes at one moment may each take
 -- the last room. A promotion's copy has its author already, and passes: a full organization can still decide reviews.
 CREATE FUNCTION require_room() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
-DECLARE cap bigint := (SELECT org_bytes FROM storage_cap);
 BEGIN
-  IF cap > 0 THEN
-    IF revision_bytes(NEW) + (SELECT coalesce(sum(bytes), 0) FROM scope_sizes WHERE org_id = (SELECT org_id FROM caller())) > cap THEN
-      RAISE SQLSTATE 'CA002' USING MESSAGE = 'the organization is full';
-    END IF;
-  END IF;
+  PERFORM require_room_for(revision_bytes(NEW));
   RETURN NEW;
 END $$;
 CREATE TRIGGER cap BEFORE INSERT ON revisions FOR EACH ROW WHEN (NEW.author_id IS NULL) EXECUTE FUNCTION require_room();
@@ -385,7 +390,7 @@ CREATE POLICY read ON events FOR SELECT TO cairn_memory USING (scope_id IN (SELE
 -- Proposing: any writer, in their own name.
 GRANT INSERT (scope_id) ON memories TO cairn_memory;
 GRANT INSERT (scope_id, memory_id, number, title, body, kind, tags, source, anchors, review_by, triggers, spec,
-              fingerprint, request_key, terms, term_counts, length) ON revisions TO cairn_memory;
+              files, fingerprint, request_key, terms, term_counts, length) ON revisions TO cairn_memory;
 GRANT INSERT (scope_id, memory_id, revision, kind, reason) ON flags TO cairn_memory;
 CREATE POLICY propose ON memories FOR INSERT TO cairn_memory WITH CHECK (role_in(scope_id) >= 'writer');
 CREATE POLICY propose ON revisions FOR INSERT TO cairn_memory WITH CHECK (role_in(scope_id) >= 'writer');

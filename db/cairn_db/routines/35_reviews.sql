@@ -263,6 +263,7 @@ BEGIN
   INSERT INTO memories (scope_id, approved_revision, approvals) VALUES (review.deciding_scope_id, 1, approval_of(1))
   RETURNING scope_id, id, 1, created_at INTO copy.scope_id, copy.memory_id, copy.number, copy.created_at;
   copy.request_key := copy.fingerprint;  -- a request's id names a retry only where it was sent
+  PERFORM copy_blobs(copy.files, review.scope_id, copy.scope_id);
   INSERT INTO revisions SELECT copy.*;
   PERFORM settle(copy.memory_id, 'approved', 1);
   INSERT INTO flags (scope_id, memory_id, revision, kind, reason, flagged_by, created_at)

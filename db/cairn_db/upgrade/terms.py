@@ -9,7 +9,7 @@ from cairn_runtime.background import backoff_s
 from cairn_runtime.events import log_failure
 
 _STALE = """
-SELECT scope_id, memory_id, number, title, body, tags, anchors FROM revisions
+SELECT scope_id, memory_id, number, title, body, tags, anchors, files::text FROM revisions
 WHERE analyzer < %(analyzer)s::smallint ORDER BY analyzer LIMIT 100
 """
 _REPLACE = """
@@ -23,7 +23,9 @@ async def refresh_terms(session: Session) -> int:
     done = 0
     while stale := await session.rows(_STALE, analyzer=ANALYZER_VERSION):
         for row in stale:
-            terms = await asyncio.to_thread(analyze_revision, row["title"], row["body"], row["tags"], row["anchors"])
+            files = await session.value("SELECT searched_bytes(%(files)s::jsonb)", **row) if row["files"] else []
+            texts = (row["title"], row["body"], row["tags"], row["anchors"], files)
+            terms = await asyncio.to_thread(analyze_revision, *texts)
             await session.rows(
                 _REPLACE, **row, analyzer=ANALYZER_VERSION, terms=terms.keys, counts=terms.counts, length=terms.length
             )

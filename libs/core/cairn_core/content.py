@@ -12,7 +12,7 @@ from cairn_core.vocabulary import KINDS
 @dataclass(frozen=True)
 class ContentField:
     # `text` is kept exactly as sent, and the others are trimmed. A form parts `words` by commas, `lines` by line ends.
-    shape: Literal["line", "text", "choice", "date", "words", "lines", "triggers", "spec"]
+    shape: Literal["line", "text", "choice", "date", "words", "lines", "triggers", "spec", "files"]
     label: str
     for_agents: str
     for_people: str = ""
@@ -34,6 +34,8 @@ class ContentField:
             return list(map(_plain_trigger, value))
         if self.shape == "spec":
             return _plain_spec(value)
+        if self.shape == "files":
+            return sorted(map(_plain_file, value), key=lambda file: file["path"])
         return list(value) if self.is_list else str(value)
 
     def as_text(self, value: Any) -> str:
@@ -42,6 +44,8 @@ class ContentField:
             return "\n".join(map(_trigger_text, value))
         if self.shape == "spec":
             return "\n".join(f"{name}: {json.dumps(part, ensure_ascii=False)}" for name, part in value.items())
+        if self.shape == "files":
+            return "\n".join(map(_file_text, value))
         return (", " if self.shape == "words" else "\n").join(value) if self.is_list else str(value)
 
 
@@ -58,6 +62,17 @@ def _plain_spec(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _plain_spec(value[name]) for name in sorted(value) if value[name] not in (None, "", [], ())}
     return list(map(_plain_spec, value)) if isinstance(value, list | tuple) else value
+
+
+def _plain_file(file: Any) -> dict[str, Any]:
+    parts = file if isinstance(file, Mapping) else {name: getattr(file, name) for name in _FILE_PARTS}
+    plain = {"path": parts.get("path", ""), "size": parts.get("size", 0), "sha256": parts.get("sha256", "")}
+    return plain | ({"executable": True} if parts.get("executable") else {})
+
+
+def _file_text(file: Mapping[str, Any]) -> str:
+    mode = "executable, " if file.get("executable") else ""
+    return f"{file['path']} ({mode}{file['size']:,} bytes, {file['sha256'][:12]})"
 
 
 def _trigger_text(trigger: Mapping[str, Any]) -> str:
@@ -128,6 +143,10 @@ class Content:
         dict[str, Any],
         ContentField("spec", "Settings", "For a task, a table or a secret."),
     ] = field(default_factory=dict)
+    files: Annotated[
+        list[dict[str, Any]],
+        ContentField("files", "Files", "A skill's folder, with SKILL.md, or attachments."),
+    ] = field(default_factory=list)
 
     @classmethod
     def of(cls, holder: object) -> "Content":
@@ -138,7 +157,9 @@ class Content:
     @property
     def fingerprint(self) -> bytes:
         """Stored, so it never changes: a field that came after format 1 counts only where it is set."""
-        values = vars(self) | {"triggers": [json.dumps(trigger, sort_keys=True) for trigger in self.triggers]}
+        values = vars(self) | {
+            name: [json.dumps(item, sort_keys=True) for item in getattr(self, name)] for name in ("triggers", "files")
+        }
         values = {name: sorted(value) if isinstance(value, list) else value for name, value in values.items()}
         first = [values.pop(name) for name in _FORMAT_1_FIELDS]
         return digest(*first, *sorted(item for item in values.items() if item[1]))
@@ -149,13 +170,14 @@ class Content:
         return {
             name: "\n".join(value) if FIELDS[name].is_list else FIELDS[name].as_text(value)
             for name, value in vars(self).items()
-            if FIELDS[name].shape not in ("choice", "date")
-        }
+            if FIELDS[name].shape not in ("choice", "date", "files")
+        } | {"files": "\n".join(file["path"] for file in self.files)}
 
 
 FIELDS: dict[str, ContentField] = {member.name: get_args(member.type)[1] for member in fields(Content)}
 CLEARABLE = tuple(name for name, described in FIELDS.items() if described.is_clearable)
 _TRIGGER_PARTS = ("on", "pattern", "action", "paths", "examples", "counterexamples")
+_FILE_PARTS = ("path", "size", "sha256", "executable")
 _FORMAT_1_FIELDS = ("title", "body", "kind", "tags", "source", "anchors", "review_by")
 
 

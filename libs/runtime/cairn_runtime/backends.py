@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import grpc
 
 from cairn_api.v1 import (
+    files_pb2_grpc,
     hints_pb2_grpc,
     identity_pb2_grpc,
     imports_pb2_grpc,
@@ -28,6 +29,7 @@ class Services:
         self.identity = identity_pb2_grpc.IdentityServiceStub(identity)
         self.oauth = oauth_pb2_grpc.OAuthServiceStub(identity)
         self.memory = memory_pb2_grpc.MemoryServiceStub(memory)
+        self.files = files_pb2_grpc.FileServiceStub(memory)
         self.hints = hints_pb2_grpc.HintServiceStub(memory)
         self.imports = imports_pb2_grpc.ImportServiceStub(memory)
         self.notifications = notifications_pb2_grpc.NotificationServiceStub(memory)

@@ -41,6 +41,7 @@ class MemoryRow(TypedDict):
     body: NotRequired[str]
     triggers: NotRequired[list[dict[str, Any]]]
     spec: NotRequired[dict[str, Any]]
+    files: NotRequired[list[dict[str, Any]]]
     enabled: NotRequired[bool]
     snippet: NotRequired[str]
     section: NotRequired[str]

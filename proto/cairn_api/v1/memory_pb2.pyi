@@ -34,6 +34,7 @@ class Content(_message.Message):
     REVIEW_BY_FIELD_NUMBER: _builtins.int
     TRIGGERS_FIELD_NUMBER: _builtins.int
     SPEC_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     body: _builtins.str
     kind: _builtins.str
@@ -47,6 +48,8 @@ class Content(_message.Message):
     def triggers(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Trigger]: ...
     @_builtins.property
     def spec(self) -> _types_pb2.Spec: ...
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.File]: ...
     def __init__(
         self,
         *,
@@ -59,10 +62,11 @@ class Content(_message.Message):
         review_by: _builtins.str = ...,
         triggers: _abc.Iterable[_types_pb2.Trigger] | None = ...,
         spec: _types_pb2.Spec | None = ...,
+        files: _abc.Iterable[_types_pb2.File] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "body", b"body", "kind", b"kind", "review_by", b"review_by", "source", b"source", "spec", b"spec", "tags", b"tags", "title", b"title", "triggers", b"triggers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "body", b"body", "files", b"files", "kind", b"kind", "review_by", b"review_by", "source", b"source", "spec", b"spec", "tags", b"tags", "title", b"title", "triggers", b"triggers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

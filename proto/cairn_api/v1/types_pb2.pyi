@@ -188,6 +188,36 @@ class TableField(_message.Message):
 Global___TableField: _TypeAlias = TableField  # noqa: Y015
 
 @_typing.final
+class File(_message.Message):
+    """One of a revision's files. FileService has its bytes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    EXECUTABLE_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    size: _builtins.int
+    sha256: _builtins.str
+    executable: _builtins.bool
+    def __init__(
+        self,
+        *,
+        path: _builtins.str = ...,
+        size: _builtins.int = ...,
+        sha256: _builtins.str = ...,
+        executable: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["executable", b"executable", "path", b"path", "sha256", b"sha256", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___File: _TypeAlias = File  # noqa: Y015
+
+@_typing.final
 class Memory(_message.Message):
     """One revision of a memory, with the memory's state."""
 
@@ -230,6 +260,7 @@ class Memory(_message.Message):
     TRIGGERS_FIELD_NUMBER: _builtins.int
     SPEC_FIELD_NUMBER: _builtins.int
     ENABLED_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     latest_revision: _builtins.int
@@ -290,6 +321,10 @@ class Memory(_message.Message):
     def spec(self) -> Global___Spec:
         """only beside the body"""
 
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___File]:
+        """only beside the body"""
+
     def __init__(
         self,
         *,
@@ -330,10 +365,11 @@ class Memory(_message.Message):
         triggers: _abc.Iterable[Global___Trigger] | None = ...,
         spec: Global___Spec | None = ...,
         enabled: _builtins.bool = ...,
+        files: _abc.Iterable[Global___File] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "enabled", b"enabled", "ended_by", b"ended_by", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "spec", b"spec", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "triggers", b"triggers", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "enabled", b"enabled", "ended_by", b"ended_by", "files", b"files", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "spec", b"spec", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "title", b"title", "triggers", b"triggers", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -30,6 +30,7 @@ _UNSTEADY = (
 )
 _UNSTEADY_ALLOWANCE = 45  # for what `_bare` leaves of them
 _SHORTEST_SNIPPET = 40
+_SHORTEST_PAGE = 500
 _DESCRIPTION_CHARS = 300
 
 
@@ -44,8 +45,14 @@ def plain(message: Message) -> Json:
     return fields
 
 
+def file_json(file: types_pb2.File) -> Json:
+    return {"path": file.path, "size": file.size, "sha256": file.sha256, "executable": file.executable}
+
+
 def memory_json(memory: types_pb2.Memory) -> Json:
     fields = plain(memory)
+    if memory.files:
+        fields["files"] = list(map(file_json, memory.files))
     return fields | {name: empty for name, empty in _ALWAYS.items() if name not in fields}
 
 
@@ -152,7 +159,13 @@ def with_body_page(reply: Json, max_chars: int, offset: int = 0) -> Json:
     """Gives the reply's memory as much of its body as fits, and `next_offset` if the body goes on."""
     body = reply["memory"].get("body", "")
     others = chars({**reply, "memory": {}, "next_offset": len(body)})
-    memory = slimmed(reply["memory"] | {"body": ""}, (max_chars - others) * 9 // 10)
+    memory = reply["memory"] | {"body": ""}
+    files = memory.pop("files", [])
+    memory = slimmed(memory, (max_chars - others) * 9 // 10)
+    if files and not offset:
+        memory["files"] = fitting(files, max_chars - others - chars(memory) - min(len(body), _SHORTEST_PAGE) - 50)
+        if omitted := len(files) - len(memory["files"]):
+            memory["files_omitted"] = omitted
     room = max(max_chars - others - chars(memory), 12)
     page = body[offset : offset + room]
     while (size := chars(page)) > room:  # escapes make it longer than its characters

@@ -6,6 +6,7 @@ import grpc
 
 from cairn_memory.briefs.rpc import BriefCalls
 from cairn_memory.conflicts.rpc import ConflictCalls
+from cairn_memory.files.rpc import FileCalls
 from cairn_memory.hints.rpc import HintCalls
 from cairn_memory.imports.batches.rpc import BatchCalls
 from cairn_memory.imports.rpc import ImportCalls
@@ -24,6 +25,7 @@ class MemoryService(
     BatchCalls,
     BriefCalls,
     ConflictCalls,
+    FileCalls,
     HintCalls,
     ImportCalls,
     NoteCalls,

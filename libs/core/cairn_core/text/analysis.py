@@ -24,6 +24,7 @@ ANALYZER_VERSION = 2
 TITLE_WEIGHT = 3
 
 _MAX_TOKEN_CHARS = 200
+_MAX_FILES_LENGTH = 500
 _MAX_COUNT = 32_767  # a smallint
 
 # Thai, kana, Han and Hangul.
@@ -148,9 +149,15 @@ def count_terms(*weighted: tuple[str, int]) -> tuple[Counter[int], int]:
     return counts, length
 
 
-def analyze_revision(title: str, body: str, tags: Sequence[str] = (), anchors: Sequence[str] = ()) -> DocumentTerms:
+def analyze_revision(
+    title: str, body: str, tags: Sequence[str] = (), anchors: Sequence[str] = (), files: Sequence[bytes] = ()
+) -> DocumentTerms:
     labels = " ".join([*tags, *(anchor.partition("::")[0] for anchor in anchors)])
     counts, length = count_terms((own_title(title, body), TITLE_WEIGHT), (body, 1), (labels, 1))
+    # A file's word counts once, and a large folder only as a long page: the memory's own text says what it is about.
+    in_files = count_terms(*((data.decode(errors="ignore"), 1) for data in files))[0].keys() - counts.keys()
+    counts.update(sorted(in_files))
+    length += min(len(in_files), _MAX_FILES_LENGTH)
     return DocumentTerms(list(counts), [min(count, _MAX_COUNT) for count in counts.values()], max(length, 1))
 
 

@@ -44,7 +44,7 @@ def as_content(form: Fields) -> pb.Content:
             getattr(content, name).extend(
                 split_commas(form[name]) if field.shape == "words" else form[name].split("\n")
             )
-        elif field.shape != "spec":  # each kind that has one has a form of its own
+        elif field.shape not in ("spec", "files"):  # these have forms of their own
             setattr(content, name, form[name])
     return content
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import fields
 from typing import Annotated, Any, get_args
 
-from pydantic import create_model, field_validator
+from pydantic import create_model, field_validator, model_validator
 
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import types_pb2, upkeep_pb2
@@ -16,6 +16,7 @@ from cairn_core.triggers.definition import ACTIONS, EVENTS
 from cairn_core.vocabulary import FIELD_TYPES, FLAG_KINDS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Arguments, Count, Positive, described, one_of, outlined, self_evident, unlisted
+from cairn_gateway.attachments import File, uploaded
 from cairn_gateway.replies import Json
 from cairn_gateway.request import Visit
 from cairn_gateway.tools.similar import create_beside_similar, similar_to
@@ -66,7 +67,7 @@ class _Spec(Arguments):
     reference: Annotated[str, described("Where a secret is kept, never its value.")] = ""
 
 
-_MODELS: dict[str, Any] = {"triggers": list[_Trigger], "spec": _Spec | None}
+_MODELS: dict[str, Any] = {"triggers": list[_Trigger], "spec": _Spec | None, "files": list[File]}
 
 
 def _with_content(describe: Callable[[ContentField], Any]) -> Callable[[type[Arguments]], type[Arguments]]:
@@ -92,8 +93,8 @@ class _Write(Arguments):
     request_review: Annotated[bool, self_evident("Also ask for review.")] = False
     request_id: Annotated[str, described("Your id, for retries.")] = ""
 
-    def for_request(self) -> Json:
-        others = self.model_dump()
+    async def for_request(self, visit: Visit) -> Json:
+        others = self.model_dump(exclude={"files"}) | {"files": await uploaded(visit, dict(self)["files"])}
         return {"content": {name: others.pop(name) for name in FIELDS}, **others}
 
 
@@ -130,6 +131,11 @@ def _fate(other: types_pb2.Review) -> str:
     if other.successor_id:
         return f"The proposal that {other.successor_id} supersedes {other.memory_id} stays open."
     return f"The request to {other.action} this memory stays open."
+
+
+def _overruled(sent: pb.Content, memory: types_pb2.Memory) -> str:
+    is_as_sent = sent.title.strip() in ("", memory.title) and sent.body.strip() in ("", memory.body)
+    return "" if memory.kind != "skill" or is_as_sent else "A skill's title and body are taken from its SKILL.md."
 
 
 def _judging(memory: types_pb2.Memory, similar: list[Json]) -> str:
@@ -175,6 +181,11 @@ class Create(_Write):
     supersedes: Annotated[str, described("Id of the memory it replaces.")] = ""
     supersedes_revision: Annotated[Count, described("That one's `latest_revision`.")] = 0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_skills_files_give_its_body(cls, sent: Json) -> Json:
+        return {"body": ""} | sent if sent.get("kind") == "skill" and sent.get("files") else sent
+
 
 @tool(
     "memory_create",
@@ -185,11 +196,13 @@ class Create(_Write):
 async def create(visit: Visit, arguments: Create) -> Json:
     if arguments.supersedes_revision and not arguments.supersedes:
         raise InvalidArgument("`supersedes_revision` needs `supersedes`, that memory's id.", field="supersedes")
-    made, similar = await create_beside_similar(visit, pb.CreateMemoryRequest(**arguments.for_request()))
+    request = pb.CreateMemoryRequest(**await arguments.for_request(visit))
+    made, similar = await create_beside_similar(visit, request)
     similar = similar or await similar_to(visit, made.memory)
     privacy = await _privacy(visit) if made.memory.scope == PERSONAL else {}
     told, more = _warnings(made.memory, made.rejected_before, similar)
-    return _reply(visit, made.memory, made.review, made.remark, told, created=made.created, **more, **privacy)
+    remarks = (made.remark, _overruled(request.content, made.memory), told)
+    return _reply(visit, made.memory, made.review, *remarks, created=made.created, **more, **privacy)
 
 
 @_with_content(
@@ -204,7 +217,7 @@ class Update(_Write, _OfLatest):
 
 @tool("memory_update", _CHANGED, route="PATCH /memories/{id}", writes=pb.UpdateMemoryRequest)
 async def update(visit: Visit, arguments: Update) -> Json:
-    request = pb.UpdateMemoryRequest(**arguments.for_request())
+    request = pb.UpdateMemoryRequest(**await arguments.for_request(visit))
     changed = await visit.call(visit.services.memory.UpdateMemory, request)
     told_of = changed.other_reviews[:_OTHER_REVIEWS]
     others = [replies.review_json(other, visit.settings.portal_url) for other in told_of]
@@ -213,7 +226,8 @@ async def update(visit: Visit, arguments: Update) -> Json:
     more |= {"other_reviews": others} if others else {}
     if omitted := len(changed.other_reviews) - len(others):
         more["other_reviews_omitted"] = omitted
-    return _reply(visit, changed.memory, changed.review, changed.remark, *map(_fate, told_of), told, **more)
+    remarks = (changed.remark, _overruled(request.content, changed.memory), *map(_fate, told_of), told)
+    return _reply(visit, changed.memory, changed.review, *remarks, **more)
 
 
 class Retire(_OfLatest):

@@ -9,6 +9,7 @@ from cairn_core.text.sections import named, sections
 from cairn_core.vocabulary import GROUPINGS, SORTS, STATUSES, TRUST_LEVELS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Arguments, Count, described, one_of, self_evident
+from cairn_gateway.attachments import file_page
 from cairn_gateway.replies import Json, chars, fitting, with_notice
 from cairn_gateway.request import Visit
 from cairn_gateway.tools.search import Filters
@@ -62,6 +63,8 @@ class Get(Arguments):
     offset: Annotated[Count, described("For a long body: the last reply's `next_offset`.")] = 0
     section: Annotated[str, described("Only this heading's part.")] = ""
     outline: Annotated[bool, described("List its sections instead.")] = False
+    file: Annotated[str, described("Read this one of its `files`.")] = ""
+    files_offset: Annotated[Count, self_evident("After `files_omitted`: how many of its files to pass over.")] = 0
 
 
 @tool(
@@ -74,6 +77,13 @@ async def get_memory(visit: Visit, arguments: Get) -> Json:
     section, with_outline = arguments.section.strip(), arguments.outline
     request = memory_pb2.GetMemoryRequest(**arguments.model_dump(include={"id", "revision", "as_of", "history"}))
     found = await visit.call(visit.services.memory.GetMemory, request)
+    if arguments.file:
+        labels = {
+            name: part for name, part in replies.memory_json(found.memory).items() if name not in ("body", "files")
+        }
+        reply = with_notice({"memory": replies.slimmed(labels, limit // 4)})
+        return reply | await file_page(visit, found.memory.files, arguments.file, offset, limit - chars(reply))
+    del found.memory.files[: arguments.files_offset]
     told: Json = {}
     if section or with_outline:
         room = limit // 4 if section or arguments.history else limit * 3 // 4

@@ -45,7 +45,7 @@ async def create_beside_similar(
     """The model takes as long as the write, so a short note's lookup runs beside it. None is for `similar_to`."""
     content, scope = request.content, request.scope or PERSONAL
     creating = visit.call(visit.services.memory.CreateMemory, request)
-    if request.supersedes or len(content.title) + len(content.body) > _MOST_UNCHECKED_CHARS:
+    if request.supersedes or content.files or len(content.title) + len(content.body) > _MOST_UNCHECKED_CHARS:
         return await creating, None
     early = search_pb2.FindSimilarRequest(
         scope=scope, title=content.title, body=content.body, limit=_SIMILAR + 1, is_unscanned=True

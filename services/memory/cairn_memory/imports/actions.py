@@ -13,9 +13,8 @@ from cairn_memory.imports.batches import store as batch_store
 from cairn_memory.imports.policy import Claim
 from cairn_memory.notes.actions import restores, writes
 from cairn_memory.notes.actions.writes import Outcome
-from cairn_memory.notes.intake import draft
 from cairn_memory.notes.policy import lifecycle
-from cairn_memory.notes.policy.content import completed, references_in
+from cairn_memory.notes.policy.content import references_in
 from cairn_memory.notes.store import link_store, write_store
 from cairn_memory.reviews import actions as review_actions
 from cairn_memory.reviews.requests import ask_along
@@ -49,8 +48,7 @@ class Taken(Exception):
 
 
 async def _create(db: Database, proof: Proof, scope: str, change: Change) -> Outcome:
-    content = completed(change.content)
-    new = await draft(content, content.fingerprint)
+    new = await writes.first_draft(db.session(proof), change.content)
     async with db.transaction(proof) as tx:
         destination = await write_store.lock_destination(tx, scope)
         lifecycle.require_writer(destination)
@@ -58,7 +56,7 @@ async def _create(db: Database, proof: Proof, scope: str, change: Change) -> Out
             raise Taken(holder)
         memory, is_new = await write_store.create_in(tx, destination, new)
         await store.mark_file(tx, destination, memory_id := UUID(memory["id"]), change.file_key)
-        await link_store.record_references(tx, memory_id, 1, references_in(content.body) if is_new else [])
+        await link_store.record_references(tx, memory_id, 1, references_in(new.content.body) if is_new else [])
         review = None
         if change.request_review:
             review, _ = await ask_along(tx, await write_store.state(tx, memory_id), memory["revision"])

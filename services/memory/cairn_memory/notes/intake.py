@@ -8,7 +8,9 @@ from typing import TypeVar
 from cairn_core.content import Content
 from cairn_core.secret_scan import SecretScanner
 from cairn_core.text.analysis import analyze_revision
+from cairn_db.database import Session
 from cairn_memory.notes.policy.content import checked, checked_note
+from cairn_memory.notes.store import file_store
 from cairn_memory.notes.store.write_store import Draft
 from cairn_runtime.settings import Limits
 
@@ -19,7 +21,7 @@ _INLINE_CHARS = 8000
 
 
 async def _sized(content: Content, work: Callable[[], Result]) -> Result:
-    return work() if len(content.body) < _INLINE_CHARS else await asyncio.to_thread(work)
+    return work() if len(content.body) < _INLINE_CHARS and not content.files else await asyncio.to_thread(work)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class Intake:
         return note
 
 
-async def draft(content: Content, request_key: bytes, request_id: str = "") -> Draft:
-    terms = await _sized(content, lambda: analyze_revision(content.title, content.body, content.tags, content.anchors))
+async def draft(content: Content, request_key: bytes, request_id: str = "", *, session: Session | None) -> Draft:
+    """The session reads the files, for their search terms. A draft that is only compared needs none."""
+    files = await file_store.searched_bytes(session, content.files) if session and content.files else []
+    terms = await _sized(
+        content, lambda: analyze_revision(content.title, content.body, content.tags, content.anchors, files)
+    )
     return Draft(content, terms, request_key, request_id)

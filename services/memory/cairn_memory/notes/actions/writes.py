@@ -10,6 +10,7 @@ from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
 from cairn_core.vocabulary import FLAG_KINDS
 from cairn_db.database import Database, Row, Session, Transaction
+from cairn_memory.notes.attachments import with_files
 from cairn_memory.notes.intake import draft
 from cairn_memory.notes.policy import lifecycle
 from cairn_memory.notes.policy.content import completed, edited, references_in
@@ -39,7 +40,13 @@ class Outcome:
 async def rejected_before(session: Session, memory: MemoryRow) -> Row | None:
     """A text like this revision's that a maintainer turned down, in its scope or above."""
     content = Content.of(memory)
-    return await write_store.rejected_twin(session, memory["scope"], await draft(content, content.fingerprint))
+    compared = await draft(content, content.fingerprint, session=None)
+    return await write_store.rejected_twin(session, memory["scope"], compared)
+
+
+async def first_draft(session: Session, given: Content, request_id: str = "") -> write_store.Draft:
+    content = completed(await with_files(session, given))
+    return await draft(content, content.fingerprint, request_id, session=session)
 
 
 async def _create_in(
@@ -55,9 +62,8 @@ async def _create_in(
 async def create_memory(
     db: Database, proof: Proof, scope: str, content: Content, request_review: bool = False, request_id: str = ""
 ) -> Outcome:
-    content = completed(content)
-    new = await draft(content, content.fingerprint, request_id)
-    if not request_review and not references_in(content.body):
+    new = await first_draft(db.session(proof), content, request_id)
+    if not request_review and not references_in(new.content.body):
         memory, is_new, rejected = await write_store.create_checked(db, proof, scope or PERSONAL, new)
         return Outcome(memory, created=is_new, rejected_before=rejected)
     async with db.transaction(proof) as tx:
@@ -82,8 +88,7 @@ async def supersede_memory(
         raise InvalidArgument(
             "`supersedes` needs `supersedes_revision`: that memory's latest_revision.", field="supersedes_revision"
         )
-    content = completed(content)
-    new = await draft(content, content.fingerprint, request_id)
+    new = await first_draft(db.session(proof), content, request_id)
     async with db.transaction(proof) as tx:
         named = await write_store.lock_destination(tx, scope, original_id) if scope else None
         original = await write_store.lock_memory(tx, original_id)
@@ -115,9 +120,10 @@ async def revise(
     lifecycle.require_status(memory, "active", "rejected")
     lifecycle.require_latest(memory, expected)
     base = await write_store.content(tx, memory, memory.head_revision)
-    if (content := edited(base, change, clear)) == base:
+    if (content := await with_files(tx, edited(base, change, clear), base)) == base:
         return memory.head_revision
-    revision = await write_store.add_revision(tx, memory, await draft(content, request.change, request.request_id))
+    new = await draft(content, request.change, request.request_id, session=tx)
+    revision = await write_store.add_revision(tx, memory, new)
     await link_store.record_references(tx, memory.id, revision, references_in(content.body))
     if not memory.is_personal:
         await review_store.carry_requests(tx, memory)
@@ -183,7 +189,7 @@ async def share_memory(tx: Transaction, memory: State, revision: int, destinatio
     lifecycle.require_status(memory, "active")
     lifecycle.require_latest(memory, revision)
     content = await write_store.content(tx, memory, revision)
-    new = await draft(content, content.fingerprint)
+    new = await draft(content, content.fingerprint, session=tx)
     copy, made = await _create_in(tx, destination, new)
     await write_store.copy_flags(tx, memory, revision, copy_id := UUID(copy["id"]))
     await write_store.set_status(tx, memory, "promoted", promoted_to=copy_id)

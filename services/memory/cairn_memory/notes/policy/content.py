@@ -9,6 +9,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 from uuid import UUID
 
+from cairn_core.attachments import require_storable_files
 from cairn_core.content import CLEARABLE, FIELDS, Content, ContentField
 from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_core.text.titles import title_from
@@ -76,6 +77,9 @@ def _checked_triggers(typed: list[Any]) -> list[Trigger]:
 def _checked_field(name: str, field: ContentField, typed: Any, limits: Limits) -> object:
     if field.shape == "triggers":
         return _checked_triggers(typed)
+    if field.shape == "files":
+        require_storable_files(typed)
+        return typed
     if field.shape == "spec":
         require_at_most(name, len(json.dumps(typed, ensure_ascii=False)), _MAX_SPEC_CHARS, "characters")
         return typed  # the rest depends on the kind, which an edit may leave out

@@ -26,6 +26,7 @@ _VALUES = {
     "lines": "%({})s::text[]",
     "date": "nullif(%({})s, '')::date",
     "triggers": "nullif(%({})s, '[]')::jsonb",
+    "files": "nullif(%({})s, '[]')::jsonb",
     "spec": "nullif(%({})s, '{{}}')::jsonb",
 }
 _SQL = {
@@ -55,6 +56,7 @@ class Draft:
         return vars(self.content) | {
             "triggers": json.dumps(self.content.triggers),
             "spec": json.dumps(self.content.spec),
+            "files": json.dumps(self.content.files),
             "fingerprint": self.content.fingerprint,
             "request_key": self.request.key,
             **self.request.span,

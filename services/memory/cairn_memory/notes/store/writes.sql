@@ -46,7 +46,8 @@ FROM unnest((SELECT lineage FROM scopes WHERE id = $named)) s (id), LATERAL (
   SELECT memory_id, number, body, terms, fingerprint FROM revisions
   WHERE (scope_id, memory_id, number)
         = (v.scope_id, coalesce(v.successor_id, v.memory_id), coalesce(v.successor_revision, v.revision))
-    AND cardinality(terms) BETWEEN cardinality(%(terms)s::bigint[]) / 2 AND cardinality(%(terms)s::bigint[]) * 2 + 20
+    AND (fingerprint = %(fingerprint)s OR files IS NULL
+         AND cardinality(terms) BETWEEN cardinality(%(terms)s::bigint[]) / 2 AND cardinality(%(terms)s::bigint[]) * 2 + 20)
   OFFSET 0
 ) r, LATERAL (SELECT status, approvals, approved_revision FROM memories WHERE id = r.memory_id OFFSET 0) m
 WHERE NOT m.approvals ? r.number::text AND (r.fingerprint = %(fingerprint)s OR r.body = %(body)s AND NOT EXISTS (

@@ -1,0 +1,1 @@
+"""Uploading and reading the bytes of files."""
