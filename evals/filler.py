@@ -27,7 +27,7 @@ from cairn_core.text.analysis import ANALYZER_VERSION, analyze_revision
 from cairn_core.text.passage_terms import passage_postings
 from cairn_core.text.passages import split
 from cairn_core.text.titles import own_title, title_from
-from cairn_core.vocabulary import KINDS
+from cairn_core.vocabulary import NOTE_KINDS
 from cairn_db.queries import load_queries
 from cairn_embedder.models.encoder import Vectors
 from cairn_embedder.models.local import LocalEncoder
@@ -118,7 +118,7 @@ def _vector(note: Note) -> bytes:
 
 def _row(note: Note | Page, number: int, with_vector: bool, is_varied: bool) -> tuple[Any, ...]:
     parts: Sequence[Note] = note.sections if isinstance(note, Page) else [note]
-    content = Content(title_from(parts[0].body), note.body, KINDS[number % len(KINDS)])
+    content = Content(title_from(parts[0].body), note.body, NOTE_KINDS[number % len(NOTE_KINDS)])
     terms, passages = analyze_revision(content.title, content.body), split(content.body) if len(parts) > 1 else []
     places = passage_postings(own_title(content.title, content.body), passages) if passages else {}
     vectors: list[bytes | None] = list(map(_vector, parts)) if with_vector else []
