@@ -18,7 +18,9 @@ ROOM = 10_000
 
 
 def _side(hunk: str, mark: str) -> str:
-    """The text before (`-`) or after (`+`) the change."""
+    """The text before (`-`) or after (`+`) the change. A hunk that has lost its marks counts as all new."""
+    if not re.search(r"(?m)^\+", hunk):
+        return hunk * (mark == "+")
     return "\n".join(line[1:] for line in hunk.split("\n") if line[:1] in (" ", mark))
 
 
@@ -28,7 +30,7 @@ def _section(rule: Any) -> str:
 
 def _ranked_grep(rules: list[Any], task: Any) -> str:
     """Whole rules, those with the most and rarest of the edit's words first."""
-    added = [line for line in task["hunk"].split("\n") if line.startswith("+")]
+    added = set(_side(task["hunk"], "+").split("\n")) - set(_side(task["hunk"], "-").split("\n"))
     sections, scores = list(map(_section, rules)), Counter[str]()
     for word in set(re.findall(r"\w{3,}", " ".join([task["path"], *added]).lower())) - STOP_WORDS:
         found = [section for section in sections if word in section.lower()]

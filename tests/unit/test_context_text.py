@@ -56,11 +56,13 @@ def test_a_chore_names_no_subject():
 
 def test_an_edit_matches_by_its_path_and_its_words_in_any_script():
     rules = [rule("Wrap lines at 80.", "Docs"), rule("Never log a user's password."), rule("金额必须用整数")]
+    rules.append(rule("Never swallow one.", "Handle exceptions"))
     for added, expected in (
         ({"README.md": ["Hello"]}, rules[:1]),
         ({"a.go": ["logger.Info(userPassword)"]}, rules[1:2]),
-        ({"a.go": ["// 金额用整数"]}, rules[2:]),
+        ({"a.go": ["x = '金额用整数'"]}, rules[2:3]),
         ({"a.go": ["lines = 3"]}, []),
+        ({"a.py": ["except OSError:"]}, rules[3:]),
     ):
         assert word_matching.rules_for_edit(rules, added) == expected, added
 

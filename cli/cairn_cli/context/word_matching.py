@@ -13,6 +13,7 @@ from cairn_core.text.stop_words import STOP_WORDS
 # docs/search.md says how these were chosen.
 _STEM_CHARS = 6
 _TITLE_WEIGHT = 2
+_KIND_OF_CODE_WEIGHT = 2
 _LEAST_SCORE = 0.12  # in units of a word that only one rule has
 _LEAST_SHARE_OF_BEST = 0.08
 _MAX_EDIT_CHARS = 20_000
@@ -31,9 +32,10 @@ _ENDING = re.compile(r"(?:ations?|ating|ated|ates?|ing|ies|ed|es|ly|s|e|y)$")
 _ERROR_TOKEN = re.compile(r"[\w.-]*+/[\w./-]++|\w+")  # a path is one token, or its folders would match every lesson
 _IS_NAME = re.compile(r"[a-z][A-Z]|[a-zA-Z]_[a-zA-Z]|[A-Z]\d{3}|^E[A-Z]{5,}$").search
 _IN_EVERY_ERROR = "error failed failure exit code status traceback file line test run call last recent warning found"
+_PROSE = ("md", "mdx", "rst", "adoc")
 # What rules call a file of each kind.
 _KINDS_OF_FILES = {
-    "documentation docs": ("md", "mdx", "rst", "adoc"),
+    "documentation docs": _PROSE,
     "configuration": ("json", "toml", "yaml", "yml", "ini"),
     "shell script bash": ("sh",),
     "css style": ("css", "scss"),
@@ -46,6 +48,20 @@ _KINDS_OF_FILES = {
     "javascript": ("js", "jsx", "mjs"),
     "typescript": ("ts", "tsx"),
     "react component": ("jsx", "tsx"),
+}
+# What rules call the things that code does. A rule about errors seldom says `except`.
+_KINDS_OF_CODE = {
+    "error handling exception": r"\b(?:try|catch|except|raise|throw|rescue|panic|unwrap|err)\b",
+    "null nil none check undefined": r"\b(?:null|nil|None|undefined|NULL|Optional|Option)\b|\?\.|\?\?|\.get\(",
+    "comment documentation": r'(?m)^[ \t]*(?://|# |/\*|""")',
+    "logging log": r"(?i)\b(?:log|logger|logrus|console|tracing)\.\w+\(|\b(?:info|warn|debug)!\(|\bprint",
+    "concurrency thread race": r"(?i)\b(?:async|await|go func|chan|(?:r|rw|un)?lock|mutex|atomic)\b",
+    "naming name identifier": r"\b(?:def|func|fn|function|class|struct|type|const|let|var|interface) \w|:=",
+    "loop algorithm performance": r"(?m)^[ \t]*(?:for|while)\b|\.(?:map|filter|forEach|each)\b",
+    "test assertion": r"\b(?:assert|expect\b)",
+    "dependency version": r"\b\d+\.\d+\.\d+\b",
+    "environment variable configuration": r"(?i)getenv|environ|process\.env|\bENV\b",
+    "database query sql": r"\b(?:SELECT|INSERT|UPDATE|CREATE TABLE)\b",
 }
 
 
@@ -65,10 +81,13 @@ def count_words(text: str) -> Counter[str]:
 
 
 def _edit_terms(path: str, lines: Iterable[str]) -> dict[str, float]:
-    weights = {term: 1 + math.log(count) for term, count in count_words("\n".join(lines)[:_MAX_EDIT_CHARS]).items()}
-    kinds = [kind for kind, endings in _KINDS_OF_FILES.items() if path.rpartition(".")[2] in endings]
-    for term in count_words(" ".join([path, *kinds])):
-        weights[term] = weights.get(term, 0) + 1
+    text, ending = "\n".join(lines)[:_MAX_EDIT_CHARS], path.rpartition(".")[2]
+    of_file = [kind for kind, endings in _KINDS_OF_FILES.items() if ending in endings]
+    of_code = [kind for kind, sign in _KINDS_OF_CODE.items() if ending not in _PROSE and re.search(sign, text)]
+    weights = {term: 1 + math.log(count) for term, count in count_words(text).items()}
+    for words, weight in (([path, *of_file], 1), (of_code, _KIND_OF_CODE_WEIGHT)):
+        for term in count_words(" ".join(words)):
+            weights[term] = weights.get(term, 0) + weight
     return weights
 
 
