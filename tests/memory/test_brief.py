@@ -163,3 +163,12 @@ async def test_a_full_brief_keeps_the_scopes_that_take_writes_with_their_descrip
         listed[path] == described[path].strip() for path in described
     )
     assert len(rules_of(await team.writer.brief(seen=ids(brief["results"])))) == 2
+
+
+async def test_a_task_is_found_by_search_and_is_in_no_brief_or_recall(team):
+    note = await team.approved("We rotate the keys in spring.", anchors=["keys"])
+    task = await team.approved("Rotate the keys.", kind="task", anchors=["keys"])
+    brief = await team.reader.brief(task="rotate the keys", paths=["keys/a.py"])
+    assert (ids(brief["results"]), ids(brief["index"]), brief["omitted"]) == (ids([note]), ids([note]), 0)
+    assert ids((await team.reader.recall(task="rotate the keys", paths=["keys/a.py"]))["passages"]) == ids([note])
+    assert task["id"] in ids((await team.reader.search(query="rotate the keys"))["results"])

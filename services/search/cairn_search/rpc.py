@@ -9,7 +9,7 @@ from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_core.scopes import scope_path
 from cairn_core.search_sizes import BREADTH
 from cairn_core.text.validation import UNSTORABLE
-from cairn_core.vocabulary import SEARCH_MODES, TRUST_LEVELS
+from cairn_core.vocabulary import NOTE_KINDS, SEARCH_MODES, TRUST_LEVELS
 from cairn_db.database import Database
 from cairn_runtime.filters import read_filter
 from cairn_runtime.rows import to_message
@@ -60,7 +60,7 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
             raise InvalidArgument("`task` is blank. Say what you are about to do.", field="task")
         if request.unasked and not request.filter.min_trust:
             request.filter.min_trust = TRUST_LEVELS[-1]
-        wanted = read_filter(request.filter, self.limits)
+        wanted = replace(read_filter(request.filter, self.limits), kinds=list(NOTE_KINDS))
         seen = frozenset(request.seen)
         asked = recall.Recall(task, paths, wanted, seen, request.max_chars, request.unasked, self.breadth)
         recalled = await recall.recall(self.db, self.embedder, proof_of(context), asked)

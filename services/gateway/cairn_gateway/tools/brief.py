@@ -9,6 +9,7 @@ from cairn_api.v1 import memory_pb2, search_pb2, types_pb2
 from cairn_core.briefs import RULE_FIELDS
 from cairn_core.errors import Unavailable
 from cairn_core.scopes import scope_path
+from cairn_core.vocabulary import NOTE_KINDS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Arguments, described, self_evident, unlisted
 from cairn_gateway.mcp.instructions import ROUTING
@@ -103,7 +104,7 @@ async def _for_task(visit: Visit, scope: str, task: str) -> tuple[list[Json], st
     """Approved memories that match the task, and why there may be fewer than there should."""
     if not task.strip():
         return [], ""
-    approved = types_pb2.Filter(scope=scope, min_trust="approved")
+    approved = types_pb2.Filter(scope=scope, kinds=NOTE_KINDS, min_trust="approved")
     limit, query = min(_TASK_HITS, visit.settings.max_hits), task[: visit.settings.max_query_chars]
     with suppress(Unavailable):
         request = search_pb2.SearchRequest(query=query, filter=approved, limit=limit)

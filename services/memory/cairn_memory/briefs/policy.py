@@ -91,6 +91,7 @@ def _within(kept: list[Candidate], more: Sequence[Candidate], text_bytes: int, j
 
 
 def _within_budget(rules: Sequence[Candidate]) -> list[Candidate]:
+    rules = [rule for rule in rules if _text_bytes([rule]) <= _RULES_BYTES]  # one that never fits crowds nothing
     standing = [rule for rule in rules if rule.tier < _Tier.FOR_PATHS]
     shortest = min((_text_bytes([rule]) for rule in standing), default=0)
     crowded = _VERY_CROWDED_BYTES if _text_bytes(standing) > 2 * _RULES_BYTES else _CROWDED_BYTES

@@ -16,7 +16,7 @@ WITH approved AS MATERIALIZED (
     FROM ($served AND %(has_paths)s OFFSET 0) r
   ) fit ON true
   WHERE m.scope_id = ANY ((SELECT readable_scopes())::bigint[]) AND m.status = 'active' AND m.trust = 'approved'
-    AND m.id::text NOT IN (SELECT unnest(%(seen)s::text[]))
+    AND m.kind = ANY (%(kinds)s::text[]) AND m.id::text NOT IN (SELECT unnest(%(seen)s::text[]))
 )
 SELECT (SELECT count(*) FROM approved) AS total, m.id, m.key, m.kind, m.is_pinned AS pinned, m.tags, r.anchors,
        coalesce(jsonb_array_length(r.triggers), 0) AS triggers, r.source, m.scope,

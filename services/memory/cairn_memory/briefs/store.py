@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cairn_core.briefs import RULE_FIELDS
+from cairn_core.vocabulary import NOTE_KINDS
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.briefs.policy import Candidate
@@ -24,7 +25,7 @@ async def candidates(
 ) -> tuple[list[Candidate], int]:
     """Also returns how many approved memories there are, besides those seen."""
     params = {"has_paths": bool(paths), "terms": list(terms), "limit": limit, "rule_fields": list(RULE_FIELDS)}
-    rows, total = _counted(await session.rows(_SQL["candidates"], seen=list(seen), **params))
+    rows, total = _counted(await session.rows(_SQL["candidates"], kinds=list(NOTE_KINDS), seen=list(seen), **params))
     return [Candidate(**row) for row in rows], total
 
 

@@ -17,8 +17,8 @@ WITH acting AS MATERIALIZED (
     SELECT * FROM memories
     WHERE scope_id = (SELECT home_id FROM caller() WHERE kind = 'user') AND scope = 'personal' AND status = 'active'
   ) m
-  WHERE kind IN ('convention', 'lesson') OR is_pinned
-     OR (id, served_revision) IN (SELECT memory_id, number FROM acting)
+  WHERE kind IN ('convention', 'lesson') OR kind IN ('fact', 'decision', 'context')
+    AND (is_pinned OR (id, served_revision) IN (SELECT memory_id, number FROM acting))
 )
 
 -- name: served
