@@ -91,6 +91,10 @@ class _Read:
     is_part: bool  # of its memory
     is_excerpt: bool  # of its section
 
+    @property
+    def section(self) -> tuple[int, str]:
+        return self.memory_key, self.passage.section
+
     @cached_property
     def keys(self) -> tuple[str, ...]:
         """Its own key, then those that cover it. A part keeps its key through an edit elsewhere."""
@@ -206,7 +210,7 @@ def _worth_sending(
     by_name = of_paths.scores.bm25_of(keys) if of_paths and scored else np.zeros(len(keys))
     judged = [
         unasked.Judged(
-            section=(each.memory_key, each.passage.section),
+            section=each.section,
             score=score,
             strength=each.placed.hit.strength,
             is_part=each.is_part,
@@ -265,6 +269,9 @@ async def recall(db: Database, embedder: Embedder, proof: Proof, asked: Recall) 
     if asked.is_unasked:
         leads = {each.memory_key: each for each in reversed(others) if each.memory_key in anchored.keys}
         matching = _worth_sending(scored, found, of_paths) if asked.task else []
+        if of_paths:  # or each further file would bring another part of the same section
+            held = {each.section for each in others if not asked.seen.isdisjoint(each.keys)}
+            matching = [each for each in matching if each.section not in held]
         others = [each for each in others if each in matching or each is leads.get(each.memory_key)]
         strengths = [each.placed.hit.strength for each in (*rules, *others) if asked.seen.isdisjoint(each.keys)]
         best = STRONG if any(asked.seen.isdisjoint(each.keys) for each in matching) else max(strengths, default=None)
