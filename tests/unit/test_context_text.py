@@ -88,8 +88,11 @@ def test_an_error_matches_by_one_of_its_lines(output, place):
 
 def test_a_client_loads_its_own_files_their_includes_and_no_more_than_it_reads(tmp_path, monkeypatch):
     files = {"CLAUDE.md": "See @a.md. Not `@b.md`.", "a.md": "@CLAUDE.md @../out.md", "b.md": "", "web/CLAUDE.md": ""}
-    write_files(root := tmp_path / "repo", files | {"AGENTS.md": "x" * 40_000, "../out.md": ""})
+    write_files(root := tmp_path / "repo", files | {"AGENTS.md": "x" * 40_000, "../out.md": "", "api/AGENTS.md": ""})
     monkeypatch.chdir(root)
     assert set(loaded_files("claude-code", root, [])) == {root / "CLAUDE.md", root / "a.md"}
     assert root / "web/CLAUDE.md" in loaded_files("claude-code", root, ["web/src/a.ts"])
     assert loaded_files("codex", root, []) == {root / "AGENTS.md": "x" * 32_768}
+    assert root / "api/AGENTS.md" not in loaded_files("claude-code", root, ["api/a.py"])
+    (root / "CLAUDE.md").unlink()
+    assert root / "api/AGENTS.md" in loaded_files("claude-code", root, ["api/a.py"])

@@ -17,6 +17,7 @@ _MOST_FILES = 200
 class _Habits(NamedTuple):
     in_each_folder: tuple[str, ...]  # from the repository's root down to the current folder
     or_else: tuple[str, ...] = ()  # in a folder that has none of those
+    chooses_once: bool = False  # one of the first kind at the start rules out `or_else` in every folder
     rule_files: str = ""  # a pattern for those that it loads always, or with the files that they name
     follows_includes: bool = False
     loads_nested: bool = False  # those of a folder in which the agent opens a file
@@ -25,9 +26,10 @@ class _Habits(NamedTuple):
 
 _HABITS = {
     "claude-code": _Habits(
-        ("CLAUDE.md", ".claude/CLAUDE.md"),
+        ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
         or_else=("AGENTS.md",),
-        rule_files=r"\.claude/rules/.+\.md|CLAUDE\.local\.md",
+        chooses_once=True,
+        rule_files=r"\.claude/rules/.+\.md",
         follows_includes=True,
         loads_nested=True,
     ),
@@ -53,21 +55,26 @@ def _folders(root: Path, habits: _Habits, opened: Iterable[str]) -> list[Path]:
     return list(dict.fromkeys([root, *(folder for chain in chains for folder in chain if folder.is_relative_to(root))]))
 
 
+def _present(folder: Path, names: Iterable[str]) -> list[Path]:
+    return list(filter(os.path.isfile, (folder / name for name in names)))
+
+
 def _included(file: Path, text: str) -> Iterator[Path]:
     for name in _MENTION.findall(_CODE.sub(" ", text)):
         names = dict.fromkeys([name := name.replace("\\ ", " "), name.rstrip(".,;:!?)")])
-        yield from filter(os.path.isfile, (file.parent / name for name in names))
+        yield from _present(file.parent, names)
 
 
 def loaded_files(client: str, root: Path, opened: Iterable[str]) -> dict[Path, str]:
     """By their real paths, with as much of each text as the client reads. `opened` are paths from the root."""
     habits = _HABITS[client]
-    waiting: list[tuple[Path, int]] = []
-    for folder in _folders(root, habits, opened):
-        for names in (habits.in_each_folder, habits.or_else):
-            if found := [(folder / name, 0) for name in names if os.path.isfile(folder / name)]:  # noqa: PTH113
-                waiting += found
-                break
+    if habits.chooses_once and any(_present(folder, habits.in_each_folder) for folder in _folders(root, habits, ())):
+        habits = habits._replace(or_else=())
+    waiting = [
+        (file, 0)
+        for folder in _folders(root, habits, opened)
+        for file in _present(folder, habits.in_each_folder) or _present(folder, habits.or_else)
+    ]
     texts: dict[Path, str] = {}
     left = habits.most_bytes
     while waiting and len(texts) < _MOST_FILES:
