@@ -170,7 +170,7 @@ async def test_rules_that_do_not_fit_are_counted_alike_everywhere_and_come_with_
 
     session, brief = Session(work), await team.writer.brief(scope=team.scope)
     text, omitted = await session.start(), brief["rules_omitted"]
-    assert 0 < text.count("Think of each") == 10 - omitted and "verify" not in text.partition("# Index")[0]
+    assert 0 < text.count("Think of each") == 10 - omitted and "verify" not in text.partition("# News")[0]
     assert f"{omitted} standing rules did not fit" in text and f"- {team.scope} (writer)" in text
     assert f"{omitted} standing rules did not fit" in (await work.run("doctor", "--scope", team.scope)).out
     assert f"{10 - omitted} of 10" in (await team.maintainer.get(f"/dashboard?scope={team.scope}")).text

@@ -13,7 +13,7 @@ from cairn_cli.hooks.event import MAX_PATHS
 from cairn_cli.hooks.turn import Choice, Turn
 from cairn_cli.memories import brief_text, recall_text
 from cairn_cli.output import Json
-from cairn_core.anchors import covers
+from cairn_core.anchors import bears_on, covers
 from cairn_core.briefs import MAX_SEEN, is_standing
 
 _PROMPT_CHARS = 2800  # holds the longest passage
@@ -33,10 +33,17 @@ _RULES_HEADING = "Rules that may apply here"
 _LESSONS_HEADING = "What the team learned about such an error"
 
 
+def _comes_later(rule: Json, paths: Sequence[str]) -> bool:
+    anchors = rule.get("anchors", ())
+    waits = rule["kind"] == "convention" and bool(anchors or rule.get("triggers")) and not is_standing(rule)
+    return waits and not bears_on(anchors, paths)
+
+
 def at_start(turn: Turn, paths: Sequence[str]) -> Choice:
     selection = Selection(turn)
     standing = [rule for rule in turn.rules if rule["trust"] == "approved" and is_standing(rule)]
     known = [rule["id"] for rule in standing if selection.is_known(rule)]  # these take none of the brief's room
+    known += [rule["id"] for rule in turn.rules if _comes_later(rule, paths)]  # nor a line of its index
     brief = turn.ask("memory_brief", scope=turn.scope, paths=paths, seen=known[:MAX_SEEN])
     fitted = {hit["id"]: hit for hit in brief["results"] if "body" in hit}
     rules = selection.checked(fitted.values())
