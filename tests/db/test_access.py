@@ -255,6 +255,7 @@ async def test_links_confirmations_and_counts_reveal_no_hidden_memory(cairn, wor
         await everyone.flag(id=memory["id"], revision=1, reason="It differs.", contradicts=top["id"])
         await everyone.confirm(id=memory["id"], revision=1)
         await everyone.read(memory)
+    await cairn.sql("UPDATE links SET state = 'confirmed' WHERE %(id)s IN (memory_id, other_id)", id=top["id"])
 
     async def is_counted():
         return await cairn.sql("SELECT FROM uses WHERE memory_id = %(id)s AND served > 0", id=memory["id"])

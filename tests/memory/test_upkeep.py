@@ -92,29 +92,36 @@ async def test_a_rejected_text_is_named_when_it_comes_again(team):
         assert "rejected_before" not in await team.writer.create(body=text, scope=scope)
 
 
-async def test_approved_text_shows_a_conflict_only_with_approved_text_or_on_a_maintainers_word(team, desk):
+async def test_approved_text_shows_a_conflict_only_on_a_maintainers_word(team, desk):
     rule, peer = await team.approved("Retries stop at three."), await team.approved("Retries stop at four.")
     guess = await team.note("Retries never stop.")
     await suspect(team, peer, rule)
     await team.reader.flag(id=guess["id"], revision=1, reason="The rule says three.", contradicts=rule["id"])
 
     async def shown():
+        """What hits, lists, gets, briefs and recalls say that each of the two conflicts with."""
         replies = (await team.reader.search(query="retries"), await team.reader.list())
         found = [{hit["id"]: hit.get("conflicts_with") for hit in reply["results"]} for reply in replies]
         assert found[0] == found[1]
-        return [found[0][memory["id"]] for memory in (rule, guess)]
+        of_rule = found[0][rule["id"]]
+        assert (await team.reader.read(rule)).get("conflicts_with") == of_rule
+        assert [link[1] for link in await links_of(team.reader, rule)] == (of_rule or [])
+        for hits in (
+            (await team.reader.brief(scope=team.scope))["results"],
+            (await team.reader.recall(task="When do retries stop?"))["passages"],
+        ):
+            approved = [hit for hit in hits if hit["trust"] == "approved"]
+            assert {hit["id"]: hit.get("conflicts_with") for hit in approved} == {rule["id"]: of_rule, peer["id"]: None}
+        return [of_rule, found[0][guess["id"]]]
 
-    assert await shown() == [[peer["id"]], [rule["id"]]]
-    assert await links_of(team.reader, rule) == [
-        ("contradicts", peer["id"], "suspected"),
-        ("contradicts", guess["id"], "reported"),
-    ]
+    assert await shown() == [None, [rule["id"]]]
+    assert (await team.maintainer.get(f"/memories/{rule['id']}")).text.count("May contradict") == 2
     both_approved, reported = await desk.conflicts()
     assert (both_approved["first"]["sentence"], reported["reason"]) == ("Retries", "The rule says three.")
     await desk.settle(reported, "confirm")
-    assert await shown() == [[peer["id"], guess["id"]], [rule["id"]]]
+    assert await shown() == [[guess["id"]], [rule["id"]]]
     await edit(team.writer, guess, body="Retries stop somewhere.")
-    assert await shown() == [[peer["id"]], None]
+    assert await shown() == [None, None]
 
 
 async def test_a_dismissed_suspicion_returns_only_for_another_revision(team, desk):

@@ -215,13 +215,15 @@ class Model:
         self.clashes.append({memory: memory.served, other: other.served})
 
     def linked(self, user, memory):
-        """The memories that the user is told contradict this one."""
+        """The memories that the user is told contradict this one. No maintainer confirms a clash here."""
+        if memory.approved:
+            return set()
         standing = [clash for clash in self.clashes if all(end.served == number for end, number in clash.items())]
         others = {end for clash in standing if memory in clash for end in clash} - {memory}
         return {other for other in others if other.status == "active" and self.role(user, other.scope)}
 
     def signals(self, user, memory):
-        others = [other for other in self.linked(user, memory) if other.approved or not memory.approved]
+        others = self.linked(user, memory)
         confirmed = sum(revision == memory.served for revision, _ in memory.confirmations)
         return min(len(others), 3) if memory.status == "active" else 0, confirmed
 

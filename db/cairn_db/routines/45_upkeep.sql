@@ -4,6 +4,7 @@
 -- Links
 
 -- One revision's links that stand, seen from its side. The far end is active, and a conflict is about its served text.
+-- To a token, approved text shows only a contradiction that a maintainer confirmed. People see the rest, to settle them.
 CREATE FUNCTION links_from(near uuid, near_revision int, reach bigint[])
 RETURNS TABLE (type text, state text, id uuid, title text, scope text, trust trust, created_at timestamptz)
 LANGUAGE sql STABLE AS $$
@@ -16,6 +17,9 @@ LANGUAGE sql STABLE AS $$
   ) l (type, state, far_id, far_revision, created_at), LATERAL (SELECT * FROM memories WHERE id = l.far_id OFFSET 0) far
   WHERE l.state NOT IN ('dismissed', 'settled') AND far.status = 'active'
     AND far.served_revision = coalesce(l.far_revision, far.served_revision)
+    AND (l.type <> 'contradicts' OR l.state = 'confirmed'
+         OR (SELECT approved_revision FROM memories WHERE id = near) IS DISTINCT FROM near_revision
+         OR (SELECT channel FROM caller()) = 'browser')
 $$;
 GRANT EXECUTE ON FUNCTION links_from TO cairn_memory;
 
@@ -113,7 +117,7 @@ GRANT EXECUTE ON FUNCTION decide_link TO cairn_memory;
 -- Signals
 
 -- `conflicts_with` and `confirmed` for the served revisions that have any, by id.
--- Approved text shows a conflict only with other approved text, or one that a maintainer confirmed.
+-- Approved text shows only a conflict that a maintainer confirmed, in a browser too.
 CREATE FUNCTION signals(ids uuid[]) RETURNS jsonb
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE reach bigint[] := readable_scopes();
@@ -126,7 +130,7 @@ BEGIN
       SELECT ARRAY(
         SELECT l.id FROM links_from(m.id, m.served_revision, reach) l
         WHERE l.type = 'contradicts' AND m.status = 'active'
-          AND (m.trust <> 'approved' OR l.trust = 'approved' OR l.state = 'confirmed')
+          AND (m.trust <> 'approved' OR l.state = 'confirmed')
         ORDER BY l.trust DESC, l.created_at LIMIT 3
       ), (SELECT count(*) FROM confirmations
           WHERE (scope_id, memory_id, revision) = (m.scope_id, m.id, m.served_revision)) OFFSET 0
