@@ -13,12 +13,12 @@ settings = ModelSettings()
 SecretScanner(settings.cache_dir)
 if spec := settings.spec:
     # An install keeps the model that it has, so an earlier default must be there too.
-    encoders = {spec.name, policy.MINILM, *policy.SHORT_NAMES.values()}
+    encoders = {spec.source, policy.MINILM, *policy.SHORT_NAMES.values()}
     for name in encoders:
         LocalEncoder(name, settings.cache_dir, spec.chunk_tokens)
     Reranker(settings.reranker_model, settings.cache_dir)
     fetched = [*encoders, settings.reranker_model]
-    if (comparing := ComparerSettings()).comparer != "none":  # some may not ship its model: see docs/models.md
+    if (comparing := ComparerSettings()).comparer != "none":
         EntailmentModel(comparing.comparer_model, settings.cache_dir)
         fetched.append(comparing.comparer_model)
     for name in fetched:

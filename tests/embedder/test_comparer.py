@@ -45,6 +45,11 @@ async def suspected(cairn, agent, memory):
     return {(link["type"], link["id"]) for link in (await agent.get(id=memory["id"])).get("links", [])}
 
 
+async def suspect(cairn, one, other):
+    record = "SELECT record_suspicion('contradicts', %(a)s::uuid, 1, %(b)s::uuid, 1, 0.9::real, '{0,5}', '{0,5}')"
+    await cairn.sql(record, a=one["id"], b=other["id"])
+
+
 @pytest.fixture(scope="module")
 async def comparing(tmp_path_factory, migrated_database):
     """Its first notes were written while the comparer had no model."""
@@ -59,13 +64,23 @@ async def comparing(tmp_path_factory, migrated_database):
         await eventually(has_said_why)
         assert len(await agent.found("admin sessions")) == 2
         assert (await backlog(cairn), (await status.status(cairn.db))["dead_letters"]) == (1, 0)
+        # As that model might have left them: one suspicion, and one that a reader took up.
+        others = [await agent.write(body) for body in ("Otters sleep in kelp.", "The ferry leaves at noon.")]
+        for other in others:
+            await suspect(cairn, notes[0], other)
+        await agent.flag(id=others[1]["id"], revision=1, reason="It differs.", contradicts=notes[0]["id"])
     async with running_instance(data, url, comparer="local") as cairn:
-        yield cairn, cairn.agent(agent.token), notes
+        yield cairn, cairn.agent(agent.token), notes + others
 
 
 async def test_what_was_written_without_the_model_is_compared_later(comparing):
-    cairn, agent, (first, second) = comparing
+    cairn, agent, (first, second, _, _) = comparing
     assert await suspected(cairn, agent, second) == {("contradicts", first["id"])}
+
+
+async def test_another_models_suspicions_go_unless_a_person_took_them_up(comparing):
+    cairn, agent, (first, second, _, reported) = comparing
+    assert await suspected(cairn, agent, first) == {("contradicts", second["id"]), ("contradicts", reported["id"])}
 
 
 async def test_notes_meet_their_scope_and_its_ancestors_and_no_other(comparing):
@@ -92,11 +107,22 @@ async def test_notes_meet_their_scope_and_its_ancestors_and_no_other(comparing):
     assert RECORD[slice(*link["span"])] == "Database snapshots are kept for 35 days."
 
 
+async def test_only_notes_are_compared(comparing):
+    cairn = comparing[0]
+    team = await new_team(await cairn.org())
+    first, task, last = [
+        await team.writer.write(f"Snapshots are kept for {days} days.", team.scope, kind=kind)
+        for days, kind in ((7, "fact"), (90, "task"), (35, "fact"))
+    ]
+    assert await suspected(cairn, team.reader, task) == set()
+    assert await suspected(cairn, team.reader, last) == {("contradicts", first["id"])}
+
+
 async def test_an_edit_is_compared_while_it_waits_for_review(comparing):
     cairn = comparing[0]
     team = await new_team(await cairn.org())
     rule = await team.note("The mailer retries a failed send five times.")
-    other = await team.note("The mailer logs each failed send.")
+    other = await team.note("A failed send shows in the dashboard of the mailer.")
     await team.maintainer.approve(await team.writer.ask_review(other))
     assert await suspected(cairn, team.reader, rule) == set()
     await team.writer.update(id=other["id"], expected_revision=1, body="The mailer never retries a failed send.")
@@ -133,6 +159,36 @@ def test_a_record_asserts_its_decision_and_not_its_options_code_or_tables():
         "The database is backed up each night by the scheduler.",
         "Database snapshots are kept for 35 days.",
     ]
+
+
+def test_a_sure_contradiction_is_let_go_for_another_subject_or_among_many_sentences():
+    def verdict(new, old):
+        new, old = policy.read(*new), policy.read(*old)
+        found = policy.judge(new, old, [(pair, (5.0, -9.0)) for pair in policy.closest_pairs(new, old, 0.7)[:1]])
+        return found and found.type
+
+    def page(topic, sentence):
+        return (
+            " ".join(f"The {topic} {topic}{n} holds {topic}{n}x and {topic}{n}y." for n in range(60)) + f" {sentence}"
+        )
+
+    old, new = "The web role's queries time out after 5 seconds.", "The web role's queries time out after an hour."
+    assert verdict(("Timeouts", new), ("Timeouts", old)) == "contradicts"
+    assert verdict(("Reporting", new.replace("web", "reporting")), ("Timeouts", old)) is None
+    assert verdict(("", new), ("", page("shelf", old))) == "contradicts"
+    assert verdict(("", page("drawer", new)), ("", page("shelf", old))) is None
+    assert len(policy.read("", page("shelf", "For more details, see the page about shelves.")).sentences) == 60
+
+
+def test_pages_from_one_template_are_no_copies_and_a_moved_page_asserts_nothing():
+    def guide(title, provider):
+        steps = " ".join(f"Step {n} sets the option named key{n}." for n in range(40))
+        return policy.read(title, f"This signs you in with {provider}. {steps}")
+
+    original = guide("Acme sign-in", "Acme")
+    assert policy.judge(guide("Signing in with Acme", "Acme"), original, []).type == "duplicates"
+    assert policy.judge(guide("Globex sign-in", "Globex"), original, []) is None
+    assert policy.read("Sign-in", "This page has moved to [Accounts](/accounts).").sentences == []
 
 
 def test_the_small_tokenizer_agrees_with_the_librarys():

@@ -1,14 +1,19 @@
 """Models: which files are read, how they pool, which one an install runs, and the ways of providers."""
 
 import json
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from huggingface_hub import constants
 
 from cairn_core.errors import Unavailable
+from cairn_db.database import open_as_owner
 from cairn_db.operator import status
-from cairn_embedder import policy
-from cairn_embedder.models.downloads import model_file
+from cairn_embedder import pinning, policy, store
+from cairn_embedder.comparer.settings import ModelSettings as ComparerSettings
+from cairn_embedder.models.downloads import COMMITS, model_file
 from cairn_embedder.models.encoder import TooLong
 from cairn_embedder.models.local import LocalEncoder
 from cairn_embedder.models.onnx_files import network_file
@@ -18,6 +23,7 @@ from cairn_embedder.settings import ModelSettings
 from tests.support.clients import eventually
 from tests.support.instance import running_instance
 from tests.support.model_server import API_KEY, model_server
+from tests.support.workplace import write_files
 
 CACHE = ModelSettings().cache_dir
 
@@ -89,6 +95,75 @@ async def test_a_400_means_too_long_only_if_a_short_text_passes(key, error, sayi
         with pytest.raises(error, match=saying):
             await encoder.encode(["one two three four"], is_urgent=True)
         await encoder.close()
+
+
+def test_each_model_that_cairn_names_has_a_commit():
+    named = {policy.MINILM, ModelSettings().reranker_model, ComparerSettings().comparer_model}
+    assert named | set(policy.SHORT_NAMES.values()) == COMMITS.keys()
+
+
+class Install:
+    """What the embedder does at its start, on a database with no services."""
+
+    def __init__(self, db):
+        self.db = db
+
+    async def start(self, name):
+        """The stored models afterwards, as their ids and revisions."""
+        settings = ModelSettings(embedder_model=str(name))
+        return await self.store(await pinning.pinned(self.db.session(None), settings.spec, settings))
+
+    async def store(self, spec):
+        async with self.db.transaction(None) as tx:
+            await store.want_model(tx, spec)
+            return [(row.id, row.spec.revision) for row in await store.list_models(tx)]
+
+
+@pytest.fixture
+async def install(migrated_database):
+    async with open_as_owner(migrated_database()) as db:
+        yield Install(db)
+
+
+async def test_a_hub_name_is_resolved_once_and_only_other_weights_make_another_model(install, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    repository, (first, new_card, retrained) = tmp_path / "models--acme--notes", (digit * 40 for digit in "123")
+
+    def publish(commit, weights):
+        files = {"tokenizer.json": "{}", "model.safetensors": weights}
+        write_files(
+            repository, {"refs/main": commit} | {f"snapshots/{commit}/{name}": text for name, text in files.items()}
+        )
+
+    publish(first, "weights")
+    await install.store(ModelSettings(embedder_model="acme/notes").spec)  # as an earlier release stored it
+    assert await install.start("acme/notes") == [(1, first)]
+    publish(new_card, "weights")
+    publish(retrained, "other weights")
+    assert await install.start("acme/notes") == [(1, first)]
+    assert await install.start(f"acme/notes@{new_card}") == [(1, new_card)]
+    assert await install.start(f"acme/notes@{retrained}") == [(1, new_card), (2, retrained)]
+    assert await install.start(f"acme/notes@{new_card}") == [(1, new_card)]
+    shutil.rmtree(repository / "snapshots" / new_card)  # as in an image that was built again
+    assert await install.start("acme/notes") == [(1, new_card), (3, retrained)]
+
+
+async def test_a_folder_whose_files_change_is_another_model(install, tmp_path):
+    folder, session = folder_of(tmp_path), install.db.session(None)
+    ((_, first),) = await install.start(folder)
+    (folder / "README.md").write_text("Ours.")
+    assert await install.start(folder) == [(1, first)]
+    (before,) = await store.list_models(session)
+    (folder / "model.onnx_data").write_text("other weights")
+    assert [model_id for model_id, _ in await install.start(folder)] == [1, 2]
+    with pytest.raises(Unavailable, match="no longer has the weights"):
+        pinning.load(before.spec, CACHE)
+
+    # An earlier release stored no revision, and measured a background that these weights do not give.
+    await store.set_spec(session, before, replace(before.spec, revision=""))
+    await store.set_background(session, before.id, 0.5)
+    assert (await install.start(folder))[0] == (1, "lost")
 
 
 async def vectors(cairn):

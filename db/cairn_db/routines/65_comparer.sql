@@ -29,6 +29,18 @@ CREATE TRIGGER rewind AFTER UPDATE ON cursors
 CREATE TRIGGER forget AFTER DELETE ON cursors
   FOR EACH ROW WHEN (OLD.consumer LIKE 'embedder:%') EXECUTE FUNCTION follow_embedder();
 
+-- Another model's suspicions go, unless a person has taken them up, and every memory is compared again.
+CREATE FUNCTION forget_suspicions() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  DELETE FROM links WHERE state = 'suspected';
+  DELETE FROM compared;
+  DELETE FROM cursors WHERE consumer LIKE 'comparer:%';
+  DELETE FROM dead_letters WHERE consumer LIKE 'comparer:%';
+  RETURN NULL;
+END $$;
+CREATE TRIGGER forget_suspicions AFTER UPDATE OF model ON comparing
+  FOR EACH ROW WHEN (NEW.model <> OLD.model) EXECUTE FUNCTION forget_suspicions();
+
 -- The active memories of these scopes, or of all, that wait to be compared. None do while it is off.
 CREATE FUNCTION comparison_backlog(scope_ids bigint[]) RETURNS bigint
 LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
@@ -43,13 +55,13 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
     )
 $$;
 
--- Access. It is trusted to read every text, and not who wrote it. All that it can add is a suspicion.
+-- Access. It is trusted to read every text, and not who wrote it. All that it can add or remove is a suspicion.
 
 GRANT SELECT (id, lineage) ON scopes TO cairn_comparer;
 GRANT SELECT (scope_id, last_event) ON scope_counters TO cairn_comparer;
 GRANT SELECT (scope_id, seq, type, memory_id, revision, at) ON events TO cairn_comparer;
-GRANT SELECT (id, key, scope_id, status, served_revision, head_revision, supersedes) ON memories TO cairn_comparer;
-GRANT SELECT (scope_id, memory_id, number, title, body) ON revisions TO cairn_comparer;
+GRANT SELECT (id, key, scope_id, kind, status, served_revision, head_revision, supersedes) ON memories TO cairn_comparer;
+GRANT SELECT (scope_id, memory_id, number, kind, title, body) ON revisions TO cairn_comparer;
 GRANT SELECT ON models, vectors TO cairn_comparer;
 GRANT SELECT, UPDATE ON comparing TO cairn_comparer;
 GRANT SELECT, INSERT, UPDATE, DELETE ON compared, cursors, dead_letters, leases TO cairn_comparer;

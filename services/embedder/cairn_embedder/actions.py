@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from cairn_core.errors import Unavailable
 from cairn_db.database import Database
-from cairn_embedder import policy, store
+from cairn_embedder import pinning, policy, store
 from cairn_embedder.consumer import follow
 from cairn_embedder.models.embedding import Model
 from cairn_embedder.models.encoder import Encoder, Vectors
-from cairn_embedder.models.local import LocalEncoder, Reranker
-from cairn_embedder.models.pooling import pooling_of
+from cairn_embedder.models.local import Reranker
 from cairn_embedder.models.remote import RemoteEncoder
 from cairn_embedder.settings import Settings
 from cairn_runtime.background import backoff_s, in_background, in_daemon_thread, wait_for_event
@@ -90,7 +89,7 @@ class Models:
         failures = 0
         while True:
             try:
-                spec = await self._with_pooling(await self._kept_model() or asked)
+                spec = await self._pinned(await self._kept_model() or asked)
                 async with self._db.transaction(None) as tx:
                     await store.want_model(tx, spec)
                 self._wanted = spec
@@ -112,21 +111,19 @@ class Models:
                 return self._settings.spec_of(row.spec.name)
         return None
 
-    async def _with_pooling(self, spec: policy.ModelSpec) -> policy.ModelSpec:
+    async def _pinned(self, spec: policy.ModelSpec) -> policy.ModelSpec:
         """Waits for the model's files."""
-        if spec.provider != "local" or self._settings.embedder_pooling:
-            return spec
         failures = 0
         while True:
             try:
-                return replace(spec, pooling=await in_daemon_thread(lambda: pooling_of(spec.name)))
+                return await pinning.pinned(self._db.session(None), spec, self._settings)
             except Exception as failure:
                 if _reason(failure) != self._absence:
                     log.warning("The model cannot be used for now: %s.", _reason(failure))
                 self._absence, failures = _reason(failure), failures + 1
             async with self._db.transaction(None) as tx:
                 if not await store.list_models(tx):  # so that the status names it, and counts what waits
-                    await store.want_model(tx, spec)
+                    await store.want_model(tx, replace(spec, revision=""))
             self.first_load_ended.set()
             await asyncio.sleep(backoff_s(failures + 3, _RELOAD_CAP_S["local"]))
 
@@ -135,9 +132,9 @@ class Models:
             if not slot.row.is_active and slot.model and await self._is_backfilled(slot):
                 async with self._db.transaction(None) as tx:
                     await store.switch_to(tx, slot.row)
-        rows = await store.list_models(self._db.session(None))
-        running = {slot.row.id: slot for slot in self._slots}
-        self._slots = [running.pop(row.id) if row.id in running else self._start(row) for row in rows]
+        rows = [row for row in await store.list_models(self._db.session(None)) if not row.spec.lacks_revision]
+        running = {(slot.row.id, slot.row.spec): slot for slot in self._slots}
+        self._slots = [running.pop(key) if (key := (row.id, row.spec)) in running else self._start(row) for row in rows]
         for slot, row in zip(self._slots, rows, strict=True):
             slot.row = row
         for dropped in running.values():
@@ -160,9 +157,7 @@ class Models:
     async def _encoder(self, spec: policy.ModelSpec) -> Encoder:
         settings = self._settings
         if spec.provider == "local":
-            return await in_daemon_thread(
-                lambda: LocalEncoder(spec.name, settings.cache_dir, spec.chunk_tokens, spec.pooling)
-            )
+            return await in_daemon_thread(lambda: pinning.load(spec, settings.cache_dir))
         if spec.provider == "ollama":
             return RemoteEncoder("ollama", spec.name, settings.ollama_url)
         return RemoteEncoder("openai", spec.name, settings.openai_url, settings.openai_api_key.get_secret_value())

@@ -51,6 +51,20 @@ class ModelSpec:
     document_prefix: str
     chunk_tokens: int
     pooling: str = "mean"  # of a local model; a provider pools for itself
+    revision: str = ""  # of a local model: its commit on the hub, or `sha256:` and the digest of its folder
+
+    @property
+    def lacks_revision(self) -> bool:
+        return self.provider == "local" and not self.revision
+
+    @property
+    def is_folder(self) -> bool:
+        return self.revision.startswith("sha256:")
+
+    @property
+    def source(self) -> str:
+        """Where a local model's files are found."""
+        return f"{self.name}@{self.revision}" if self.revision and not self.is_folder else self.name
 
 
 def usual_prefixes(model_name: str) -> tuple[str, str]:

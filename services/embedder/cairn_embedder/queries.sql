@@ -18,6 +18,13 @@ UPDATE models SET is_active = true WHERE spec = %(spec)s;
 -- name: list_models
 SELECT id, spec, is_active FROM models ORDER BY is_active DESC, id;
 
+-- name: set_spec
+UPDATE models SET spec = %(spec)s
+WHERE id = %(model_id)s AND spec = %(old)s AND NOT EXISTS (SELECT FROM models WHERE spec = %(spec)s);
+
+-- name: background
+SELECT background FROM models WHERE id = %(model_id)s;
+
 -- name: set_background
 UPDATE models SET background = %(background)s WHERE id = %(model_id)s;
 

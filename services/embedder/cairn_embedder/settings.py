@@ -11,7 +11,8 @@ from cairn_runtime.settings import BaseUrl, CacheSettings, DatabaseSettings
 
 class ModelSettings(CacheSettings):
     embedder: Literal["local", "ollama", "openai", "none"] = "local"
-    embedder_model: str = ""  # for `local`, a hub name, a folder or `multilingual`; blank keeps the one in use
+    # For `local`, a hub name with or without `@COMMIT`, a folder or `multilingual`; blank keeps the one in use.
+    embedder_model: str = ""
     # From the model's 1_Pooling/config.json when unset, or else the mean; a change embeds all again.
     embedder_pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None
     embedder_query_prefix: str | None = None  # the nomic and e5 families get their own when unset
@@ -32,8 +33,9 @@ class ModelSettings(CacheSettings):
         return self.spec_of(self.embedder_model or policy.DEFAULT_MODELS[self.embedder])
 
     def spec_of(self, name: str) -> policy.ModelSpec:
-        is_local = self.embedder == "local"
+        is_local, revision = self.embedder == "local", ""
         if is_local and not Path(name).is_dir():
+            name, _, revision = name.partition("@")
             name = policy.SHORT_NAMES.get(name, name)
         for_query, for_document = policy.usual_prefixes(name)
         return policy.ModelSpec(
@@ -43,6 +45,7 @@ class ModelSettings(CacheSettings):
             for_document if self.embedder_document_prefix is None else self.embedder_document_prefix,
             self.embedder_chunk_tokens,
             self.embedder_pooling or "mean" if is_local else "mean",
+            revision,
         )
 
 

@@ -44,24 +44,39 @@ class Text:
     is_uncut: bool  # its passages are still to be stored
 
 
+def _stored(spec: ModelSpec) -> Jsonb:
+    """A provider's model has no revision, and must equal what earlier releases stored for it."""
+    return Jsonb({name: value for name, value in asdict(spec).items() if value or name != "revision"})
+
+
 async def want_model(tx: Transaction, spec: ModelSpec) -> None:
     """It is active at once if it is the first. Otherwise it replaces any other unfinished build."""
     await tx.rows(_SQL["lock_models"])
-    await tx.rows(_SQL["drop_models"], kept=Jsonb(asdict(spec)), active_too=False)
-    await tx.rows(_SQL["add_model"], spec=Jsonb(asdict(spec)))
+    await tx.rows(_SQL["drop_models"], kept=_stored(spec), active_too=False)
+    await tx.rows(_SQL["add_model"], spec=_stored(spec))
 
 
 async def switch_to(tx: Transaction, model: ModelRow) -> None:
     await tx.rows(_SQL["lock_models"])
     if model in await list_models(tx):  # still wanted, and no other replica has switched
-        await tx.rows(_SQL["drop_models"], kept=Jsonb(asdict(model.spec)), active_too=True)
-        await tx.rows(_SQL["activate_model"], spec=Jsonb(asdict(model.spec)))
+        await tx.rows(_SQL["drop_models"], kept=_stored(model.spec), active_too=True)
+        await tx.rows(_SQL["activate_model"], spec=_stored(model.spec))
 
 
 async def list_models(session: Session) -> list[ModelRow]:
     """The active one first."""
     rows = await session.rows(_SQL["list_models"])
     return [ModelRow(row["id"], ModelSpec(**row["spec"]), row["is_active"]) for row in rows]
+
+
+async def set_spec(session: Session, model: ModelRow, spec: ModelSpec) -> None:
+    """Its vectors stay. Does nothing if another replica was first."""
+    await session.rows(_SQL["set_spec"], model_id=model.id, old=_stored(model.spec), spec=_stored(spec))
+
+
+async def background(session: Session, model_id: int) -> float | None:
+    measured: float | None = await session.value(_SQL["background"], model_id=model_id)
+    return measured
 
 
 async def set_background(session: Session, model_id: int, background: float) -> None:

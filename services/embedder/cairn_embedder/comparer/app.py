@@ -18,7 +18,7 @@ __all__ = ["Settings", "running"]
 async def running(settings: Settings) -> AsyncIterator[str]:
     async with open_database(settings, "comparer") as db, AsyncExitStack() as stack:
         is_on = settings.comparer != "none"
-        await store.set_comparing(db.session(None), is_on=is_on)
+        await store.set_comparing(db.session(None), settings.comparer_model, is_on=is_on)
         if is_on:
             subscribe = await stack.enter_async_context(notices.subscribed(db, settings, settings, "comparer"))
             await stack.enter_async_context(in_background(ComparingConsumer(db, settings).run(subscribe)))

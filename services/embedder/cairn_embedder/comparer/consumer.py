@@ -63,7 +63,7 @@ class ComparingConsumer(EventConsumer[store.Uncompared]):
     async def do(self, work: store.Uncompared) -> None:
         session, started = self.db.session(None), time.monotonic()
         texts = await store.texts(session, work)
-        neighbours = await store.neighbours(session, work, policy.NEIGHBOURS)
+        neighbours = await store.neighbours(session, work, policy.NEIGHBOURS) if texts else []
         await asyncio.sleep(time.monotonic() - started)  # PostgreSQL has no low priority, so it rests half the time
         for text in texts:
             for neighbour, suspicion in await actions.suspect(self._odds, text, neighbours):

@@ -22,8 +22,17 @@ _PAIRS = 2
 _LEAST_CLOSENESS = 0.4
 _BEHIND_THE_NEAREST = 0.15
 _COPY_OVERLAP = 0.85
-# The model calls many unrelated sentences contradictions, so closeness counts too: its weight, and the bar.
-_BARS = {"contradicts": (12.0, 11.2), "duplicates": (8.0, 2.2)}
+# The model calls many unrelated sentences contradictions, so closeness counts too. These are in log odds.
+_CLOSENESS_WEIGHT = 8.0
+_DUPLICATE_BAR = 0.8
+_CONTRADICTION_BAR = 7.6
+# It also takes "the web role's timeout is 5 s" and "the reporting role's is 10 min" for a contradiction. The later
+# note usually names what sets it apart, so its subject counts for more.
+_OTHER_NEW_SUBJECT = 6.0
+_OTHER_OLD_SUBJECT = 1.0
+# The more pairs of sentences there are to choose from, the likelier that one clashes by chance.
+_FEW_CHOICES = 8
+_CHOICE_WEIGHT = 0.7
 
 # What a record weighed or left behind is not what it holds.
 _NOT_HELD = re.compile(
@@ -31,6 +40,12 @@ _NOT_HELD = re.compile(
     r"|status|history|consequences|references|links|see also|more information|questions)\b",
     re.IGNORECASE,
 )
+_POINTER = re.compile(
+    r"^\W*(please )?(see|refer to)\b|\b((more|further) (info|details)|for details|please (see|refer))",
+    re.IGNORECASE,
+)
+_MOVED = re.compile(r"\bthis (page|doc\w*|file|section|guide) (has|was|is) (been |now )?moved\b", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+")
 _PROSE = re.compile(r"[ \t]*(?:(?P<item>[-*+•]|\d{1,9}[.)])[ \t]+)?(?=[\w`*\"'(\[])(?!\.\. )")
 _LONG_URL = re.compile(r"https?://\S{40,}")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\s])")
@@ -50,6 +65,7 @@ class Reading:
 
     whole: Sentence
     sentences: list[Sentence]
+    title_terms: frozenset[int]
 
     @property
     def is_one_statement(self) -> bool:
@@ -119,6 +135,10 @@ def _spans(body: str) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
+def _asserts_something(sentence: Sentence) -> bool:
+    return len(sentence.terms) >= _FEWEST_TERMS and _is_latin(sentence.text) and not _POINTER.search(sentence.text)
+
+
 def read(title: str, body: str) -> Reading:
     title = own_title(title, body)[:_TITLE_CHARS]
 
@@ -128,11 +148,10 @@ def read(title: str, body: str) -> Reading:
 
     whole = sentence(0, len(body), title)
     if len(body) <= _WHOLE_CHARS:
-        return Reading(whole, [whole] * _is_latin(body))
+        return Reading(whole, [whole] * (_is_latin(body) and not _MOVED.search(body)), _terms(title))
     spans = ((start, end) for start, end in _spans(body) if end - start <= _WHOLE_CHARS and body[end - 1] not in "?:")
     found = [sentence(*span) for span in islice(spans, _MOST_SENTENCES)]
-    sentences = [each for each in found if len(each.terms) >= _FEWEST_TERMS and _is_latin(each.text)]
-    return Reading(whole, sentences)
+    return Reading(whole, list(filter(_asserts_something, found)), _terms(title))
 
 
 def closest_pairs(new: Reading, old: Reading, closeness: float, *, is_estimate: bool = False) -> list[Pair]:
@@ -147,14 +166,51 @@ def closest_pairs(new: Reading, old: Reading, closeness: float, *, is_estimate: 
     return [pair for pair in pairs if pair.closeness >= _LEAST_CLOSENESS]
 
 
+def _has_other_subject(sentence: Sentence, note: Reading, other: Reading) -> bool:
+    """Whether it shares a word with its title that the other note never uses."""
+    return bool((sentence.terms & note.title_terms) - other.whole.terms - other.title_terms)
+
+
+def _are_siblings(one: Reading, other: Reading) -> bool:
+    """Pages from one template, such as a guide for each provider: each title names what the other page never does."""
+    return all(a.title_terms - b.title_terms - b.whole.terms for a, b in ((one, other), (other, one)))
+
+
+def _swaps_titles(pair: Pair, new: Reading, old: Reading) -> bool:
+    """Whether two sentences differ where their titles do. Long pages mention each other's subjects in passing."""
+    said = [{part.key for token in analyze_query(each.text) for part in token} for each in (pair.new, pair.old)]
+    ones, others = said[0] - said[1], said[1] - said[0]  # with the parts of names such as `AcmeProvider`
+    return bool(ones & (new.title_terms - old.title_terms) and others & (old.title_terms - new.title_terms))
+
+
+def _changes_a_number(pair: Pair) -> bool:
+    """The model is weak at numbers, and can take "30 minutes" for a repeat of "8 hours"."""
+    ones, others = (set(_NUMBER.findall(each.text)) for each in (pair.new, pair.old))
+    return bool(ones - others and others - ones)
+
+
+def _contradiction_bar(pair: Pair, new: Reading, old: Reading) -> float:
+    are_pages = min(len(new.sentences), len(old.sentences)) > _FEW_CHOICES
+    return (
+        _CONTRADICTION_BAR
+        + _OTHER_NEW_SUBJECT * (_has_other_subject(pair.new, new, old) or (are_pages and _swaps_titles(pair, new, old)))
+        + _OTHER_OLD_SUBJECT * _has_other_subject(pair.old, old, new)
+    )
+
+
 def judge(new: Reading, old: Reading, odds: Sequence[tuple[Pair, tuple[float, float]]]) -> Suspicion | None:
-    """Takes each pair with the model's odds of a contradiction and of an entailment. A contradiction comes first."""
-    for place, (kind, (weight, bar)) in enumerate(_BARS.items()):
-        fewest_chars = _REPEATED_SHARE * new.whole.end if kind == "duplicates" else 0
-        large = [(pair, both) for pair, both in odds if pair.new.end - pair.new.start >= fewest_chars]
-        margins = [(both[place] + weight * pair.closeness - bar, pair) for pair, both in large]
-        if margins and (best := max(margins, key=lambda each: each[0]))[0] > 0:
-            return Suspicion(kind, 1 / (1 + math.exp(-best[0] / 2)), best[1].new, best[1].old)
-    if not new.is_one_statement and (overlap := _overlap(new.whole, old.whole)) >= _COPY_OVERLAP:
+    """Takes each pair with the model's log odds of a contradiction and of an entailment."""
+    chance = _CHOICE_WEIGHT * math.log(max(len(new.sentences) * len(old.sentences) / _FEW_CHOICES, 1))
+    margins = []
+    for pair, (against, entailed) in odds:
+        nearness = _CLOSENESS_WEIGHT * pair.closeness - chance
+        margins.append((against + nearness - _contradiction_bar(pair, new, old), "contradicts", pair))
+        if pair.new.end - pair.new.start >= _REPEATED_SHARE * new.whole.end and not _changes_a_number(pair):
+            margins.append((entailed + nearness - _DUPLICATE_BAR, "duplicates", pair))
+    if passed := [each for each in margins if each[0] > 0]:
+        margin, kind, pair = max(passed, key=lambda each: each[0])
+        return Suspicion(kind, 1 / (1 + math.exp(-margin / 2)), pair.new, pair.old)
+    overlap = _overlap(new.whole, old.whole)
+    if overlap >= _COPY_OVERLAP and not new.is_one_statement and not _are_siblings(new, old):
         return Suspicion("duplicates", overlap, new.whole, old.whole)
     return None

@@ -1,5 +1,7 @@
 -- name: set_comparing
-UPDATE comparing SET is_on = %(is_on)s WHERE is_on <> %(is_on)s;
+-- While it is off the model stays, since nothing would replace its suspicions.
+UPDATE comparing SET is_on = %(is_on)s, model = CASE WHEN %(is_on)s THEN %(model)s ELSE model END
+WHERE is_on <> %(is_on)s OR is_on AND model <> %(model)s;
 
 -- name: active_space
 SELECT id AS model_id, background FROM models WHERE is_active AND background IS NOT NULL;
@@ -20,7 +22,7 @@ WHERE m.id = ANY (%(memory_ids)s::uuid[]) AND m.status = 'active'
 -- name: texts
 SELECT r.memory_id, r.number AS revision, r.title, r.body
 FROM memories m JOIN revisions r ON (r.scope_id, r.memory_id) = (m.scope_id, m.id)
-WHERE m.id = %(memory_id)s AND r.number = ANY (%(revisions)s::int[]);
+WHERE m.id = %(memory_id)s AND r.number = ANY (%(revisions)s::int[]) AND r.kind = ANY (%(kinds)s::text[]);
 
 -- name: neighbours
 -- In its scope and the ancestors: by sketch first, then by the two closest chunks. A note of the same scope that
@@ -41,9 +43,9 @@ WITH me AS MATERIALIZED (
 ), near AS MATERIALIZED (
   SELECT m.id, m.key, m.scope_id, m.served_revision
   FROM (SELECT memory_key, min(place) AS place FROM chunks GROUP BY memory_key ORDER BY place) c, me, LATERAL (
-    SELECT id, key, scope_id, served_revision, status, supersedes FROM memories WHERE key = c.memory_key OFFSET 0
+    SELECT id, key, scope_id, served_revision, status, supersedes, kind FROM memories WHERE key = c.memory_key OFFSET 0
   ) m
-  WHERE m.key <> me.key AND m.status = 'active'
+  WHERE m.key <> me.key AND m.status = 'active' AND m.kind = ANY (%(kinds)s::text[])
     AND m.id <> ALL (me.supersedes) AND me.id <> ALL (m.supersedes)
     AND (m.scope_id <> me.scope_id OR EXISTS (
       SELECT FROM compared WHERE (memory_key, served_revision) = (m.key, m.served_revision) OFFSET 0

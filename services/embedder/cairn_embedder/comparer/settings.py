@@ -10,7 +10,7 @@ from cairn_runtime.settings import CacheSettings, DatabaseSettings
 
 class ModelSettings(CacheSettings):
     comparer: Literal["local", "none"] = "local"  # it also needs an embedding model
-    comparer_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"  # a DeBERTa-v3, by hub name or folder
+    comparer_model: str = "cross-encoder/nli-deberta-v3-xsmall"  # a DeBERTa-v3, by hub name or folder
 
 
 class Settings(ModelSettings, DatabaseSettings, BrokerSettings):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from cairn_core.search_sizes import BREADTH
+from cairn_core.vocabulary import NOTE_KINDS
 from cairn_db.consumers import Event
 from cairn_db.database import Session
 from cairn_db.queries import load_queries
@@ -48,8 +49,8 @@ class Neighbour:
     closeness: float
 
 
-async def set_comparing(session: Session, *, is_on: bool) -> None:
-    await session.rows(_SQL["set_comparing"], is_on=is_on)
+async def set_comparing(session: Session, model: str, *, is_on: bool) -> None:
+    await session.rows(_SQL["set_comparing"], is_on=is_on, model=model)
 
 
 async def active_space(session: Session) -> Space | None:
@@ -65,13 +66,18 @@ async def uncompared(session: Session, space: Space, events: Sequence[Event]) ->
 
 
 async def texts(session: Session, work: Uncompared) -> list[Text]:
-    rows = await session.rows(_SQL["texts"], memory_id=work.memory_id, revisions=work.revisions)
+    rows = await session.rows(_SQL["texts"], memory_id=work.memory_id, revisions=work.revisions, kinds=list(NOTE_KINDS))
     return [Text(**row, is_pending=row["revision"] != work.served_revision) for row in rows]
 
 
 async def neighbours(session: Session, work: Uncompared, limit: int) -> list[Neighbour]:
     rows = await session.rows(
-        _SQL["neighbours"], memory_id=work.memory_id, model_id=work.space.model_id, limit=limit, breadth=BREADTH
+        _SQL["neighbours"],
+        memory_id=work.memory_id,
+        model_id=work.space.model_id,
+        limit=limit,
+        breadth=BREADTH,
+        kinds=list(NOTE_KINDS),
     )
     return [Neighbour(closeness=closeness_of(row.pop("cosine"), work.space.background), **row) for row in rows]
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from cairn_core.errors import Unavailable
 from cairn_embedder.models.downloads import cached_file, model_file, optional_file
+from cairn_embedder.models.revisions import folder_digest
 
 _QUANTIZED = "onnx/model_quantized.onnx"
 _WEIGHTS = "model.safetensors"
@@ -23,8 +24,8 @@ _BUILT_FAMILIES = ("bert", "roberta", "xlm-roberta")
 
 def _built_file(model: str, builder: str, options: Sequence[str], cache_dir: Path) -> Path:
     """A hub model's folder is named by its commit, so an image need not keep the weights that it built from."""
-    config, local = model_file(model, ["config.json"]), Path(model, _WEIGHTS)
-    identity = f"{config.parent.resolve()} {local.stat().st_size if local.exists() else ''} {list(options)}".encode()
+    config, digest = model_file(model, ["config.json"]), folder_digest(model) if Path(model).is_dir() else ""
+    identity = f"{config.parent.resolve()} {digest} {list(options)}".encode()
     sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in (builder, "graph"))
     return cache_dir / "networks" / f"{sha256(identity + sources).hexdigest()[:24]}.onnx"
 
