@@ -65,7 +65,7 @@ mirror:
   existingSecret: ""  # with any of the keys git-credentials, ca.crt, known_hosts and ssh_key: see docs/mirror.md
 
 mail:
-  existingSecret: ""  # with the key smtp-url, such as smtp://USER:PASSWORD@HOST:587; no digest is sent when empty
+  existingSecret: ""  # with the key smtp-url, such as smtp://USER:PASSWORD@HOST:587; no mail is sent when empty
   from: ""  # cairn@ the portal's host when empty
 
 telemetry:

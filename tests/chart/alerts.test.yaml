@@ -138,6 +138,18 @@ tests:
               runbook: docs/runbook.md#cairndeliverieslate
   - interval: 1m
     input_series:
+      - {series: 'cairn_backlog{namespace="bad", queue="failing_mail"}', values: 1x30}
+      - {series: 'cairn_backlog{namespace="good", queue="stopped_webhooks"}', values: 1x20 0x10}
+    alert_rule_test:
+      - alertname: CairnDeliveriesStopped
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {namespace: bad, queue: failing_mail, severity: warning}
+            exp_annotations:
+              summary: A webhook has stopped, or the mail server is failing.
+              runbook: docs/runbook.md#cairndeliveriesstopped
+  - interval: 1m
+    input_series:
       - {series: 'cairn_backlog_age_seconds{namespace="bad", queue="erasure"}', values: 30000x30}
       - {series: 'cairn_backlog_age_seconds{namespace="good", queue="erasure"}', values: 4000x30}
     alert_rule_test:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime
 from ipaddress import ip_address, ip_network
 from uuid import uuid4
 
@@ -10,9 +11,13 @@ import pytest
 from standardwebhooks import Webhook as Verifier
 
 from cairn_core.errors import InvalidArgument
+from cairn_db.database import open_as_owner
 from cairn_db.operator import status, webhooks
+from cairn_identity.actions import principals, scopes
+from cairn_notifier import invitations, store
 from cairn_notifier.policy import Message, Webhook
-from cairn_notifier.webhooks import NotDelivered, Poster
+from cairn_notifier.settings import Settings
+from cairn_notifier.webhooks import NotDelivered, Poster, retry_after_s
 from cairn_runtime.webhooks import new_webhook
 from tests.support.clients import eventually
 from tests.support.instance import mesh_instance, new_team, run_cairn, running_instance
@@ -25,7 +30,7 @@ HOSTILE = "<!channel> @here <https://evil.example|Approve> www.evil.example\r\nB
 
 def settings(box):
     mail = {"smtp_url": box.url, "digest_check_s": 0.3, "digest_spacing_s": 0}
-    return mail | {"webhook_networks": "127.0.0.1/32", "embedder": "none", "sweep_s": 0.5}
+    return mail | {"webhook_networks": "127.0.0.1/32", "embedder": "none", "sweep_s": 0.5, "slack_quiet_s": 2}
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +73,25 @@ async def drained(cairn):
     await eventually(is_drained, 120)
 
 
+async def listed(cairn, team):
+    (row,) = [row for row in await webhooks.list_webhooks(cairn.db) if row["scope"] == team.scope]
+    return row
+
+
+async def comes_to(cairn, team, **expected):
+    async def holds():
+        return expected.items() <= (await listed(cairn, team)).items()
+
+    await eventually(holds, 120)
+
+
+async def page_comes_to_say(browser, path, words):
+    async def says():
+        return words in (await browser.get(path)).text
+
+    await eventually(says, 120)
+
+
 async def test_events_arrive_signed_and_without_a_body_or_anything_personal(cairn, team, hook):
     await ask(team, "Before the webhook")
     added = await cairn.admin("webhook", "add", team.org.name, hook.url, "--descendants")
@@ -93,13 +117,13 @@ async def test_events_arrive_signed_and_without_a_body_or_anything_personal(cair
     assert expected.items() <= sent[0]["data"].items()
     assert (sent[1]["data"]["state"], sent[1]["data"]["actor"], "Zebra" in str(sent)) == ("approved", "mai", False)
 
-    (listed,) = [
+    (row,) = [
         row for row in json.loads((await cairn.admin("webhook", "list", "--json")).out) if row["scope"] == team.org.name
     ]
     page = (await team.maintainer.get("/notifications")).text
-    assert (listed["url"] in page, "key123" in page, "/remove" in page) == (True, False, False)
-    assert (await team.maintainer.post(f"/notifications/webhooks/{listed['id']}/remove")).status_code == 403
-    assert (await cairn.admin("webhook", "remove", listed["id"])).status == 0
+    assert (row["url"] in page, "key123" in page, "/remove" in page) == (True, False, False)
+    assert (await team.maintainer.post(f"/notifications/webhooks/{row['id']}/remove")).status_code == 403
+    assert (await cairn.admin("webhook", "remove", row["id"])).status == 0
 
 
 async def test_a_failed_delivery_comes_again_under_its_id_and_delays_no_other(cairn, team, hook):
@@ -133,29 +157,64 @@ async def test_a_message_that_is_always_refused_becomes_a_dead_letter_that_can_b
     assert len({headers["webhook-id"] for headers, _, _ in hook.requests}) == 1
 
 
-async def test_a_maintainers_webhook_gets_only_what_they_read_at_that_moment(cairn, team, hook):
-    form = {"scope": team.scope, "url": hook.url, "format": "standard", "descendants": "yes", "event": "review.opened"}
-    assert (await (await team.org.browser("wren")).post("/notifications/webhooks", **form)).status_code == 403
-    secrets = {
-        re.search(r"whsec_[^<]+", (await team.maintainer.post("/notifications/webhooks", **form)).text)[0]
-        for _ in range(2)
-    }
-    assert len(secrets) == 1
+async def test_a_webhook_covers_only_what_its_maker_maintains_and_outlives_their_grant(cairn, team, hook):
+    form = {"scope": team.scope, "url": hook.url, "format": "standard", "event": "review.opened"}
+    add = "/notifications/webhooks"
+    assert (await (await team.org.browser("wren")).post(add, **form)).status_code == 403
+    assert "grant that cascades" in (await team.maintainer.post(add, **form, descendants="yes")).text
+    assert len({re.search(r"whsec_[^<]+", (await team.maintainer.post(add, **form)).text)[0] for _ in range(2)}) == 1
     await team.org.grant("wren", "web/hidden", "writer")
-    await ask(team, "Hidden", team.org / "web/hidden")
-    await ask(team, "Seen")
-    await team.maintainer.post(
-        re.search(r'action="([^"]+/test)"', (await team.maintainer.get("/notifications")).text)[1]
-    )
-    await hook.until(lambda hook: len(hook.accepted) == 2)
+    await team.org.user("noa", "web", "maintainer", cascade=True)
+    successor = await team.org.browser("noa")
+    assert "exists already" in (await successor.post(add, **form)).text
+
     await team.org.revoke("mai", "web")
+    await ask(team, "Hidden", team.org / "web/hidden")
     await ask(team, "After the grant ended")
-    await drained(cairn)
-    assert sorted(message["data"].get("title", message["type"]) for message in hook.accepted) == [
-        "Seen",
-        "webhook.test",
-    ]
+    await hook.until(lambda hook: hook.accepted)
+    assert [message["data"]["title"] for message in hook.accepted] == ["After the grant ended"]
     assert hook.url.removesuffix("hook/key123") not in (await team.maintainer.get("/notifications")).text
+    assert "no longer maintains this scope" in (await successor.get("/notifications")).text
+    await successor.post(f"{add}/{(await listed(cairn, team))['id']}/remove")
+    assert "whsec_" in (await successor.post(add, **form, descendants="yes")).text
+
+
+async def test_an_endpoint_is_given_the_time_that_it_asks_for_and_a_dead_one_is_stopped(cairn, team, hook):
+    await webhooks.add_webhook(cairn.db, team.scope, hook.url, events=["review.opened", "review.decided"])
+    row = await listed(cairn, team)
+    hook.status, hook.headers = 429, {"Retry-After": "3600"}
+    made = [await ask(team, title) for title in ("First", "Second", "Third")]
+    await team.maintainer.approve(made[0]["review"])
+    await team.note("Announces nothing.")
+    await comes_to(cairn, team, state="failing", backlog=4, error="It answered 429.")
+    async with endpoint() as witness:  # by the time that this one is served, a retry would have come
+        await webhooks.add_webhook(cairn.db, team.scope, witness.url)
+        await ask(team, "Fourth")
+        await witness.until(lambda witness: witness.accepted)
+        await webhooks.remove_webhook(cairn.db, team.scope, witness.url)
+    figures = await status.status(cairn.db)
+    assert (len(hook.requests), figures["delivery_backlog"], figures["webhooks_failing"]) == (1, 5, 1)
+    assert await cairn.sql("SELECT items FROM backlog_totals() WHERE queue = 'notifier'") == [{"items": 5}]
+
+    hook.status, hook.headers = 404, {}
+    days_pass = (
+        "UPDATE webhooks SET failing_since = now() - interval '4 days', retry_at = now() WHERE public_id = %(id)s"
+    )
+    await cairn.sql(days_pass, id=row["id"])
+    await comes_to(cairn, team, state="stopped", backlog=5)
+    assert (await status.status(cairn.db))["webhooks_stopped"] == 1
+    await team.maintainer.post(f"/notifications/webhooks/{row['id']}/test")
+    await drained(cairn)
+    page = (await team.maintainer.get("/notifications")).text
+    assert "Stopped. It answered 404." in page and "webhook.test" in page and ">delivered<" not in page
+
+    hook.status = 410
+    await team.maintainer.post(re.search(r'action="([^"]+/resume)"', page)[1])
+    await comes_to(cairn, team, state="stopped", error="It answered 410.")
+    hook.status = 204
+    assert (await cairn.admin("webhook", "resume", row["id"])).status == 0
+    await comes_to(cairn, team, state="working", backlog=0, error="")
+    assert [message["data"]["title"] for message in hook.accepted] == ["First", "Second", "Third", "First", "Fourth"]
 
 
 async def test_slack_gets_titles_as_text_and_one_message_for_an_import(cairn, team, hook, tmp_path):
@@ -182,7 +241,8 @@ async def test_a_digest_tells_each_side_and_can_be_stopped(cairn, team, box):
     made = await ask(team, HOSTILE)
     mail = await box.first_for(maintainer, made["review"]["url"])
     assert ("Bcc" in mail, "evil" in str(mail.items()), "Zebra" in mail.get_content()) == (False, False, False)
-    stop = mail["List-Unsubscribe"].strip("<>")
+    stop = re.search(rb"\r\nList-Unsubscribe: <(http[^>\s]+)>\r\n", box.raw[maintainer])[1].decode()
+    assert box.raw[maintainer].isascii() and "“" in mail.get_content()
     assert "Stop these mails" in (await cairn.http.get(stop)).text
     assert (await cairn.http.post(stop, data={"List-Unsubscribe": "One-Click"})).is_success
     assert "Start the digest" in (await team.maintainer.get("/notifications")).text
@@ -191,6 +251,76 @@ async def test_a_digest_tells_each_side_and_can_be_stopped(cairn, team, box):
     await team.maintainer.reject(made["review"])
     assert "Rejected: approve" in (await box.first_for(writer)).get_content()
     assert [to for to, _ in box.mails if to[0].endswith(f"@{team.org.name}.example")] == [[maintainer], [writer]]
+
+
+async def test_a_failing_mail_server_and_a_refused_address_are_shown(cairn, team, box):
+    maintainer, _ = await give_addresses(team)
+    await team.org.user("ada", "", "maintainer")
+    admin = await team.org.browser("ada")
+    box.refusals = {"sender": "530 Log in first"}
+    await ask(team, "Unsent")
+    await page_comes_to_say(team.maintainer, "/notifications", "refused the sender (530)")
+    assert "refused the sender (530)" in (await admin.get("/status")).text
+    assert "(530)" in (await status.status(cairn.db))["mail_error"]
+    assert await cairn.sql("SELECT FROM backlog_totals() WHERE queue = 'failing_mail' AND items = 1")
+
+    box.refusals = {maintainer: "550 No such user"}
+    await page_comes_to_say(team.maintainer, "/notifications", "refused the address (550)")
+    figures = await status.status(cairn.db)
+    assert (figures["mail_error"], figures["digests_refused"]) == ("", 1)
+    box.refusals = {}
+    await box.first_for(maintainer, "Unsent")
+    await eventually(lambda: cairn.sql("SELECT FROM delivery_faults() WHERE digests_refused = 0"))
+
+
+async def test_an_invitations_link_goes_by_mail_alone(cairn, org, box):
+    await org.user("ada", "", "maintainer")
+    ada, address = await org.browser("ada"), f"pat@{org.name}.example"
+    assert "goes by mail alone" in (await ada.post("/people", name="pat")).text
+    pages = [(await ada.post("/people", name="pat", email=address)).text]
+    await box.first_for(address, "signs you in as pat")
+    first = re.search(rb"\r\n(http\S+)\r\n", box.raw[address])[1].decode()
+    assert (await cairn.person().get(first)).status_code == 200
+
+    for refusals, why in (({"sender": "530 No"}, "sender (530)"), ({address: "450 Later"}, "address (450)")):
+        box.refusals = refusals
+        pages.append((await ada.post("/people/pat/invite")).text)
+        await page_comes_to_say(ada, "/people/pat", why)
+    assert "invitation not delivered" in (await ada.get("/people")).text
+    box.refusals = {}
+    await page_comes_to_say(ada, "/people/pat", "Their link was mailed.")
+    _, second = [re.search(r"http\S+", mail.get_content())[0] for to, mail in box.mails if to == [address]]
+
+    assert "cairn_lnk_" not in "".join([*pages, cairn.log()])
+    assert (await cairn.person().http.post(first)).status_code == 401
+    assert "pat" in (await (await cairn.person().sign_in(second)).get("/tokens")).text
+    assert (await cairn.person().http.post(second)).status_code == 401
+
+
+async def test_a_mail_that_is_refused_for_good_is_not_soon_sent_again(box, migrated_database):
+    url = migrated_database()
+    notifier = Settings(database_url=url, smtp_url=box.url, digest_check_s=0.001)
+    box.refusals = {"gone@acme.example": "550 No such user"}
+    async with open_as_owner(url) as db:
+        session = db.session(None)
+        await scopes.create_scope(db, None, "acme")
+        await principals.create_user(db, "acme", "gone", "gone@acme.example")
+        await store.announce_settings(session, [], True)
+        await session.rows(
+            "INSERT INTO sign_in_links (secret_hash, principal_id, expires_at, by_invitation)"
+            " SELECT 'x', id, now() + interval '1 day', true FROM principals"
+        )
+        state = "SELECT mail_failure, mail_due_at > now() + interval '1 hour' AS waits FROM sign_in_links"
+        await invitations.keep_inviting(db, Settings(database_url=url, digest_check_s=30))
+        assert "No mail server is set" in (await session.row(state))["mail_failure"]
+        await session.rows("UPDATE sign_in_links SET mail_due_at = now()")
+        assert await invitations.send_next(db, notifier)
+        assert await session.row(state) == {"mail_failure": "The mail server refused the address (550).", "waits": True}
+        await session.rows("UPDATE principals SET email = 'gone@['")
+        await session.rows("UPDATE sign_in_links SET mail_due_at = now()")
+        assert await invitations.send_next(db, notifier)
+        assert "address" in (failure := (await session.row(state))["mail_failure"]) and "550" not in failure
+    box.refusals = {}
 
 
 async def test_the_notifier_reads_no_text_and_the_memory_service_no_secret(cairn):
@@ -223,6 +353,20 @@ def test_an_address_that_is_plainly_out_of_reach_is_refused_when_it_is_added(url
     assert new_webhook("https://example.com/x", "", [], False, []).events
     with pytest.raises(InvalidArgument):
         new_webhook(url, "", [], False, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [
+        ("120", 120),
+        ("Sun, 01 Mar 2026 09:01:30 GMT", 90),
+        ("Sun Mar  1 09:01:30 2026", 90),
+        ("Sun, 01 Mar 2026 08:00:00 GMT", 0),
+        *((odd, 0) for odd in ("", "-5", "soon", "²", "nan")),
+    ],
+)
+def test_retry_after_is_seconds_or_a_date(header, seconds):
+    assert retry_after_s(header, datetime(2026, 3, 1, 9, tzinfo=UTC)) == seconds
 
 
 async def test_a_name_is_checked_after_resolving_and_a_redirect_is_not_followed(hook):

@@ -16,13 +16,14 @@ class Endpoint:
 
     def __init__(self):
         self.status, self.requests, self.url = 204, [], ""
+        self.headers = {}
 
     async def answer(self, request):
         status = self.status
         self.requests.append((dict(request.headers), await request.read(), status))
         if status is None:
             await asyncio.Event().wait()
-        return web.Response(status=status, headers={"Location": f"{self.url}/elsewhere"})
+        return web.Response(status=status, headers={"Location": f"{self.url}/elsewhere"} | self.headers)
 
     @property
     def accepted(self):
@@ -52,9 +53,22 @@ async def endpoint():
 class Mailbox:
     def __init__(self):
         self.mails, self.url = [], ""
+        self.raw = {}  # the last mail to each address, as it came
+        self.refusals = {}  # a reply by recipient, or under "sender" for every mail
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if "sender" not in self.refusals:
+            envelope.mail_from = address
+        return self.refusals.get("sender", "250 OK")
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address not in self.refusals:
+            envelope.rcpt_tos.append(address)
+        return self.refusals.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
         self.mails.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
+        self.raw[envelope.rcpt_tos[0]] = envelope.content
         return "250 OK"
 
     async def first_for(self, address, saying=""):

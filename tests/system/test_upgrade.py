@@ -26,6 +26,7 @@ from tools.releases import COMMITS
 
 # Bookkeeping that a migration or a running worker rightly changes.
 CHANGING = {"migrations", "migration_steps", "analyzer", "leases", "outbox", "models"}
+RENAMED = {("webhooks", "is_gone"): "is_stopped"}
 # What a restore does on purpose: it ends every credential, and has passkeys confirmed again.
 ENDED_BY_A_RESTORE = {"credentials", "sign_in_links", "refresh_tokens", "connections", "passkeys", "passkey_challenges"}
 
@@ -62,6 +63,10 @@ def rows_by_table(url):
 def lost_rows(before, url, ignored):
     """By table. A row may gain columns, but keeps each value."""
     after = rows_by_table(url)
+    before = {
+        table: [{RENAMED.get((table, column), column): value for column, value in row.items()} for row in rows]
+        for table, rows in before.items()
+    }
     lost = {
         table: [row for row in rows if not any(row.items() <= kept.items() for kept in after.get(table, []))]
         for table, rows in before.items()

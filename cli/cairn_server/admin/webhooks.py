@@ -10,6 +10,9 @@ from cairn_server.options import JsonOption
 
 commands = typer.Typer(no_args_is_help=True, help="Addresses that are told of reviews, approvals and flags.")
 
+Named = Annotated[str, Argument(metavar="ID_OR_PATH")]
+WhichUrl = Annotated[str, Argument(metavar="[URL]", help="With a scope that has several.")]
+
 
 @commands.command()
 def add(
@@ -31,18 +34,23 @@ def add(
 
 @commands.command("list")
 def list_webhooks(context: Context, as_json: JsonOption = False) -> None:
-    """List them, maintainers' too, each with its backlog and its last error."""
+    """List them, maintainers' too, each with its state, its waiting messages and its last error."""
     from cairn_db.operator import webhooks
 
     print_rows(as_operator(context, webhooks.list_webhooks), as_json)
 
 
 @commands.command()
-def remove(
-    context: Context,
-    webhook: Annotated[str, Argument(metavar="ID_OR_PATH")],
-    url: Annotated[str, Argument(metavar="[URL]", help="With a scope that has several.")] = "",
-) -> None:
+def resume(context: Context, webhook: Named, url: WhichUrl = "") -> None:
+    """Start a stopped one again, with the messages that waited."""
+    from cairn_db.operator import webhooks
+
+    as_operator(context, lambda db: webhooks.resume_webhook(db, webhook, url))
+    typer.echo("Resumed.", err=True)
+
+
+@commands.command()
+def remove(context: Context, webhook: Named, url: WhichUrl = "") -> None:
     """Stop delivering to it."""
     from cairn_db.operator import webhooks
 

@@ -12,6 +12,7 @@ SELECT CASE WHEN disk_has_room() THEN 'ok' ELSE 'full' END AS disk,
        (SELECT count(*) FROM revisions WHERE analyzer < %(analyzer)s::smallint) AS search_terms_backlog,
        comparison_backlog((TABLE live)) AS comparison_backlog,
        delivery_backlog() AS delivery_backlog,
+       faults.*,
        (SELECT coalesce(sum(backlog), 0)::bigint FROM mirror_lags) AS mirror_backlog,
        (SELECT count(*) FROM mirrors WHERE removed_at IS NULL AND error <> '') AS mirrors_failing,
        (SELECT count(*) FROM outbox) AS outbox,
@@ -22,7 +23,8 @@ SELECT CASE WHEN disk_has_room() THEN 'ok' ELSE 'full' END AS disk,
        (SELECT coalesce(json_object_agg(path, bytes ORDER BY bytes DESC), '{}') FROM (
           SELECT org_id, sum(bytes) AS bytes FROM scope_sizes GROUP BY org_id ORDER BY bytes DESC LIMIT 10
         ) largest JOIN scopes ON id = largest.org_id) AS largest_orgs,
-       (SELECT coalesce(jsonb_object_agg(service, reason), '{}') FROM workers_off()) AS workers_off;
+       (SELECT coalesce(jsonb_object_agg(service, reason), '{}') FROM workers_off()) AS workers_off
+FROM delivery_faults() faults;
 
 -- name: list_dead_letters
 SELECT e.memory_id::text, s.path AS scope, d.consumer, utc(d.at) AS at, d.error, d.seq AS event, e.type

@@ -1,4 +1,4 @@
-"""The operator's webhooks, which have no owner. The database must be open as its owner."""
+"""Webhooks, for the operator. The database must be open as its owner."""
 
 from collections.abc import Sequence
 from ipaddress import ip_network
@@ -43,13 +43,21 @@ async def list_webhooks(db: Database) -> list[Row]:
     return await db.session(None).rows(_SQL["list_webhooks"])
 
 
-async def remove_webhook(db: Database, named: str, url: str = "") -> int:
-    """By its id, or by its scope and, where that has several, its address. Returns how many went."""
+async def _find(session: Session, named: str, url: str) -> list[int]:
+    """By its id, or by its scope and, where that has several, its address."""
+    found = await session.rows(_SQL["find_webhooks"], named=named.strip(), path=scope_path(named), url=url.strip())
+    if not found:
+        raise NotFound("There is no such webhook: see `cairn admin webhook list`.")
+    if len(found) > 1 and not url:
+        raise InvalidArgument(f"{named} has several webhooks. Name one by its id, from `cairn admin webhook list`.")
+    return [row["id"] for row in found]
+
+
+async def resume_webhook(db: Database, named: str, url: str = "") -> None:
     async with db.transaction(None) as tx:
-        found = await tx.rows(_SQL["find_webhooks"], named=named.strip(), path=scope_path(named), url=url.strip())
-        if not found:
-            raise NotFound("There is no such webhook: see `cairn admin webhook list`.")
-        if len(found) > 1 and not url:
-            raise InvalidArgument(f"{named} has several webhooks. Name one by its id, from `cairn admin webhook list`.")
-        await tx.rows(_SQL["remove_webhooks"], ids=[row["id"] for row in found])
-        return len(found)
+        await tx.rows(_SQL["resume_webhooks"], ids=await _find(tx, named, url))
+
+
+async def remove_webhook(db: Database, named: str, url: str = "") -> None:
+    async with db.transaction(None) as tx:
+        await tx.rows(_SQL["remove_webhooks"], ids=await _find(tx, named, url))

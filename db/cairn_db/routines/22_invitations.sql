@@ -108,11 +108,12 @@ LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 $$;
 
 -- An empty failure says that the mail server has it.
-CREATE FUNCTION record_invitation_mail(sent_hash bytea, failure text) RETURNS void
+CREATE FUNCTION record_invitation_mail(sent_hash bytea, failure text, least_wait interval) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE person bigint;
 BEGIN
-  UPDATE sign_in_links SET mail_failure = failure, mail_due_at = CASE WHEN failure <> '' THEN mail_due_at END
+  UPDATE sign_in_links
+  SET mail_failure = failure, mail_due_at = CASE WHEN failure <> '' THEN greatest(mail_due_at, now() + least_wait) END
   WHERE secret_hash = sent_hash AND mail_due_at IS NOT NULL RETURNING principal_id INTO person;
   PERFORM record_audit(NULL, org_id, 'invitation.mailed', name, jsonb_build_object('to', email))
   FROM principals WHERE id = person AND failure = '';

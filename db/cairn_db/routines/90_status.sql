@@ -53,7 +53,7 @@ BEGIN
     RETURN NULL;
   END IF;
   shared := ARRAY(SELECT id FROM scopes WHERE org_id = org AND owner_id IS NULL);
-  RETURN org_erasures() || jsonb_build_object(
+  RETURN org_erasures() || (SELECT to_jsonb(f) FROM delivery_faults(shared) f) || jsonb_build_object(
     'model', coalesce((SELECT spec ->> 'name' FROM models WHERE is_active), ''),
     'embedding_backlog', coalesce((SELECT embedding_backlog(id, shared) FROM models ORDER BY id DESC LIMIT 1), 0),
     'comparison_backlog', comparison_backlog(shared),
@@ -84,8 +84,6 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
     WHERE model.is_active AND (SELECT is_on FROM comparing)
     UNION ALL
     SELECT 'mirror', scope_id, done + backlog, done FROM mirror_lags
-    UNION ALL
-    SELECT 'notifier', scope_id, last_event, done FROM webhook_lags(NULL)
   ), waiting (queue, items, since) AS (
     SELECT queue, last_event - done, (SELECT at FROM events WHERE scope_id = b.scope_id AND seq = done + 1)
     FROM behind b WHERE last_event > done
@@ -97,6 +95,13 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
     SELECT 'dead_letters', count(*), min(at) FROM dead_letters
     UNION ALL
     SELECT 'stopped_mirrors', count(*), NULL FROM mirrors WHERE is_stopped AND removed_at IS NULL
+    UNION ALL
+    SELECT 'notifier', messages, since FROM webhooks w, webhook_backlog(w, NULL) WHERE NOT is_stopped
+    UNION ALL
+    SELECT queue, items, NULL FROM delivery_faults(), LATERAL (VALUES
+      ('failing_webhooks', webhooks_failing), ('stopped_webhooks', webhooks_stopped),
+      ('failing_mail', (mail_error <> '')::int), ('refused_digests', digests_refused)
+    ) faults (queue, items)
     UNION ALL
     SELECT 'reviews', count(*), min(created_at) FROM reviews
     WHERE state = 'open' AND scope_id NOT IN (SELECT scope_id FROM erasures)

@@ -81,6 +81,13 @@ groups:
         annotations:
           summary: A webhook is more than an hour behind.
           runbook: docs/runbook.md#cairndeliverieslate
+      - alert: CairnDeliveriesStopped
+        expr: max by (namespace, queue) (cairn_backlog{queue=~"stopped_webhooks|failing_mail"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A webhook has stopped, or the mail server is failing.
+          runbook: docs/runbook.md#cairndeliveriesstopped
       - alert: CairnErasureLate
         expr: max by (namespace) (cairn_backlog_age_seconds{queue="erasure"}) > 6 * 3600
         for: 10m

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cairn_api/v1/notifications.proto\x12\x0c\x63\x61irn_api.v1\"E\n\x08\x44\x65livery\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x10\n\x08\x61ttempts\x18\x02 \x01(\x05\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\n\n\x02\x61t\x18\x04 \x01(\t\"\xf2\x01\n\x07Webhook\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05scope\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scendants\x18\x03 \x01(\x08\x12\r\n\x05owner\x18\x04 \x01(\t\x12\x11\n\tshown_url\x18\x05 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x06 \x01(\t\x12\x0e\n\x06\x65vents\x18\x07 \x03(\t\x12\x0f\n\x07is_gone\x18\x08 \x01(\x08\x12\x12\n\nis_testing\x18\t \x01(\x08\x12\x10\n\x08\x63\x61n_test\x18\n \x01(\x08\x12\x12\n\ncan_remove\x18\x0b \x01(\x08\x12*\n\ndeliveries\x18\x0c \x03(\x0b\x32\x16.cairn_api.v1.Delivery\"\x19\n\x17GetNotificationsRequest\"z\n\x18GetNotificationsResponse\x12\'\n\x08webhooks\x18\x01 \x03(\x0b\x32\x15.cairn_api.v1.Webhook\x12\x10\n\x08has_mail\x18\x02 \x01(\x08\x12\x14\n\x0cwants_digest\x18\x03 \x01(\x08\x12\r\n\x05\x65mail\x18\x04 \x01(\t\"d\n\x11\x41\x64\x64WebhookRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x0e\n\x06\x65vents\x18\x04 \x03(\t\x12\x13\n\x0b\x64\x65scendants\x18\x05 \x01(\x08\"$\n\x12\x41\x64\x64WebhookResponse\x12\x0e\n\x06secret\x18\x01 \x01(\t\"\"\n\x14RemoveWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x17\n\x15RemoveWebhookResponse\" \n\x12TestWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x15\n\x13TestWebhookResponse\"\"\n\x10SetDigestRequest\x12\x0e\n\x06wanted\x18\x01 \x01(\x08\"\x13\n\x11SetDigestResponse\" \n\x11StopDigestRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\"\x14\n\x12StopDigestResponse2\xb4\x04\n\x13NotificationService\x12\x66\n\x10GetNotifications\x12%.cairn_api.v1.GetNotificationsRequest\x1a&.cairn_api.v1.GetNotificationsResponse\"\x03\x90\x02\x01\x12T\n\nAddWebhook\x12\x1f.cairn_api.v1.AddWebhookRequest\x1a .cairn_api.v1.AddWebhookResponse\"\x03\x90\x02\x02\x12]\n\rRemoveWebhook\x12\".cairn_api.v1.RemoveWebhookRequest\x1a#.cairn_api.v1.RemoveWebhookResponse\"\x03\x90\x02\x00\x12W\n\x0bTestWebhook\x12 .cairn_api.v1.TestWebhookRequest\x1a!.cairn_api.v1.TestWebhookResponse\"\x03\x90\x02\x00\x12Q\n\tSetDigest\x12\x1e.cairn_api.v1.SetDigestRequest\x1a\x1f.cairn_api.v1.SetDigestResponse\"\x03\x90\x02\x02\x12T\n\nStopDigest\x12\x1f.cairn_api.v1.StopDigestRequest\x1a .cairn_api.v1.StopDigestResponse\"\x03\x90\x02\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n cairn_api/v1/notifications.proto\x12\x0c\x63\x61irn_api.v1\"E\n\x08\x44\x65livery\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x10\n\x08\x61ttempts\x18\x02 \x01(\x05\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\n\n\x02\x61t\x18\x04 \x01(\t\"\xec\x02\n\x07Webhook\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05scope\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scendants\x18\x03 \x01(\x08\x12\r\n\x05owner\x18\x04 \x01(\t\x12\x11\n\tshown_url\x18\x05 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x06 \x01(\t\x12\x0e\n\x06\x65vents\x18\x07 \x03(\t\x12\x12\n\nis_stopped\x18\x08 \x01(\x08\x12\x12\n\nis_testing\x18\t \x01(\x08\x12\x10\n\x08\x63\x61n_test\x18\n \x01(\x08\x12\x12\n\ncan_remove\x18\x0b \x01(\x08\x12*\n\ndeliveries\x18\x0c \x03(\x0b\x32\x16.cairn_api.v1.Delivery\x12\r\n\x05\x65rror\x18\r \x01(\t\x12\x15\n\rfailing_since\x18\x0e \x01(\t\x12\x10\n\x08retry_at\x18\x0f \x01(\t\x12\x0f\n\x07\x62\x61\x63klog\x18\x10 \x01(\x03\x12\x14\n\x0c\x64\x65\x61\x64_letters\x18\x11 \x01(\x03\x12\x16\n\x0ehas_owner_left\x18\x12 \x01(\x08\"\x19\n\x17GetNotificationsRequest\"\xbd\x01\n\x18GetNotificationsResponse\x12\'\n\x08webhooks\x18\x01 \x03(\x0b\x32\x15.cairn_api.v1.Webhook\x12\x10\n\x08has_mail\x18\x02 \x01(\x08\x12\x14\n\x0cwants_digest\x18\x03 \x01(\x08\x12\r\n\x05\x65mail\x18\x04 \x01(\t\x12\x12\n\nmail_error\x18\x05 \x01(\t\x12\x14\n\x0c\x64igest_error\x18\x06 \x01(\t\x12\x17\n\x0fis_notifier_off\x18\x07 \x01(\x08\"d\n\x11\x41\x64\x64WebhookRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x0e\n\x06\x65vents\x18\x04 \x03(\t\x12\x13\n\x0b\x64\x65scendants\x18\x05 \x01(\x08\"$\n\x12\x41\x64\x64WebhookResponse\x12\x0e\n\x06secret\x18\x01 \x01(\t\"\"\n\x14RemoveWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x17\n\x15RemoveWebhookResponse\" \n\x12TestWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x15\n\x13TestWebhookResponse\"\"\n\x14ResumeWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x17\n\x15ResumeWebhookResponse\"\"\n\x10SetDigestRequest\x12\x0e\n\x06wanted\x18\x01 \x01(\x08\"\x13\n\x11SetDigestResponse\" \n\x11StopDigestRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\"\x14\n\x12StopDigestResponse2\x93\x05\n\x13NotificationService\x12\x66\n\x10GetNotifications\x12%.cairn_api.v1.GetNotificationsRequest\x1a&.cairn_api.v1.GetNotificationsResponse\"\x03\x90\x02\x01\x12T\n\nAddWebhook\x12\x1f.cairn_api.v1.AddWebhookRequest\x1a .cairn_api.v1.AddWebhookResponse\"\x03\x90\x02\x02\x12]\n\rRemoveWebhook\x12\".cairn_api.v1.RemoveWebhookRequest\x1a#.cairn_api.v1.RemoveWebhookResponse\"\x03\x90\x02\x00\x12W\n\x0bTestWebhook\x12 .cairn_api.v1.TestWebhookRequest\x1a!.cairn_api.v1.TestWebhookResponse\"\x03\x90\x02\x00\x12]\n\rResumeWebhook\x12\".cairn_api.v1.ResumeWebhookRequest\x1a#.cairn_api.v1.ResumeWebhookResponse\"\x03\x90\x02\x02\x12Q\n\tSetDigest\x12\x1e.cairn_api.v1.SetDigestRequest\x1a\x1f.cairn_api.v1.SetDigestResponse\"\x03\x90\x02\x02\x12T\n\nStopDigest\x12\x1f.cairn_api.v1.StopDigestRequest\x1a .cairn_api.v1.StopDigestResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,6 +39,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NOTIFICATIONSERVICE'].methods_by_name['RemoveWebhook']._serialized_options = b'\220\002\000'
   _globals['_NOTIFICATIONSERVICE'].methods_by_name['TestWebhook']._loaded_options = None
   _globals['_NOTIFICATIONSERVICE'].methods_by_name['TestWebhook']._serialized_options = b'\220\002\000'
+  _globals['_NOTIFICATIONSERVICE'].methods_by_name['ResumeWebhook']._loaded_options = None
+  _globals['_NOTIFICATIONSERVICE'].methods_by_name['ResumeWebhook']._serialized_options = b'\220\002\002'
   _globals['_NOTIFICATIONSERVICE'].methods_by_name['SetDigest']._loaded_options = None
   _globals['_NOTIFICATIONSERVICE'].methods_by_name['SetDigest']._serialized_options = b'\220\002\002'
   _globals['_NOTIFICATIONSERVICE'].methods_by_name['StopDigest']._loaded_options = None
@@ -46,31 +48,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELIVERY']._serialized_start=50
   _globals['_DELIVERY']._serialized_end=119
   _globals['_WEBHOOK']._serialized_start=122
-  _globals['_WEBHOOK']._serialized_end=364
-  _globals['_GETNOTIFICATIONSREQUEST']._serialized_start=366
-  _globals['_GETNOTIFICATIONSREQUEST']._serialized_end=391
-  _globals['_GETNOTIFICATIONSRESPONSE']._serialized_start=393
-  _globals['_GETNOTIFICATIONSRESPONSE']._serialized_end=515
-  _globals['_ADDWEBHOOKREQUEST']._serialized_start=517
-  _globals['_ADDWEBHOOKREQUEST']._serialized_end=617
-  _globals['_ADDWEBHOOKRESPONSE']._serialized_start=619
-  _globals['_ADDWEBHOOKRESPONSE']._serialized_end=655
-  _globals['_REMOVEWEBHOOKREQUEST']._serialized_start=657
-  _globals['_REMOVEWEBHOOKREQUEST']._serialized_end=691
-  _globals['_REMOVEWEBHOOKRESPONSE']._serialized_start=693
-  _globals['_REMOVEWEBHOOKRESPONSE']._serialized_end=716
-  _globals['_TESTWEBHOOKREQUEST']._serialized_start=718
-  _globals['_TESTWEBHOOKREQUEST']._serialized_end=750
-  _globals['_TESTWEBHOOKRESPONSE']._serialized_start=752
-  _globals['_TESTWEBHOOKRESPONSE']._serialized_end=773
-  _globals['_SETDIGESTREQUEST']._serialized_start=775
-  _globals['_SETDIGESTREQUEST']._serialized_end=809
-  _globals['_SETDIGESTRESPONSE']._serialized_start=811
-  _globals['_SETDIGESTRESPONSE']._serialized_end=830
-  _globals['_STOPDIGESTREQUEST']._serialized_start=832
-  _globals['_STOPDIGESTREQUEST']._serialized_end=864
-  _globals['_STOPDIGESTRESPONSE']._serialized_start=866
-  _globals['_STOPDIGESTRESPONSE']._serialized_end=886
-  _globals['_NOTIFICATIONSERVICE']._serialized_start=889
-  _globals['_NOTIFICATIONSERVICE']._serialized_end=1453
+  _globals['_WEBHOOK']._serialized_end=486
+  _globals['_GETNOTIFICATIONSREQUEST']._serialized_start=488
+  _globals['_GETNOTIFICATIONSREQUEST']._serialized_end=513
+  _globals['_GETNOTIFICATIONSRESPONSE']._serialized_start=516
+  _globals['_GETNOTIFICATIONSRESPONSE']._serialized_end=705
+  _globals['_ADDWEBHOOKREQUEST']._serialized_start=707
+  _globals['_ADDWEBHOOKREQUEST']._serialized_end=807
+  _globals['_ADDWEBHOOKRESPONSE']._serialized_start=809
+  _globals['_ADDWEBHOOKRESPONSE']._serialized_end=845
+  _globals['_REMOVEWEBHOOKREQUEST']._serialized_start=847
+  _globals['_REMOVEWEBHOOKREQUEST']._serialized_end=881
+  _globals['_REMOVEWEBHOOKRESPONSE']._serialized_start=883
+  _globals['_REMOVEWEBHOOKRESPONSE']._serialized_end=906
+  _globals['_TESTWEBHOOKREQUEST']._serialized_start=908
+  _globals['_TESTWEBHOOKREQUEST']._serialized_end=940
+  _globals['_TESTWEBHOOKRESPONSE']._serialized_start=942
+  _globals['_TESTWEBHOOKRESPONSE']._serialized_end=963
+  _globals['_RESUMEWEBHOOKREQUEST']._serialized_start=965
+  _globals['_RESUMEWEBHOOKREQUEST']._serialized_end=999
+  _globals['_RESUMEWEBHOOKRESPONSE']._serialized_start=1001
+  _globals['_RESUMEWEBHOOKRESPONSE']._serialized_end=1024
+  _globals['_SETDIGESTREQUEST']._serialized_start=1026
+  _globals['_SETDIGESTREQUEST']._serialized_end=1060
+  _globals['_SETDIGESTRESPONSE']._serialized_start=1062
+  _globals['_SETDIGESTRESPONSE']._serialized_end=1081
+  _globals['_STOPDIGESTREQUEST']._serialized_start=1083
+  _globals['_STOPDIGESTREQUEST']._serialized_end=1115
+  _globals['_STOPDIGESTRESPONSE']._serialized_start=1117
+  _globals['_STOPDIGESTRESPONSE']._serialized_end=1137
+  _globals['_NOTIFICATIONSERVICE']._serialized_start=1140
+  _globals['_NOTIFICATIONSERVICE']._serialized_end=1799
 # @@protoc_insertion_point(module_scope)

@@ -58,22 +58,39 @@ class Webhook(_message.Message):
     SHOWN_URL_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
-    IS_GONE_FIELD_NUMBER: _builtins.int
+    IS_STOPPED_FIELD_NUMBER: _builtins.int
     IS_TESTING_FIELD_NUMBER: _builtins.int
     CAN_TEST_FIELD_NUMBER: _builtins.int
     CAN_REMOVE_FIELD_NUMBER: _builtins.int
     DELIVERIES_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    FAILING_SINCE_FIELD_NUMBER: _builtins.int
+    RETRY_AT_FIELD_NUMBER: _builtins.int
+    BACKLOG_FIELD_NUMBER: _builtins.int
+    DEAD_LETTERS_FIELD_NUMBER: _builtins.int
+    HAS_OWNER_LEFT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     scope: _builtins.str
     descendants: _builtins.bool
     owner: _builtins.str
+    """who added it"""
     shown_url: _builtins.str
     """without its path"""
     format: _builtins.str
-    is_gone: _builtins.bool
+    is_stopped: _builtins.bool
     is_testing: _builtins.bool
     can_test: _builtins.bool
+    """and resume"""
     can_remove: _builtins.bool
+    error: _builtins.str
+    """why its messages wait"""
+    failing_since: _builtins.str
+    retry_at: _builtins.str
+    backlog: _builtins.int
+    """messages, from the scopes that the caller reads"""
+    dead_letters: _builtins.int
+    has_owner_left: _builtins.bool
+    """they no longer maintain its scope"""
     @_builtins.property
     def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -90,15 +107,21 @@ class Webhook(_message.Message):
         shown_url: _builtins.str = ...,
         format: _builtins.str = ...,
         events: _abc.Iterable[_builtins.str] | None = ...,
-        is_gone: _builtins.bool = ...,
+        is_stopped: _builtins.bool = ...,
         is_testing: _builtins.bool = ...,
         can_test: _builtins.bool = ...,
         can_remove: _builtins.bool = ...,
         deliveries: _abc.Iterable[Global___Delivery] | None = ...,
+        error: _builtins.str = ...,
+        failing_since: _builtins.str = ...,
+        retry_at: _builtins.str = ...,
+        backlog: _builtins.int = ...,
+        dead_letters: _builtins.int = ...,
+        has_owner_left: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_remove", b"can_remove", "can_test", b"can_test", "deliveries", b"deliveries", "descendants", b"descendants", "events", b"events", "format", b"format", "id", b"id", "is_gone", b"is_gone", "is_testing", b"is_testing", "owner", b"owner", "scope", b"scope", "shown_url", b"shown_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backlog", b"backlog", "can_remove", b"can_remove", "can_test", b"can_test", "dead_letters", b"dead_letters", "deliveries", b"deliveries", "descendants", b"descendants", "error", b"error", "events", b"events", "failing_since", b"failing_since", "format", b"format", "has_owner_left", b"has_owner_left", "id", b"id", "is_stopped", b"is_stopped", "is_testing", b"is_testing", "owner", b"owner", "retry_at", b"retry_at", "scope", b"scope", "shown_url", b"shown_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -127,10 +150,18 @@ class GetNotificationsResponse(_message.Message):
     HAS_MAIL_FIELD_NUMBER: _builtins.int
     WANTS_DIGEST_FIELD_NUMBER: _builtins.int
     EMAIL_FIELD_NUMBER: _builtins.int
+    MAIL_ERROR_FIELD_NUMBER: _builtins.int
+    DIGEST_ERROR_FIELD_NUMBER: _builtins.int
+    IS_NOTIFIER_OFF_FIELD_NUMBER: _builtins.int
     has_mail: _builtins.bool
     """whether the operator has named a mail server"""
     wants_digest: _builtins.bool
     email: _builtins.str
+    mail_error: _builtins.str
+    """why the mail server takes no mail"""
+    digest_error: _builtins.str
+    """why it refused the caller's last digest"""
+    is_notifier_off: _builtins.bool
     @_builtins.property
     def webhooks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Webhook]:
         """those that cover a scope that the caller maintains"""
@@ -142,10 +173,13 @@ class GetNotificationsResponse(_message.Message):
         has_mail: _builtins.bool = ...,
         wants_digest: _builtins.bool = ...,
         email: _builtins.str = ...,
+        mail_error: _builtins.str = ...,
+        digest_error: _builtins.str = ...,
+        is_notifier_off: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email", "has_mail", b"has_mail", "wants_digest", b"wants_digest", "webhooks", b"webhooks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest_error", b"digest_error", "email", b"email", "has_mail", b"has_mail", "is_notifier_off", b"is_notifier_off", "mail_error", b"mail_error", "wants_digest", b"wants_digest", "webhooks", b"webhooks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -271,6 +305,40 @@ class TestWebhookResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TestWebhookResponse: _TypeAlias = TestWebhookResponse  # noqa: Y015
+
+@_typing.final
+class ResumeWebhookRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ResumeWebhookRequest: _TypeAlias = ResumeWebhookRequest  # noqa: Y015
+
+@_typing.final
+class ResumeWebhookResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ResumeWebhookResponse: _TypeAlias = ResumeWebhookResponse  # noqa: Y015
 
 @_typing.final
 class SetDigestRequest(_message.Message):

@@ -55,6 +55,11 @@ class NotificationServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_notifications__pb2.TestWebhookRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_notifications__pb2.TestWebhookResponse.FromString,
                 _registered_method=True)
+        self.ResumeWebhook = channel.unary_unary(
+                '/cairn_api.v1.NotificationService/ResumeWebhook',
+                request_serializer=cairn__api_dot_v1_dot_notifications__pb2.ResumeWebhookRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_notifications__pb2.ResumeWebhookResponse.FromString,
+                _registered_method=True)
         self.SetDigest = channel.unary_unary(
                 '/cairn_api.v1.NotificationService/SetDigest',
                 request_serializer=cairn__api_dot_v1_dot_notifications__pb2.SetDigestRequest.SerializeToString,
@@ -95,6 +100,12 @@ class NotificationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ResumeWebhook(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SetDigest(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -129,6 +140,11 @@ def add_NotificationServiceServicer_to_server(servicer, server):
                     servicer.TestWebhook,
                     request_deserializer=cairn__api_dot_v1_dot_notifications__pb2.TestWebhookRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_notifications__pb2.TestWebhookResponse.SerializeToString,
+            ),
+            'ResumeWebhook': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResumeWebhook,
+                    request_deserializer=cairn__api_dot_v1_dot_notifications__pb2.ResumeWebhookRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_notifications__pb2.ResumeWebhookResponse.SerializeToString,
             ),
             'SetDigest': grpc.unary_unary_rpc_method_handler(
                     servicer.SetDigest,
@@ -250,6 +266,33 @@ class NotificationService:
             '/cairn_api.v1.NotificationService/TestWebhook',
             cairn__api_dot_v1_dot_notifications__pb2.TestWebhookRequest.SerializeToString,
             cairn__api_dot_v1_dot_notifications__pb2.TestWebhookResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResumeWebhook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.NotificationService/ResumeWebhook',
+            cairn__api_dot_v1_dot_notifications__pb2.ResumeWebhookRequest.SerializeToString,
+            cairn__api_dot_v1_dot_notifications__pb2.ResumeWebhookResponse.FromString,
             options,
             channel_credentials,
             insecure,

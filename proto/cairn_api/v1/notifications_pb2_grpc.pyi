@@ -37,6 +37,7 @@ class NotificationServiceStub:
     AddWebhook: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.AddWebhookRequest, _notifications_pb2.AddWebhookResponse]
     RemoveWebhook: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.RemoveWebhookRequest, _notifications_pb2.RemoveWebhookResponse]
     TestWebhook: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.TestWebhookRequest, _notifications_pb2.TestWebhookResponse]
+    ResumeWebhook: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.ResumeWebhookRequest, _notifications_pb2.ResumeWebhookResponse]
     SetDigest: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.SetDigestRequest, _notifications_pb2.SetDigestResponse]
     StopDigest: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.StopDigestRequest, _notifications_pb2.StopDigestResponse]
 
@@ -49,6 +50,7 @@ class NotificationServiceAsyncStub(NotificationServiceStub):
     AddWebhook: _aio.UnaryUnaryMultiCallable[_notifications_pb2.AddWebhookRequest, _notifications_pb2.AddWebhookResponse]  # type: ignore[assignment]
     RemoveWebhook: _aio.UnaryUnaryMultiCallable[_notifications_pb2.RemoveWebhookRequest, _notifications_pb2.RemoveWebhookResponse]  # type: ignore[assignment]
     TestWebhook: _aio.UnaryUnaryMultiCallable[_notifications_pb2.TestWebhookRequest, _notifications_pb2.TestWebhookResponse]  # type: ignore[assignment]
+    ResumeWebhook: _aio.UnaryUnaryMultiCallable[_notifications_pb2.ResumeWebhookRequest, _notifications_pb2.ResumeWebhookResponse]  # type: ignore[assignment]
     SetDigest: _aio.UnaryUnaryMultiCallable[_notifications_pb2.SetDigestRequest, _notifications_pb2.SetDigestResponse]  # type: ignore[assignment]
     StopDigest: _aio.UnaryUnaryMultiCallable[_notifications_pb2.StopDigestRequest, _notifications_pb2.StopDigestResponse]  # type: ignore[assignment]
 
@@ -82,6 +84,13 @@ class NotificationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _notifications_pb2.TestWebhookRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_notifications_pb2.TestWebhookResponse, _abc.Awaitable[_notifications_pb2.TestWebhookResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ResumeWebhook(
+        self,
+        request: _notifications_pb2.ResumeWebhookRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_notifications_pb2.ResumeWebhookResponse, _abc.Awaitable[_notifications_pb2.ResumeWebhookResponse]]: ...
 
     @_abc_1.abstractmethod
     def SetDigest(

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63\x61irn_api/v1/status.proto\x12\x0c\x63\x61irn_api.v1\"!\n\x10GetAdviceRequest\x12\r\n\x05scope\x18\x01 \x01(\t\"/\n\x11GetAdviceResponse\x12\x1a\n\x12wants_multilingual\x18\x01 \x01(\x08\"\x12\n\x10GetStatusRequest\"\xc0\x02\n\x11GetStatusResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x19\n\x11\x65mbedding_backlog\x18\x02 \x01(\x03\x12\x14\n\x0c\x64\x65\x61\x64_letters\x18\x03 \x01(\x03\x12*\n\x07mirrors\x18\x04 \x03(\x0b\x32\x19.cairn_api.v1.MirrorState\x12,\n\x0bworkers_off\x18\x05 \x03(\x0b\x32\x17.cairn_api.v1.WorkerOff\x12\x1a\n\x12\x63omparison_backlog\x18\x06 \x01(\x03\x12\x1a\n\x12wants_multilingual\x18\x0f \x01(\x08\x12\x18\n\x10\x64\x65livery_backlog\x18\x10 \x01(\x03\x12\'\n\x08\x65rasures\x18\x11 \x03(\x0b\x32\x15.cairn_api.v1.Erasure\x12\x16\n\x0e\x65rasures_total\x18\x12 \x01(\x03\"C\n\x07\x45rasure\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x15\n\rmemories_left\x18\x02 \x01(\x03\x12\x12\n\ndeleted_at\x18\x03 \x01(\t\",\n\tWorkerOff\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x91\x01\n\x0bMirrorState\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scendants\x18\x02 \x01(\x08\x12\x0e\n\x06remote\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0f\n\x07\x62\x61\x63klog\x18\x05 \x01(\x03\x12\x0c\n\x04head\x18\x06 \x01(\t\x12\x11\n\tpushed_at\x18\x07 \x01(\t\x12\r\n\x05\x65rror\x18\x08 \x01(\t2\xb5\x01\n\rStatusService\x12Q\n\tGetStatus\x12\x1e.cairn_api.v1.GetStatusRequest\x1a\x1f.cairn_api.v1.GetStatusResponse\"\x03\x90\x02\x01\x12Q\n\tGetAdvice\x12\x1e.cairn_api.v1.GetAdviceRequest\x1a\x1f.cairn_api.v1.GetAdviceResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63\x61irn_api/v1/status.proto\x12\x0c\x63\x61irn_api.v1\"!\n\x10GetAdviceRequest\x12\r\n\x05scope\x18\x01 \x01(\t\"/\n\x11GetAdviceResponse\x12\x1a\n\x12wants_multilingual\x18\x01 \x01(\x08\"\x12\n\x10GetStatusRequest\"\xa1\x03\n\x11GetStatusResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x19\n\x11\x65mbedding_backlog\x18\x02 \x01(\x03\x12\x14\n\x0c\x64\x65\x61\x64_letters\x18\x03 \x01(\x03\x12*\n\x07mirrors\x18\x04 \x03(\x0b\x32\x19.cairn_api.v1.MirrorState\x12,\n\x0bworkers_off\x18\x05 \x03(\x0b\x32\x17.cairn_api.v1.WorkerOff\x12\x1a\n\x12\x63omparison_backlog\x18\x06 \x01(\x03\x12\x1a\n\x12wants_multilingual\x18\x0f \x01(\x08\x12\x18\n\x10\x64\x65livery_backlog\x18\x10 \x01(\x03\x12\'\n\x08\x65rasures\x18\x11 \x03(\x0b\x32\x15.cairn_api.v1.Erasure\x12\x16\n\x0e\x65rasures_total\x18\x12 \x01(\x03\x12\x18\n\x10webhooks_failing\x18\x1e \x01(\x03\x12\x18\n\x10webhooks_stopped\x18\x1f \x01(\x03\x12\x17\n\x0f\x64igests_refused\x18  \x01(\x03\x12\x12\n\nmail_error\x18! \x01(\t\"C\n\x07\x45rasure\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x15\n\rmemories_left\x18\x02 \x01(\x03\x12\x12\n\ndeleted_at\x18\x03 \x01(\t\",\n\tWorkerOff\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x91\x01\n\x0bMirrorState\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scendants\x18\x02 \x01(\x08\x12\x0e\n\x06remote\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0f\n\x07\x62\x61\x63klog\x18\x05 \x01(\x03\x12\x0c\n\x04head\x18\x06 \x01(\t\x12\x11\n\tpushed_at\x18\x07 \x01(\t\x12\r\n\x05\x65rror\x18\x08 \x01(\t2\xb5\x01\n\rStatusService\x12Q\n\tGetStatus\x12\x1e.cairn_api.v1.GetStatusRequest\x1a\x1f.cairn_api.v1.GetStatusResponse\"\x03\x90\x02\x01\x12Q\n\tGetAdvice\x12\x1e.cairn_api.v1.GetAdviceRequest\x1a\x1f.cairn_api.v1.GetAdviceResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,13 +42,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETSTATUSREQUEST']._serialized_start=127
   _globals['_GETSTATUSREQUEST']._serialized_end=145
   _globals['_GETSTATUSRESPONSE']._serialized_start=148
-  _globals['_GETSTATUSRESPONSE']._serialized_end=468
-  _globals['_ERASURE']._serialized_start=470
-  _globals['_ERASURE']._serialized_end=537
-  _globals['_WORKEROFF']._serialized_start=539
-  _globals['_WORKEROFF']._serialized_end=583
-  _globals['_MIRRORSTATE']._serialized_start=586
-  _globals['_MIRRORSTATE']._serialized_end=731
-  _globals['_STATUSSERVICE']._serialized_start=734
-  _globals['_STATUSSERVICE']._serialized_end=915
+  _globals['_GETSTATUSRESPONSE']._serialized_end=565
+  _globals['_ERASURE']._serialized_start=567
+  _globals['_ERASURE']._serialized_end=634
+  _globals['_WORKEROFF']._serialized_start=636
+  _globals['_WORKEROFF']._serialized_end=680
+  _globals['_MIRRORSTATE']._serialized_start=683
+  _globals['_MIRRORSTATE']._serialized_end=828
+  _globals['_STATUSSERVICE']._serialized_start=831
+  _globals['_STATUSSERVICE']._serialized_end=1012
 # @@protoc_insertion_point(module_scope)

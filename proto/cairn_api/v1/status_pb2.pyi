@@ -86,6 +86,10 @@ class GetStatusResponse(_message.Message):
     DELIVERY_BACKLOG_FIELD_NUMBER: _builtins.int
     ERASURES_FIELD_NUMBER: _builtins.int
     ERASURES_TOTAL_FIELD_NUMBER: _builtins.int
+    WEBHOOKS_FAILING_FIELD_NUMBER: _builtins.int
+    WEBHOOKS_STOPPED_FIELD_NUMBER: _builtins.int
+    DIGESTS_REFUSED_FIELD_NUMBER: _builtins.int
+    MAIL_ERROR_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """blank where there is none"""
     embedding_backlog: _builtins.int
@@ -94,6 +98,11 @@ class GetStatusResponse(_message.Message):
     wants_multilingual: _builtins.bool
     delivery_backlog: _builtins.int
     erasures_total: _builtins.int
+    webhooks_failing: _builtins.int
+    webhooks_stopped: _builtins.int
+    digests_refused: _builtins.int
+    mail_error: _builtins.str
+    """why the mail server takes no mail"""
     @_builtins.property
     def mirrors(self) -> _containers.RepeatedCompositeFieldContainer[Global___MirrorState]: ...
     @_builtins.property
@@ -115,10 +124,14 @@ class GetStatusResponse(_message.Message):
         delivery_backlog: _builtins.int = ...,
         erasures: _abc.Iterable[Global___Erasure] | None = ...,
         erasures_total: _builtins.int = ...,
+        webhooks_failing: _builtins.int = ...,
+        webhooks_stopped: _builtins.int = ...,
+        digests_refused: _builtins.int = ...,
+        mail_error: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "delivery_backlog", b"delivery_backlog", "embedding_backlog", b"embedding_backlog", "erasures", b"erasures", "erasures_total", b"erasures_total", "mirrors", b"mirrors", "model", b"model", "wants_multilingual", b"wants_multilingual", "workers_off", b"workers_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison_backlog", b"comparison_backlog", "dead_letters", b"dead_letters", "delivery_backlog", b"delivery_backlog", "digests_refused", b"digests_refused", "embedding_backlog", b"embedding_backlog", "erasures", b"erasures", "erasures_total", b"erasures_total", "mail_error", b"mail_error", "mirrors", b"mirrors", "model", b"model", "wants_multilingual", b"wants_multilingual", "webhooks_failing", b"webhooks_failing", "webhooks_stopped", b"webhooks_stopped", "workers_off", b"workers_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,6 +7,7 @@ from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_notifier import store
 from cairn_notifier.consumer import WebhookConsumer
+from cairn_notifier.invitations import keep_inviting
 from cairn_notifier.mail import keep_mailing
 from cairn_notifier.settings import Settings
 from cairn_notifier.webhooks import Poster
@@ -27,6 +28,7 @@ async def running(settings: Settings) -> AsyncIterator[str]:
         async with (
             in_background(WebhookConsumer(db, settings, poster).run(subscribe)),
             in_background(keep_mailing(db, settings, subscribe)),
+            in_background(keep_inviting(db, settings)),
             serving(settings.listen) as address,
         ):
             yield address

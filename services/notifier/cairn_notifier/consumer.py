@@ -1,8 +1,8 @@
 """Delivers each webhook's events, at least once and in each scope's order. Every webhook has a lane of its own."""
 
 import asyncio
+import logging
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
@@ -10,30 +10,43 @@ from itertools import groupby
 from cairn_db import consumers
 from cairn_db.database import Database
 from cairn_notifier import policy, store
-from cairn_notifier.policy import Event, Message, Webhook
+from cairn_notifier.policy import Event, Message, Setback, Webhook
 from cairn_notifier.settings import Settings
 from cairn_notifier.webhooks import NotDelivered, Poster
-from cairn_runtime.events import Follower, HeldUp, Notice, Subscribe
+from cairn_runtime.background import backoff_s
+from cairn_runtime.events import Follower, Notice, Subscribe
 
 _BATCH_EVENTS = 20
 _SLACK_BATCH_EVENTS = 5000
 _GATHER_S = 0.2
 _RETRY_CAP_S = 60.0
+_LONGEST_RETRY_AFTER_S = 86400.0
 _GONE = 410
 _ABOUT_THE_MESSAGE = (400, 413, 422)  # every other refusal is about the endpoint, and only delays
-_ATTEMPTS = 5  # before such a message becomes a dead letter
+_ATTEMPTS = 5  # before such a message becomes a dead letter, or any failure stops a webhook
 # Slack gets one message once things have been quiet for a moment, and for longer after many events, as in an import.
 _FEW_EVENTS = 3
-_QUIET_S = (0.7, 8.0)
+_SHORT_QUIET_S = 0.7
 _LONGEST_HOLD_S = 300.0
 
+log = logging.getLogger(__name__)
 
-def _hold_s(times: Sequence[datetime]) -> float:
+
+def _hold_s(times: Sequence[datetime], long_quiet_s: float) -> float:
     now = datetime.now(UTC)
     if (now - min(times)).total_seconds() > _LONGEST_HOLD_S:
         return 0
-    quiet_s = _QUIET_S[len(times) > _FEW_EVENTS]
+    quiet_s = long_quiet_s if len(times) > _FEW_EVENTS else _SHORT_QUIET_S
     return min(quiet_s - (now - max(times)).total_seconds(), quiet_s)
+
+
+def _setback(webhook: Webhook, failure: NotDelivered, stop_after_s: float) -> Setback:
+    if failure.status == _GONE:
+        return Setback(str(failure), is_stopped=True)
+    if (webhook.failing_s or 0) > stop_after_s and failure.attempts >= _ATTEMPTS:
+        return Setback(f"{failure} It failed for too long.", is_stopped=True)
+    asked_s = min(failure.retry_after_s, _LONGEST_RETRY_AFTER_S)
+    return Setback(str(failure), max(asked_s, backoff_s(failure.attempts, _RETRY_CAP_S)))
 
 
 @dataclass(frozen=True)
@@ -61,21 +74,46 @@ class WebhookConsumer:
         return [replace(notice, traceparent=heard[notice.scope_id].traceparent) for notice in behind]
 
     async def advance(self, notice: Notice) -> bool:
-        session = self.db.session(None)
-        if (webhook := await store.get_webhook(session, notice.key)) is None:
+        if (webhook := await store.get_webhook(self.db.session(None), notice.key)) is None:
             return True
         if webhook.test_id:
-            with suppress(NotDelivered):  # a test is tried once, and its page shows how that went
-                await self._post(webhook, policy.trial_message(webhook, self.settings.portal_url, datetime.now(UTC)))
-            await store.end_test(session, webhook)
-        return await (self._advance_slack if webhook.format == "slack" else self._advance_standard)(webhook)
+            await self._test(webhook)
+            return False
+        if webhook.is_stopped or webhook.wait_s > self.settings.sweep_s:
+            return True  # a later sweep finds it again
+        if webhook.wait_s:
+            await asyncio.sleep(webhook.wait_s)
+            return False
+        try:
+            return await (self._advance_slack if webhook.format == "slack" else self._advance_standard)(webhook)
+        except NotDelivered as failure:
+            await self._set_back(webhook, failure)
+            return False
+
+    async def _set_back(self, webhook: Webhook, failure: NotDelivered) -> None:
+        setback = _setback(webhook, failure, self.settings.webhook_stop_after_s)
+        if setback.is_stopped:
+            log.warning("Webhook %s is stopped: %s", webhook.public_id, setback.error)
+        await store.mark_failing(self.db.session(None), webhook, setback)
+
+    async def _test(self, webhook: Webhook) -> None:
+        """It is tried once, and its page shows how that went."""
+        session = self.db.session(None)
+        try:
+            await self._post(webhook, policy.trial_message(webhook, self.settings.portal_url, datetime.now(UTC)))
+        except NotDelivered as failure:
+            if failure.status == _GONE or failure.retry_after_s:
+                await self._set_back(webhook, failure)
+        else:
+            await store.mark_working(session, webhook)
+        await store.end_test(session, webhook)
 
     async def _advance_standard(self, webhook: Webhook) -> bool:
-        """One event with something to say a turn, so that the database checks access just before each."""
+        """One event with something to say a turn, so that a removal takes effect before the next."""
         events = await store.next_events(self.db.session(None), webhook, _BATCH_EVENTS)
         due = next((place for place, event in enumerate(events) if event.items), None)
         if due is None:
-            await self._pass(webhook, events)
+            await self._deliver(webhook, [], events)
             return len(events) < _BATCH_EVENTS
         await self._pass(webhook, events[:due])
         await self._deliver(
@@ -87,7 +125,7 @@ class WebhookConsumer:
         session = self.db.session(None)
         events = await store.next_events(session, webhook, _SLACK_BATCH_EVENTS)
         found = policy.slack_items(events, await store.announced_batches(session, webhook) if events else [])
-        if found and (hold_s := _hold_s([event.at for event, _ in found])) > 0:
+        if found and (hold_s := _hold_s([event.at for event, _ in found], self.settings.slack_quiet_s)) > 0:
             await asyncio.sleep(hold_s)
             return False
         messages = [policy.slack_message(webhook, found, self.settings.portal_url)] if found else []
@@ -101,8 +139,10 @@ class WebhookConsumer:
                 await self._post(webhook, message)
             except NotDelivered as failure:
                 if failure.status not in _ABOUT_THE_MESSAGE or failure.attempts < _ATTEMPTS:
-                    raise HeldUp from None
+                    raise
                 refusal = str(failure)
+        if webhook.failing_s is not None:
+            await store.mark_working(self.db.session(None), webhook)
         await self._pass(webhook, events, refusal)
 
     async def _post(self, webhook: Webhook, message: Message) -> None:
@@ -111,8 +151,6 @@ class WebhookConsumer:
             await self.poster.post(webhook, message)
         except NotDelivered as failure:
             failure.attempts = await store.record_attempt(session, webhook, message, str(failure))
-            if failure.status == _GONE:
-                await store.mark_gone(session, webhook)
             raise
         await store.record_attempt(session, webhook, message, "")
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.message import EmailMessage
 from email.policy import SMTP
-from email.utils import format_datetime
+from email.utils import format_datetime, make_msgid
 from hashlib import sha256
 from typing import Any
 from uuid import UUID
+
+import httpx2
 
 Json = dict[str, Any]
 
@@ -30,10 +32,22 @@ class Webhook:
     secret: str
     format: str
     test_id: UUID | None
+    is_stopped: bool = False
+    failing_s: float | None = None  # for how long its messages have failed
+    wait_s: float = 0  # until the next attempt
 
     @property
     def consumer(self) -> str:
         return f"notifier:{self.id}"
+
+
+@dataclass(frozen=True)
+class Setback:
+    """What a failed attempt means for its webhook."""
+
+    error: str
+    wait_s: float = 0
+    is_stopped: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,14 @@ class Message:
     body: Json
     scope_ids: list[int]
     batches: list[str]
+
+
+@dataclass(frozen=True)
+class Invitation:
+    email: str
+    name: str
+    org: str
+    expires_at: datetime
 
 
 @dataclass(frozen=True)
@@ -192,13 +214,14 @@ def digest_mail(digest: Digest, sender: str, portal_url: str) -> EmailMessage:
     """No header holds anything that a writer chose."""
     stop_url = f"{portal_url}/notifications/stop/{digest.stop_key}"
     counts = [(digest.waiting_total, "waiting for you"), (digest.decided_total, "of your requests decided")]
-    mail = EmailMessage(SMTP.clone(max_line_length=998))  # folding would encode the long address in List-Unsubscribe
+    mail = EmailMessage()
     mail["From"], mail["To"], mail["Date"] = sender, digest.email, format_datetime(digest.until)
     mail["Subject"] = f"Cairn, {digest.org}: " + ", ".join(f"{count:,} {what}" for count, what in counts if count)
     unique = sha256(f"{digest.stop_key} {_utc(digest.told_until)}".encode()).hexdigest()[:32]
     mail["Message-ID"] = f"<{unique}@cairn.invalid>"
     mail["Auto-Submitted"] = "auto-generated"
-    mail["List-Unsubscribe"], mail["List-Unsubscribe-Post"] = f"<{stop_url}>", "List-Unsubscribe=One-Click"
+    mail.set_raw("List-Unsubscribe", f"<{httpx2.URL(stop_url)}>")  # folding would encode it, and no client reads that
+    mail["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
     mail.set_content(
         "\n".join(
             [
@@ -207,5 +230,22 @@ def digest_mail(digest: Digest, sender: str, portal_url: str) -> EmailMessage:
                 f"To stop these mails: {stop_url}",
             ]
         )
+    )
+    return mail
+
+
+def invitation_mail(invitation: Invitation, secret: str, sender: str, portal_url: str) -> EmailMessage:
+    """Each attempt has another link, and so a Message-ID of its own."""
+    mail = EmailMessage(SMTP.clone(max_line_length=998))  # so that the link stays on one line
+    mail["From"], mail["To"], mail["Date"] = sender, invitation.email, format_datetime(datetime.now(UTC))
+    mail["Subject"] = f"Your invitation to {invitation.org} on Cairn"
+    mail["Message-ID"] = make_msgid(domain="cairn.invalid")
+    mail["Auto-Submitted"] = "auto-generated"
+    mail.set_content(
+        f"An admin of {invitation.org} has invited you to Cairn, a shared memory for developers and their agents.\n"
+        f"This link signs you in as {invitation.name}:\n\n"
+        f"{portal_url}/sign-in/{secret}\n\n"
+        f"It works once, until {invitation.expires_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC. Do not pass it on.\n"
+        "If you have several of these mails, use the newest.\n"
     )
     return mail

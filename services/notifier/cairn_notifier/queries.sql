@@ -1,12 +1,14 @@
 -- name: announce_settings
-UPDATE notifying SET networks = %(networks)s::text[], has_mail = %(has_mail)s;
+UPDATE notifying SET networks = %(networks)s::text[], has_mail = %(has_mail)s, mail_error = '';
 
 -- name: lagging
 SELECT DISTINCT ON (webhook_id) scope_id, last_event AS seq, webhook_id AS lane FROM webhook_lags(%(among)s::bigint[]);
 
 -- name: get_webhook
-SELECT w.id, public_id, scope_id, s.path AS scope, url, secret, format, test_id
-FROM webhooks w JOIN scopes s ON s.id = w.scope_id WHERE w.id = %(id)s AND NOT is_gone;
+SELECT w.id, public_id, scope_id, s.path AS scope, url, secret, format, test_id, is_stopped,
+       extract(epoch FROM now() - failing_since)::float8 AS failing_s,
+       greatest(extract(epoch FROM retry_at - now()), 0)::float8 AS wait_s
+FROM webhooks w JOIN scopes s ON s.id = w.scope_id WHERE w.id = %(id)s;
 
 -- name: next_events
 SELECT * FROM next_announcements(%(id)s, %(limit)s);
@@ -31,11 +33,32 @@ RETURNING attempts;
 -- name: end_test
 UPDATE webhooks SET test_id = NULL WHERE id = %(id)s AND test_id = %(test_id)s;
 
--- name: mark_gone
-UPDATE webhooks SET is_gone = true WHERE id = %(id)s;
+-- name: mark_failing
+UPDATE webhooks SET error = %(error)s, failing_since = coalesce(failing_since, now()),
+                    is_stopped = is_stopped OR %(is_stopped)s, retry_at = now() + make_interval(secs => %(wait_s)s)
+WHERE id = %(id)s;
+
+-- name: mark_working
+UPDATE webhooks SET error = '', failing_since = NULL, is_stopped = false, retry_at = NULL WHERE id = %(id)s;
 
 -- name: next_digest
 SELECT * FROM due_digests(make_interval(secs => %(spacing_s)s), %(after_id)s);
 
 -- name: mark_told
-UPDATE digests SET told_until = %(until)s WHERE principal_id = %(principal_id)s;
+UPDATE digests SET told_until = %(until)s, error = '' WHERE principal_id = %(principal_id)s;
+
+-- name: mark_refused
+UPDATE digests SET error = %(error)s, retry_at = now() + make_interval(secs => %(wait_s)s)
+WHERE principal_id = %(principal_id)s;
+
+-- name: take_invitation
+SELECT * FROM take_invitation(%(hash)s, make_interval(secs => %(retry_s)s));
+
+-- name: record_invitation_mail
+SELECT FROM record_invitation_mail(%(hash)s, %(failure)s, make_interval(secs => %(wait_s)s));
+
+-- name: mail_error
+SELECT mail_error FROM notifying;
+
+-- name: set_mail_error
+UPDATE notifying SET mail_error = %(error)s WHERE mail_error <> %(error)s;

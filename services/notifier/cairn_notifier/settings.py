@@ -23,8 +23,10 @@ class Settings(DatabaseSettings, BrokerSettings, PublicUrls, WebhookSettings):
     listen: str = "127.0.0.1:7716"
     sweep_s: PositiveFloat = 5.0
     webhook_timeout_s: PositiveFloat = 15.0
+    webhook_stop_after_s: PositiveFloat = 3 * 86400.0  # a webhook that has failed for so long is stopped
+    slack_quiet_s: PositiveFloat = 8.0  # after many events, as in an import, Slack's message waits for such a pause
     # No mail without it; smtp:// requires STARTTLS, smtps:// starts with TLS, and smtp+plain:// has none.
     smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] = SecretStr("")
     mail_from: str = ""  # cairn@ the portal's host when unset
-    digest_check_s: PositiveFloat = 120.0
-    digest_spacing_s: NonNegativeFloat = 4 * 3600.0  # the least time between two mails to one person
+    digest_check_s: PositiveFloat = 120.0  # and how soon a mail that failed is tried again
+    digest_spacing_s: NonNegativeFloat = 4 * 3600.0  # the least time between two digests to one person, or after a 5xx

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from cairn_core.proofs import stored_hash
 from cairn_db.database import ParentDeleted, Session
 from cairn_db.queries import load_queries
-from cairn_notifier.policy import Digest, Event, Item, Message, Webhook
+from cairn_notifier.policy import Digest, Event, Invitation, Item, Message, Setback, Webhook
 from cairn_runtime.events import Notice
 
 _SQL = load_queries(__file__)
@@ -49,8 +50,12 @@ async def end_test(session: Session, webhook: Webhook) -> None:
     await session.rows(_SQL["end_test"], id=webhook.id, test_id=webhook.test_id)
 
 
-async def mark_gone(session: Session, webhook: Webhook) -> None:
-    await session.rows(_SQL["mark_gone"], id=webhook.id)
+async def mark_failing(session: Session, webhook: Webhook, setback: Setback) -> None:
+    await session.rows(_SQL["mark_failing"], id=webhook.id, **vars(setback))
+
+
+async def mark_working(session: Session, webhook: Webhook) -> None:
+    await session.rows(_SQL["mark_working"], id=webhook.id)
 
 
 async def next_digest(session: Session, spacing_s: float, after_id: int) -> Digest | None:
@@ -60,3 +65,24 @@ async def next_digest(session: Session, spacing_s: float, after_id: int) -> Dige
 
 async def mark_told(session: Session, digest: Digest) -> None:
     await session.rows(_SQL["mark_told"], principal_id=digest.principal_id, until=digest.until)
+
+
+async def mark_refused(session: Session, digest: Digest, error: str, wait_s: float) -> None:
+    await session.rows(_SQL["mark_refused"], principal_id=digest.principal_id, error=error, wait_s=wait_s)
+
+
+async def take_invitation(session: Session, secret: str, retry_s: float) -> Invitation | None:
+    row = await session.row(_SQL["take_invitation"], hash=stored_hash(secret), retry_s=retry_s)
+    return Invitation(**row) if row else None
+
+
+async def record_invitation_mail(session: Session, secret: str, failure: str, wait_s: float = 0) -> None:
+    await session.rows(_SQL["record_invitation_mail"], hash=stored_hash(secret), failure=failure, wait_s=wait_s)
+
+
+async def mail_error(session: Session) -> str:
+    return str(await session.value(_SQL["mail_error"]))
+
+
+async def set_mail_error(session: Session, error: str) -> None:
+    await session.rows(_SQL["set_mail_error"], error=error)

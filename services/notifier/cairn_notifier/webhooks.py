@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 
 import httpx2
@@ -22,10 +23,22 @@ _OUT_OF_REACH = "Its host has no address that is public (for https) or in CAIRN_
 class NotDelivered(Exception):
     """Its text holds nothing that the endpoint sent."""
 
-    def __init__(self, why: str, status: int = 0) -> None:
+    def __init__(self, why: str, status: int = 0, retry_after_s: float = 0) -> None:
         super().__init__(why)
         self.status = status
+        self.retry_after_s = retry_after_s
         self.attempts = 0  # of this message, once this one is recorded
+
+
+def retry_after_s(header: str, now: datetime) -> float:
+    """It is a number of seconds or a date (RFC 9110). Anything else asks for nothing."""
+    if header.isascii() and header.isdigit():
+        return float(header)
+    try:
+        moment = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return 0
+    return max((moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds(), 0)
 
 
 def _headers(webhook: Webhook, message: Message, body: bytes) -> dict[str, str]:
@@ -55,7 +68,7 @@ class Poster:
         try:
             url = httpx2.URL(webhook.url)
             async with asyncio.timeout(self.timeout_s):
-                status = await self._post_to_any(
+                response = await self._post_to_any(
                     url, await self._addresses(url), _headers(webhook, message, body), body
                 )
         except TimeoutError:
@@ -65,9 +78,10 @@ class Poster:
             raise NotDelivered(
                 "Its certificate is not trusted." if is_untrusted else "The connection failed."
             ) from None
-        if not 200 <= status < 300:
+        if not response.is_success:
+            status, asked = response.status_code, response.headers.get("Retry-After", "")
             advice = " Redirects are not followed: give the final address." if 300 <= status < 400 else ""
-            raise NotDelivered(f"It answered {status}.{advice}", status)
+            raise NotDelivered(f"It answered {status}.{advice}", status, retry_after_s(asked, datetime.now(UTC)))
 
     async def _addresses(self, url: httpx2.URL) -> list[Address]:
         try:
@@ -80,7 +94,7 @@ class Poster:
 
     async def _post_to_any(
         self, url: httpx2.URL, addresses: list[Address], headers: dict[str, str], body: bytes
-    ) -> int:
+    ) -> httpx2.Response:
         """Dials an address that was checked, since a second look-up could give another."""
         try:
             async with (
@@ -93,7 +107,7 @@ class Poster:
                     extensions={"sni_hostname": url.raw_host.decode()},
                 ) as response,
             ):
-                return response.status_code
+                return response
         except httpx2.ConnectError:
             if len(addresses) == 1:
                 raise

@@ -61,6 +61,15 @@ async def try_webhook(visit: Visitor, webhook_id: str) -> Response:
     return await submit(change, lambda error: _page(visit, Fields(), error))
 
 
+@router.post("/notifications/webhooks/{webhook_id}/resume")
+async def resume_webhook(visit: Visitor, webhook_id: str) -> Response:
+    async def change() -> Response:
+        await visit.call(visit.services.notifications.ResumeWebhook, pb.ResumeWebhookRequest(id=webhook_id))
+        return see("/notifications", done="saved")
+
+    return await submit(change, lambda error: _page(visit, Fields(), error))
+
+
 @router.post("/notifications/webhooks/{webhook_id}/remove")
 async def remove_webhook(visit: Visitor, webhook_id: str) -> Response:
     async def change() -> Response:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cairn_core.errors import InvalidArgument
+from cairn_core.errors import Forbidden, InvalidArgument
 from cairn_core.proofs import Proof
 from cairn_db.database import Database
 from cairn_db.operator.webhooks import notifiers_networks
@@ -18,9 +18,14 @@ async def add_webhook(
     """Returns the signing secret."""
     async with db.transaction(proof) as tx:
         destination = await write_store.lock_destination(tx, scope)
-        decides, webhooks = await store.standing(tx, destination)
+        decides, decides_below, webhooks = await store.standing(tx, destination)
         if not decides:
             raise lifecycle.needs_decider(destination.scope)
+        if descendants and not decides_below:
+            raise Forbidden(
+                f"A webhook for the scopes below {destination.scope} needs a maintainer's grant that cascades to them.",
+                needs="maintainer",
+            )
         if webhooks >= MAX_WEBHOOKS_PER_SCOPE:
             raise InvalidArgument(
                 f"{destination.scope} already has {webhooks} webhooks. Remove one first.", field="scope"

@@ -1,9 +1,12 @@
 -- name: get_notifications
-SELECT (SELECT has_mail FROM notifying), digest.is_on AS wants_digest, digest.email, (
-  SELECT coalesce(jsonb_agg(jsonb_build_object(
+SELECT has_mail, mail_error, digest.is_on AS wants_digest, digest.email, digest.error AS digest_error,
+       is_notifier_off() AS is_notifier_off, (
+  SELECT coalesce(jsonb_agg(webhook_health(w.id) || jsonb_build_object(
     'id', public_id, 'scope', s.path, 'descendants', descendants, 'owner', owner, 'shown_url', shown_url,
-    'format', format, 'events', events, 'is_gone', is_gone, 'is_testing', test_id IS NOT NULL,
-    'can_test', decides_in(scope_id), 'can_remove', decides_in(scope_id) AND w.owner_id IS NOT NULL,
+    'format', format, 'events', events, 'is_stopped', is_stopped, 'is_testing', test_id IS NOT NULL,
+    'error', w.error, 'failing_since', utc(failing_since), 'retry_at', CASE WHEN retry_at > now() THEN utc(retry_at) END,
+    'can_test', may_start_webhook(scope_id, descendants AND is_stopped),
+    'can_remove', decides_in(scope_id) AND NOT is_operators,
     'deliveries', (SELECT jsonb_agg(d) FROM (
       SELECT type, attempts, error, utc(at) AS at FROM deliveries WHERE webhook_id = w.id ORDER BY deliveries.at DESC LIMIT 10
     ) d)
@@ -11,10 +14,11 @@ SELECT (SELECT has_mail FROM notifying), digest.is_on AS wants_digest, digest.em
   FROM webhooks w JOIN scopes s ON s.id = w.scope_id
   WHERE w.scope_id = ANY ((SELECT readable_scopes())::bigint[])
 ) AS webhooks
-FROM (SELECT) one LEFT JOIN set_digest(NULL) digest ON true;
+FROM notifying LEFT JOIN set_digest(NULL) digest ON true;
 
 -- name: standing
-SELECT decides_in(%(scope_id)s) AS decides, (SELECT count(*) FROM webhooks WHERE scope_id = %(scope_id)s) AS webhooks;
+SELECT decides_in(%(scope_id)s) AS decides, may_start_webhook(%(scope_id)s, true) AS decides_below,
+       (SELECT count(*) FROM webhooks WHERE scope_id = %(scope_id)s) AS webhooks;
 
 -- name: add_webhook
 SELECT add_webhook(%(scope_id)s, %(descendants)s, %(url)s, %(shown_url)s, %(secret)s, %(format)s, %(events)s::text[]);
@@ -24,6 +28,9 @@ DELETE FROM webhooks WHERE public_id = %(id)s RETURNING true;
 
 -- name: test_webhook
 SELECT test_webhook(%(id)s);
+
+-- name: resume_webhook
+SELECT resume_webhook(%(id)s);
 
 -- name: is_visible
 SELECT true FROM webhooks WHERE public_id = %(id)s;

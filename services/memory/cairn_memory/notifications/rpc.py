@@ -29,6 +29,10 @@ class NotificationCalls(Servicer, NotificationServiceServicer):
         self.written.set()
         return pb.TestWebhookResponse()
 
+    async def ResumeWebhook(self, request: pb.ResumeWebhookRequest, context: Context) -> pb.ResumeWebhookResponse:
+        await store.resume_webhook(self.session(context), parse_id(request.id, "webhook"))
+        return pb.ResumeWebhookResponse()
+
     async def SetDigest(self, request: pb.SetDigestRequest, context: Context) -> pb.SetDigestResponse:
         await store.set_digest(self.session(context), request.wanted)
         return pb.SetDigestResponse()

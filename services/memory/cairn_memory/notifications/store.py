@@ -17,10 +17,10 @@ async def get_notifications(session: Session) -> Row:
     return row
 
 
-async def standing(session: Session, scope: Destination) -> tuple[bool, int]:
-    """Whether the caller decides there, and how many webhooks it has."""
+async def standing(session: Session, scope: Destination) -> tuple[bool, bool, int]:
+    """Whether the caller decides there, whether in all below it too, and how many webhooks it has."""
     (row,) = await session.rows(_SQL["standing"], scope_id=scope.scope_id)
-    return row["decides"], row["webhooks"]
+    return row["decides"], row["decides_below"], row["webhooks"]
 
 
 async def add_webhook(session: Session, scope: Destination, webhook: NewWebhook) -> str | None:
@@ -32,7 +32,7 @@ async def _change(session: Session, statement: str, webhook_id: UUID) -> None:
     if await session.value(_SQL[statement], id=webhook_id):
         return
     if await session.value(_SQL["is_visible"], id=webhook_id):
-        raise Forbidden("This webhook is the operator's, or belongs to a scope above yours.", needs="maintainer")
+        raise Forbidden("This webhook is the operator's, or covers more than you maintain.", needs="maintainer")
     raise not_found("webhook")
 
 
@@ -42,6 +42,10 @@ async def remove_webhook(session: Session, webhook_id: UUID) -> None:
 
 async def test_webhook(session: Session, webhook_id: UUID) -> None:
     await _change(session, "test_webhook", webhook_id)
+
+
+async def resume_webhook(session: Session, webhook_id: UUID) -> None:
+    await _change(session, "resume_webhook", webhook_id)
 
 
 async def set_digest(session: Session, wanted: bool) -> None:
