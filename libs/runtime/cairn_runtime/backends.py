@@ -10,6 +10,7 @@ from cairn_api.v1 import (
     hints_pb2_grpc,
     identity_pb2_grpc,
     imports_pb2_grpc,
+    learning_pb2_grpc,
     memory_pb2_grpc,
     notifications_pb2_grpc,
     oauth_pb2_grpc,
@@ -32,12 +33,14 @@ class Services:
         self.files = files_pb2_grpc.FileServiceStub(memory)
         self.hints = hints_pb2_grpc.HintServiceStub(memory)
         self.imports = imports_pb2_grpc.ImportServiceStub(memory)
+        self.learning = learning_pb2_grpc.LearningServiceStub(memory)
         self.notifications = notifications_pb2_grpc.NotificationServiceStub(memory)
         self.rules = rules_pb2_grpc.RuleServiceStub(memory)
         self.short_ids = short_ids_pb2_grpc.ShortIdServiceStub(memory)
         self.status = status_pb2_grpc.StatusServiceStub(memory)
         self.upkeep = upkeep_pb2_grpc.UpkeepServiceStub(memory)
         self.search = search_pb2_grpc.SearchServiceStub(search)
+        self.vectors = learning_pb2_grpc.VectorServiceStub(search)
 
 
 @asynccontextmanager

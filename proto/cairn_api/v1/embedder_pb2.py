@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63\x61irn_api/v1/embedder.proto\x12\x0c\x63\x61irn_api.v1\"\'\n\x11\x45mbedQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\tJ\x04\x08\x02\x10\x03\"h\n\x12\x45mbedQueryResponse\x12\x10\n\x08model_id\x18\x01 \x01(\x05\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\r\n\x05\x66loor\x18\x03 \x01(\x02\x12\x12\n\nbackground\x18\x04 \x01(\x02\x12\r\n\x05model\x18\x05 \x01(\t\"(\n\x18\x45mbedQueryLocallyRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"L\n\x19\x45mbedQueryLocallyResponse\x12/\n\x05query\x18\x01 \x01(\x0b\x32 .cairn_api.v1.EmbedQueryResponse\"0\n\rRerankRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x10\n\x08passages\x18\x02 \x03(\t\" \n\x0eRerankResponse\x12\x0e\n\x06scores\x18\x01 \x03(\x02\x32\x9c\x02\n\x0f\x45mbedderService\x12T\n\nEmbedQuery\x12\x1f.cairn_api.v1.EmbedQueryRequest\x1a .cairn_api.v1.EmbedQueryResponse\"\x03\x90\x02\x01\x12i\n\x11\x45mbedQueryLocally\x12&.cairn_api.v1.EmbedQueryLocallyRequest\x1a\'.cairn_api.v1.EmbedQueryLocallyResponse\"\x03\x90\x02\x01\x12H\n\x06Rerank\x12\x1b.cairn_api.v1.RerankRequest\x1a\x1c.cairn_api.v1.RerankResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63\x61irn_api/v1/embedder.proto\x12\x0c\x63\x61irn_api.v1\"\'\n\x11\x45mbedQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\tJ\x04\x08\x02\x10\x03\"h\n\x12\x45mbedQueryResponse\x12\x10\n\x08model_id\x18\x01 \x01(\x05\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\r\n\x05\x66loor\x18\x03 \x01(\x02\x12\x12\n\nbackground\x18\x04 \x01(\x02\x12\r\n\x05model\x18\x05 \x01(\t\"(\n\x18\x45mbedQueryLocallyRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"L\n\x19\x45mbedQueryLocallyResponse\x12/\n\x05query\x18\x01 \x01(\x0b\x32 .cairn_api.v1.EmbedQueryResponse\"\"\n\x11\x45mbedTextsRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"4\n\x12\x45mbedTextsResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07vectors\x18\x02 \x03(\x0c\"0\n\rRerankRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x10\n\x08passages\x18\x02 \x03(\t\" \n\x0eRerankResponse\x12\x0e\n\x06scores\x18\x01 \x03(\x02\x32\xf2\x02\n\x0f\x45mbedderService\x12T\n\nEmbedQuery\x12\x1f.cairn_api.v1.EmbedQueryRequest\x1a .cairn_api.v1.EmbedQueryResponse\"\x03\x90\x02\x01\x12i\n\x11\x45mbedQueryLocally\x12&.cairn_api.v1.EmbedQueryLocallyRequest\x1a\'.cairn_api.v1.EmbedQueryLocallyResponse\"\x03\x90\x02\x01\x12T\n\nEmbedTexts\x12\x1f.cairn_api.v1.EmbedTextsRequest\x1a .cairn_api.v1.EmbedTextsResponse\"\x03\x90\x02\x01\x12H\n\x06Rerank\x12\x1b.cairn_api.v1.RerankRequest\x1a\x1c.cairn_api.v1.RerankResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,6 +35,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedQuery']._serialized_options = b'\220\002\001'
   _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedQueryLocally']._loaded_options = None
   _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedQueryLocally']._serialized_options = b'\220\002\001'
+  _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedTexts']._loaded_options = None
+  _globals['_EMBEDDERSERVICE'].methods_by_name['EmbedTexts']._serialized_options = b'\220\002\001'
   _globals['_EMBEDDERSERVICE'].methods_by_name['Rerank']._loaded_options = None
   _globals['_EMBEDDERSERVICE'].methods_by_name['Rerank']._serialized_options = b'\220\002\001'
   _globals['_EMBEDQUERYREQUEST']._serialized_start=45
@@ -45,10 +47,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EMBEDQUERYLOCALLYREQUEST']._serialized_end=232
   _globals['_EMBEDQUERYLOCALLYRESPONSE']._serialized_start=234
   _globals['_EMBEDQUERYLOCALLYRESPONSE']._serialized_end=310
-  _globals['_RERANKREQUEST']._serialized_start=312
-  _globals['_RERANKREQUEST']._serialized_end=360
-  _globals['_RERANKRESPONSE']._serialized_start=362
-  _globals['_RERANKRESPONSE']._serialized_end=394
-  _globals['_EMBEDDERSERVICE']._serialized_start=397
-  _globals['_EMBEDDERSERVICE']._serialized_end=681
+  _globals['_EMBEDTEXTSREQUEST']._serialized_start=312
+  _globals['_EMBEDTEXTSREQUEST']._serialized_end=346
+  _globals['_EMBEDTEXTSRESPONSE']._serialized_start=348
+  _globals['_EMBEDTEXTSRESPONSE']._serialized_end=400
+  _globals['_RERANKREQUEST']._serialized_start=402
+  _globals['_RERANKREQUEST']._serialized_end=450
+  _globals['_RERANKRESPONSE']._serialized_start=452
+  _globals['_RERANKRESPONSE']._serialized_end=484
+  _globals['_EMBEDDERSERVICE']._serialized_start=487
+  _globals['_EMBEDDERSERVICE']._serialized_end=857
 # @@protoc_insertion_point(module_scope)

@@ -45,6 +45,11 @@ class EmbedderServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyResponse.FromString,
                 _registered_method=True)
+        self.EmbedTexts = channel.unary_unary(
+                '/cairn_api.v1.EmbedderService/EmbedTexts',
+                request_serializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedTextsRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedTextsResponse.FromString,
+                _registered_method=True)
         self.Rerank = channel.unary_unary(
                 '/cairn_api.v1.EmbedderService/Rerank',
                 request_serializer=cairn__api_dot_v1_dot_embedder__pb2.RerankRequest.SerializeToString,
@@ -69,6 +74,13 @@ class EmbedderServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EmbedTexts(self, request, context):
+        """Behind queries, as documents are.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Rerank(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -87,6 +99,11 @@ def add_EmbedderServiceServicer_to_server(servicer, server):
                     servicer.EmbedQueryLocally,
                     request_deserializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyResponse.SerializeToString,
+            ),
+            'EmbedTexts': grpc.unary_unary_rpc_method_handler(
+                    servicer.EmbedTexts,
+                    request_deserializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedTextsRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_embedder__pb2.EmbedTextsResponse.SerializeToString,
             ),
             'Rerank': grpc.unary_unary_rpc_method_handler(
                     servicer.Rerank,
@@ -149,6 +166,33 @@ class EmbedderService:
             '/cairn_api.v1.EmbedderService/EmbedQueryLocally',
             cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyRequest.SerializeToString,
             cairn__api_dot_v1_dot_embedder__pb2.EmbedQueryLocallyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EmbedTexts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.EmbedderService/EmbedTexts',
+            cairn__api_dot_v1_dot_embedder__pb2.EmbedTextsRequest.SerializeToString,
+            cairn__api_dot_v1_dot_embedder__pb2.EmbedTextsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,6 +36,8 @@ class EmbedderServiceStub:
     EmbedQuery: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryRequest, _embedder_pb2.EmbedQueryResponse]
     EmbedQueryLocally: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryLocallyRequest, _embedder_pb2.EmbedQueryLocallyResponse]
     """For a text that may hold a secret, and so must reach no provider."""
+    EmbedTexts: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EmbedTextsRequest, _embedder_pb2.EmbedTextsResponse]
+    """Behind queries, as documents are."""
     Rerank: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.RerankRequest, _embedder_pb2.RerankResponse]
 
 @_typing.type_check_only
@@ -46,6 +48,8 @@ class EmbedderServiceAsyncStub(EmbedderServiceStub):
     EmbedQuery: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryRequest, _embedder_pb2.EmbedQueryResponse]  # type: ignore[assignment]
     EmbedQueryLocally: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EmbedQueryLocallyRequest, _embedder_pb2.EmbedQueryLocallyResponse]  # type: ignore[assignment]
     """For a text that may hold a secret, and so must reach no provider."""
+    EmbedTexts: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EmbedTextsRequest, _embedder_pb2.EmbedTextsResponse]  # type: ignore[assignment]
+    """Behind queries, as documents are."""
     Rerank: _aio.UnaryUnaryMultiCallable[_embedder_pb2.RerankRequest, _embedder_pb2.RerankResponse]  # type: ignore[assignment]
 
 class EmbedderServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -65,6 +69,14 @@ class EmbedderServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_embedder_pb2.EmbedQueryLocallyResponse, _abc.Awaitable[_embedder_pb2.EmbedQueryLocallyResponse]]:
         """For a text that may hold a secret, and so must reach no provider."""
+
+    @_abc_1.abstractmethod
+    def EmbedTexts(
+        self,
+        request: _embedder_pb2.EmbedTextsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_embedder_pb2.EmbedTextsResponse, _abc.Awaitable[_embedder_pb2.EmbedTextsResponse]]:
+        """Behind queries, as documents are."""
 
     @_abc_1.abstractmethod
     def Rerank(

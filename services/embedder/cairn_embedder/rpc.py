@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cairn_api.v1 import embedder_pb2 as pb
 from cairn_api.v1 import embedder_pb2_grpc
+from cairn_core.errors import Unavailable
 from cairn_embedder.actions import Models, NotLocal, QueryVector
 from cairn_runtime.rpc import Context
 
@@ -33,6 +34,15 @@ class EmbedderService(embedder_pb2_grpc.EmbedderServiceServicer):
         except NotLocal:
             return pb.EmbedQueryLocallyResponse()
         return pb.EmbedQueryLocallyResponse(query=_message(query))
+
+    async def EmbedTexts(self, request: pb.EmbedTextsRequest, context: Context) -> pb.EmbedTextsResponse:
+        if (model := next(iter(self.models.loaded().values()), None)) is None:
+            raise Unavailable("the model is turned off, or has not loaded")
+        reply = pb.EmbedTextsResponse(model=model.spec.name)
+        if request.texts:
+            chunks, owners = await model.embed_passages([("", text) for text in request.texts])
+            reply.vectors.extend(chunks[owners.index(at)].astype("<f2").tobytes() for at in range(len(request.texts)))
+        return reply
 
     async def Rerank(self, request: pb.RerankRequest, context: Context) -> pb.RerankResponse:
         return pb.RerankResponse(scores=await self.models.rerank(request.query, list(request.passages)))

@@ -10,6 +10,7 @@ from cairn_memory.files.rpc import FileCalls
 from cairn_memory.hints.rpc import HintCalls
 from cairn_memory.imports.batches.rpc import BatchCalls
 from cairn_memory.imports.rpc import ImportCalls
+from cairn_memory.learning.rpc import LearningCalls
 from cairn_memory.notes.rpc import NoteCalls
 from cairn_memory.notifications.rpc import NotificationCalls
 from cairn_memory.oversight.rpc import OversightCalls
@@ -28,6 +29,7 @@ class MemoryService(
     FileCalls,
     HintCalls,
     ImportCalls,
+    LearningCalls,
     NoteCalls,
     NotificationCalls,
     OversightCalls,

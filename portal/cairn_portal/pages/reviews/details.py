@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cairn_api.v1 import memory_pb2 as pb
+from cairn_api.v1.learning_pb2 import GetEvidenceRequest, GetEvidenceResponse
 from cairn_api.v1.types_pb2 import Memory, Rejection, Review
 from cairn_api.v1.upkeep_pb2 import MemoryConflict
 from cairn_core.errors import NotFound
@@ -28,6 +29,7 @@ class ReviewDetails:
     replacement: pb.Replacement = field(default_factory=pb.Replacement)
     conflicts: Sequence[MemoryConflict] = ()  # of the subject
     rejected_before: Rejection = field(default_factory=Rejection)
+    evidence: GetEvidenceResponse = field(default_factory=GetEvidenceResponse)
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ async def gather_details(visit: Visit, review_id: str) -> ReviewDetails:
         found.replacement,
         conflicts,
         found.rejected_before,
+        await visit.call(visit.services.learning.GetEvidence, GetEvidenceRequest(id=subject.id)),
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 
 from cairn_api.v1 import rules_pb2 as pb
+from cairn_api.v1.learning_pb2 import ListRepeatsRequest
 from cairn_api.v1.memory_pb2 import BriefRequest
 from cairn_core.errors import InvalidDestination
 from cairn_core.scopes import PERSONAL, scope_path
@@ -53,8 +54,10 @@ async def rules(visit: Visitor, asked: Asked) -> Response:
     listed = [doubt.rule for doubt in doubts] if asked["doubted"] else found.results
     offset = min(asked.number("offset", 0), max(len(listed) - 1, 0))
     briefed = [scope] if scope else sorted({rule.scope for rule in found.results} - {PERSONAL})
+    repeats = await visit.call(visit.services.learning.ListRepeats, ListRepeatsRequest(scope=scope))
     return visit.page(
         "rules/rules.html",
+        repeats={one.id: one for one in repeats.results},
         form=asked.only("scope", "doubted"),
         scopes=[one.path for one in scopes],
         found=found,

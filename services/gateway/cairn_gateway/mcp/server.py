@@ -11,7 +11,7 @@ from cairn_core.errors import CairnError
 from cairn_gateway import replies
 from cairn_gateway.admission.checks import VISIT
 from cairn_gateway.arguments import published, schema_of
-from cairn_gateway.mcp import instructions, resources
+from cairn_gateway.mcp import instructions, prompts, resources
 from cairn_gateway.request import Visit
 from cairn_gateway.tools.registry import TOOLS, explained, run_tool
 from cairn_gateway.tools.tool import Tool
@@ -88,6 +88,8 @@ def build_server(principal_kind: str) -> Server[Any]:
         get_tool_input_schema=schemas.get,  # without it, the library lists the tools on every call
         on_list_tools=_list_tools,
         on_call_tool=_call_tool,
+        on_list_prompts=prompts.list_prompts,
+        on_get_prompt=prompts.get_prompt,
         on_list_resources=_list_resources,
         on_list_resource_templates=_list_templates,
         on_read_resource=_read_resource,
