@@ -19,6 +19,7 @@ SAFE_TO_REPEAT = frozenset(
         *("memory_rules", "memory_rule_counts", "memory_rule_usage"),
         *("file_missing", "file_read", "file_upload"),
         *("memory_retire", "memory_update", "import_apply", "import_hints", "import_synced"),
+        *("learn_evidence", "learn_proposals", "learn_repeats", "learn_vectors"),
     }
 )
 

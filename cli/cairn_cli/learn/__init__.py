@@ -1,0 +1,1 @@
+"""`cairn learn`: finds what reviewers keep saying, and helps to make a rule of it."""

@@ -1,0 +1,24 @@
+"""Says on standard error how far a long step is."""
+
+import sys
+import time
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+_EVERY_S = 3
+
+
+class Progress:
+    def __init__(self, step: str, total: int = 0) -> None:
+        self._step, self._total, self._done, self._said_at = step, total, 0, time.monotonic()
+
+    def counting(self, items: list[Item]) -> list[Item]:
+        self._done += len(items)
+        if time.monotonic() > self._said_at + _EVERY_S:
+            self.end()
+        return items
+
+    def end(self) -> None:
+        print(f"{self._step}: {self._done:,}{f' of {self._total:,}' if self._total else ''}", file=sys.stderr)
+        self._said_at = time.monotonic()
