@@ -56,9 +56,13 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
   me caller := caller();
   its_kind text := (SELECT kind FROM suspended_of(me.principal_id) WHERE id = settled AND me.channel = 'browser');
+  answer text := CASE WHEN is_theirs THEN 'invitation.confirmed' ELSE 'invitation.disowned' END;
 BEGIN
   IF its_kind IS NULL THEN
-    RETURN false;
+    RETURN EXISTS (  -- the same answer, sent twice
+      SELECT FROM audit WHERE org_id = me.org_id AND action = answer AND target = me.name AND me.channel = 'browser'
+        AND details ->> 'credential' = settled::text
+    );
   ELSIF is_theirs THEN
     UPDATE connections SET by_invitation = false WHERE id = settled;
     UPDATE credentials SET by_invitation = false WHERE id = settled OR connection_id = settled;
@@ -68,8 +72,7 @@ BEGIN
     UPDATE credentials SET revoked_at = now() WHERE id = settled;
     DELETE FROM passkeys WHERE id = settled;
   END IF;
-  PERFORM record_audit(me, me.org_id, CASE WHEN is_theirs THEN 'invitation.confirmed' ELSE 'invitation.disowned' END,
-                       me.name, jsonb_build_object('credential', settled, 'kind', its_kind));
+  PERFORM record_audit(me, me.org_id, answer, me.name, jsonb_build_object('credential', settled, 'kind', its_kind));
   RETURN true;
 END $$;
 GRANT EXECUTE ON FUNCTION settle_suspended TO cairn_identity;

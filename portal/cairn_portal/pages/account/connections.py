@@ -6,7 +6,6 @@ from cairn_api.v1 import identity_pb2 as pb
 from cairn_core.errors import CairnError, NotFound, require_one_of
 from cairn_portal.forms import Fields, Posted, see, submit
 from cairn_portal.passkey_step import obstacle
-from cairn_portal.resubmission import require_own_doing
 from cairn_portal.visitor import Visit, Visitor
 
 router = APIRouter()
@@ -51,12 +50,8 @@ async def revoke(visit: Visitor, credential_id: str) -> Response:
 async def settle(visit: Visitor, item_id: str, form: Posted) -> Response:
     async def change() -> Response:
         is_theirs = require_one_of("decision", form["decision"], ("mine", "end")) == "mine"
-        try:
-            answer = pb.SettleSuspendedRequest(id=item_id, is_theirs=is_theirs)
-            await visit.call(visit.services.identity.SettleSuspended, answer)
-        except NotFound as gone:
-            action = "invitation.confirmed" if is_theirs else "invitation.disowned"
-            await require_own_doing(visit, action, visit.caller.name, "answered", otherwise=gone, credential=item_id)
+        answer = pb.SettleSuspendedRequest(id=item_id, is_theirs=is_theirs)
+        await visit.call(visit.services.identity.SettleSuspended, answer)
         return see("/connections", done="confirmed" if is_theirs else "revoked")
 
     return await submit(change, lambda error: connections_page(visit, Fields(), error))
