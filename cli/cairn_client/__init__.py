@@ -1,5 +1,7 @@
 """Cairn from Python. What it returns is stored text: check its `trust` before you act on it."""
 
+import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, cast
@@ -29,6 +31,11 @@ __all__ = [
 Files = Path | str | Sequence[Mapping[str, Any]]
 
 _PAGE_ROWS = 200
+
+
+def _plain(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A date, a datetime or a Decimal goes as its text."""
+    return dict(json.loads(json.dumps(arguments, default=str)))
 
 
 class Cairn:
@@ -124,6 +131,17 @@ class Cairn:
             page = self.call("memory_list", **arguments)
             yield from page["results"]
             arguments["cursor"] = page.get("next_cursor")
+
+    def table_query(self, table: str, **arguments: Any) -> dict[str, Any]:
+        """One page of `rows` or `groups`, or a metric's `value`."""
+        return self.call("table_query", table=table, **_plain({"scope": self.scope} | arguments))
+
+    def table_write(
+        self, table: str, rows: Sequence[dict[str, Any]] = (), *, scope: str = "", **more: Any
+    ) -> dict[str, Any]:
+        """To the table in `personal`, unless a scope is named."""
+        arguments = {"rows": rows, "scope": scope, "request_id": os.urandom(16).hex()} | more
+        return self.call("table_write", table=table, **_plain(arguments))
 
     def rules(self) -> Sequence[Memory]:
         """Those in force, whole, with their triggers."""

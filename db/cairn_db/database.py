@@ -89,6 +89,8 @@ def translated_errors() -> Iterator[None]:
         if failure.sqlstate == "CAPK1":
             unsigned = json.loads(failure.diag.message_detail or "{}")
             raise Forbidden("This needs a passkey, in the portal.", needs="passkey", **unsigned) from None
+        if failure.sqlstate == "CATB1":  # a table's rows rule it out
+            raise InvalidState(failure.diag.message_primary or "") from None
         if failure.diag.constraint_name == "memories_by_name":
             raise InvalidState(
                 "That scope already has an active memory of this kind and name. Edit that one, or choose another name.",
@@ -151,6 +153,11 @@ class Transaction(Session):
         with _statement_span():
             cursor = await self._connection.execute(query, params, binary=True)
         return await cursor.fetchall() if cursor.rownumber is not None else []
+
+    async def unprepared(self, query: str, params: Mapping[str, Any]) -> list[Row]:
+        """For a statement that is built for one call, and would push the others out of the prepared ones."""
+        with _statement_span():
+            return await (await self._connection.execute(query, params, binary=True, prepare=False)).fetchall()
 
 
 class _SingleStatements(Session):

@@ -124,7 +124,10 @@ def check_plain(schema):
 
 async def test_t1_schemas_are_plain(team):
     listed = (await team.writer.request("tools/list"))["tools"]
-    assert {tool["name"] for tool in listed} == {f"memory_{name}" for name in MEMORY_TOOLS}
+    assert {tool["name"] for tool in listed} == {f"memory_{name}" for name in MEMORY_TOOLS} | {
+        "table_query",
+        "table_write",
+    }
     for tool in listed + (await (await team.org.token("mai", coordinator=True)).request("tools/list"))["tools"]:
         check_plain(tool["inputSchema"])
         check_plain(tool["outputSchema"])

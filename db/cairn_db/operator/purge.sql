@@ -13,6 +13,9 @@ WHERE m.id = %(id)s AND (
 )
 GROUP BY r.remote ORDER BY r.remote;
 
+-- name: erase_rows
+SELECT erase_rows(%(id)s);
+
 -- name: purge
 SELECT purge_memory(%(id)s);
 

@@ -63,10 +63,14 @@ BEGIN
     END IF;
   END LOOP;
   LOOP
-    SELECT id, created_at, served_revision, latest_revision INTO m FROM memories
+    SELECT id, kind, created_at, served_revision, latest_revision INTO m FROM memories
     WHERE scope_id = erased AND served_revision > 0 AND created_at >= e.memories_from ORDER BY created_at LIMIT 1;
     IF FOUND THEN
       e.memories_from := m.created_at;
+      IF m.kind = 'table' AND erase_rows(m.id) THEN
+        EXIT WHEN clock_timestamp() >= deadline;
+        CONTINUE;
+      END IF;
       IF m.latest_revision > 20 THEN
         DELETE FROM revisions WHERE (scope_id, memory_id) = (erased, m.id) AND number = ANY (ARRAY(
           SELECT number FROM revisions WHERE (scope_id, memory_id) = (erased, m.id) AND number <> m.served_revision LIMIT 20
@@ -81,6 +85,7 @@ BEGIN
       e.events_from := (SELECT min(seq) FROM events WHERE scope_id = erased AND seq >= e.events_from);
       IF e.events_from IS NULL THEN
         DELETE FROM batches WHERE scope_id = erased;
+        DELETE FROM table_uploads WHERE scope_id = erased;
         DELETE FROM erasures WHERE scope_id = erased;
         RETURN true;
       END IF;

@@ -11,6 +11,10 @@ CREATE TRIGGER disk BEFORE INSERT ON passages FOR EACH STATEMENT
   WHEN (current_setting('cairn.disk', true) = 'full') EXECUTE FUNCTION refuse_for_room();
 CREATE TRIGGER disk BEFORE INSERT ON vectors FOR EACH STATEMENT
   WHEN (current_setting('cairn.disk', true) = 'full') EXECUTE FUNCTION refuse_for_room();
+CREATE TRIGGER disk BEFORE INSERT ON table_rows FOR EACH STATEMENT
+  WHEN (current_setting('cairn.disk', true) = 'full') EXECUTE FUNCTION refuse_for_room();
+CREATE TRIGGER disk BEFORE INSERT ON table_upload_parts FOR EACH STATEMENT
+  WHEN (current_setting('cairn.disk', true) = 'full') EXECUTE FUNCTION refuse_for_room();
 
 -- SQL cannot ask how much room there is. So this spills 2 MB to a temporary file, which needs no right and no log.
 CREATE FUNCTION disk_has_room() RETURNS boolean LANGUAGE plpgsql SET work_mem = '64kB' AS $$

@@ -18,6 +18,7 @@ from cairn_api.v1 import (
     search_pb2_grpc,
     short_ids_pb2_grpc,
     status_pb2_grpc,
+    tables_pb2_grpc,
     upkeep_pb2_grpc,
 )
 from cairn_runtime.channels import channel
@@ -38,6 +39,7 @@ class Services:
         self.rules = rules_pb2_grpc.RuleServiceStub(memory)
         self.short_ids = short_ids_pb2_grpc.ShortIdServiceStub(memory)
         self.status = status_pb2_grpc.StatusServiceStub(memory)
+        self.tables = tables_pb2_grpc.TableServiceStub(memory)
         self.upkeep = upkeep_pb2_grpc.UpkeepServiceStub(memory)
         self.search = search_pb2_grpc.SearchServiceStub(search)
         self.vectors = learning_pb2_grpc.VectorServiceStub(search)

@@ -14,6 +14,7 @@ from cairn_memory.notes.store.storage_cap import announce_cap
 from cairn_memory.relay import relay
 from cairn_memory.rpc import MemoryService
 from cairn_memory.rules.actions import expire_rule_counts
+from cairn_memory.tables.actions.writes import expire_rows
 from cairn_memory.usage.actions import expire_questions
 from cairn_runtime.background import in_background
 from cairn_runtime.broker_settings import BrokerSettings
@@ -36,6 +37,7 @@ async def running(settings: Settings) -> AsyncIterator[str]:
             notices.publishing(db, settings) as publish,
             in_background(relay(db, publish, service.written)),
             in_background(expire_questions(db)),
+            in_background(expire_rows(db)),
             in_background(expire_rule_counts(db)),
             serving(settings.listen, MemoryService.add_to, service) as address,
         ):

@@ -18,6 +18,7 @@ from cairn_memory.reviews.rpc import ReviewCalls
 from cairn_memory.rules.rpc import RuleCalls
 from cairn_memory.short_ids.rpc import ShortIdCalls
 from cairn_memory.status.rpc import StatusCalls
+from cairn_memory.tables.rpc import TableCalls
 from cairn_memory.usage.rpc import UsageCalls
 from cairn_memory.views.rpc import ViewCalls
 
@@ -37,6 +38,7 @@ class MemoryService(
     RuleCalls,
     ShortIdCalls,
     StatusCalls,
+    TableCalls,
     UsageCalls,
     ViewCalls,
 ):

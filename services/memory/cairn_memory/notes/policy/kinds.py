@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument
+from cairn_core.tables import checked_table
 
 NAMED = ("skill", "table", "secret")  # the title is a name, which is unique in its scope
 
@@ -14,7 +15,9 @@ _SPEC_PARTS = {
 }
 
 # Each returns the content as it is stored, or refuses it.
-_CHECKS: dict[str, Callable[[Content], Content]] = {}
+_CHECKS: dict[str, Callable[[Content], Content]] = {
+    "table": checked_table,
+}
 
 
 def checked(content: Content) -> Content:

@@ -1,0 +1,63 @@
+"""Moving all of a table's rows in or out, in flat memory."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from cairn_client.results import Json
+from cairn_client.transport import Server, Unreachable
+from cairn_core.errors import CairnError
+from cairn_core.tables import MAX_STAGED_ROWS
+
+_PART_BYTES = 1_000_000  # half of what a request may hold
+_POLL_S = 0.5
+
+
+def _parts(rows: Iterable[Json]) -> Iterator[list[Json]]:
+    part, size = list[Json](), 0
+    for row in rows:
+        part.append(row)
+        size += len(json.dumps(row))
+        if size >= _PART_BYTES or len(part) == MAX_STAGED_ROWS:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
+
+
+def upload(
+    server: Server,
+    table: str,
+    scope: str,
+    rows: Iterable[Json],
+    *,
+    spec: Json | None = None,
+    description: str = "",
+    replace: bool = False,
+) -> Json:
+    """Writes all of the rows or none, and returns the counts. With `spec`, a table that the scope lacks is made."""
+    begun = server.call(
+        "table_upload_begin", table=table, scope=scope, spec=spec, description=description, replace=replace
+    )
+    total = 0
+    try:
+        for part in _parts(rows):
+            server.call("table_upload_stage", upload=begun["upload"], offset=total, rows=part)
+            total += len(part)
+    except BaseException:
+        with suppress(CairnError, Unreachable):
+            server.call_once("table_upload_cancel", upload=begun["upload"])
+        raise
+    while not (changes := server.call("table_upload_commit", upload=begun["upload"], total=total)).pop("done"):
+        time.sleep(_POLL_S)
+    return changes | {"created": begun["is_new"]}
+
+
+def rows_of(server: Server, table_id: str) -> Iterator[Json]:
+    """One scope's rows, in the order of their first writing, without their empty fields."""
+    after: int | None = 0
+    while after is not None:
+        page = server.call("table_rows", id=table_id, after=after)
+        yield from page["rows"]
+        after = page.get("next_after")

@@ -1,0 +1,1 @@
+"""The rows of tables: writing, uploading, querying and bringing back."""

@@ -1,0 +1,1 @@
+"""Querying, writing and uploading."""

@@ -1,0 +1,176 @@
+"""A checked query as one SQL statement. Every name and value that a caller chose is bound."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cairn_core.tables import STAMPS, key_fields
+from cairn_core.text.analysis import fold, needles
+from cairn_memory.tables.policy.query import METRIC_FIELD, NUMERIC, Condition, Order, Query
+from cairn_memory.tables.policy.span import Span
+
+Bind = Callable[[Any, str], str]  # takes a value and its SQL type, and gives what stands for it
+
+_OPERATORS = {"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_AGGREGATES = {
+    "count": "count({0})",
+    "sum": "sum({0})",
+    "min": "min({0})",
+    "max": "max({0})",
+    "mean": "avg({0})",
+    # percentile_cont would work in floating point.
+    "median": "(percentile_disc(0.5) WITHIN GROUP (ORDER BY {0}) "
+    "+ percentile_disc(0.5) WITHIN GROUP (ORDER BY {0} DESC)) * 0.5",
+    "mode": "mode() WITHIN GROUP (ORDER BY {0})",
+    "var": "var_pop({0})",
+    "std": "sqrt(var_pop({0}))",  # stddev_pop drops the decimals of a large result
+}
+_ROW_STAMPS = {
+    "_scope": "r.scope",
+    "_author": "r.author",
+    "_updated_by": "r.updated_by",
+    "_updated_at": "utc(r.updated_at)",
+}
+_MAX_NEEDLES = 20
+_SHORTEST_PREFIX = 3  # so that "go" does not find "gold"
+_IS_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\ud7af\U00020000-\U0002fa1f]").match  # a word starts anywhere
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows, called `r`. A column is numeric, or else text whose order is that of its values."""
+
+    relation: str
+    types: Mapping[str, str]
+    column: Callable[[str, Bind], str]
+    conditions: Callable[[Query, Bind], list[str]]
+    order: str  # which breaks every tie
+
+
+def _by_key(span: Span, query: Query, bind: Bind) -> list[str]:
+    """What lets the primary key's index find the rows, where the query gives a whole key."""
+    key = key_fields(span.tables[0].spec)
+    given = {each.field: each for each in query.where if each.op == "eq" or (each.op == "in" and len(key) == 1)}
+    if not given.keys() >= set(key) or any(key_fields(table.spec) != key for table in span.tables):
+        return []
+    first, *others = (given[name] for name in key)
+    rest = "".join(f",{other.value}" for other in others)  # as row_key joins them
+    keys = [cell + rest for cell in (first.value if first.op == "in" else [first.value])]
+    return [f"r.key = ANY ({bind(keys, 'text[]')})"]
+
+
+def stored_rows(span: Span) -> Source:
+    def column(name: str, bind: Bind) -> str:
+        if name in _ROW_STAMPS:
+            return _ROW_STAMPS[name]
+        return f"(r.cells {'->' if span.types[name] in NUMERIC else '->>'} {bind(name, 'text')})"
+
+    def conditions(query: Query, bind: Bind) -> list[str]:
+        ids = [str(table.id) for table in span.tables]
+        return [f"r.memory_id = ANY ({bind(ids, 'uuid[]')})", *_by_key(span, query, bind)]
+
+    return Source("table_rows", span.types | STAMPS, column, conditions, 'r.scope COLLATE "C", r.place')
+
+
+def _unquoted(cell: str) -> str:
+    return str(json.loads(cell)) if cell.startswith('"') else cell
+
+
+def _direction(order: Order) -> str:
+    return f"{'DESC' if order.descending else 'ASC'} NULLS {'FIRST' if order.nulls_first else 'LAST'}"
+
+
+def _texts(expressions: Iterable[str]) -> str:
+    return f"ARRAY[{', '.join(f'({expression})::text' for expression in expressions)}]"
+
+
+class Statement:
+    """Its one row has `total`, `total_groups` and `page`: rows, groups or the one value, each as a list of texts."""
+
+    def __init__(self, source: Source, query: Query, selected: Sequence[str]) -> None:
+        self.params: dict[str, Any] = {}
+        self._source, self._query = source, query
+        relation, self._ranks = f"{source.relation} r", list[str]()
+        conditions = [*source.conditions(query, self._bind), *map(self._condition, query.where)]
+        if query.search:
+            texts = [self._column(name) for name, kind in source.types.items() if kind == "string" and name[0] != "_"]
+            joined = f"array_to_string(ARRAY['', {', '.join([*texts, 'NULL'])}, ''], chr(10))"
+            relation += f", LATERAL (SELECT folded({joined}) OFFSET 0) s (words)"
+            conditions.append(self._search())
+        self._matching = f"FROM {relation} WHERE {' AND '.join(conditions or ['true'])}"
+        self._page = f"LIMIT {self._bind(query.limit, 'int')} OFFSET {self._bind(query.offset, 'int')}"
+        self.sql = self._groups() if query.group_by else self._value() if query.metric else self._rows(selected)
+
+    def _bind(self, value: Any, sql_type: str) -> str:
+        self.params[name := f"p{len(self.params)}"] = value
+        return f"%({name})s::{sql_type}"
+
+    def _column(self, name: str) -> str:
+        column = self._source.column(name, self._bind)
+        return f"({column})::numeric" if self._source.types[name] in NUMERIC else f'({column})::text COLLATE "C"'
+
+    def _condition(self, condition: Condition) -> str:
+        column, op = self._column(condition.field), condition.op
+        sql_type = "numeric" if self._source.types[condition.field] in NUMERIC else "text"
+        if op == "is_null":
+            return f"{column} IS {'' if condition.value else 'NOT '}NULL"
+        if op == "in":
+            return f"{column} = ANY ({self._bind(list(map(_unquoted, condition.value)), f'{sql_type}[]')})"
+        value = self._bind(_unquoted(condition.value), sql_type)
+        if op == "contains":
+            return f"strpos(lower(({column}) COLLATE pg_c_utf8), lower({value} COLLATE pg_c_utf8)) > 0"
+        return f"{column} {_OPERATORS[op]} {value}"
+
+    def _has_word_starting(self, needle: str) -> str:
+        holds = f"strpos(s.words, folded({self._bind(needle, 'text')})) > 0"
+        if _IS_UNSPACED(needle):
+            return f"({holds})"
+        ending = "($|[^[:alnum:]])" if len(needle) < _SHORTEST_PREFIX else ""
+        pattern = f"'(^|[^[:alnum:]])' || folded({self._bind(re.escape(needle) + ending, 'text')})"
+        return f"({holds} AND s.words COLLATE pg_c_utf8 ~ ({pattern}))"
+
+    def _search(self) -> str:
+        """The best row has the most words, then the whole search as a cell, then as a phrase, then the least text."""
+        typed = self._query.search
+        found = list(map(self._has_word_starting, (needles(typed) or fold(typed).split() or [typed])[:_MAX_NEEDLES]))
+        phrase = f"folded({self._bind(typed, 'text')})"
+        self._ranks = [
+            " + ".join(f"{each}::int" for each in found) + " DESC",
+            f"strpos(s.words, chr(10) || {phrase} || chr(10)) = 0",
+            f"strpos(s.words, {phrase}) = 0",
+            "length(s.words)",
+        ]
+        return f"({' OR '.join(found)})"
+
+    def _aggregate(self) -> str:
+        return _AGGREGATES[self._query.metric].format(self._column(self._query.of) if self._query.of else "*")
+
+    def _rows(self, selected: Sequence[str]) -> str:
+        asked = [f"{self._column(order.field)} {_direction(order)}" for order in self._query.sort]
+        page = (
+            f"SELECT r.* {self._matching} ORDER BY {', '.join([*asked, *self._ranks, self._source.order])} {self._page}"
+        )
+        return (
+            f"SELECT (SELECT count(*) {self._matching}) AS total, 0 AS total_groups, "
+            f"ARRAY(SELECT {_texts(map(self._column, selected))} FROM ({page}) r) AS page"
+        )
+
+    def _value(self) -> str:
+        value = _texts([self._aggregate()])
+        return f"SELECT count(*) AS total, 0 AS total_groups, ARRAY[{value}] AS page {self._matching}"
+
+    def _groups(self) -> str:
+        aliases = {name: f"g{place}" for place, name in enumerate(self._query.group_by)}
+        columns = ", ".join(f"{self._column(name)} AS {alias}" for name, alias in aliases.items())
+        sorted_by = aliases | {METRIC_FIELD: "metric"}
+        asked = [f"{sorted_by[order.field]} {_direction(order)}" for order in self._query.sort]
+        order = ", ".join([*asked, *aliases.values()])
+        return (
+            f"WITH groups AS MATERIALIZED (SELECT {columns}, {self._aggregate()} AS metric, count(*) AS size "
+            f"{self._matching} GROUP BY {', '.join(aliases.values())}) "
+            f"SELECT coalesce(sum(size), 0)::bigint AS total, count(*) AS total_groups, "
+            f"ARRAY(SELECT {_texts([*aliases.values(), 'metric'])} FROM groups ORDER BY {order} {self._page}) AS page "
+            "FROM groups"
+        )
