@@ -93,20 +93,15 @@ def _conversation(home: str) -> Iterator[tuple[str, Json]]:
 
 
 def _conversation_row(program: str, home: str, variables: dict[str, str]) -> str:
-    """The median of three conversations, against starting Python once for each prompt and call."""
-    idle, totals = [], []
-    for session in ("first", "second", "third"):
-        totals.append(0.0)
-        for moment, event in _conversation(home):
-            words = ["brief", "--hook", "claude-code"] if moment == "start" else ["hook", "claude-code", moment]
-            given = json.dumps({"session_id": session, "cwd": home} | event)
-            totals[-1] += _timed([program, *words], given, home, variables)[0]
-            if moment in ("prompt", "file", "failure"):
-                idle.append(_timed([sys.executable, "-c", "pass"], "", home, variables)[0])
-    hooks_ms, idle_ms = 1000 * median(totals), 1000 * median(idle) * len(idle) / len(totals)
-    return (
-        f"| All, for 5 prompts and 100 calls | {hooks_ms:.0f} | {idle_ms:.0f} | {hooks_ms / idle_ms:.1f} | at most 5 |"
-    )
+    """Against starting Python once for each prompt and call."""
+    hooks_ms = idle_ms = 0.0
+    for moment, event in _conversation(home):
+        words = ["brief", "--hook", "claude-code"] if moment == "start" else ["hook", "claude-code", moment]
+        given = json.dumps({"session_id": "whole", "cwd": home} | event)
+        hooks_ms += 1000 * _timed([program, *words], given, home, variables)[0]
+        if moment in ("prompt", "file", "failure"):
+            idle_ms += 1000 * _timed([sys.executable, "-c", "pass"], "", home, variables)[0]
+    return f"| 5 prompts and 100 calls | {hooks_ms:.0f} | {idle_ms:.0f} | {hooks_ms / idle_ms:.1f} | at most 5 |"
 
 
 def run() -> None:
