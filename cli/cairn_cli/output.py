@@ -84,6 +84,7 @@ def warnings_of(memory: Json) -> list[str]:
 def provenance(memory: Json, quote: Callable[[str], str] = quoted) -> str:
     """What a reader needs in order to judge a memory. Pass `code_span` for Markdown that is rendered."""
     labels = [memory["kind"]] if "kind" in memory else []
+    labels += [memory["task_state"]] if "task_state" in memory else []
     labels += [_trust_of(memory, quote), memory["scope"], f"by {named(memory['author']['name'], quote)}"]
     labels.append(f"id {memory['id']}, revision {memory['revision']}")
     if memory.get("status", "active") != "active":

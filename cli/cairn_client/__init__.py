@@ -10,6 +10,7 @@ from cairn_client.configuration import find_scope, find_token, find_url
 from cairn_client.protocol import Unreachable
 from cairn_client.results import Found, Hit, Kind, Memory, Passage, Recalled, Review, Trigger, Trust, Written
 from cairn_client.rules import rules_in_force
+from cairn_client.tasks import TaskMethods
 from cairn_client.transport import Server
 from cairn_core.errors import CairnError, NotFound, SetupError
 
@@ -38,7 +39,7 @@ def _plain(arguments: dict[str, Any]) -> dict[str, Any]:
     return dict(json.loads(json.dumps(arguments, default=str)))
 
 
-class Cairn:
+class Cairn(TaskMethods):
     """What is not given is found as the commands find it. `scope` is that of reads; a write names its own.
 
     A method's further keywords go to its tool. A refusal raises CairnError, with `code` and `details`,

@@ -15,7 +15,7 @@ import psycopg
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool
 
-from cairn_core.errors import Forbidden, InvalidState, SetupError, Unavailable, no_live_credential
+from cairn_core.errors import CairnError, Forbidden, InvalidState, SetupError, Unavailable, no_live_credential
 from cairn_core.proofs import Proof
 from cairn_core.scopes import unknown_scope
 from cairn_core.text.analysis import ANALYZER_VERSION
@@ -83,6 +83,8 @@ def translated_errors() -> Iterator[None]:
             raise no_live_credential() from None
         if failure.sqlstate == "CA001":
             raise unknown_scope(failure.diag.message_detail or "") from None
+        if failure.sqlstate == "CAERR":
+            raise CairnError.from_json(json.loads(failure.diag.message_detail or "")) from None
         if failure.sqlstate == "CAUP1":
             log.warning("The database has another release's schema: replace this service.")
             raise Unavailable("Cairn is being upgraded. It is safe to try again.") from None

@@ -127,6 +127,8 @@ async def test_t1_schemas_are_plain(team):
     assert {tool["name"] for tool in listed} == {f"memory_{name}" for name in MEMORY_TOOLS} | {
         "table_query",
         "table_write",
+        "task_claim",
+        "task_report",
     }
     for tool in listed + (await (await team.org.token("mai", coordinator=True)).request("tools/list"))["tools"]:
         check_plain(tool["inputSchema"])

@@ -11,7 +11,7 @@ from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument
 
 
-def _body(words: list[str], file: Path | None) -> str:
+def text_of(words: list[str], file: Path | None) -> str:
     if words and file:
         raise InvalidArgument("Give the text or --file, not both.")
     if file and file != Path("-"):
@@ -48,7 +48,7 @@ def add(words: list[str], file: Path | None, fields: Json, options: TriggerOptio
     if triggers := options.applied_to([]):
         usual_kind = "lesson" if all(trigger["on"] == "error" for trigger in triggers) else "convention"
         fields = fields | {"triggers": triggers, "kind": fields["kind"] or usual_kind}
-    made = Server.configured().call("memory_create", body=_body(words, file), **given(fields))
+    made = Server.configured().call("memory_create", body=text_of(words, file), **given(fields))
     if as_json:
         return print_json(made)
     _print_outcome("Stored" if made["created"] else "Already stored:", made)
@@ -69,7 +69,7 @@ def update(
     current = [] if "triggers" in (fields["clear"] or []) else memory.get("triggers", [])
     changes = given(fields | {"triggers": options.applied_to(current)})
     if words or file:
-        changes["body"] = _body(words, file)
+        changes["body"] = text_of(words, file)
         if not changes["body"].strip():
             raise InvalidArgument("The new text is empty. `cairn retire` ends a memory.")
     if "triggers" in changes and "clear" in changes:

@@ -19,6 +19,7 @@ RETURN jsonb_strip_nulls(jsonb_build_object(
   'proposed', m.is_proposed, 'superseded_by', m.superseded_by, 'promoted_to', m.promoted_to,
   'ended_by', nullif(m.ended_by, ''), 'pinned', nullif(m.is_pinned, false),
   'enabled', nullif(m.enabled_revision = r.number, false),
+  'task_state', CASE WHEN r.kind = 'task' AND moment >= now() THEN task_state(m.id) END,
   'flags', coalesce(m.flags -> r.number::text, '[]') || CASE
     WHEN r.review_by < (moment AT TIME ZONE 'UTC')::date THEN '[{"kind": "review_date", "count": 1}]'
     ELSE '[]'::jsonb END
@@ -28,7 +29,8 @@ GRANT EXECUTE ON FUNCTION shown TO cairn_memory, cairn_search, cairn_mirror;
 -- With the parts that are too bulky for a hit.
 CREATE FUNCTION shown_whole(m memories, r revisions, moment timestamptz) RETURNS jsonb LANGUAGE sql STABLE
 RETURN shown(m, r, moment) || jsonb_strip_nulls(jsonb_build_object(
-  'body', r.body, 'triggers', r.triggers, 'spec', r.spec, 'files', r.files
+  'body', r.body, 'triggers', r.triggers,
+  'spec', CASE WHEN r.spec ? 'depends_on' THEN readable_spec(r.scope_id, r.spec) ELSE r.spec END, 'files', r.files
 ));
 GRANT EXECUTE ON FUNCTION shown_whole TO cairn_memory, cairn_mirror;
 

@@ -19,6 +19,7 @@ from cairn_api.v1 import (
     short_ids_pb2_grpc,
     status_pb2_grpc,
     tables_pb2_grpc,
+    tasks_pb2_grpc,
     upkeep_pb2_grpc,
 )
 from cairn_runtime.channels import channel
@@ -40,6 +41,7 @@ class Services:
         self.short_ids = short_ids_pb2_grpc.ShortIdServiceStub(memory)
         self.status = status_pb2_grpc.StatusServiceStub(memory)
         self.tables = tables_pb2_grpc.TableServiceStub(memory)
+        self.tasks = tasks_pb2_grpc.TaskServiceStub(memory)
         self.upkeep = upkeep_pb2_grpc.UpkeepServiceStub(memory)
         self.search = search_pb2_grpc.SearchServiceStub(search)
         self.vectors = learning_pb2_grpc.VectorServiceStub(search)

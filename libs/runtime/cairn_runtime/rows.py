@@ -43,6 +43,7 @@ class MemoryRow(TypedDict):
     spec: NotRequired[dict[str, Any]]
     files: NotRequired[list[dict[str, Any]]]
     enabled: NotRequired[bool]
+    task_state: NotRequired[str]
     snippet: NotRequired[str]
     section: NotRequired[str]
     review_by: NotRequired[str]

@@ -825,6 +825,8 @@ class PromoteMemoryResponse(_message.Message):
     MEMORY_FIELD_NUMBER: _builtins.int
     REVIEW_FIELD_NUMBER: _builtins.int
     REJECTED_BEFORE_FIELD_NUMBER: _builtins.int
+    REMARK_FIELD_NUMBER: _builtins.int
+    remark: _builtins.str
     @_builtins.property
     def memory(self) -> _types_pb2.Memory: ...
     @_builtins.property
@@ -837,10 +839,11 @@ class PromoteMemoryResponse(_message.Message):
         memory: _types_pb2.Memory | None = ...,
         review: _types_pb2.Review | None = ...,
         rejected_before: _types_pb2.Rejection | None = ...,
+        remark: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "rejected_before", b"rejected_before", "review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "rejected_before", b"rejected_before", "review", b"review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "rejected_before", b"rejected_before", "remark", b"remark", "review", b"review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

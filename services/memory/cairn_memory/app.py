@@ -15,6 +15,7 @@ from cairn_memory.relay import relay
 from cairn_memory.rpc import MemoryService
 from cairn_memory.rules.actions import expire_rule_counts
 from cairn_memory.tables.actions.writes import expire_rows
+from cairn_memory.tasks.actions import keep_refusing_runs
 from cairn_memory.usage.actions import expire_questions
 from cairn_runtime.background import in_background
 from cairn_runtime.broker_settings import BrokerSettings
@@ -39,6 +40,7 @@ async def running(settings: Settings) -> AsyncIterator[str]:
             in_background(expire_questions(db)),
             in_background(expire_rows(db)),
             in_background(expire_rule_counts(db)),
+            in_background(keep_refusing_runs(db)),
             serving(settings.listen, MemoryService.add_to, service) as address,
         ):
             yield address

@@ -19,6 +19,7 @@ from cairn_memory.rules.rpc import RuleCalls
 from cairn_memory.short_ids.rpc import ShortIdCalls
 from cairn_memory.status.rpc import StatusCalls
 from cairn_memory.tables.rpc import TableCalls
+from cairn_memory.tasks.rpc import TaskCalls
 from cairn_memory.usage.rpc import UsageCalls
 from cairn_memory.views.rpc import ViewCalls
 
@@ -39,6 +40,7 @@ class MemoryService(
     ShortIdCalls,
     StatusCalls,
     TableCalls,
+    TaskCalls,
     UsageCalls,
     ViewCalls,
 ):

@@ -291,7 +291,7 @@ async def promote(visit: Visit, arguments: Promote) -> Json:
     changed = await visit.call(visit.services.memory.PromoteMemory, pb.PromoteMemoryRequest(**arguments.model_dump()))
     similar = await similar_to(visit, changed.memory) if changed.memory.id else {}  # shared, and so new there
     told, more = _warnings(changed.memory, changed.rejected_before, similar)
-    return _reply(visit, changed.memory, changed.review, told, **more)
+    return _reply(visit, changed.memory, changed.review, changed.remark, told, **more)
 
 
 class Flag(_OfRevision):

@@ -189,11 +189,13 @@ async def share_memory(tx: Transaction, memory: State, revision: int, destinatio
     lifecycle.require_status(memory, "active")
     lifecycle.require_latest(memory, revision)
     content = await write_store.content(tx, memory, revision)
+    remark = "The copy has no schedule. To run it, add one and ask for review." if "schedule" in content.spec else ""
+    content = replace(content, spec={name: part for name, part in content.spec.items() if name != "schedule"})
     new = await draft(content, content.fingerprint, session=tx)
     copy, made = await _create_in(tx, destination, new)
     await write_store.copy_flags(tx, memory, revision, copy_id := UUID(copy["id"]))
     await write_store.set_status(tx, memory, "promoted", promoted_to=copy_id)
-    return Outcome(await read_store.get_memory(tx, copy_id), rejected_before=made.rejected_before)
+    return Outcome(await read_store.get_memory(tx, copy_id), remark=remark, rejected_before=made.rejected_before)
 
 
 async def flag_memory(

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument
 from cairn_core.tables import checked_table
+from cairn_core.tasks import SETTINGS
+from cairn_memory.notes.policy.tasks import checked_task
 
 NAMED = ("skill", "table", "secret")  # the title is a name, which is unique in its scope
 
 _SPEC_PARTS = {
-    "task": ("assignee", "priority", "depends_on", "due", "schedule", "branch"),
+    "task": SETTINGS,
     "table": ("fields", "primary_key"),
     "secret": ("reference",),
 }
@@ -17,6 +19,7 @@ _SPEC_PARTS = {
 # Each returns the content as it is stored, or refuses it.
 _CHECKS: dict[str, Callable[[Content], Content]] = {
     "table": checked_table,
+    "task": checked_task,
 }
 
 

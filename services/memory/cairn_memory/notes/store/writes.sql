@@ -27,6 +27,7 @@ FROM revisions WHERE request_key BETWEEN %(first_key)s::bytea AND %(last_key)s::
 SELECT memory_id AS id, request_key $requested AND scope_id = $named AND number = 1
 UNION ALL
 SELECT id, NULL FROM memories WHERE scope_id = $named AND fingerprint = %(fingerprint)s AND status = 'active'
+  AND (kind <> 'task' OR task_state(id) NOT IN ('done', 'failed'))  -- the same job can be asked for again
 LIMIT 1
 
 -- name: get_twin

@@ -1,0 +1,1 @@
+"""Claims on tasks, their notes, and the runs of scheduled ones."""
