@@ -18,6 +18,7 @@ from cairn_cli.importer.formats import (
     markdown,
     restructured_text,
     review_dates,
+    specs,
     templates,
 )
 from cairn_cli.importer.formats.front_matter import FrontMatter
@@ -94,6 +95,7 @@ def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record
         rest = front_matter.split(written)[1]
     names = (FORMAT_KEY, "id", "revision", "scope", "status", "status_reason", "superseded_by")
     fields = {name: front.text(name) for name in names} | _content(front, FIELDS)
+    fields["spec"] = specs.of_front_matter(front)
     fields |= {"body": document_body(rest), "triggers": _triggers(front), "refers_to": front.items("refers_to")}
     return cairn_export.read(path, fields)
 

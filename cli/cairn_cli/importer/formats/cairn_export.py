@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from cairn_cli.importer.formats import specs
 from cairn_cli.importer.record import OTHER_FIELDS, Record
 from cairn_cli.output import Json
 from cairn_client.files import BadFile
@@ -51,6 +52,7 @@ def read(path: Path, fields: Json) -> Record:
         text("title"),
         text("body"),
         text("kind") or "fact",
+        spec=specs.checked(path, fields.get("spec")),
         tags=texts("tags"),
         anchors=texts("anchors"),
         review_by=text("review_by"),

@@ -97,14 +97,18 @@ class FrontMatter:
             values = ["".join(item).strip().strip("'\"") for item in items]
         return [value for value in values if value]
 
-    def records(self, key: str) -> list[dict[str, Any]] | None:
-        """From a list of mappings. None for anything else."""
+    def nested(self, key: str) -> object:
+        """Lists, mappings and texts. None where it is not YAML."""
         written = self._written.get(key, "")
         with suppress(yaml.YAMLError, RecursionError):
             if not _DEEP_NESTING.search(written):
-                found = yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
-                return found if isinstance(found, list) and all(isinstance(item, dict) for item in found) else None
+                return yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
         return None
+
+    def records(self, key: str) -> list[dict[str, Any]] | None:
+        """From a list of mappings. None for anything else."""
+        found = self.nested(key)
+        return found if isinstance(found, list) and all(isinstance(item, dict) for item in found) else None
 
     def inside(self, key: str) -> "FrontMatter":
         written = self._written.get(key, "")

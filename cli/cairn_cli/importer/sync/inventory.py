@@ -23,6 +23,8 @@ def _tidied(text: str) -> str:
 def _comparable(shape: str, value: Any) -> object:
     if shape == "files":
         return tuple(tuple(file.values()) for file in FIELDS["files"].plain(value)) or ""
+    if shape == "spec":
+        return FIELDS["spec"].as_text(FIELDS["spec"].plain(value or {}))
     if not isinstance(value, str):
         return tuple(sorted({item.strip() for item in value} - {""})) or ""
     if shape == "date":

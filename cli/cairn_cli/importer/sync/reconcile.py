@@ -6,7 +6,16 @@ from functools import cached_property
 from pathlib import Path
 
 from cairn_cli.importer.record import Reading, Record, Remark
-from cairn_cli.importer.sync import deletions, ended_by, references, retirements, rollbacks, sources, successors
+from cairn_cli.importer.sync import (
+    deletions,
+    dependencies,
+    ended_by,
+    references,
+    retirements,
+    rollbacks,
+    sources,
+    successors,
+)
 from cairn_cli.importer.sync.deletions import Tree
 from cairn_cli.importer.sync.edits import Reviser
 from cairn_cli.importer.sync.inventory import Inventory, comparable
@@ -97,7 +106,16 @@ class Import:
             self._file_keys[item] = self._matcher.new_copy_key(item.record)
 
     def match(self) -> None:
-        owns = self._matcher.own_memories([item.record for item in self.items])
+        records = [item.record for item in self.items]
+        dependencies.repoint(
+            records,
+            {
+                r.exported_id: copy["id"]
+                for r in records
+                if r.exported_id not in self._inventory.by_id and (copy := self._matcher.copy_of(r))
+            },
+        )
+        owns = self._matcher.own_memories(records)
         for item, found in zip(self.items, owns, strict=True):
             item.memory, item.owns_memory = found, bool(found)
         taken, rest = {entry["id"] for entry in owns if entry}, [item for item in self.items if not item.memory]
@@ -207,11 +225,12 @@ class Import:
             if item.memory:
                 self.writer.show_review(item, item.memory)
         self._repair()
-        plan = [(item, change) for item in self.items if item.action != "failed" and (change := self._change_of(item))]
-        for _ in range(len(self.items) - len(plan)):
-            advance()
-        self.writer.send(plan, advance)
-        self._join_other_import()
+        for turn in dependencies.in_turns(self.items):
+            plan = [(item, change) for item in turn if item.action != "failed" and (change := self._change_of(item))]
+            for _ in range(len(turn) - len(plan)):
+                advance()
+            self.writer.send(plan, advance)
+            self._join_other_import()
 
     def _join_other_import(self) -> None:
         """For the files whose memories another import made during this one. The later commit's text stands."""
