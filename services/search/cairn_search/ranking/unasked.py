@@ -8,13 +8,13 @@ from cairn_search.ranking.strength import STRONG
 
 # The best of a long text's many passages looks related by chance more often than a note does.
 _STRONG_PASSAGE = 1.05
-_LEAST_EVIDENCE = 0.9
+_LEAST_EVIDENCE = 0.8
 _HISTORY_WORTH = 0.4
 _NAME_WORTH = 0.2
 
 _MOST_FOR_TASK = 3
 _MOST_WITH_PATHS = 6
-_WIDEST_GAP = 3.0  # in the reading order's scores
+_WIDEST_GAP = 3.5  # in the reading order's scores
 _DECISIVE = 1.8  # such a match answers the question, and only its equals are worth reading beside it
 _SHARE_OF_DECISIVE = 0.95
 _SHARE_OF_BEST = 0.75
