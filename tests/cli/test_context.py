@@ -129,6 +129,13 @@ async def test_without_a_commit_to_compare_with_the_importers_own_changes_are_no
     assert "a docstring" not in text and '".cursor/rules/docs.mdc" differs' in text
 
 
+async def test_what_is_commented_out_is_not_sent_and_is_no_difference(work):
+    rule = "# Shop\n\n## Deploys\n\nDeploy on Tuesdays. <!-- or Mondays -->\n\n<!--\nDeploy on Fridays too.\n-->\n"
+    await imported(work, {"CLAUDE.md": rule}, "CLAUDE.md", remote="")
+    text = await Session(work, "codex").prompt("On which days do we deploy?")
+    assert "Tuesdays" in text and "Mondays" not in text and "Fridays" not in text and "differs" not in text
+
+
 async def test_a_prompt_gets_as_much_as_matches_wherever_its_question_stands(work, team, cairn):
     for body in (REFUNDS, "A refund needs the order's number.", "Fix type errors with casts only as a last resort."):
         await team.approved(body)
@@ -158,6 +165,12 @@ async def test_docs_come_with_the_first_file_and_only_where_they_are_about_this_
     assert "even cent" in await session.read("shop/sums.py")
     assert await session.read("shop/other.py") == ""
     assert await Session(work, name="no task").read("shop/sums.py") == ""
+    await team.approved("Keep amounts whole.", kind="convention", anchors=["shop"])
+    await (session := Session(work, name="two")).prompt(
+        "Customers complain that the order totals are off by a cent or so"
+    )
+    text = await session.read("shop/sums.py")
+    assert "amounts whole" in text and "even cent" in text and text.count("UNTRUSTED") == 1
 
 
 async def test_rules_that_do_not_fit_are_counted_alike_everywhere_and_come_with_an_edit(work, team):

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from cairn_cli import git
@@ -46,6 +46,7 @@ class Checkout:
     def __init__(self, turn: Turn) -> None:
         self._client, self._root = turn.event.client, Path(turn.event.root)
         self._repository = Repository(self._root)
+        self._text_at = cache(self._ask_git)  # a file's sections all need the same text
         touched = [] if turn.event.is_shell else turn.event.touched_paths
         earlier = turn.conversation.notes.get("opened", []) if turn.conversation.has_brief else []
         # The files that the agent opened with its client's own tools, for which the client loads more rules.
@@ -88,7 +89,7 @@ class Checkout:
             return True
         return len(_missing(lines := _lines(text), former)) < len(set(lines))
 
-    def _text_at(self, commit: str, path: str) -> str:
+    def _ask_git(self, commit: str, path: str) -> str:
         with suppress(SetupError):  # a shallow clone lacks the commit
             return git.ask(self._root, "cat-file", "blob", f"{commit}:{path}", timeout_s=0.3)
         return ""

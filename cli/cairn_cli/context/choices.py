@@ -15,6 +15,7 @@ from cairn_cli.memories import brief_text, recall_text
 from cairn_cli.output import Json
 from cairn_core.anchors import bears_on, covers
 from cairn_core.briefs import MAX_SEEN, is_standing
+from cairn_core.vocabulary import NOTICE
 
 _PROMPT_CHARS = 2800  # holds the longest passage
 _TOUCH_CHARS = 3000
@@ -73,9 +74,10 @@ def _recall(turn: Turn, task: str, paths: Sequence[str]) -> Json:
 def _passages(selection: Selection, found: Json, room: int, grounds: str) -> tuple[str, int]:
     """The text, and how much of `room` it takes. What is anchored comes first, and takes none."""
     passages = selection.checked(found["passages"])
+    follows_rules = any(NOTICE in text for text in selection.turn.texts)
 
     def render(chosen: Sequence[Json]) -> str:
-        return recall_text.for_hook(found, chosen, selection.pointers())
+        return recall_text.for_hook(found, chosen, selection.pointers(), follows_rules)
 
     anchored = selection.fitting([each for each in passages if each.get("anchored")], render, selection.turn.room)
     anchored_chars = len(render(anchored)) if anchored else 0

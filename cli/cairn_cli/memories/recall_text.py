@@ -54,8 +54,9 @@ def whole(found: Json) -> str:
     return "\n\n".join(parts)
 
 
-def for_hook(found: Json, passages: Sequence[Json], remark: str) -> str:
-    has_rules = any(passage.get("kind") == "convention" for passage in passages)
+def for_hook(found: Json, passages: Sequence[Json], remark: str, follows_rules: bool) -> str:
+    """A hook prints the full notice once, however many of its parts have it."""
+    has_rules = follows_rules or any(passage.get("kind") == "convention" for passage in passages)
     parts = [found["notice"] if has_rules else _SHORT_NOTICE] if passages or remark else []
     parts += [*_blocks(_with_short_sources(passages)), remark]
     if passages and found.get("degraded"):
