@@ -35,6 +35,7 @@ def upload(
     spec: Json | None = None,
     description: str = "",
     replace: bool = False,
+    keep_newer: bool = False,
 ) -> Json:
     """Writes all of the rows or none, and returns the counts. With `spec`, a table that the scope lacks is made."""
     begun = server.call(
@@ -43,7 +44,7 @@ def upload(
     total = 0
     try:
         for part in _parts(rows):
-            server.call("table_upload_stage", upload=begun["upload"], offset=total, rows=part)
+            server.call("table_upload_stage", upload=begun["upload"], offset=total, rows=part, keep_newer=keep_newer)
             total += len(part)
     except BaseException:
         with suppress(CairnError, Unreachable):

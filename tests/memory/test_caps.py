@@ -8,6 +8,7 @@ from cairn_db.operator import status
 from cairn_db.operator.purge import purge
 from cairn_identity.actions import scopes
 from tests.support.instance import new_team, running_instance
+from tests.tables.making import Table
 from tools.processes import free_address
 
 LIMIT = 10_000
@@ -79,3 +80,13 @@ async def test_models_that_are_off_on_purpose_raise_no_alert(cairn, team):
     assert "CAIRN_EMBEDDER=none" in (await team.reader.search(query="pelicans"))["degraded"]
     lines = (await cairn.http.get(cairn.metrics_url)).text.splitlines()
     assert [float(line.split()[-1]) for line in lines if line.startswith("cairn_degraded_searches_total")] == [0]
+
+
+async def test_rows_and_their_past_count_against_the_cap(team):
+    table = await Table.made(team.writer, team.scope, [{"name": "a", "tier": "x" * 6000}])
+    large = [{"name": "a", "tier": "y" * 6000}]
+    assert (await table.refusal("write", rows=large))["cap"] == "org_storage"
+    upload = (await table.call("upload_begin"))["upload"]
+    assert (await team.writer.refusal("table_upload_stage", upload=upload, rows=large))["cap"] == "org_storage"
+    assert (await team.writer.refusal("memory_create", body="z" * 6000))["cap"] == "org_storage"
+    assert (await table.write({"name": "b"}, delete=large))["total"] == 1

@@ -11,6 +11,7 @@ from cairn_server.local.postgres import borrowed_postgres
 from cairn_server.local.programs import postgres_programs
 from tests.support.instance import cairn_up, new_team, reaching, run_cairn
 from tests.support.oauth import OAuthClient
+from tests.tables.making import Table
 
 
 def schema_of(url):
@@ -43,6 +44,7 @@ async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path)
                     await team.approved("Releases need two approvals."),
                     await team.writer.write("Mine."),
                 )
+                table = await Table.made(team.writer, team.scope, [{"name": "api"}])
                 unused_link = (await team.org.link("mai")).removeprefix(cairn.portal_url)
                 editor = await OAuthClient.registered(cairn)
                 connection = await editor.connect(team.maintainer)
@@ -87,11 +89,12 @@ async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path)
                 assert await reader.found("releases") == [approved["id"]]
                 assert (await reader.read(approved), await writer.read(private)) == (approved, private)
                 assert (await reader.refusal("memory_get", id=private["id"]))["error"] == "not_found"
+                assert await table.used_by(reader).column("name") == ["api"]
                 await writer.write("Life goes on.", org / "web")
 
     (former,) = data.glob("before-restore-*")
     with borrowed_postgres(DataFolder(former)) as url, psycopg.connect(url) as sql:
-        assert sql.execute("SELECT count(*) FROM cairn.memories").fetchone() == (3,)
+        assert sql.execute("SELECT count(*) FROM cairn.memories").fetchone() == (4,)
 
     (former / "postgres" / "global" / "pg_control").write_bytes(b"damaged")
     status, said = await admin("restore", file, "--replace", folder=former)

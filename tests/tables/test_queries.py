@@ -10,6 +10,7 @@ from cairn_memory.tables.actions.reads import query_table
 from cairn_memory.tables.policy.query import Query
 from cairn_memory.tables.store import row_store
 from tests.tables.making import Table
+from tests.tasks.helpers import NIGHTLY, report
 
 
 async def test_tables_of_one_name_are_read_as_one_and_a_clash_is_left_out(team):
@@ -124,3 +125,12 @@ async def test_memories_are_a_table(team):
     assert (
         "only be queried" in (await team.writer.refusal("table_write", table="memories", rows=[{"id": "x"}]))["message"]
     )
+
+
+async def test_task_runs_are_a_table_for_those_who_read_the_task(team):
+    await team.approved("Check the backups.", kind="task", title="Backups", spec={"schedule": NIGHTLY})
+    await report(team.writer, await team.writer.call("task_claim_run"), "done")
+    (run,) = (await team.reader.call("table_query", table="task_runs"))["rows"]
+    assert (run["title"], run["runner"], run["state"], run["_scope"]) == ("Backups", "wren", "done", team.scope)
+    assert (await team.reader.call("table_query", table="task_runs", metric="max", of="seconds"))["value"] > 0
+    assert (await (await team.org.user("oli", "data")).call("table_query", table="task_runs"))["total"] == 0

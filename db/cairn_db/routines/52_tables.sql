@@ -1,4 +1,5 @@
 -- The rows of tables. A service only reads them: the definers here write them, and stamp their authors.
+-- They ask actor() for the name, since a long write that began before a revocation goes on.
 -- Locks go in this order: the memory's key, the table's state, the scope's size.
 
 CREATE FUNCTION refuse_for_rows(message text) RETURNS void LANGUAGE plpgsql AS $$
@@ -138,21 +139,23 @@ BEGIN
 END $$;
 
 -- Upserts a list of rows, whose keys differ. A row that is unchanged keeps its stamps, so a retry does nothing.
+-- One that comes with an `_updated_at` gives way to a row that was changed later.
 CREATE FUNCTION put_rows(of_table uuid, given jsonb, are_whole boolean, rows_before int DEFAULT 0) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
   t table_states := (SELECT s FROM table_states s WHERE memory_id = of_table);
   fields text[] := key_fields(t.spec);
   path text := (SELECT scope FROM memories WHERE id = of_table);
-  me text := (caller()).name;
+  me text := (actor()).name;
   too_large bigint;
 BEGIN
   WITH merged AS MATERIALIZED (
     SELECT g.n, g.key, old.whole AS old, jsonb_strip_nulls(
-      CASE WHEN are_whole OR old.cells IS NULL THEN g.cells ELSE old.cells || g.cells END
+      CASE WHEN are_whole OR old.cells IS NULL THEN g.cells ELSE old.cells || g.cells END - '_updated_at'
     ) AS cells, old.cells IS NULL AS is_new
     FROM (SELECT *, row_key(cells, fields) AS key FROM jsonb_array_elements(given) WITH ORDINALITY _ (cells, n) OFFSET 0) g
     LEFT JOIN LATERAL (SELECT r AS whole, cells FROM table_rows r WHERE memory_id = of_table AND key = g.key OFFSET 0) old ON true
+    WHERE ((old.whole).updated_at > (g.cells ->> '_updated_at')::timestamptz) IS NOT TRUE
   ), changed AS (
     SELECT *, row_number() OVER (PARTITION BY is_new ORDER BY n) AS nth, octet_length(cells::text) AS bytes
     FROM merged WHERE cells IS DISTINCT FROM (old).cells
@@ -180,7 +183,7 @@ END $$;
 CREATE FUNCTION delete_rows(of_table uuid, keys text[]) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
   before bigint := (SELECT last_version FROM table_states WHERE memory_id = of_table);
-  me text := (caller()).name;
+  me text := (actor()).name;
   deleted bigint;
 BEGIN
   WITH gone AS (
@@ -211,7 +214,7 @@ BEGIN
   END IF;
   IF inserted + updated + deleted > 0 THEN
     UPDATE scope_sizes SET bytes = bytes + t.bytes - before.bytes WHERE scope_id = t.scope_id;
-    PERFORM record_audit(caller(), t.scope_id, action, t.memory_id::text, counts);
+    PERFORM record_audit(actor(), t.scope_id, action, t.memory_id::text, counts);
   END IF;
   RETURN counts || jsonb_build_object(
     'id', t.memory_id, 'scope', (SELECT scope FROM memories WHERE id = t.memory_id),

@@ -122,6 +122,11 @@ def key_fields(spec: Mapping[str, Any]) -> list[str]:
     return list(spec.get("primary_key") or [GENERATED_KEY])
 
 
+def rows_file(memory_id: str) -> str:
+    """The file that holds a table's rows, beside its document in an export."""
+    return f"{memory_id}.rows.jsonl"
+
+
 def _checked_field(field: Mapping[str, str]) -> dict[str, str]:
     name = require_storable("spec", field.get("name", "").strip())
     require_at_most("spec", len(name), MAX_FIELD_NAME_CHARS, "characters in a field's name")

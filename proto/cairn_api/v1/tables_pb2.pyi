@@ -574,21 +574,25 @@ class StageRowsRequest(_message.Message):
     UPLOAD_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
+    KEEP_NEWER_FIELD_NUMBER: _builtins.int
     upload: _builtins.str
     offset: _builtins.int
     """how many rows come before these"""
     rows: _builtins.str
     """a JSON list of up to 5,000 objects"""
+    keep_newer: _builtins.bool
+    """a row is passed over where the table's was changed after its `_updated_at`"""
     def __init__(
         self,
         *,
         upload: _builtins.str = ...,
         offset: _builtins.int = ...,
         rows: _builtins.str = ...,
+        keep_newer: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["offset", b"offset", "rows", b"rows", "upload", b"upload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_newer", b"keep_newer", "offset", b"offset", "rows", b"rows", "upload", b"upload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,6 +23,6 @@ async def with_whole_ids(visit: Visit, arguments: Arguments) -> Arguments:
     whole: dict[str, object] = {
         name: await _whole(visit, typed) for name in _ID_FIELDS if (typed := getattr(arguments, name, ""))
     }
-    if (spec := getattr(arguments, "spec", None)) and 0 < len(spec.depends_on) <= MAX_DEPENDENCIES:
+    if (spec := getattr(arguments, "spec", None)) and 0 < len(getattr(spec, "depends_on", ())) <= MAX_DEPENDENCIES:
         whole["spec"] = spec.model_copy(update={"depends_on": [await _whole(visit, each) for each in spec.depends_on]})
     return arguments.model_copy(update=whole) if whole else arguments

@@ -52,11 +52,12 @@ class Stage(Arguments):
     upload: UploadId
     offset: Annotated[Count, described("How many rows come before these.")] = 0
     rows: Annotated[Sequence[Json], described("Up to 5,000 objects.")]
+    keep_newer: Annotated[bool, described("Pass over a row that was changed here after its `_updated_at`.")] = False
 
 
 @tool("table_upload_stage", object_of(), writes=pb.StageRowsRequest, is_listed=False)
 async def stage_rows(visit: Visit, arguments: Stage) -> Json:
-    request = pb.StageRowsRequest(upload=arguments.upload, offset=arguments.offset, rows=json.dumps(arguments.rows))
+    request = pb.StageRowsRequest(**arguments.model_dump(exclude={"rows"}), rows=json.dumps(arguments.rows))
     await visit.call(visit.services.tables.StageRows, request)
     return {}
 

@@ -89,7 +89,9 @@ class TableCalls(Servicer, TableServiceServicer):
     async def StageRows(self, request: pb.StageRowsRequest, context: Context) -> pb.StageRowsResponse:
         upload_id = parse_id(request.upload, "upload")
         async with self._table_turns.turn(proof_of(context)) as proof:
-            await uploads.stage_rows(self.db, proof, self.intake.scanner, upload_id, request.offset, request.rows)
+            await uploads.stage_rows(
+                self.db, proof, self.intake.scanner, upload_id, request.offset, request.rows, request.keep_newer
+            )
         return pb.StageRowsResponse()
 
     async def CommitUpload(self, request: pb.CommitUploadRequest, context: Context) -> pb.CommitUploadResponse:

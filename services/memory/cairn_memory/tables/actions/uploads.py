@@ -44,20 +44,20 @@ async def begin_upload(db: Database, proof: Proof, intake: Intake, scope: str, n
     return {"upload": str(upload_id), "spec": new.spec, "is_new": memory_id is None}
 
 
-def _checked(upload: Upload, rows_before: int, rows: str, scanner: SecretScanner) -> CheckedRows:
+def _checked(upload: Upload, rows_before: int, rows: str, keep_newer: bool, scanner: SecretScanner) -> CheckedRows:
     given = read_rows("rows", rows, MAX_STAGED_ROWS)
     require_at_most("rows", rows_before + len(given), MAX_ROWS, "rows, with those before them")
-    checker = RowChecker(upload.spec, "rows", rows_before)
+    checker = RowChecker(upload.spec, "rows", rows_before, keep_newer=keep_newer)
     checked = checker.rows(given, str(upload.id))
     checker.refuse_secrets(given, scanner)
     return checked
 
 
 async def stage_rows(
-    db: Database, proof: Proof, scanner: SecretScanner, upload_id: UUID, rows_before: int, rows: str
+    db: Database, proof: Proof, scanner: SecretScanner, upload_id: UUID, rows_before: int, rows: str, keep_newer: bool
 ) -> None:
     upload = await upload_store.get_upload(db.session(proof), upload_id)
-    checked = await asyncio.to_thread(_checked, upload, rows_before, rows, scanner)
+    checked = await asyncio.to_thread(_checked, upload, rows_before, rows, keep_newer, scanner)
     async with row_store.writing(db, proof) as tx:
         if checked.keys and not await upload_store.stage_rows(tx, upload, rows_before, len(checked.keys), checked.json):
             raise InvalidArgument("Other rows are staged at this `offset`.", field="offset")

@@ -45,8 +45,18 @@ class CheckedRows:
 class RowChecker:
     """Rows are numbered from 1, after the `rows_before` of an upload's earlier parts."""
 
-    def __init__(self, spec: Mapping[str, Any], argument: str, rows_before: int = 0, advice: str = "") -> None:
+    def __init__(
+        self,
+        spec: Mapping[str, Any],
+        argument: str,
+        rows_before: int = 0,
+        *,
+        advice: str = "",
+        keep_newer: bool = False,
+    ) -> None:
         self._types, self._key = field_types(spec), key_fields(spec)
+        if keep_newer:
+            self._types["_updated_at"] = "datetime"
         self._labels = {name: json.dumps(name, ensure_ascii=False) + ": " for name in self._types}
         self._argument, self._first, self._advice = argument, rows_before + 1, advice
 
@@ -76,9 +86,13 @@ class RowChecker:
             raise self._refusal(number, self._key[0], f"makes a key of over {MAX_KEY_BYTES:,} bytes")
         return key
 
+    def _stored_bytes(self, cells: dict[str, str]) -> int:
+        stored = (name for name, cell in cells.items() if cell != "null" and name not in STAMPS)
+        return sum(len(f"{self._labels[name]}{cells[name]}, ".encode()) for name in stored)
+
     def _object(self, number: int, cells: dict[str, str]) -> str:
         text = "{" + ", ".join([self._labels[name] + cell for name, cell in cells.items()]) + "}"
-        if len(text.encode()) > MAX_ROW_BYTES:
+        if len(text.encode()) > MAX_ROW_BYTES and self._stored_bytes(cells) > MAX_ROW_BYTES:
             longest = max(cells, key=lambda name: len(cells[name]))
             raise self._refusal(number, longest, f"takes the row past the limit of {MAX_ROW_BYTES:,} bytes")
         return text

@@ -28,6 +28,23 @@ _MEMORIES: Columns = {
     "_updated_by": ("string", "r.author"),
     "_updated_at": ("datetime", "utc(r.updated_at)"),
 }
+_TASK_RUNS: Columns = {
+    "task": ("string", "r.memory_id"),
+    "title": ("string", "(SELECT title FROM memories WHERE id = r.memory_id)"),
+    "revision": ("integer", "r.revision"),
+    "runner": ("string", "r.runner"),
+    "occurrence": ("datetime", "utc(r.occurrence)"),
+    "state": ("string", "r.state"),
+    "reason": ("string", "nullif(r.reason, '')"),
+    "exit_status": ("integer", "r.exit_status"),
+    "started_at": ("datetime", "utc(r.started_at)"),
+    "ended_at": ("datetime", "utc(r.ended_at)"),
+    "seconds": ("number", "extract(epoch FROM r.ended_at - r.started_at)"),
+    "_scope": ("string", "(SELECT path FROM scopes WHERE id = r.scope_id)"),
+    "_author": ("string", "r.runner"),
+    "_updated_by": ("string", "r.runner"),
+    "_updated_at": ("datetime", "utc(coalesce(r.ended_at, r.started_at))"),
+}
 
 
 def _source(relation: str, columns: Columns, order: str, only_in: str, more: Callable[[Query], list[str]]) -> Source:
@@ -48,4 +65,6 @@ def own_table(name: str, only_in: str) -> Source | None:
     """`only_in` is a scope's path, or empty for all in reach."""
     if name.lower() == "memories":
         return _source("memories", _MEMORIES, "r.created_at, r.id", only_in, _active_unless_asked)
+    if name.lower() == "task_runs":
+        return _source("task_runs", _TASK_RUNS, "r.occurrence, r.memory_id", only_in, lambda _: [])
     return None

@@ -149,11 +149,13 @@ class Statement:
 
     def _rows(self, selected: Sequence[str]) -> str:
         asked = [f"{self._column(order.field)} {_direction(order)}" for order in self._query.sort]
-        page = (
-            f"SELECT r.* {self._matching} ORDER BY {', '.join([*asked, *self._ranks, self._source.order])} {self._page}"
-        )
+        order, matching, once = ", ".join([*asked, *self._ranks, self._source.order]), self._matching, ""
+        if self._query.search:  # which costs too much to do twice
+            once = f"WITH found AS MATERIALIZED (SELECT r.*, s.words {matching}) "
+            matching = "FROM found r, LATERAL (SELECT r.words) s"
+        page = f"SELECT r.* {matching} ORDER BY {order} {self._page}"
         return (
-            f"SELECT (SELECT count(*) {self._matching}) AS total, 0 AS total_groups, "
+            f"{once}SELECT (SELECT count(*) {matching}) AS total, 0 AS total_groups, "
             f"ARRAY(SELECT {_texts(map(self._column, selected))} FROM ({page}) r) AS page"
         )
 
