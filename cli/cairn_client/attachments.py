@@ -46,7 +46,7 @@ def paths_in(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Path]:
     """Its files and links, at any depth."""
     try:
         for path in sorted(folder.iterdir()):
-            if path.name not in LITTER and path not in left_out:
+            if path.name not in LITTER and not path.name.startswith("._") and path not in left_out:
                 yield from paths_in(path, left_out) if path.is_dir() and not path.is_symlink() else [path]
     except OSError as failure:
         raise BadFile(folder, f"{failure.strerror}.") from None
@@ -93,14 +93,20 @@ def _requests(files: Iterable[LocalFile]) -> Iterator[list[Json]]:
         yield parts
 
 
+def send_missing(server: Server, files: Iterable[LocalFile]) -> None:
+    """Of any number of memories. The server keeps the latest 100 MiB for an hour."""
+    hashes = list(by_hash := {file.sha256: file for file in files})
+    for start in range(0, len(hashes), _HASHES_A_CALL):
+        missing = server.call("file_missing", sha256=hashes[start : start + _HASHES_A_CALL])["sha256"]
+        for parts in _requests(by_hash[each] for each in missing):
+            server.call("file_upload", parts=parts)
+
+
 def upload(server: Server, files: Sequence[LocalFile]) -> list[Json]:
-    """Sends those of one memory's files that the server lacks, and returns the `files` of a write."""
+    """Sends one memory's files, and returns the `files` of a write."""
     entries = [file.entry for file in files]
     require_storable_files(entries)
-    by_hash = {file.sha256: file for file in files}
-    missing = server.call("file_missing", sha256=list(by_hash))["sha256"] if files else []
-    for parts in _requests(by_hash[each] for each in missing):
-        server.call("file_upload", parts=parts)
+    send_missing(server, files)
     return entries
 
 

@@ -10,7 +10,10 @@ import pytest
 
 from cairn_client import Cairn, CairnError
 from cairn_core.proofs import token_proof
+from cairn_db.database import open_database
+from cairn_db.upgrade.terms import refresh_terms
 from cairn_identity.actions import scopes
+from cairn_runtime.settings import DatabaseSettings
 
 SKILL = "---\r\nname: add-rate\r\ndescription: Add a rate: one country at a time.\r\nlicense: MIT\r\n---\r\nRun it.\r\n"
 BINARY = bytes(range(256))
@@ -71,6 +74,9 @@ async def test_what_a_folder_cannot_hold_is_refused_by_name(team):
         refusal = await team.writer.refusal("memory_create", body="No.", files=[binary("a/env", data)])
         assert (refusal["error"], refusal["field"], refusal["line"]) == ("secret_detected", "a/env", 2)
         assert not await stored(team, "uploads", data)
+    for padding in (29_970, 29_990):  # a long text is searched in pieces
+        stated = text("a.md", "\n" * padding + "The staging password is " + "Tr0ub4" + "dor&3x.")
+        assert (await team.writer.refusal("memory_create", body="No.", files=[stated]))["line"] == padding + 1
 
 
 async def test_the_limits_are_reached_through_the_client(team, tmp_path):
@@ -130,6 +136,9 @@ async def test_sharing_and_promotion_carry_the_bytes_and_a_purge_takes_them(team
     await (await org.browser("ada")).approve((await team.writer.promote(id=shared["id"], revision=1))["review"])
     (promoted,) = (await above.list())["results"]
     assert await stored(team, "blobs", data) == 3
+    assert (
+        len(await org.instance.sql("SELECT FROM scrubbed_tables() t WHERE t::text ~ '^(cairn.)?(blobs|uploads)$'")) == 2
+    )
     await scopes.delete_scope(org.db, None, team.scope)
     await org.instance.sql("SELECT purge_memory(%(id)s)", id=mine["id"])
     assert (await stored(team, "blobs", data), await content_of(above, promoted, "d.png")) == (1, data)
@@ -155,6 +164,12 @@ async def test_text_files_are_searched(team):
     await team.writer.update(id=memory["id"], expected_revision=1, tags=["ops"])
     for mode in ("text", "hybrid"):
         assert await team.reader.found("quokka", mode=mode) == [memory["id"]]
+
+    instance = team.org.instance
+    await instance.sql("UPDATE revisions SET analyzer = 0 WHERE memory_id = %(id)s", id=memory["id"])
+    async with open_database(DatabaseSettings(database_url=(await instance.logins())["embedder"]), "embedder") as db:
+        assert await refresh_terms(db.session(None)) == 2
+    assert await team.reader.found("quokka", mode="text") == [memory["id"]]
 
 
 async def test_a_skills_title_and_body_are_those_of_its_file(team):

@@ -117,6 +117,24 @@ async def test_descendants_awkward_names_and_a_deleted_scope(cairn, org, reposit
     repository.git("fsck", "--strict")
 
 
+async def test_files_are_mirrored_as_they_are_served_and_leave_with_a_purge(cairn, team, repository, mirror):
+    files = [{"path": "bin/run", "text": "one\r\n", "executable": True}, {"path": ".gitmodules", "text": "["}]
+    memory = await team.approved("With files.", files=files)
+    await team.writer.update(id=memory["id"], expected_revision=1, files=[{"path": "bin/run", "text": "unapproved"}])
+    await mirror(team.scope, repository.path)
+    await reaches(cairn, repository.path)
+    listed = [line.split() for line in repository.git("ls-tree", "-rl", "main").splitlines()]
+    assert {path.partition(".files/")[2]: (mode, size) for mode, _, _, size, path in listed if ".files/" in path} == {
+        "bin/run": ("100755", "5"),
+        "_.gitmodules": ("100644", "1"),
+    }
+    repository.git("fsck", "--strict")
+    await cairn.sql("SELECT purge_memory(%(id)s)", id=memory["id"])
+    await announce(cairn, team.scope)
+    await reaches(cairn, repository.path)
+    assert repository.files() == []
+
+
 async def test_a_purge_leaves_the_tree_and_names_the_remotes(cairn, team, repository, mirror, tmp_path):
     former = Repository(tmp_path / "former.git").create()
     leaked = await team.note("The door code is on the whiteboard.")

@@ -219,7 +219,7 @@ async def test_every_page_of_the_demo_is_accessible_and_fits_a_phone(cairn, chro
     doubt = {"revision": 1, "reason": "Noon.", "contradicts": ids["No production deploys after Friday noon"]}
     await cairn.agent(tokens["admin"]).flag(id=(clashing := ids["Deploy the API on Friday evening"]), **doubt)
     paths = [
-        *("/rules", f"/rules/{ids['Install packages with pnpm']}"),
+        *("/skills", "/rules", f"/rules/{ids['Install packages with pnpm']}"),
         *("/inbox", "/conflicts", (await cairn.agent(tokens["admin"]).get(id=clashing))["review"]["url"]),
         *("/reviews", review["url"], "/reviews/together", "/memories?kinds=decision", "/memories?as_of=never", "/new"),
         *(f"/memories/{edited}{rest}" for rest in ("?revision=2", "/history", "/edit")),

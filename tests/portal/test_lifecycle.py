@@ -131,12 +131,13 @@ async def test_every_content_field_is_edited_and_compared(team):
         by_shape = {"choice": field.choices[turn : turn + 1], "date": [f"203{turn}-01-01"]}
         return by_shape.get(field.shape, [f"{name}{turn}"])[0]
 
-    first, second = ({name: sample(name, field, turn) for name, field in FIELDS.items()} for turn in (0, 1))
+    typed = {name: field for name, field in FIELDS.items() if field.shape not in ("triggers", "spec", "files")}
+    first, second = ({name: sample(name, field, turn) for name, field in typed.items()} for turn in (0, 1))
     here = (await team.maintainer.post("/new", scope=team.scope, **first)).url.path
     page = await team.maintainer.get(f"{here}/edit")
-    assert all(f'name="{name}"' in page.text and first[name] in page.text for name in FIELDS)
+    assert all(f'name="{name}"' in page.text and first[name] in page.text for name in typed)
     await team.maintainer.post(f"{here}/edit", **hidden_values(page), **second)
-    assert (await team.maintainer.get(f"{here}/history")).text.count("<ins>") == len(FIELDS) + 1  # and the legend
+    assert (await team.maintainer.get(f"{here}/history")).text.count("<ins>") == len(typed) + 1  # and the legend
     assert wrong_field(await team.maintainer.post("/new", scope=team.scope, body="A.", kind="other")) == "kind"
 
 

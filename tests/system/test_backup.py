@@ -41,7 +41,7 @@ async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path)
             async with reaching(urls, data, url) as cairn:
                 team = await new_team(await cairn.org("acme"))
                 approved, private = (
-                    await team.approved("Releases need two approvals."),
+                    await team.approved("Releases need two approvals.", files=[{"path": "a.bin", "base64": "AP8="}]),
                     await team.writer.write("Mine."),
                 )
                 table = await Table.made(team.writer, team.scope, [{"name": "api"}])
@@ -88,6 +88,7 @@ async def test_a_folder_returns_to_its_backup_with_no_credential_alive(tmp_path)
                 writer, reader = await org.token("wren"), await org.token("rui")
                 assert await reader.found("releases") == [approved["id"]]
                 assert (await reader.read(approved), await writer.read(private)) == (approved, private)
+                assert (await reader.get(id=approved["id"], file="a.bin"))["file"]["base64"] == "AP8="
                 assert (await reader.refusal("memory_get", id=private["id"]))["error"] == "not_found"
                 assert await table.used_by(reader).column("name") == ["api"]
                 await writer.write("Life goes on.", org / "web")

@@ -189,7 +189,8 @@ def imported(name, text):
         write_files(Path(folder), {name: text, "adr/0002-b.md": "# B\n\nStatus: accepted"})
         reading = read_all([Path(folder, name), Path(folder, "adr/0002-b.md")])
         Links(reading.records)
-    return [(record.content, record.status) for record in reading.records], len(reading.skipped), len(reading.failed)
+    texts = [(record.content | {"files": []}, record.status) for record in reading.records]  # files keep their bytes
+    return texts, len(reading.skipped), len(reading.failed)
 
 
 @many

@@ -13,6 +13,7 @@ PLAIN = "---\nname: a\ndescription: Does it.\n---\nSay `hello!` and then `bye`.\
     [
         "---\nname: a\ndescription: 'Use when: it fails.'\n---\nText.",
         "\ufeff\r\n--- \r\nname: a\r\ndescription: Use when: it fails.\r\n---\r\n\r\nText.\r\n",
+        "---\rname: a\rdescription: Use when: it fails.\r---\rText.",
         "---\ndescription: >-\n  Use when:\n  it fails.\nname: a\nargument-hint: [a] [b]\n---\nText.",
     ],
 )

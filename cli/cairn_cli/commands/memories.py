@@ -1,8 +1,9 @@
 """The commands that find and read memories, for people and scripts."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, BadParameter, Option, Typer
 
 from cairn_cli.commands.options import IdArgument, JsonOption, MinTrustOption, ScopeOption, UnusedScopeOption
 from cairn_core.vocabulary import KINDS, SEARCH_MODES, SORTS, STATUSES
@@ -51,13 +52,22 @@ def get(
     revision: Annotated[int, Option(min=0, show_default="the one that is served")] = 0,
     section: Annotated[str, Option(help="Only the part under this heading.")] = "",
     outline: Annotated[bool, Option("--outline", help="List its sections.")] = False,
+    file: Annotated[str, Option(metavar="PATH", help="Print this one of its files instead.")] = "",
+    output: Annotated[Path | None, Option(metavar="FOLDER", help="Write all of its files there instead.")] = None,
     scope: UnusedScopeOption = "",
     as_json: JsonOption = False,
 ) -> None:
     """Print one memory, whole."""
-    from cairn_cli.memories import reads
+    from cairn_cli.memories import attachments, reads
 
-    reads.get(memory_id, {"revision": revision, "section": section, "outline": outline}, as_json)
+    if sum(map(bool, (file, output, section or outline))) > 1:
+        raise BadParameter("Give only one of --file, --output, and --section or --outline.")
+    if file:
+        attachments.print_one(memory_id, revision, file, as_json)
+    elif output:
+        attachments.save_all(memory_id, revision, output, as_json)
+    else:
+        reads.get(memory_id, {"revision": revision, "section": section, "outline": outline}, as_json)
 
 
 @memory_commands.command("list")

@@ -14,6 +14,9 @@ write_commands = Typer()
 _PANEL = "Triggers"
 
 File = Annotated[Path | None, Option(help="Take the text from this file.")]
+Attach = Annotated[
+    list[Path] | None, Option(help="Store this file with it, or all that is in this folder, such as a skill's.")
+]
 Tags = Annotated[list[str] | None, Option("--tag", help="A short label.")]
 Source = Annotated[str, Option(help="A link to the evidence.")]
 Anchors = Annotated[list[str] | None, Option("--anchor", help="A path, a glob, path:line or path::quote.")]
@@ -35,6 +38,7 @@ Triggers = Annotated[str, Option(metavar="JSON", help="Or a whole list, or a fil
 def add(
     text: Annotated[list[str] | None, Argument(help="In Markdown.", show_default="standard input")] = None,
     file: File = None,
+    attach: Attach = None,
     scope: Annotated[
         str, Option(help="Where it belongs.", show_default="personal, so that sharing is deliberate")
     ] = "",
@@ -60,7 +64,9 @@ def add(
 
     fields = {"title": title, "kind": kind, "tags": tags, "source": source, "anchors": anchors, "review_by": review_by}
     options = TriggerOptions(triggers, on, pattern, action, paths, examples, counterexamples)
-    writes.add(text or [], file, fields | {"scope": scope, "request_review": request_review}, options, as_json)
+    writes.add(
+        text or [], file, fields | {"scope": scope, "request_review": request_review}, options, as_json, attach or []
+    )
 
 
 @write_commands.command()
@@ -68,6 +74,7 @@ def update(
     memory_id: IdArgument,
     text: Annotated[list[str] | None, Argument(help="The new text, or - for standard input.")] = None,
     file: File = None,
+    attach: Attach = None,
     title: str = "",
     kind: Annotated[str, Option(help=", ".join(KINDS))] = "",
     tags: Tags = None,
@@ -94,7 +101,7 @@ def update(
     fields = {"title": title, "kind": kind, "tags": tags, "source": source, "anchors": anchors, "review_by": review_by}
     how = {"clear": clear, "request_review": request_review, "expected_revision": expected_revision}
     options = TriggerOptions(triggers, on, pattern, action, paths, examples, counterexamples)
-    writes.update(memory_id, text or [], file, fields | how, options, as_json)
+    writes.update(memory_id, text or [], file, fields | how, options, as_json, attach or [])
 
 
 @write_commands.command()

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cairn_cli.export import agents_block, stale_files
+from cairn_cli.export import agents_block, attachments, stale_files
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.memories.revisions import get_revisions
 from cairn_cli.output import Json, counted, print_json
@@ -64,14 +64,15 @@ def to_markdown(
     memories = _with_links(_fetch(scope, history, descendants, status=status))
     top = scope_path(scope)
     top = memories[0]["scope"] if memories and top == PERSONAL else top  # which for a team's agent is its team
-    paths = {}
+    server, paths = Server.configured(), {}
     for memory in memories:
         place = stale_files.folder_of(folder, top, memory["scope"])
         paths[memory["id"]] = place / document_name(memory)
-        write_text(paths[memory["id"]], render_document(memory))
-        for revision in memory.get("history", []):
-            write_text(place / "history" / memory["id"] / f"{revision['revision']}.md", render_document(revision))
-    removed = stale_files.remove(Server.configured(), folder, top, descendants, paths)
+        earlier = {place / "history" / memory["id"] / f"{r['revision']}.md": r for r in memory.get("history", [])}
+        for path, revision in ({paths[memory["id"]]: memory} | earlier).items():
+            attachments.write_beside(server, path, revision)
+            write_text(path, render_document(revision))
+    removed = stale_files.remove(server, folder, top, descendants, paths)
     _report(scope, memories, folder, as_json, removed)
 
 
@@ -80,7 +81,9 @@ def to_jsonl(
 ) -> None:
     scope = require_scope(scope)
     memories = _with_links(_fetch(scope, history, descendants, status=status))
-    text = "".join(json.dumps({"notice": NOTICE, FORMAT_KEY: 1} | row, ensure_ascii=False) + "\n" for row in memories)
+    server = Server.configured()
+    rows = ({"notice": NOTICE, FORMAT_KEY: 1} | attachments.embed(server, memory) for memory in memories)
+    text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     if path is None or path == Path("-"):
         sys.stdout.buffer.write(text.encode())
     else:

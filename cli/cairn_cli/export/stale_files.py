@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from cairn_cli.export import attachments
 from cairn_cli.importer.formats import front_matter
 from cairn_cli.memories.revisions import get_revisions
 from cairn_cli.output import one_line
@@ -57,6 +58,8 @@ def remove(server: Server, top: Path, top_scope: str, descendants: bool, written
     removed = 0
     for path, memory_id, place in (file for file in files if (file[1], 1) not in existing):
         if path == place:
+            if memory_id not in written:
+                attachments.remove_beside(path)
             path.unlink()
             removed += memory_id not in written
             if path.parent.name == memory_id:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cairn_cli import git
-from cairn_cli.importer import documents, old_versions
+from cairn_cli.importer import documents, old_versions, skills
 from cairn_cli.importer.formats import json_lines
 from cairn_cli.importer.formats.page import Skipped, markup_of
 from cairn_cli.importer.instructions.agent_files import TOOL_FOLDERS, is_instructions, why_not_knowledge
 from cairn_cli.importer.record import Reading, Remark
 from cairn_client.files import BadFile, read_text, repository_of, with_lf
-from cairn_core.memory_files import FORMAT_KEY
+from cairn_core.memory_files import FORMAT_KEY, is_files_folder
 
 _HIDDEN_BUT_READ = (*TOOL_FOLDERS, ".adr")
 _OTHERS_WORK = ("node_modules", "vendor", "site-packages", "__pycache__")
@@ -29,6 +29,7 @@ _BY_NAME = "To import it, name the {} itself."
 @dataclass
 class _Wanted:
     is_named: bool = False
+    is_skill: bool = False
     named_as: Path | None = None  # a link to it that has an instruction file's name
 
 
@@ -59,6 +60,8 @@ def _is_another_checkout(folder: Path) -> bool:
 
 
 def _folder_passed_over(folder: Path, ignored: set[Path]) -> Remark | None:
+    if is_files_folder(folder.as_posix()):
+        return Remark(folder, "The files of an exported memory, which go with it.", is_routine=True)
     if folder.name in _OTHERS_WORK:
         return Remark(folder, "A folder of dependencies.", is_routine=True)
     if folder.name.startswith(".") and folder.name not in _HIDDEN_BUT_READ:
@@ -95,7 +98,9 @@ def _file_passed_over(path: Path, top: Path, ignored: set[Path]) -> Remark | Non
     return None
 
 
-def _walk(top: Path, reading: Reading) -> Iterator[Path]:
+def _walk(top: Path, reading: Reading) -> Iterator[tuple[Path, bool]]:
+    """Each file, and whether it stands for a skill's folder."""
+
     def closed(failure: OSError) -> None:
         reading.failed.append(Remark(Path(failure.filename), f"{failure.strerror}."))
 
@@ -106,10 +111,14 @@ def _walk(top: Path, reading: Reading) -> Iterator[Path]:
     ignored = _ignored_in(top)
     for name, folders, names in os.walk(top, onerror=closed):
         folder = Path(name)
+        if skill := skills.file_in(folder, names):
+            folders[:], names = ([n for n in each if not skills.owns(skill, n)] for each in (folders, names))
+            if is_kept(_file_passed_over(skill, top, ignored)):
+                yield skill, True
         folders[:] = [n for n in sorted(folders) if n != ".git" and is_kept(_folder_passed_over(folder / n, ignored))]
         for path in (folder / name for name in sorted(names) if name != ".git"):
             if is_kept(_file_passed_over(path, top, ignored)):
-                yield path
+                yield path, False
 
 
 def _wanted(paths: Sequence[Path], reading: Reading) -> dict[Path, _Wanted]:
@@ -118,10 +127,15 @@ def _wanted(paths: Sequence[Path], reading: Reading) -> dict[Path, _Wanted]:
     for typed in map(Path, map(os.path.expanduser, paths)):
         reading.roots.append(given := Path(os.path.realpath(typed)))
         is_folder = os.path.isdir(given)  # noqa: PTH112 (Path.is_dir raises on a closed folder)
-        for path in _walk(given, reading) if is_folder else [Path(os.path.realpath(typed.parent), typed.name)]:
+        named = given if is_folder else Path(os.path.realpath(typed.parent), typed.name)
+        skill = skills.holder_of(named) if os.path.lexists(named) else None
+        if skill and skill != named:
+            reading.notes.append(Remark(named, "It is part of a skill, which is imported whole.", is_routine=True))
+        for path, is_skill in _walk(given, reading) if is_folder and not skill else [(skill or named, bool(skill))]:
             real = Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
             file = wanted.setdefault(real, _Wanted())
             file.is_named |= not is_folder
+            file.is_skill |= is_skill and real.name == path.name
             if real is not path:
                 if is_folder:
                     reading.skipped.append(Remark(path, "A link to a file that is read under its own name.", True))
@@ -132,6 +146,9 @@ def _wanted(paths: Sequence[Path], reading: Reading) -> dict[Path, _Wanted]:
 
 
 def _read(path: Path, file: _Wanted, reading: Reading) -> list[Path]:
+    if file.is_skill:
+        skills.read(path, _ignored_in(path.parent), reading)
+        return []
     if not file.named_as and (cause := why_not_knowledge(path)) and os.path.lexists(path):
         raise Skipped(cause)
     text, suffix = read_text(path), path.suffix.lower()
@@ -163,15 +180,19 @@ def read_all(paths: Sequence[Path]) -> Reading:
     while waiting:
         path = waiting.popleft()
         try:
-            more = [other for other in _read(path, wanted[path], reading) if other not in wanted]
+            asked = (skills.holder_of(other) or other for other in _read(path, wanted[path], reading))
+            more = [other for other in dict.fromkeys(asked) if other not in wanted]
         except Skipped as reason:
             reading.skipped.append(Remark(path, str(reason)))
         except BadFile as failure:
             reading.failed.append(Remark(path, failure.cause))
         else:
-            wanted |= {other: _Wanted() for other in more}
+            wanted |= {other: _Wanted(is_skill=skills.holder_of(other) == other) for other in more}
             waiting += more
     _without_included(wanted, reading)
-    reading.read_whole = set(wanted) - {remark.path for remark in reading.failed}
+    # Earlier releases made memories of a skill's other files, and a sync ends those.
+    attached = {path for record in reading.records if record.attached for path in record.included}
+    reading.skipped = [remark for remark in reading.skipped if remark.path not in attached]
+    reading.read_whole = {*wanted, *attached} - {remark.path for remark in reading.failed}
     old_versions.pass_over(reading)
     return reading

@@ -15,6 +15,7 @@ from cairn_cli.importer.formats import (
     comments,
     front_matter,
     html_pages,
+    images,
     markdown,
     restructured_text,
     review_dates,
@@ -97,7 +98,7 @@ def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record
     fields = {name: front.text(name) for name in names} | _content(front, FIELDS)
     fields["spec"] = specs.of_front_matter(front)
     fields |= {"body": document_body(rest), "triggers": _triggers(front), "refers_to": front.items("refers_to")}
-    return cairn_export.read(path, fields)
+    return cairn_export.read(path, fields | {"files": front.records("files") or front.text("files")})
 
 
 def _triggers(front: FrontMatter) -> object:
@@ -126,7 +127,7 @@ def _claude_memory(path: Path, front: FrontMatter, body: str, title: str) -> Rec
 def _name(path: Path) -> str:
     """A README goes by its folder, unless that is a clone's own, which has another name on each machine."""
     stem = aliases.page_name(stem_of(path))
-    is_its_folders = stem.lower() in ("readme", "index", "_index", "skill") and not (path.parent / ".git").exists()
+    is_its_folders = stem.lower() in ("readme", "index", "_index") and not (path.parent / ".git").exists()
     return unicodedata.normalize("NFC", (is_its_folders and path.parent.name.strip()) or stem.strip() or path.name)
 
 
@@ -180,11 +181,7 @@ def _may_be_in_another_language(parts: list[Section]) -> bool:
 
 def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[Record]:
     front, body, parts = page.front, page.body, page.parts
-    title, description = _title(path, front, parts), front.text("description")
-    if agent_files.is_skill(path):
-        body = body if description in body else f"{description}\n\n{body}".strip()
-        tags = ["skill", *front.items("tags")]
-        return [Record(path, front.text("name") or title, body, "fact", tags=tags)] if body else []
+    title = _title(path, front, parts)
     if memory := _claude_memory(path, front, body, title):
         return [memory] if memory.body else []
     if _is_template(path, title):
@@ -282,9 +279,11 @@ def read(path: Path, written: str, is_named: bool, reading: Reading, named_as: P
     if rest == text and front_matter.is_unclosed(text):
         notes.append("Its front matter has no closing ---, so it is read as text.")
     head = text[: len(text) - len(rest)]
-    rest, images = markdown.without_embedded_images(rest)
+    is_instructions = agent_files.is_instructions(named_as or path)
+    rest, embedded = (rest, {}) if is_instructions else images.unembedded(rest)
+    rest, left_out_images = markdown.without_embedded_images(rest)
     _require_at_most(path, rest, _MAX_WRITTEN_CHARS if markup_of(path.name) == "html" else _MAX_TEXT_CHARS)
-    if agent_files.is_instructions(named_as or path):
+    if is_instructions:
         page, includes = Page(front, without_block(path, rest)), Includes(path)
         if remarks := re.findall(r"(?m)^[ \t]*+(#.{1,100})", head):
             notes.append(f"Comments in its front matter are left out: {' '.join(remarks[:10])}")
@@ -300,8 +299,8 @@ def read(path: Path, written: str, is_named: bool, reading: Reading, named_as: P
         reading.notes.append(Remark(path, "Text that is commented out is left out.", is_routine=True))
     page.body = _trimmed(page.body)
     page.parts = page.parts or markdown.sections(page.body)
-    if images:
-        page.warnings.append(f"Embedded images replaced by a placeholder: {images}.")
+    if left_out_images:
+        page.warnings.append(f"Embedded images replaced by a placeholder: {left_out_images}.")
 
     if includes:
         records = conventions.read(path, front, page.parts, named_as=named_as, includes=includes, notes=notes)
@@ -309,7 +308,8 @@ def read(path: Path, written: str, is_named: bool, reading: Reading, named_as: P
     elif agent_files.is_memory_index(path):
         records = _grown_index(path, page, notes)
     else:
-        records = _document(path, page, is_named, notes)
+        for record in (records := _document(path, page, is_named, notes)):
+            images.attach(record, embedded, reading)
     for record in records:
         _tidy(record, page.warnings)
     reading.records += records

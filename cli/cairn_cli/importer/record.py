@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cairn_cli.output import Json
+from cairn_core.attachments import LocalFile
 from cairn_core.content import FIELDS
 
 # What tells one text from another. A source says where, and not what; triggers may have been added in Cairn.
@@ -23,7 +24,7 @@ class Record:
     review_by: str = ""
     triggers: list[Any] | None = None  # None where the file says nothing of them, and the memory keeps its own
     spec: Json = field(default_factory=dict)
-    files: list[Json] = field(default_factory=list)
+    attached: list[LocalFile] = field(default_factory=list)
     source: str = ""
     status: str = "active"  # or superseded, or retired
     status_reason: str = ""
@@ -41,9 +42,13 @@ class Record:
 
     more: Json = field(default_factory=dict)  # the values of OTHER_FIELDS
     warnings: list[str] = field(default_factory=list)  # how the text differs from the file's, for a reviewer
-    included: list[Path] = field(default_factory=list)  # other files whose text is in the body
+    included: list[Path] = field(default_factory=list)  # other files that are in the body, or attached
     exported_scope: str = ""
     aliases: list[str] = field(default_factory=list)  # other names by which a link may mean it
+
+    @property
+    def files(self) -> list[Json]:
+        return [file.entry for file in sorted(self.attached, key=lambda file: file.path)]
 
     @property
     def content(self) -> Json:
@@ -52,7 +57,7 @@ class Record:
 
 
 # Content that no reader treats specially. It is taken from front matter or an export as it stands.
-OTHER_FIELDS = tuple(name for name in FIELDS if name not in Record.__annotations__)
+OTHER_FIELDS = tuple(name for name in FIELDS if name not in (*Record.__annotations__, "files"))
 
 
 @dataclass(frozen=True)

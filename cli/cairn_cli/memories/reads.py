@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from cairn_cli.memories.attachments import print_files
 from cairn_cli.output import Json, block_quote, counted, named, one_line, print_json, provenance, quoted
 from cairn_client.configuration import find_scope
 from cairn_client.transport import Server
@@ -41,6 +42,8 @@ def get(memory_id: str, options: Json, as_json: bool) -> None:
         page = server.call("memory_get", offset=offset, **same)
         memory["body"] += page["memory"]["body"]
         offset = page.get("next_offset")
+    if memory.pop("files_omitted", 0):
+        memory["files"] = server.memory(memory["id"], memory["revision"])["files"]
     if as_json:
         return print_json(found)
     print(f"{found['notice']}\n\n{headline(memory)}")
@@ -48,6 +51,7 @@ def get(memory_id: str, options: Json, as_json: bool) -> None:
         if memory.get(name):
             print(f"  {name}: {', '.join(map(quoted, memory[name]))}")
     print_triggers(memory)
+    print_files(memory)
     if memory.get("body"):
         print(f"\n{block_quote(memory['body'])}")
     for section in found.get("sections", []):

@@ -1,14 +1,17 @@
 """`cairn add`, `update`, `retire` and `flag`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from cairn_cli.memories.attachments import attached, print_files
 from cairn_cli.memories.reads import given, headline, print_triggers, review_line
 from cairn_cli.memories.trigger_options import TriggerOptions
 from cairn_cli.output import Json, one_line, print_json, quoted
 from cairn_client.files import read_text
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument
+from cairn_core.skills import SKILL_FILE
 
 
 def text_of(words: list[str], file: Path | None) -> str:
@@ -30,6 +33,7 @@ def _print_outcome(verb: str, reply: Json) -> None:
     memory = reply["memory"]
     print(f"{verb} {headline(memory)}")
     print_triggers(memory)
+    print_files(memory)
     if review := reply.get("review"):
         print(review_line(review))
     elif memory.get("triggers") and memory["trust"] != "approved" and memory["scope"] != "personal":
@@ -44,11 +48,24 @@ def _print_outcome(verb: str, reply: Json) -> None:
         print(one_line(reply["degraded"]))
 
 
-def add(words: list[str], file: Path | None, fields: Json, options: TriggerOptions, as_json: bool) -> None:
+def add(
+    words: list[str],
+    file: Path | None,
+    fields: Json,
+    options: TriggerOptions,
+    as_json: bool,
+    attach: Sequence[Path] = (),
+) -> None:
     if triggers := options.applied_to([]):
         usual_kind = "lesson" if all(trigger["on"] == "error" for trigger in triggers) else "convention"
         fields = fields | {"triggers": triggers, "kind": fields["kind"] or usual_kind}
-    made = Server.configured().call("memory_create", body=text_of(words, file), **given(fields))
+    server = Server.configured()
+    files = attached(server, attach) if attach else []
+    if not (words or file) and fields["kind"] in ("", "skill") and any(each["path"] == SKILL_FILE for each in files):
+        fields = fields | {"kind": "skill"}
+    else:
+        fields = fields | {"body": text_of(words, file)}
+    made = server.call("memory_create", **given(fields | {"files": files}))
     if as_json:
         return print_json(made)
     _print_outcome("Stored" if made["created"] else "Already stored:", made)
@@ -59,7 +76,13 @@ def add(words: list[str], file: Path | None, fields: Json, options: TriggerOptio
 
 
 def update(
-    memory_id: str, words: list[str], file: Path | None, fields: Json, options: TriggerOptions, as_json: bool
+    memory_id: str,
+    words: list[str],
+    file: Path | None,
+    fields: Json,
+    options: TriggerOptions,
+    as_json: bool,
+    attach: Sequence[Path] = (),
 ) -> None:
     server = Server.configured()
     memory = server.call("memory_get", id=memory_id)["memory"]
@@ -72,8 +95,11 @@ def update(
         changes["body"] = text_of(words, file)
         if not changes["body"].strip():
             raise InvalidArgument("The new text is empty. `cairn retire` ends a memory.")
-    if "triggers" in changes and "clear" in changes:
-        changes["clear"] = [name for name in changes["clear"] if name != "triggers"]
+    if attach:
+        kept = server.memory(memory["id"], memory["revision"]).get("files", [])
+        changes["files"] = attached(server, attach, [] if "files" in (fields["clear"] or []) else kept)
+    if "clear" in changes:
+        changes["clear"] = [name for name in changes["clear"] if name not in changes.keys() & {"triggers", "files"}]
     if not (asked := changes.keys() - {"expected_revision"}):
         raise InvalidArgument("Say what to change: the new text, --file, - for standard input, or a field's option.")
     if asked == {"request_review"}:

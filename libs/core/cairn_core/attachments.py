@@ -15,8 +15,20 @@ from cairn_core.errors import InvalidArgument, require_at_most
 
 MAX_FILES = 200
 MAX_BYTES = 20 * 1024 * 1024  # of one revision's files together
+SEARCHED_BYTES = 1024 * 1024  # of its text files, as the SQL function searched_bytes has it
 PART_BYTES = 1024 * 1024  # of an upload: as base64, it fits a request
 
+IMAGE_TYPES = {
+    **{f".{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif")},
+    ".jpg": "image/jpeg",
+    ".svg": "image/svg+xml",
+}
+
+_IMAGE_START = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)|(?P<avif>....ftypavi[fs])"
+    rb"|(?P<svg>(?:\xef\xbb\xbf)?\s*+(?=<).{0,2000}?<svg\b)",
+    re.DOTALL,
+)
 _MAX_PATH_BYTES = 500
 _MAX_NAME_BYTES = 255
 _UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -49,6 +61,12 @@ def as_text(data: bytes) -> str | None:
         return None if b"\0" in data else data.decode()
     except UnicodeDecodeError:
         return None
+
+
+def image_type(data: bytes) -> str | None:
+    """By its first bytes, whatever its name."""
+    found = _IMAGE_START.match(data)
+    return IMAGE_TYPES[f".{found.lastgroup}"] if found else None
 
 
 def refusal(path: str, cause: str) -> InvalidArgument:

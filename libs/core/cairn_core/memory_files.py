@@ -43,7 +43,10 @@ _ORDER = (
 )
 _FIELDS = tuple(name for name in dict.fromkeys((*_ORDER, *FIELDS)) if name != "body")
 _MAX_SLUG_BYTES = 60  # with the id, far below the 255 of a name and the 260 of a Windows path
-_NAME = re.compile(r"[^/]+--([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.md")
+_ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_NAME = re.compile(rf"[^/]+--({_ID})\.md")
+_FILES_FOLDER = re.compile(rf"(?:.*/)?{_ID}(?:/\d+)?\.files", re.DOTALL)
+_GITS_OWN = re.compile(r"(?<![^/])(?=_*(?:\.git|gi[^/]*~\d))", re.IGNORECASE)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -87,3 +90,17 @@ def document_id(name: str) -> str | None:
     """The memory that a file of this name holds, or None for a name that Cairn did not make."""
     found = _NAME.fullmatch(name)
     return found[1] if found else None
+
+
+def files_folder(name: str) -> str:
+    """The folder, beside the document of this name, that holds its memory's files."""
+    return f"{document_id(name) or name.removesuffix('.md')}.files"
+
+
+def is_files_folder(path: str) -> bool:
+    return bool(_FILES_FOLDER.fullmatch(path))
+
+
+def exported_path(path: str) -> str:
+    """`.gitignore` becomes `_.gitignore`. Git would obey it, and a host refuses a push with a bad `.gitmodules`."""
+    return _GITS_OWN.sub("_", path)

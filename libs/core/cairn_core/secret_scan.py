@@ -30,6 +30,7 @@ _PEM = re.compile(r"-----BEGIN [A-Z ]+-----.*?(?:-----END [A-Z ]+-----|\Z)", re.
 _CODE = re.compile(r"[(\[{]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$|^[/~.]|://|^[A-Z0-9]+(?:_[A-Z0-9]+)+$")
 _WORDS_OR_SLUG = re.compile(r"[a-z]+(?:[-_./:][a-z]+\d{0,2}|[-_.]v?\d{1,4})+\W?|\D+")
 _URI_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]*)@")
+_PIECE_CHARS, _OVERLAP_CHARS = 30_000, 1000
 
 
 def _is_stock(secret: str) -> bool:
@@ -56,7 +57,12 @@ def _is_real(finding: Finding) -> bool:
 
 
 def _stated_passwords(text: str) -> Iterator[tuple[int, str]]:
-    return ((at, value) for at, value in stated_passwords(text) if not (_PLACEHOLDER.search(value) or _is_stock(value)))
+    """A piece at a time, since no other thread runs during a search, and a file can take seconds."""
+    for start in range(0, len(text), _PIECE_CHARS):
+        first = max(start - _OVERLAP_CHARS, 0)
+        for at, value in stated_passwords(text[first : start + _PIECE_CHARS + _OVERLAP_CHARS]):
+            if start <= first + at < start + _PIECE_CHARS and not (_PLACEHOLDER.search(value) or _is_stock(value)):
+                yield first + at, value
 
 
 @cache
@@ -69,16 +75,16 @@ class SecretScanner:
         """Compiles the rules in about 4 s the first time, and loads them from the cache afterwards."""
         self._scanner = _scanner(cache_dir)
 
-    def _rules_and_lines(self, text: str) -> Iterator[tuple[str, int]]:
+    def _rules_and_lines(self, text: str, has_sentences: bool) -> Iterator[tuple[str, int]]:
         for finding in filter(_is_real, self._scanner.scan(text) if text else ()):
             yield finding.rule_id, finding.location["line"]
-        for at, _ in _stated_passwords(text):
+        for at, _ in _stated_passwords(text) if has_sentences else ():
             yield "cairn.stated-password", text.count("\n", 0, at) + 1
 
-    def refuse_secrets(self, texts: Mapping[str, str]) -> None:
+    def refuse_secrets(self, texts: Mapping[str, str], has_sentences: bool = True) -> None:
         """`texts` maps each field's name to its text."""
         for field, text in texts.items():
-            for rule, line in self._rules_and_lines(text):
+            for rule, line in self._rules_and_lines(text, has_sentences):
                 raise SecretDetected(
                     f"`{field}` seems to hold a credential on line {line}, so nothing was stored. "
                     "Say where the credential is kept instead, and rotate it if it is real.",

@@ -18,7 +18,7 @@ _MAX_NAME_CHARS = 64
 _MAX_DESCRIPTION_CHARS = 1024
 _MAX_YAML_CHARS = 64_000
 _MAX_BRACKETS = 200  # deep nesting costs the parser quadratic time
-_FRONT_MATTER = re.compile(r"\A\ufeff?\s*+---[ \t]*+\r?\n(.*?)^---[ \t]*+(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A\ufeff?\s*+---[ \t]*+\n(.*?)^---[ \t]*+(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"""^["']?([\w-]++)["']?[ \t]*+:""", re.MULTILINE)
 _INLINE_COMMAND = re.compile(r"(?<![`\w])!`[^`]++`|(?:```|~~~)!\s*+[^\n]*+")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
@@ -53,13 +53,17 @@ class Skill:
     @property
     def body(self) -> str:
         """That of its memory."""
-        return "\n\n".join(filter(None, (self.description, self.text.replace("\r\n", "\n").strip())))
+        return "\n\n".join(filter(None, (self.description, self.text.strip())))
 
 
 class Power(NamedTuple):
     kind: str  # script, allowed-tools, hooks, command or setting
     path: str
     detail: str = ""
+
+
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _yaml_keys(block: str) -> dict[str, str] | None:
@@ -79,7 +83,7 @@ def _spelt(node: yaml.Node, block: str) -> str:
 
 def read_skill(text: str) -> Skill:
     """Front matter that is not YAML, such as a description with a colon in it, is read a key at a time."""
-    if not (found := _FRONT_MATTER.match(text)):
+    if not (found := _FRONT_MATTER.match(text := _with_lf(text))):
         return Skill(text.removeprefix("\ufeff"))
     block, rest = found[1], text[found.end() :]
     if (keys := _yaml_keys(block)) is not None:
@@ -92,13 +96,13 @@ def read_skill(text: str) -> Skill:
 
 def rewritten(former: str, name: str, body: str) -> str:
     """A `SKILL.md` with this name and body, which keeps the other keys of the former one."""
-    old, found = read_skill(former), _FRONT_MATTER.match(former)
-    body = body.replace("\r\n", "\n").strip()
+    old, found = read_skill(former), _FRONT_MATTER.match(_with_lf(former))
+    body = _with_lf(body).strip()
     if old.description and f"{body}\n\n".startswith(f"{old.description}\n\n"):
         description, text = old.description, body.removeprefix(old.description)
     else:
         description, _, text = body.partition("\n\n")
-    block = found[1].replace("\r\n", "\n") if found else ""
+    block = found[1] if found else ""
     for key, value in (("description", description), ("name", name)):
         if value != getattr(old, key):
             others = re.sub(rf"""(?m)^["']?{key}["']?[ \t]*:.*\n(?:(?:[ \t].*)?\n)*""", "", block)

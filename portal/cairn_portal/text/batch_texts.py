@@ -81,8 +81,12 @@ def in_full(memory: Memory, before: Memory | None) -> Texts:
 
 
 def changes_only(memory: Memory, before: Memory) -> Texts:
-    """The changed lines, with a few around them."""
-    lines, kept, is_inside_mark = word_diff(before.body, memory.body).split("\n"), set[int](), False
+    return Texts(changed_lines(before.body, memory.body), _changed_fields(memory, before))
+
+
+def changed_lines(old: str, new: str) -> Markup:
+    """With a few around them."""
+    lines, kept, is_inside_mark = word_diff(old, new).split("\n"), set[int](), False
     for number, line in enumerate(lines):
         marks = _MARK.findall(line)
         if marks or is_inside_mark:
@@ -96,4 +100,4 @@ def changes_only(memory: Memory, before: Memory) -> Texts:
             shown.append(Markup('<span class="badge">{}</span>').format(label))
         shown += lines[number : number + 1]
         done = number + 1
-    return Texts(Markup("\n").join(shown), _changed_fields(memory, before))
+    return Markup("\n").join(shown)

@@ -68,10 +68,14 @@ async def _adopt_branch(db: Database, settings: Settings, mirror: Mirror) -> Ste
 
 
 def _build(
-    base: str, trees: Mapping[str, bytes], deleted: Sequence[Cursor], events: Sequence[Event]
+    base: str,
+    trees: Mapping[str, bytes],
+    files: Mapping[str, bytes],
+    deleted: Sequence[Cursor],
+    events: Sequence[Event],
 ) -> tuple[Commits, list[tuple[Event, str]]]:
     """Also the events that no commit can be made of, each with the cause. A purge is never given up on."""
-    commits, failed = Commits(base, trees), []
+    commits, failed = Commits(base, trees, files), []
     for cursor in deleted:
         commits.remove_scope(cursor.scope, datetime.now(UTC))
     for event in events:
@@ -88,6 +92,7 @@ async def _push_batch(db: Database, settings: Settings, mirror: Mirror, base: st
     session, consumer = db.session(None), f"mirror:{mirror.id}"
     limit = _BATCH_EVENTS if mirror.remote.startswith("/") else _PACED_BATCH_EVENTS
     deleted, events = await store.next_events(session, mirror, limit)
+    events = policy.for_one_push(events)
     cursors = [*deleted, *{e.scope_id: Cursor(e.scope_id, e.scope, e.seq) for e in events}.values()]
     if not cursors:
         if mirror.is_in_doubt:
@@ -97,7 +102,8 @@ async def _push_batch(db: Database, settings: Settings, mirror: Mirror, base: st
     changes = list({(event.scope_id, event.seq): event for event in events if event.is_commit}.values())
     touched = {*map(policy.memory_folder, changes), *(scope_folder(cursor.scope) for cursor in deleted)}
     trees = await store.trees(session, mirror, {above for f in touched for above in policy.folders_down_to(f)})
-    commits, failed = await asyncio.to_thread(_build, base, trees, deleted, changes)
+    files = await store.file_bytes(session, changes)
+    commits, failed = await asyncio.to_thread(_build, base, trees, files, deleted, changes)
     for event, error in failed:
         await add_dead_letter(session, consumer, event.scope_id, event.replays or event.seq, error)
     step = await _push(db, settings, mirror, commits, cursors)

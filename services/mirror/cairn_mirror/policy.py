@@ -28,6 +28,7 @@ UNMIRRORED_FIELDS = ("flags", "proposed", "supersedes", "supersedes_all", "super
 
 SHARD = re.compile(r"_[0-9a-f]{2}")
 OWN_FOLDER = re.compile(r"[a-z0-9_][a-z0-9._-]*")
+_MAX_PUSHED_FILE_BYTES = 20 * 1024 * 1024
 _MAX_SAID_BYTES = 16_384
 _METER = re.compile(r"(?m)(?:^|(?<=\r))[\w ]{1,40}: +\d+% \(\d+/\d+\)[^\r\n]*")
 _FILE_NAME = re.compile(r"[^/]*--([0-9a-f-]{36})\.md")
@@ -61,6 +62,10 @@ class Event:
     def is_commit(self) -> bool:
         return self.type == "purged" or (self.type in VERBS and self.memory is not None)
 
+    @property
+    def files(self) -> list[dict[str, Any]]:
+        return list(self.memory.get("files", ())) if self.memory else []
+
 
 @dataclass(frozen=True)
 class Cursor:
@@ -77,6 +82,18 @@ def push_wait_s(pushed_s_ago: Sequence[float], a_minute: int) -> float:
     if len(recent) >= a_minute:
         return 60 - max(recent)
     return max(0, 60 / a_minute / 2.0 ** min(a_minute - 2 - len(recent), 16) - min(recent))
+
+
+def for_one_push(events: Sequence[Event]) -> list[Event]:
+    """The leading events, up to the one whose files fill a push, which is built in memory."""
+    seen: set[str] = set()
+    size = 0
+    for count, event in enumerate(events, 1):
+        size += sum(file["size"] for file in event.files if file["sha256"] not in seen)
+        seen.update(file["sha256"] for file in event.files)
+        if size > _MAX_PUSHED_FILE_BYTES:
+            return list(events[:count])
+    return list(events)
 
 
 def memory_folder(event: Event) -> str:

@@ -60,6 +60,9 @@ FROM (TABLE chosen UNION ALL TABLE replayed) e ORDER BY e.place NULLS FIRST, e.s
 -- name: trees
 SELECT folder, content FROM mirror_trees WHERE mirror_id = %(id)s AND folder = ANY (%(folders)s::text[]);
 
+-- name: file_bytes
+SELECT sha256, (SELECT bytes FROM blobs WHERE sha256 = asked.sha256 LIMIT 1) FROM unnest(%(hashes)s::text[]) asked (sha256);
+
 -- name: record_push
 INSERT INTO mirror_pushes (mirror_id, head, cursors, folders, trees)
 VALUES (%(id)s, %(head)s, %(cursors)s, %(folders)s::text[], %(trees)s::bytea[])

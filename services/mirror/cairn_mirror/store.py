@@ -44,6 +44,13 @@ async def trees(session: Session, mirror: Mirror, folders: Collection[str]) -> d
     return {row["folder"]: row["content"] for row in rows}
 
 
+async def file_bytes(session: Session, events: Sequence[Event]) -> dict[str, bytes]:
+    """By hash, without those that were purged meanwhile."""
+    hashes = list({file["sha256"] for event in events for file in event.files})
+    rows = await session.rows(_SQL["file_bytes"], hashes=hashes) if hashes else []
+    return {row["sha256"]: row["bytes"] for row in rows if row["bytes"] is not None}
+
+
 async def record_push(
     tx: Transaction, mirror: Mirror, head: str, cursors: Sequence[Cursor], trees: Mapping[str, bytes]
 ) -> None:

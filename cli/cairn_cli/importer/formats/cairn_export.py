@@ -6,10 +6,12 @@ from typing import Any
 from cairn_cli.importer.formats import specs
 from cairn_cli.importer.record import OTHER_FIELDS, Record
 from cairn_cli.output import Json
+from cairn_client.attachments import read_file
 from cairn_client.files import BadFile
+from cairn_core.attachments import LocalFile, decoded, require_safe_paths
 from cairn_core.content import FIELDS
 from cairn_core.errors import InvalidArgument
-from cairn_core.memory_files import FORMAT_KEY
+from cairn_core.memory_files import FORMAT_KEY, exported_path, files_folder
 from cairn_core.vocabulary import STATUSES
 
 
@@ -23,6 +25,26 @@ def checked_triggers(path: Path, given: object) -> list[Any] | None:
         return parse_triggers(given)
     except InvalidArgument as error:
         raise BadFile(path, error.message) from None
+
+
+def _attached(path: Path, listed: object) -> list[LocalFile]:
+    """JSON Lines holds their bytes, and Markdown has them in a folder beside it."""
+    if not (isinstance(listed, list) and all(isinstance(f, dict) and isinstance(f.get("path"), str) for f in listed)):
+        raise BadFile(path, "`files` must be a list, in which each has a `path`.")
+    folder, files = path.with_name(files_folder(path.name)), []
+    try:
+        require_safe_paths(file["path"] for file in listed)
+        for file in listed:
+            if "base64" in file:
+                data = decoded(file["path"], str(file["base64"]))
+            elif (place := folder / exported_path(file["path"])).resolve() != place:
+                raise BadFile(place, "A link leads to it.")
+            else:
+                data = read_file(place, file["path"]).data
+            files.append(LocalFile(file["path"], data, str(file.get("executable")).lower() == "true"))
+    except (BadFile, InvalidArgument) as failure:
+        raise BadFile(path, f"One of its files cannot be read. {failure}") from None
+    return files
 
 
 def read(path: Path, fields: Json) -> Record:
@@ -57,6 +79,7 @@ def read(path: Path, fields: Json) -> Record:
         anchors=texts("anchors"),
         review_by=text("review_by"),
         triggers=checked_triggers(path, fields.get("triggers")),
+        attached=_attached(path, fields.get("files") or []),
         source=text("source"),
         status=status if is_kept else "retired",
         status_reason=text("status_reason") or ("" if is_kept else f"It was {status} where it came from."),

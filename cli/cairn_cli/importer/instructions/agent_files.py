@@ -30,7 +30,7 @@ _NOT_KNOWLEDGE = {
     ),
     "An agent's persona.": re.compile(rf"/{_TOOL}/(?:agents?|chatmodes|output-styles)/|\.chatmode\.md$"),
 }
-_DOCS_FOLDER = re.compile(
+DOCS_FOLDER = re.compile(
     r"(?:\w+[-_])?docs?(?:[-_]\w+)?|documentation|content|pages|wiki|website|guides?|manual|\w*book|_posts|blog|vault"
 )
 _SETTINGS_ABOVE_PAGES = ("mkdocs.yml", "mkdocs.yaml", "book.toml", "conf.py", "_config.yml", "hugo.toml", ".vitepress")
@@ -50,7 +50,7 @@ def lies_in_docs(path: Path) -> bool:
         return False
     marks = _BESIDE_PAGES if (path.parent / ".git").exists() else (*_BESIDE_PAGES, *_SETTINGS_ABOVE_PAGES)
     return any(
-        (_DOCS_FOLDER.fullmatch(folder.name.lower()) and not (folder / ".git").exists())
+        (DOCS_FOLDER.fullmatch(folder.name.lower()) and not (folder / ".git").exists())
         or any((folder / name).exists() for name in marks)
         for folder in folders
     )

@@ -9,6 +9,7 @@ import platformdirs
 
 from cairn_cli.importer.record import Record
 from cairn_client.files import BadFile, read_text, shown, with_lf
+from cairn_core.attachments import as_text
 from cairn_core.text.titles import title_from
 
 MASK = "[redacted]"
@@ -46,7 +47,8 @@ def masked(record: Record) -> Masked:
     cache_dir = Path(os.environ.get("CAIRN_CACHE_DIR") or platformdirs.user_cache_path("cairn"))
     scanner, original, found = SecretScanner(cache_dir), record, list[str]()
     for _ in range(_MAX_ROUNDS):  # one finding may hide another that overlaps it
-        texts = (record.title, record.body, record.status_reason, *record.tags, *record.anchors)
+        in_files = {file: text for file in record.attached if (text := as_text(file.data))}
+        texts = (record.title, record.body, record.status_reason, *record.tags, *record.anchors, *in_files.values())
         values = sorted({value for text in texts for value in scanner.secrets_in(text)}, key=lambda v: (-len(v), v))
         if not values:
             break
@@ -59,7 +61,8 @@ def masked(record: Record) -> Masked:
 
         fields = {name: without(getattr(record, name)) for name in ("title", "body", "status_reason")}
         lists = {name: list(map(without, getattr(record, name))) for name in ("tags", "anchors")}
-        record = replace(record, **fields, **lists)  # type: ignore[arg-type]
+        files = [replace(f, data=without(in_files[f]).encode()) if f in in_files else f for f in record.attached]
+        record = replace(record, attached=files, **fields, **lists)  # type: ignore[arg-type]
     if not found:
         return Masked(record, [])
     if original.title == title_from(original.body):  # which may have cut a value short

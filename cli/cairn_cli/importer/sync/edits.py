@@ -75,9 +75,10 @@ class Reviser:
         if entry["status"] not in ("active", "rejected"):
             self.note(item, f"It has changed, but its memory is {entry['status']} and takes no edits.")
             return None
-        if current["body"] not in (base["body"], wanted["body"]):
+        whole = ("title", "body", "files") if record.kind == "skill" else ("title", "body")
+        changed = {n: v for n, v in record.content.items() if wanted[n] != base[n] or n in whole}
+        if any(current[name] not in (base[name], wanted[name]) for name in ("body", "files") if name in changed):
             self.note(item, f"Its text replaces an edit made in Cairn, revision {head or entry['latest_revision']}.")
-        changed = {n: v for n, v in record.content.items() if wanted[n] != base[n] or n in ("title", "body")}
         return self._update(record, entry, changed)
 
     def edit_copy(self, item: Item, entry: Json) -> Json | None:

@@ -8,9 +8,11 @@ from cairn_cli.importer.record import Reading, Remark
 from cairn_cli.importer.sync import ended_by
 from cairn_cli.importer.sync.item import Action, Item
 from cairn_cli.output import Json, quoted
+from cairn_client.attachments import send_missing
 from cairn_client.transport import Server
+from cairn_core.attachments import LocalFile
 from cairn_core.content import Content
-from cairn_core.errors import InvalidArgument, SecretDetected
+from cairn_core.errors import Forbidden, InvalidArgument, InvalidState, SecretDetected
 from cairn_core.text.validation import require_storable
 
 Plan = list[tuple[Item, Json]]  # each with an ImportChange
@@ -25,6 +27,7 @@ _DONE: dict[str, Action] = {
 }
 _MAX_CHANGES = 50
 _MAX_CHARS = 200_000  # a call then takes about a second
+_MAX_FILE_BYTES = 2 * 1024 * 1024  # of the changes in one call, since text files are indexed
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,20 @@ def in_calls(texts: Iterable[str], max_count: int, max_chars: int) -> Iterator[l
 
 def change_to(entry: Json, action: str, **fields: object) -> Json:
     return {"action": action, "id": entry["id"], "expected_revision": entry["latest_revision"], **fields}
+
+
+def _files_of(item: Item, change: Json) -> list[LocalFile]:
+    return item.record.attached if change.get("content", {}).get("files") else []
+
+
+def _in_rounds(plan: Plan) -> Iterator[Plan]:
+    """Uploads are kept only for a while, so each round's are used before the next is sent."""
+    start = size = 0
+    for end, planned in enumerate(plan, 1):
+        size += sum(len(file.data) for file in _files_of(*planned))
+        if size > _MAX_FILE_BYTES or end == len(plan):
+            yield plan[start:end]
+            start, size = end, 0
 
 
 @dataclass
@@ -114,8 +131,26 @@ class Writer:
             item.memory.update({"review": {}} | ({"refers_to": []} if change["action"] == "update" else {}) | result)
             self.show_review(item, item.memory)
 
+    def _with_files_sent(self, plan: Plan) -> Plan:
+        """Without the changes whose files are refused."""
+        try:
+            send_missing(self.server, (file for planned in plan for file in _files_of(*planned)))
+        except Forbidden:  # a read-only token may make a dry run
+            if not self.dry_run:
+                raise
+        except (InvalidArgument, InvalidState, SecretDetected) as refusal:
+            if len(plan) > 1:
+                return [kept for planned in plan for kept in self._with_files_sent([planned])]
+            self._take(*plan[0], refusal.as_json())
+            return []
+        return plan
+
     def send(self, plan: Plan, advance: Callable[[], None] = lambda: None) -> None:
-        """A dry run only has the texts checked."""
+        """A dry run only has the texts and files checked."""
+        for part in _in_rounds(plan):
+            self._send(self._with_files_sent(part), advance)
+
+    def _send(self, plan: Plan, advance: Callable[[], None]) -> None:
         sent, changes = [], []
         for item, change in plan:
             remarks = [_EDITED] if item.is_edited_in_cairn else item.record.warnings

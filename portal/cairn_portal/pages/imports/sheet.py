@@ -4,9 +4,11 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, takewhile
 from urllib.parse import unquote
 
 from cairn_api.v1 import imports_pb2 as pb
+from cairn_portal.pages.files.folder import AMONG_OTHERS_BYTES, Folder, folder_of, needs_reading
 from cairn_portal.pages.imports.doubts import doubts_of
 from cairn_portal.text.batch_texts import Inspector, Texts, Warned, changes_only, in_full
 from cairn_portal.visitor import Visit
@@ -26,10 +28,11 @@ class Line:
     warned: Warned
     texts: Texts | None  # none where it is only listed
     doubts: Sequence[pb.Doubt]
+    folder: Folder | None  # only where its files must be read
 
     @property
     def needs_reading(self) -> bool:
-        return bool(self.doubts) or self.warned.is_grave
+        return bool(self.doubts) or self.warned.is_grave or bool(self.folder)
 
 
 @dataclass
@@ -60,7 +63,9 @@ class Sheet:
                 return unquote(source.removeprefix(prefix).partition("?revision=")[0])
         return source
 
-    def add(self, items: list[pb.BatchItem], doubts: Mapping[str, Sequence[pb.Doubt]]) -> None:
+    def add(
+        self, items: list[pb.BatchItem], doubts: Mapping[str, Sequence[pb.Doubt]], folder: Folder | None = None
+    ) -> None:
         for item in items:
             if self.is_full:
                 return
@@ -71,6 +76,8 @@ class Sheet:
                 group, texts = "restored", in_full(memory, None) if acts else None
             elif item.review.action != "approve":
                 group = "ended"
+            elif folder:
+                group, texts = "files", in_full(memory, before)
             elif acts:
                 group, texts = "conventions", in_full(memory, before)
             elif before:
@@ -78,11 +85,17 @@ class Sheet:
             if (doubted := doubts.get(item.review.id, ())) and group != "ended":
                 texts = in_full(memory, before)
             warned = Warned() if group == "ended" else self.inspector.warnings(memory)
-            line = Line(item, self._place(memory.source), len(memory.body.encode()), warned, texts, doubted)
+            line = Line(item, self._place(memory.source), len(memory.body.encode()), warned, texts, doubted, folder)
             self.groups[group].append(line)
             self.shown_chars += len(texts.body) + sum(each.ByteSize() for each in memory.triggers) if texts else 0
+            self.shown_chars += folder.shown_chars if folder else 0
+            self.read_chars += sum(entry.file.size for entry in folder.entries) if folder else 0
             self.read_chars += len(memory.body) + len(item.in_force.body)
             memory.body = item.in_force.body = ""
+
+
+def _has_files_to_read(item: pb.BatchItem) -> bool:
+    return item.review.action in ("approve", "restore") and needs_reading(item.memory)
 
 
 async def _open_items(visit: Visit, batch_id: str, review_ids: list[str]) -> AsyncIterator[list[pb.BatchItem]]:
@@ -102,7 +115,16 @@ async def gather_sheet(visit: Visit, batch_id: str, offset: int) -> Sheet:
     found = await get_batch(visit, batch_id, offset, MAX_ITEMS)
     sheet = Sheet(found.batch, found.can_decide, offset)
     async for items in _open_items(visit, batch_id, list(found.open_review_ids)):
-        await asyncio.to_thread(sheet.add, items, await doubts_of(visit, [item.review.id for item in items]))
+        doubts = await doubts_of(visit, [item.review.id for item in items])
+        for has_files, alike in groupby(items, _has_files_to_read):
+            if not has_files:
+                await asyncio.to_thread(sheet.add, list(alike), doubts)
+                continue
+            for item in takewhile(lambda _: not sheet.is_full, alike):
+                folder = await folder_of(
+                    visit, item.memory, item.in_force if item.in_force.id else None, AMONG_OTHERS_BYTES
+                )
+                await asyncio.to_thread(sheet.add, [item], doubts, folder)
         if sheet.is_full:
             break
     for lines in sheet.groups.values():

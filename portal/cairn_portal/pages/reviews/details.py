@@ -11,6 +11,7 @@ from cairn_api.v1.types_pb2 import Memory, Rejection, Review
 from cairn_api.v1.upkeep_pb2 import MemoryConflict
 from cairn_core.errors import NotFound
 from cairn_portal.pages.conflicts.pairs import conflicts_of
+from cairn_portal.pages.files.folder import ALONE_BYTES, Folder, folder_of, needs_reading
 from cairn_portal.pages.memories.lookups import find_similar, get_history, get_memory
 from cairn_portal.text.exact import Exact, exact
 from cairn_portal.visitor import Visit
@@ -29,6 +30,13 @@ class ReviewDetails:
     replacement: pb.Replacement = field(default_factory=pb.Replacement)
     conflicts: Sequence[MemoryConflict] = ()  # of the subject
     rejected_before: Rejection = field(default_factory=Rejection)
+    folder: Folder | None = None
+
+    @property
+    def has_files_to_read(self) -> bool:
+        puts_in_force = self.review.action in ("approve", "promote", "restore") or self.replaced
+        return bool(self.subject and puts_in_force and needs_reading(self.subject.memory))
+
     evidence: GetEvidenceResponse = field(default_factory=GetEvidenceResponse)
 
 
@@ -45,7 +53,7 @@ async def get_review(visit: Visit, review_id: str) -> pb.GetReviewResponse:
     return await visit.call(visit.services.memory.GetReview, pb.GetReviewRequest(id=review_id))
 
 
-async def gather_details(visit: Visit, review_id: str) -> ReviewDetails:
+async def gather_details(visit: Visit, review_id: str, file_bytes: int = ALONE_BYTES) -> ReviewDetails:
     found = await get_review(visit, review_id)
     review, is_open = found.review, found.review.state == "open"
     if not found.memory.id:
@@ -74,6 +82,7 @@ async def gather_details(visit: Visit, review_id: str) -> ReviewDetails:
         found.replacement,
         conflicts,
         found.rejected_before,
+        await folder_of(visit, subject, before, file_bytes),
         await visit.call(visit.services.learning.GetEvidence, GetEvidenceRequest(id=subject.id)),
     )
 

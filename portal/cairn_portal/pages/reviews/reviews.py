@@ -24,6 +24,7 @@ from cairn_portal.forms import (
     submit,
 )
 from cairn_portal.pages.conflicts.pairs import get_pair
+from cairn_portal.pages.files.folder import AMONG_OTHERS_BYTES
 from cairn_portal.pages.imports.doubts import doubts_of, leave_out
 from cairn_portal.pages.memories import restoring
 from cairn_portal.pages.reviews.details import ReviewDetails, gather_details, get_review, what_changed
@@ -88,7 +89,7 @@ async def bulk_approval(visit: Visitor, request: Request, asked: Asked) -> Respo
     async def gather(review_id: str) -> ReviewDetails | None:
         async with turns:
             with suppress(NotFound):
-                return await gather_details(visit, review_id)
+                return await gather_details(visit, review_id, AMONG_OTHERS_BYTES)
             return None
 
     reviews = await asyncio.gather(*map(gather, review_ids))

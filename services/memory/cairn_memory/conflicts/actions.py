@@ -37,6 +37,10 @@ async def _put_in_force(tx: Transaction, shown: MemoryRow, merged: Content | Non
         memory = await write_store.state(tx, memory.id)
     if revision != memory.approved_revision:
         lifecycle.require_decider(memory)
+        if shown["trust"] != "approved" and (await write_store.content(tx, memory, revision)).files:
+            raise InvalidState(
+                "The note to keep has files. Read them and approve it alone first, then settle the conflict."
+            )
         review = await approval_review(tx, memory, revision, "")
         if review["action"] != "approve" and review["memory_id"] != str(other_id):  # it would end a third memory
             raise lifecycle.blocked_by_review(memory, "supersede another by")

@@ -24,7 +24,10 @@ def _require_clean(scanner: SecretScanner, last: Part, data: bytes) -> None:
     if sha256(data).hexdigest() != last.sha256:
         raise refusal(last.path, "did not arrive whole, or is not what its `sha256` says. Send it again")
     # A stray byte must not hide a file from the scanner, and without its NULs UTF-16 reads as ASCII.
-    scanner.refuse_secrets({last.path: data.replace(b"\0", b"").decode(errors="replace")})
+    text = data.replace(b"\0", b"").decode(errors="replace")
+    scanner.refuse_secrets(
+        {last.path: text}, has_sentences=as_text(data) is not None or text.count("\ufffd") < len(text) / 10
+    )
 
 
 async def upload_files(session: Session, scanner: SecretScanner, parts: Sequence[Part]) -> None:

@@ -19,9 +19,8 @@ async def _sized(session: Session, content: Content) -> Content:
     for file in content.files:
         if file["sha256"] not in held:
             raise refusal(file["path"], "is not among your uploads or the files that you can read. Send its bytes")
-    files = [file | {"size": held[file["sha256"]]} for file in content.files]
-    require_room({file["path"]: file["size"] for file in files})
-    return replace(content, files=files)
+    require_room({file["path"]: held[file["sha256"]] for file in content.files})
+    return replace(content, files=[file | {"size": held[file["sha256"]]} for file in content.files])
 
 
 def _skill_file(content: Content) -> str:
@@ -59,10 +58,11 @@ async def _as_skill(session: Session, content: Content, base: Content | None) ->
     if not sha256 and base and _skill_file(base):
         raise refusal(SKILL_FILE, "is missing. `files` replaces the whole list: keep a file by its `path` and `sha256`")
     text = await _skill_text(session, sha256) if sha256 else ""
-    is_kept = base is not None and base.kind == "skill" and sha256 == _skill_file(base)
-    if not sha256 or (base and is_kept and (content.title, content.body) != (base.title, base.body)):
-        content, text = await _with_skill_file(session, content, text)
     skill = read_skill(text)
+    is_kept = base is not None and base.kind == "skill" and sha256 == _skill_file(base)
+    if not sha256 or (is_kept and (content.title, content.body) != (skill.name or content.title, skill.body)):
+        content, text = await _with_skill_file(session, content, text)
+        skill = read_skill(text)
     if not skill.body:
         raise refusal(SKILL_FILE, "has no description and no text")
     if len(skill.name) > _MAX_NAME_CHARS:

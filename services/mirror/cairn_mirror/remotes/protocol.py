@@ -15,6 +15,7 @@ from dulwich.refs import Ref
 from dulwich.repo import Repo
 
 from cairn_core.errors import Unavailable
+from cairn_core.memory_files import is_files_folder
 from cairn_mirror import policy
 
 BRANCH = Ref(b"refs/heads/main")
@@ -32,7 +33,8 @@ def _trees(repo: Repo, folder: str, tree_id: ObjectID) -> Iterator[tuple[str, by
     tree: Any = repo[tree_id]
     yield folder, tree.as_raw_string()
     for entry in tree.iteritems():
-        if stat.S_ISDIR(entry.mode) and policy.OWN_FOLDER.fullmatch(name := entry.path.decode(errors="replace")):
+        name = entry.path.decode(errors="replace")
+        if stat.S_ISDIR(entry.mode) and policy.OWN_FOLDER.fullmatch(name) and not is_files_folder(name):
             yield from _trees(repo, f"{folder}/{name}".lstrip("/"), entry.sha)
 
 

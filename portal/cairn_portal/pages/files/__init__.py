@@ -1,0 +1,1 @@
+"""A memory's files, and the list of skills."""
