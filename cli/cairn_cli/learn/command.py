@@ -76,6 +76,7 @@ def _theme_json(theme: Theme, earlier: Sequence[Json]) -> Json:
     shown: Json = {"id": theme.id, "pulls": theme.pulls, "paths": theme.paths}
     if rule := theme.rule:
         shown |= {"rule": rule["id"], "rule_title": rule["title"], "rule_has_triggers": bool(rule.get("triggers"))}
+        shown["since_approved"] = sum(comment.day > rule["approved_at"][:10] for comment in theme.comments)
     if earlier:
         shown["earlier"] = earlier[0]
     fields = ("id", "url", "day", "text", "path", "code", "commit", "line")

@@ -6,7 +6,6 @@ likely neighbours are compared. The mean likeness of two groups is still exact: 
 
 import heapq
 import math
-from array import array
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,21 +24,21 @@ class Point:
     """One text, or the sum of several."""
 
     words: dict[str, float]
-    meaning: Vector
+    meaning: tuple[float, ...]
     meaning_squared: float
     size: int = 1
 
     def absorb(self, other: "Point") -> None:
         for word, weight in other.words.items():
             self.words[word] = self.words.get(word, 0) + weight
-        self.meaning = array("f", map(add, self.meaning, other.meaning))
+        self.meaning = tuple(map(add, self.meaning, other.meaning))
         self.meaning_squared = math.hypot(*self.meaning) ** 2
         self.size += other.size
 
     def product(self, other: "Point") -> float:
         few, many = (self.words, other.words) if len(self.words) < len(other.words) else (other.words, self.words)
         by_words = sum([weight * many[word] for word, weight in few.items() if word in many])
-        # Python 3.11 has no dot product, but it has the distance, which is several times faster than a loop.
+        # Python 3.11 has no dot product, but it has the distance, which on tuples is eight times faster than a loop.
         by_meaning = (self.meaning_squared + other.meaning_squared - math.dist(self.meaning, other.meaning) ** 2) / 2
         return by_words + by_meaning
 
@@ -77,7 +76,7 @@ class Space:
     def point(self, words: Mapping[str, float], vector: Vector) -> Point:
         weights = {word: n * math.log(self._texts / (self._texts_with[word] + 1)) for word, n in words.items()}
         scaled = _scaled(list(weights.values()), self._share_of_words)
-        meaning = array("f", _scaled(list(map(sub, vector, self._centre)), 1 - self._share_of_words))
+        meaning = tuple(_scaled(list(map(sub, vector, self._centre)), 1 - self._share_of_words))
         return Point(dict(zip(weights, scaled, strict=True)), meaning, math.hypot(*meaning) ** 2)
 
 

@@ -45,7 +45,8 @@ def _size(theme: Json) -> str:
 def _standing(theme: Json, quote: Callable[[str], str] = quoted) -> list[str]:
     lines = []
     if "rule" in theme:
-        advice = "Its triggers may miss these" if theme["rule_has_triggers"] else "It has no trigger yet"
+        since = f"{counted(theme['since_approved'], 'comment')} came after its approval"
+        advice = since if theme["rule_has_triggers"] else f"{since}, and it has no trigger"
         lines.append(f"Covered by rule {theme['rule'][:8]}, {quote(theme['rule_title'])}. {advice}.")
     if (earlier := theme.get("earlier")) and earlier["new_comments"]:
         what = f"{earlier['state']} before{' as ' + earlier['id'][:8] if earlier['id'] else ''}"
@@ -82,7 +83,7 @@ def print_list(found: Json, root: Path) -> None:
         print(_heading(theme))
         for comment in theme["comments"][:_QUOTES]:
             print(f"  - {quoted(shortened(comment['text'], _QUOTED_CHARS))}")
-            if line := code_of(comment, root).rpartition("\n")[2][1:].strip():
+            if line := code_of(comment, root).rpartition("\n")[2].removeprefix("+").strip():
                 print(f"    on {quoted(shortened(line, 100))}")
             print(f"    {comment['url']}")
         print()

@@ -32,7 +32,7 @@ class Recipe:
     share_of_words: float = 0.6
     least_likeness: float = 0.2
     weight_of_code: float = 0.4
-    least_likeness_to_rule: float = 0.2
+    least_likeness_to_rule: float = 0.18
 
 
 @dataclass

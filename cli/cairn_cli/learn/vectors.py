@@ -35,4 +35,6 @@ def vectors_of(texts: Iterable[str], server: Server, store: LocalStore) -> dict[
         got = dict(zip(progress.counting(asked), reply["vectors"], strict=True))
         store.put(kind, {keys[text]: packed for text, packed in got.items()})
         vectors |= {text: _decoded(packed) for text, packed in got.items()}
+    if len(missing) > _TEXTS_A_CALL:
+        progress.end()
     return vectors
