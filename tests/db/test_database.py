@@ -2,9 +2,12 @@
 
 import asyncio
 import os
+import pwd
 import shutil
 import signal
+import tempfile
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -23,7 +26,7 @@ from tests.support.servicers import answering
 
 
 @asynccontextmanager
-async def pgbouncer(url, folder):
+async def pgbouncer(url):
     """In transaction mode, with one server connection that all clients share. Yields its URL."""
     if not (program := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
         missing("needs the system package pgbouncer")
@@ -31,12 +34,16 @@ async def pgbouncer(url, folder):
     target = " ".join(
         f"{key}='{server[key]}'" for key in ("host", "port", "dbname", "user", "password") if key in server
     )
-    (folder / "pgbouncer.ini").write_text(
+    settings = tempfile.NamedTemporaryFile("w", buffering=1)  # noqa: SIM115
+    settings.write(
         f"[databases]\npooled = {target}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
         "unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
     )
-    as_user = ["--user", "nobody"] if os.geteuid() == 0 else []  # it refuses root
-    process = await asyncio.create_subprocess_exec(program, "--quiet", *as_user, folder / "pgbouncer.ini")
+    user = os.geteuid()
+    if user == 0:  # which it refuses, and only the database's own user can reach a local socket
+        user = Path(server["host"]).stat().st_uid if server["host"].startswith("/") else pwd.getpwnam("nobody").pw_uid
+        os.chown(settings.name, user, -1)
+    process = await asyncio.create_subprocess_exec(program, "--quiet", settings.name, user=user)
     pooled = make_conninfo(host="127.0.0.1", port=port, dbname="pooled", user=server["user"])
 
     async def answers():
@@ -52,9 +59,10 @@ async def pgbouncer(url, folder):
         yield pooled
     finally:
         await stop(process)
+        settings.close()
 
 
-async def test_callers_stay_apart_behind_pgbouncer(cairn, team, tmp_path, monkeypatch):
+async def test_callers_stay_apart_behind_pgbouncer(cairn, team, monkeypatch):
     """CAIRN_DATABASE_PREPARE=true tries prepared statements, which PgBouncer follows by default from 1.24."""
     monkeypatch.setenv("CAIRN_DATABASE_PREPARE", os.environ.get("CAIRN_DATABASE_PREPARE", "false"))
     await team.writer.write("The writer's own.")
@@ -66,7 +74,7 @@ async def test_callers_stay_apart_behind_pgbouncer(cairn, team, tmp_path, monkey
     ]
     query = "SELECT ARRAY(SELECT body FROM revisions)"
     async with (
-        pgbouncer((await cairn.logins())["memory"], tmp_path) as url,
+        pgbouncer((await cairn.logins())["memory"]) as url,
         open_database(DatabaseSettings(database_url=url), "memory") as db,
     ):
 
