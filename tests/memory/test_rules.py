@@ -92,7 +92,9 @@ async def test_only_the_approved_revision_in_force_acts_and_no_token_weakens_it(
     ]
 
     agent = team.maintainers_agent
-    await agent.retire(id=rule["id"], expected_revision=1)
+    retiring = await agent.retire(id=rule["id"], expected_revision=1)
+    assert await in_force(team.writer) == {rule["id"]: [FORCE]}
+    await team.maintainer.reject(retiring["review"])
     await agent.create(body="Force away.", kind="convention", supersedes=rule["id"], supersedes_revision=1)
     edit = await agent.update(id=rule["id"], expected_revision=1, clear=["triggers"], body="Push gently.")
     same = await team.writer.rules(scope=team.scope, known=before["version"])

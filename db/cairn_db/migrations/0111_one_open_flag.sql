@@ -20,7 +20,3 @@ UPDATE memories m SET flags = (
 DROP TABLE merged_flags;
 
 CREATE UNIQUE INDEX flags_one_open ON flags (scope_id, memory_id, revision, (flagged_by ->> 'name')) WHERE NOT is_resolved;
-
--- A table with deferred checks waiting cannot be altered by the next migration.
-SET CONSTRAINTS ALL IMMEDIATE;
-SET CONSTRAINTS ALL DEFERRED;

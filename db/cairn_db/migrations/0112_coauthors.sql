@@ -5,7 +5,3 @@ UPDATE memories m SET has_coauthors = true WHERE latest_revision > 1 AND (
   SELECT count(DISTINCT author_id) > 1 FROM revisions
   WHERE scope_id = m.scope_id AND memory_id = m.id AND NOT m.approvals ? number::text
 );
-
--- A table with deferred checks waiting cannot be altered by the next migration.
-SET CONSTRAINTS ALL IMMEDIATE;
-SET CONSTRAINTS ALL DEFERRED;
