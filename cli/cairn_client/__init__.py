@@ -144,6 +144,18 @@ class Cairn(TaskMethods):
         arguments = {"rows": rows, "scope": scope, "request_id": os.urandom(16).hex()} | more
         return self.call("table_write", table=table, **_plain(arguments))
 
+    def secrets(self) -> Iterator[Hit]:
+        """Those in reach, each with its `spec`, which says where it is kept."""
+        from cairn_client.secrets import secrets_in_reach
+
+        return cast(Iterator[Hit], secrets_in_reach(self._server, self.scope))
+
+    def secret(self, name: str, scope: str = "") -> str:
+        """Its value, from your own store, as `cairn run` finds it. Nothing masks it here."""
+        from cairn_client.secrets import resolve
+
+        return resolve(self._server, scope or self.scope, [name])[name].value
+
     def rules(self) -> Sequence[Memory]:
         """Those in force, whole, with their triggers."""
         return cast(Sequence[Memory], rules_in_force(self._server, self.scope))

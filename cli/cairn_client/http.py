@@ -49,14 +49,18 @@ class _TlsConnection(_Connection, HTTPSConnection):
 class _Handler(AbstractHTTPHandler):
     http_request = https_request = AbstractHTTPHandler.do_request_
 
+    def __init__(self, certificates: ssl.SSLContext | None) -> None:
+        super().__init__()
+        self._certificates = certificates
+
     def http_open(self, request: Request) -> HTTPResponse:
         return self.do_open(_Connection, request)
 
     def https_open(self, request: Request) -> HTTPResponse:
-        return self.do_open(_TlsConnection, request, context=_system_certificates())
+        return self.do_open(_TlsConnection, request, context=self._certificates or _system_certificates())
 
 
-def _opener(url: str) -> OpenerDirector:
+def _opener(url: str, certificates: ssl.SSLContext | None) -> OpenerDirector:
     """Unlike urllib's own, it opens no file and follows no redirect, which would take the token elsewhere."""
     found = {} if is_loopback(url) else getproxies()
     proxies = {scheme: proxy for scheme in ("http", "https") if (proxy := found.get(scheme) or found.get("all"))}
@@ -65,7 +69,7 @@ def _opener(url: str) -> OpenerDirector:
     if is_named and kind != "http" and not proxy_bypass(urlsplit(url).netloc):
         raise SetupError(f"The proxy is {printable(kind)}://. Set an http:// one, or add the host to NO_PROXY.")
     opener = OpenerDirector()
-    for handler in (ProxyHandler(proxies), _Handler(), UnknownHandler()):
+    for handler in (ProxyHandler(proxies), _Handler(certificates), UnknownHandler()):
         opener.add_handler(handler)
     return opener
 
@@ -76,11 +80,11 @@ def _in_ascii(url: str) -> str:
     return parts._replace(netloc=host, path=quote(parts.path, "/%")).geturl()
 
 
-def send(url: str, body: bytes | None, headers: dict[str, str]) -> Reply:
+def send(url: str, body: bytes | None, headers: dict[str, str], certificates: ssl.SSLContext | None = None) -> Reply:
     """A POST, or a GET where there is no body. Raises Unreachable, which is NotSent if the server got no request."""
     try:
         request = Request(_in_ascii(url), body, {"User-Agent": "cairn", **headers})
-        with _opener(url).open(request, timeout=_CONNECT_TIMEOUT_S) as response:
+        with _opener(url, certificates).open(request, timeout=_CONNECT_TIMEOUT_S) as response:
             return Reply(response.status, response.headers, response.read())
     except (OSError, HTTPException, ValueError) as failure:
         # urllib wraps what fails before the request is wholly sent, and nothing later.

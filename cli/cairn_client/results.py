@@ -55,6 +55,7 @@ class _Card(_Labelled):
     updated_at: str
     anchors: NotRequired[list[str]]
     approved_by: NotRequired[str]
+    spec: NotRequired[Json]
     task_state: NotRequired[Literal["waiting", "ready", "claimed", "done", "failed"]]
 
 

@@ -18,6 +18,7 @@ SAFE_TO_REPEAT = frozenset(
         *("memory_approve", "memory_confirm", "memory_create", "memory_flag", "memory_promote", "memory_restore"),
         *("task_claim", "task_claim_run", "task_get", "task_list", "task_reopen", "task_report"),
         *("memory_rules", "memory_rule_counts", "memory_rule_usage"),
+        *("secret_list", "secret_resolve"),
         *("file_missing", "file_read", "file_upload"),
         *("memory_retire", "memory_update", "import_apply", "import_hints", "import_synced"),
         *("learn_evidence", "learn_proposals", "learn_repeats", "learn_vectors"),

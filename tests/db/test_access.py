@@ -352,3 +352,28 @@ async def test_rules_and_their_counts_follow_the_table(cairn, world, memory_db):
     }
     for rule in rules.values():  # the other tests share this world
         await cairn.sql("SELECT purge_memory(%(id)s)", id=rule["id"])
+
+
+async def test_secrets_are_listed_and_resolve_as_the_table_allows(cairn, world):
+    author, browser, org, secrets = await world.org.token("author"), await world.org.browser("author"), world.org, {}
+    for number, path in enumerate(SHARED):
+        spec = {"reference": f"vault://kv/app{number}#key"}
+        secrets[path] = await author.write("A key.", org / path, kind="secret", title="APP_KEY", spec=spec)
+        await browser.approve(await author.ask_review(secrets[path]))
+    for who, (_, terms, paths) in TABLE.items():
+        agent, visible = world.agents[who], {secrets[path]["id"] for path in paths}
+        assert ids(await agent.call("secret_list")) == visible
+        elsewhere = (await agent.refusal("secret_resolve", names=["APP_KEY"]))["exists_in"]
+        assert set(elsewhere) == {org / path for path in paths}
+        missing = await agent.refusal("secret_resolve", names=["APP_KEY"], scope=org / "nowhere")
+        for path in SHARED:
+            resolving = agent.call("secret_resolve", names=["APP_KEY"], scope=org / path)
+            if path in paths:
+                assert ids(await resolving) == {secrets[path]["id"]}
+            else:
+                assert await outcome(resolving) == missing | {"destination": org / path}
+        if not terms:
+            page = await (await org.browser(who)).get("/secrets")
+            assert {secret["id"] for secret in secrets.values() if secret["id"] in page.text} == visible
+    for secret in secrets.values():  # the other tests share this world
+        await cairn.sql("SELECT purge_memory(%(id)s)", id=secret["id"])

@@ -20,6 +20,9 @@ _PACKAGES = {
     ),
     "coredns": "coredns",
     "etcd": "etcd",
+    "sops": "go-sops 3.*",
+    "age-keygen": "age",
+    "vault": "vault",
     "node": "nodejs 22.*",
     "docker-compose": "docker-compose",
 }

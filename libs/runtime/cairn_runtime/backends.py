@@ -16,6 +16,7 @@ from cairn_api.v1 import (
     oauth_pb2_grpc,
     rules_pb2_grpc,
     search_pb2_grpc,
+    secrets_pb2_grpc,
     short_ids_pb2_grpc,
     status_pb2_grpc,
     tables_pb2_grpc,
@@ -38,6 +39,7 @@ class Services:
         self.learning = learning_pb2_grpc.LearningServiceStub(memory)
         self.notifications = notifications_pb2_grpc.NotificationServiceStub(memory)
         self.rules = rules_pb2_grpc.RuleServiceStub(memory)
+        self.secrets = secrets_pb2_grpc.SecretServiceStub(memory)
         self.short_ids = short_ids_pb2_grpc.ShortIdServiceStub(memory)
         self.status = status_pb2_grpc.StatusServiceStub(memory)
         self.tables = tables_pb2_grpc.TableServiceStub(memory)

@@ -16,6 +16,7 @@ from cairn_memory.notifications.rpc import NotificationCalls
 from cairn_memory.oversight.rpc import OversightCalls
 from cairn_memory.reviews.rpc import ReviewCalls
 from cairn_memory.rules.rpc import RuleCalls
+from cairn_memory.secrets.rpc import SecretCalls
 from cairn_memory.short_ids.rpc import ShortIdCalls
 from cairn_memory.status.rpc import StatusCalls
 from cairn_memory.tables.rpc import TableCalls
@@ -37,6 +38,7 @@ class MemoryService(
     OversightCalls,
     ReviewCalls,
     RuleCalls,
+    SecretCalls,
     ShortIdCalls,
     StatusCalls,
     TableCalls,

@@ -96,6 +96,8 @@ def _edit_page(
 @router.get("/memories/{memory_id}/edit")
 async def edit(visit: Visitor, memory_id: str) -> Response:
     head, asked = await _head(visit, memory_id), Fields(visit.request.query_params)
+    if head.kind == "secret":
+        return see(f"/secrets/{head.id}/edit")
     if elsewhere := at_own_address(visit.request, base_revision=head.revision, expected_revision=head.latest_revision):
         return elsewhere
     expected = asked.number("expected_revision", head.latest_revision)

@@ -6,6 +6,7 @@ from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument
 from cairn_core.tables import checked_table
 from cairn_core.tasks import SETTINGS
+from cairn_memory.notes.policy.secrets import checked_secret
 from cairn_memory.notes.policy.tasks import checked_task
 
 NAMED = ("skill", "table", "secret")  # the title is a name, which is unique in its scope
@@ -18,6 +19,7 @@ _SPEC_PARTS = {
 
 # Each returns the content as it is stored, or refuses it.
 _CHECKS: dict[str, Callable[[Content], Content]] = {
+    "secret": checked_secret,
     "table": checked_table,
     "task": checked_task,
 }

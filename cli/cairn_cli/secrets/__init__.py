@@ -1,0 +1,1 @@
+"""`cairn secret` and `cairn run`."""

@@ -1,0 +1,1 @@
+"""Listing secrets, and resolving a name to its reference."""

@@ -1,0 +1,123 @@
+"""Values from a real Vault and a real SOPS. 1Password needs an account, and a keychain a desktop, so those are stand-ins."""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import keyring
+import pytest
+from keyring.backends import fail, null
+
+from cairn_client import Cairn, SetupError
+from cairn_client.secret_stores import read_value
+from cairn_core.secret_references import parse_reference
+from tests.support.clients import eventually
+from tests.support.programs import program
+
+
+def read(reference):
+    return read_value(parse_reference(reference))
+
+
+def failure(reference):
+    with pytest.raises(SetupError) as raised:
+        read(reference)
+    return str(raised.value)
+
+
+def put_on_path(monkeypatch, folder):
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture
+async def vault(work, monkeypatch):
+    """Over TLS, with an authority of its own."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    authority, log = work.home / "vault-ca.pem", work.home / "vault.log"
+    options = [f"-dev-listen-address={address}", "-dev-root-token-id=root", f"-dev-tls-cert-dir={work.home}"]
+    with log.open("w") as out:
+        server = subprocess.Popen([program("vault"), "server", "-dev-tls", *options], stdout=out, stderr=out)
+
+    async def is_ready():
+        assert server.poll() is None, log.read_text()
+        return "Root Token" in log.read_text()
+
+    try:
+        await eventually(is_ready)
+        for name, value in {"ADDR": f"https://{address}/", "TOKEN": "root", "CACERT": str(authority)}.items():
+            monkeypatch.setenv(f"VAULT_{name}", value)
+        yield
+    finally:
+        server.kill()
+        server.wait()
+
+
+async def test_a_command_gets_a_value_from_vault(vault, work, team, monkeypatch, capfd):
+    values = json.dumps({"key": "zq7-Lm2-Rk93", "port": 5432})
+    subprocess.run([program("vault"), "kv", "put", "secret/web/pay ments", "-"], input=values, text=True, check=True)
+    reference = "vault://secret/web/pay ments#key"
+    await team.approved("For payments.", kind="secret", title="STRIPE_KEY", spec={"reference": reference})
+    capfd.readouterr()
+    script = 'test "$STRIPE_KEY" = zq7-Lm2-Rk93 && echo "is $STRIPE_KEY"; exit 3'
+    await work.run("run", "--secret", "STRIPE_KEY", "--", "sh", "-c", script, scope=team.scope, status=3)
+    assert capfd.readouterr().out == "is ***\n"
+    client = Cairn(team.reader.mcp_url, team.reader.token, team.scope)
+    assert await asyncio.to_thread(client.secret, "STRIPE_KEY") == "zq7-Lm2-Rk93"
+    assert "zq7" not in team.org.instance.log()
+
+    assert read(reference.replace("#key", "#port")) == "5432"
+    assert "no key other" in failure(reference.replace("#key", "#other"))
+    assert "404" in failure("vault://secret/data/web#key")
+    monkeypatch.delenv("VAULT_TOKEN")
+    assert read(reference) == "zq7-Lm2-Rk93"  # with the token that a sign-in left in the home folder
+    monkeypatch.setenv("VAULT_TOKEN", "expired")
+    assert "403" in failure(reference)
+    monkeypatch.delenv("VAULT_CACERT")
+    assert "CERTIFICATE_VERIFY_FAILED" in failure(reference)
+    monkeypatch.delenv("VAULT_ADDR")
+    assert "Set VAULT_ADDR" in failure(reference)
+
+
+async def test_sops_decrypts_a_file_inside_the_repository(work, monkeypatch):
+    put_on_path(monkeypatch, Path(program("sops")).parent)
+    made = subprocess.run([program("age-keygen")], capture_output=True, text=True, check=True)
+    monkeypatch.setenv("SOPS_AGE_KEY", made.stdout)
+    files = {"deploy/a.yaml": "db:\n  password: |\n    two\n    lines\ntls.key: é\npin: 1234\n", "b.env": "TOKEN=a=b\n"}
+    work.write(files)
+    for name in files:
+        subprocess.run(["sops", "encrypt", "-i", "--age", made.stderr.split()[-1], work.repo / name], check=True)
+    monkeypatch.chdir(work.repo / "deploy")
+
+    keys = ("deploy/a.yaml#db.password", "deploy/a.yaml#tls.key", "deploy/a.yaml#pin", "b.env#TOKEN")
+    assert [read(f"sops://{key}") for key in keys] == ["two\nlines\n", "é", "1234", "a=b"]
+    assert "several values" in failure("sops://deploy/a.yaml#db")
+    assert "no such file" in failure("sops://a.yaml#pin")
+    (work.repo / "b.env").rename(work.home / "b.env")
+    (work.repo / "b.env").symlink_to(work.home / "b.env")
+    assert "out of the repository" in failure("sops://b.env#TOKEN")
+    monkeypatch.delenv("SOPS_AGE_KEY")
+    assert "`sops` failed" in failure("sops://deploy/a.yaml#pin")
+
+
+def test_1password_is_given_the_reference_as_one_argument(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "Install it" in failure("op://a/b/c")
+    (tmp_path / "op").write_text('#!/bin/sh\necho "$# $1 $2"\n')
+    (tmp_path / "op").chmod(0o755)
+    assert read("op://Team Vault/a --out-file x/key") == "2 read op://Team Vault/a --out-file x/key"
+
+
+def test_the_keychain_is_asked_by_service_and_name(monkeypatch):
+    class Keychain(null.Keyring):
+        def get_password(self, service, username):
+            return {("stripe", "me"): "zq7"}.get((service, username))
+
+    monkeypatch.setattr(keyring.core, "_keyring_backend", Keychain())
+    assert read("keyring://stripe/me") == "zq7"
+    assert "no such entry" in failure("keyring://stripe/you")
+    monkeypatch.setattr(keyring.core, "_keyring_backend", fail.Keyring())
+    assert "cannot be opened" in failure("keyring://stripe/me")
