@@ -28,6 +28,8 @@ LANGUAGE sql STABLE AS $$
     UNION ALL
     SELECT k.id, 'passkey', k.name, NULL, k.created_at, k.last_used_at FROM passkeys k
     WHERE k.by_invitation AND k.principal_id = person
+    UNION ALL
+    SELECT n.id, 'note', n.title, NULL, n.created_at, NULL FROM suspended_notes_of(person) n
   ) marked WHERE is_suspended(true, person)
 $$;
 GRANT EXECUTE ON FUNCTION suspended_of TO cairn_identity;
@@ -63,6 +65,8 @@ BEGIN
       SELECT FROM audit WHERE org_id = me.org_id AND action = answer AND target = me.name AND me.channel = 'browser'
         AND details ->> 'credential' = settled::text
     );
+  ELSIF its_kind = 'note' THEN
+    PERFORM settle_suspended_note(settled, is_theirs);
   ELSIF is_theirs THEN
     UPDATE connections SET by_invitation = false WHERE id = settled;
     UPDATE credentials SET by_invitation = false WHERE id = settled OR connection_id = settled;

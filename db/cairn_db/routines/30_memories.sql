@@ -255,7 +255,8 @@ CREATE TRIGGER end_pin BEFORE UPDATE OF status, approved_revision ON memories FO
 
 -- Whether the served revision may be installed, run on a schedule or resolved. No token can make this true.
 CREATE FUNCTION acts(m memories) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN m.status = 'active' AND (m.served_revision = coalesce(m.approved_revision, m.enabled_revision)) IS TRUE;
+RETURN m.status = 'active' AND (m.served_revision = coalesce(m.approved_revision, m.enabled_revision)) IS TRUE
+       AND NOT (m.is_suspended AND m.kind = 'task');  -- even approved, a schedule runs as its creator
 GRANT EXECUTE ON FUNCTION acts TO cairn_memory;
 
 -- Personal memories have no reviews, so their owner's browser stands in for one.
@@ -264,7 +265,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE me caller := caller();
 BEGIN
   PERFORM lock_scopes(enabled);
-  UPDATE memories SET enabled_revision = revision
+  UPDATE memories SET enabled_revision = revision, is_suspended = false, awaits_id = NULL
   WHERE id = enabled AND scope = 'personal' AND scope_id = me.home_id AND me.channel = 'browser'
     AND status = 'active' AND served_revision = revision AND enabled_revision IS DISTINCT FROM revision;
   IF FOUND THEN

@@ -196,7 +196,7 @@ BEGIN
     concat_ws(' AND ', 'true',
       CASE WHEN min_trust > 'unverified'
            THEN held || ' && (facet_keys(s.id, ''trust'', $1) || facet_keys(s.id, ''author'', $2))' END,
-      CASE WHEN or_own THEN '(trust::text = ANY ($1) OR NOT has_coauthors)' END,
+      CASE WHEN or_own THEN '(trust::text = ANY ($1) OR NOT (has_coauthors OR is_suspended))' END,
       CASE WHEN kinds <> '{}' THEN held || ' && facet_keys(s.id, ''kind'', $3)' END,
       CASE WHEN tags <> '{}' THEN held || ' @> facet_keys(s.id, ''tag'', $4)' END)
   ) USING enum_range(min_trust, NULL)::text[], ARRAY(SELECT name FROM caller() WHERE or_own), kinds, tags, most;

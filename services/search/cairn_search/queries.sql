@@ -8,7 +8,8 @@ ANY ((SELECT readable_scopes())::bigint[])
 FROM memories WHERE scope_id = $reach AND status <> 'active'
 
 -- name: passes_filter
-(trust >= %(min_trust)s::text::trust OR %(or_own)s AND m.author = (SELECT name FROM caller()) AND NOT m.has_coauthors)
+(trust >= %(min_trust)s::text::trust
+ OR %(or_own)s AND m.author = (SELECT name FROM caller()) AND NOT (m.has_coauthors OR m.is_suspended))
 AND (cardinality(%(tags)s::text[]) = 0 OR has_tags(m.tags, %(tags)s::text[]))
 AND (cardinality(%(kinds)s::text[]) = 0 OR m.kind = ANY (%(kinds)s::text[]))
 

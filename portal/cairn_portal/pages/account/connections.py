@@ -55,3 +55,17 @@ async def settle(visit: Visitor, item_id: str, form: Posted) -> Response:
         return see("/connections", done="confirmed" if is_theirs else "revoked")
 
     return await submit(change, lambda error: connections_page(visit, Fields(), error))
+
+
+@router.post("/connections/notes")
+async def confirm_notes(visit: Visitor, form: Posted) -> Response:
+    async def change() -> Response:
+        waiting = await visit.call(visit.services.identity.ListSuspended, pb.ListSuspendedRequest())
+        shown = set(form["shown"].split())
+        for note in (item for item in waiting.items if item.kind == "note" and item.id in shown):
+            await visit.call(
+                visit.services.identity.SettleSuspended, pb.SettleSuspendedRequest(id=note.id, is_theirs=True)
+            )
+        return see("/connections", done="confirmed")
+
+    return await submit(change, lambda error: connections_page(visit, Fields(), error))

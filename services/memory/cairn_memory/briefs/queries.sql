@@ -58,7 +58,7 @@ SELECT (SELECT count(*) FROM ended) AS total, v.id::text, coalesce(v.successor_i
        v.action, v.state, opening(v.reason, 400) AS reason, v.decided_by, utc(v.decided_at) AS decided_at, (
          SELECT r.title FROM memories m JOIN revisions r ON (r.scope_id, r.memory_id) = (m.scope_id, m.id)
          WHERE m.id = coalesce(v.successor_id, v.memory_id)
-           AND (r.number = m.approved_revision OR r.author_id = (SELECT principal_id FROM me) AND NOT EXISTS (
+           AND (r.number = m.approved_revision OR r.author_id = (SELECT principal_id FROM me) AND NOT m.is_suspended AND NOT EXISTS (
              SELECT FROM revisions earlier  -- an edit keeps the title that another wrote
              WHERE (scope_id, memory_id) = (m.scope_id, m.id) AND number < r.number AND author_id <> r.author_id
                AND NOT m.approvals ? number::text

@@ -16,6 +16,7 @@ WITH acting AS MATERIALIZED (
     UNION ALL
     SELECT * FROM memories
     WHERE scope_id = (SELECT home_id FROM caller() WHERE kind = 'user') AND scope = 'personal' AND status = 'active'
+      AND NOT is_suspended
   ) m
   WHERE kind IN ('convention', 'lesson') OR kind IN ('fact', 'decision', 'context')
     AND (is_pinned OR (id, served_revision) IN (SELECT memory_id, number FROM acting))
