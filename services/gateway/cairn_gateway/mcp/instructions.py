@@ -29,6 +29,8 @@ Write. Record what will matter later and cannot be read from the code: one point
 and a source. No secrets, transcripts or task progress. {routing} Scopes and their descriptions are in \
 memory_brief and cairn://scopes.
 
+Need a credential? List the kind `secret`, then run `cairn run --secret NAME -- COMMAND`. Never ask for its value.
+
 You cannot approve anything. `request_review` on a write, or memory_approve, asks a maintainer; give the user \
 the link that it returns."""
 
