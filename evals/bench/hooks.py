@@ -1,4 +1,7 @@
-"""Each hook's whole process, against an interpreter that does nothing. CAIRN_BENCH_NOTES sets the size."""
+"""Each hook's whole process, against an interpreter that does nothing.
+
+CAIRN_BENCH_NOTES sets the size, and CAIRN_BENCH_RUNS how often each single hook is timed.
+"""
 
 import json
 import os
@@ -6,22 +9,26 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
+from uuid import uuid4
 
+from cairn_cli.hooks import rule_copy
 from cairn_client import Cairn
 from cairn_client.results import Json
 from evals import filler
 from evals.scratch import scratch_cairn
 
 _SCOPE = "acme/web"
-_PROMPTS = 60
-_WARM_UP = 5
+_PROMPTS = int(os.environ.get("CAIRN_BENCH_RUNS", 30))
+_WARM_UP = 2
 _RULES = 1000
 _ADVICE = 60
 _FIRST_RULES = 40  # those with triggers that are there for the conversation
 _TURNS = 5
+_PASSED = {"stdout": "PASS src/orders.test.ts\n" * 18 + "Tests: 90 passed, 90 total\nTime: 4.1 s", "stderr": ""}
 # What the agent calls, and whether one of the rules refuses it.
 _CALLS = {
     "a command": ("Bash", {"command": "cd web && npm test -- --watch=false | tail -20"}, False),
@@ -47,15 +54,28 @@ def _add_advice(url: str, token: str) -> None:
             client.add(f"Point {number}. {text} " * 4, kind="convention" if number % 4 else "lesson")
 
 
-def _add_rules(url: str, token: str, numbers: range) -> None:
-    """Personal ones, which act at once. Half are for commands, and half for edits."""
+def _trigger(number: int) -> Json:
+    """Half are for commands, and half for edits."""
+    on_command = {"on": "command", "pattern": f"^tool{number} .*--force( |$)"}
+    on_edit = {"on": "edit", "pattern": rf"\blegacy{number}\(", "paths": ["src/**/*.py"]}
+    return (on_edit if number % 2 else on_command) | {"action": "block"}
+
+
+def _add_rules(url: str, token: str) -> None:
+    """Personal ones, which act at once."""
     with Cairn(url, token) as client:
-        for number in numbers:
-            on_command = {"on": "command", "pattern": f"^tool{number} .*--force( |$)"}
-            on_edit = {"on": "edit", "pattern": rf"\blegacy{number}\(", "paths": ["src/**/*.py"]}
-            trigger = (on_edit if number % 2 else on_command) | {"action": "block"}
+        for number in range(_FIRST_RULES):
             body = f"Part {number} has a newer way, which keeps the ledger whole. " * 8
-            client.add(body, kind="convention", triggers=[trigger])
+            client.call("memory_create", body=body, kind="convention", triggers=[_trigger(number)])
+
+
+def _grow_copy(home: str) -> None:
+    """The hook before a call reads only this file. Through the server, the rules would take minutes to embed."""
+    (path,) = map(str, Path(home).rglob("rules-*.jsonl"))
+    copy = rule_copy.RuleCopy(path)
+    model = next(rule for rule in copy.rules if rule.get("triggers"))
+    more = [model | {"id": str(uuid4()), "triggers": [_trigger(number)]} for number in range(_FIRST_RULES, _RULES)]
+    rule_copy.write(path, {"version": copy.version, "scopes": copy.scopes}, copy.rules + more, time.time())
 
 
 def _row(name: str, arguments: list[str], events: list[Json], home: str, variables: dict[str, str]) -> tuple[str, int]:
@@ -88,27 +108,32 @@ def _conversation(home: str) -> Iterator[tuple[str, Json]]:
         for number in range(7):
             call = {"tool_name": "Bash", "tool_input": {"command": f"npm test -- --shard={number} | tail -20"}}
             yield "before", call
-            yield ("file", call) if number else ("failure", call | {"error": "Exit code 1\nError: ECONNRESET"})
+            passed, failed = {"tool_response": _PASSED}, {"error": "Exit code 1\nError: read ECONNRESET"}
+            yield ("file", call | passed) if number else ("failure", call | failed)
         yield "end", {}
 
 
-def _conversation_row(program: str, home: str, variables: dict[str, str]) -> str:
-    """Against starting Python once for each prompt and call."""
-    hooks_ms = idle_ms = 0.0
+def _conversation_rows(program: str, home: str, variables: dict[str, str]) -> list[str]:
+    """Against starting Python once for each prompt and call. Then what each kind of hook adds to that."""
+    spent_ms: dict[str, float] = defaultdict(float)
+    idle_ms = 0.0
     for moment, event in _conversation(home):
         words = ["brief", "--hook", "claude-code"] if moment == "start" else ["hook", "claude-code", moment]
         given = json.dumps({"session_id": "whole", "cwd": home} | event)
-        hooks_ms += 1000 * _timed([program, *words], given, home, variables)[0]
+        kind = f"after {event['tool_name']}" if moment == "file" else moment
+        spent_ms[kind] += 1000 * _timed([program, *words], given, home, variables)[0]
         if moment in ("prompt", "file", "failure"):
             idle_ms += 1000 * _timed([sys.executable, "-c", "pass"], "", home, variables)[0]
-    return f"| 5 prompts and 100 calls | {hooks_ms:.0f} | {idle_ms:.0f} | {hooks_ms / idle_ms:.1f} | at most 5 |"
+    hooks_ms = sum(spent_ms.values())
+    whole = f"| 5 prompts and 100 calls | {hooks_ms:.0f} | {idle_ms:.0f} | {hooks_ms / idle_ms:.1f} | at most 5 |"
+    return [whole, *(f"| Of that, {kind} | {ms:.0f} | | {ms / idle_ms:.2f} | |" for kind, ms in spent_ms.items())]
 
 
 def run() -> None:
     notes, program = int(os.environ.get("CAIRN_BENCH_NOTES", 2000)), str(Path(sys.executable).with_name("cairn"))
     hook = [program, "hook", "claude-code"]
     with tempfile.TemporaryDirectory() as home:
-        with scratch_cairn() as cairn:
+        with scratch_cairn(comparer="none") as cairn:  # it would compete with the hooks for minutes
             filler.fill(cairn, token := cairn.new_org("acme", [_SCOPE]), _SCOPE, notes)
             variables = {"HOME": home, "PATH": os.environ["PATH"], "CAIRN_HOOK_TIMEOUT": "30", "CAIRN_TOKEN": token}
             _timed([program, "connect", "claude-code", "--url", cairn.mcp_url, "--scope", _SCOPE], "", home, variables)
@@ -116,10 +141,10 @@ def run() -> None:
             row, answered = _row("A prompt", [*hook, "prompt"], prompts, home, variables)
             rows = [f"{row} at most 8 |"]
             _add_advice(cairn.mcp_url, token)
-            _add_rules(cairn.mcp_url, token, range(_FIRST_RULES))
-            rows.append(_conversation_row(program, home, variables))
-            _add_rules(cairn.mcp_url, token, range(_FIRST_RULES, _RULES))
-            _timed([program, "brief", "--hook", "claude-code"], json.dumps({"cwd": home}), home, variables)
+            _add_rules(cairn.mcp_url, token)
+            cairn.wait_until_embedded()
+            rows += _conversation_rows(program, home, variables)
+        _grow_copy(home)
         # The server has stopped, so a request would fail, and end the run.
         for name, (tool, given, is_refused) in _CALLS.items():
             calls: list[Json] = [{"tool_name": tool, "tool_input": given}] * (_WARM_UP + _PROMPTS)

@@ -26,7 +26,7 @@ def connect(
     as_json: JsonOption = False,
     propose: Annotated[
         bool | None,
-        Option(help="When you correct the agent, ask it to propose what it learned.", show_default="as it is; on"),
+        Option(help="Ask the agent to propose what it learns from a correction or a fix.", show_default="as it is; on"),
     ] = None,
     sign_in: Annotated[bool, Option("--sign-in", help="Sign this command and the hooks in by browser.")] = False,
 ) -> None:

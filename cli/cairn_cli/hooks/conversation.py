@@ -1,6 +1,6 @@
 """What one conversation was sent, kept between its hooks as a private log with one JSON object on each line.
 
-It holds ids, titles, paths and checksums, and no command, output or code.
+It holds ids, titles, paths, checksums and errors' patterns, and no command, output or code.
 """
 
 # ruff: noqa: PTH123
@@ -53,6 +53,7 @@ class Conversation:
         self.latest: Json = {}  # the last value of each fact
         self.prompts: list[str] = []  # their digests
         self.attempts: Counter[str] = Counter()  # at each call that a rule refused
+        self.steps: list[Json] = []  # edits and commands, for `fixes`
         self._forget()
         self.is_owed_brief = False
         try:
@@ -81,8 +82,11 @@ class Conversation:
         self.entries.append(entry)
         self.latest |= entry
         if entry.get("is_new"):
-            self.prompts, self.notes, self.attempts = [], {}, Counter()
+            self.prompts, self.notes, self.attempts, self.steps = [], {}, Counter(), []
             self.latest.pop("asked_to_propose", None)
+            self.latest.pop("asked_for_lessons", None)
+        if "step" in entry:
+            self.steps.append(entry["step"])
         if entry.get("forgot"):
             self._forget()
         for memory_id in (item["id"] for item in entry.get("ended", ())):

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from cairn_cli.hooks import client_formats, edits
+from cairn_cli.hooks.error_lines import looks_failed
 from cairn_cli.output import Json
 
 TYPE_CHECKING = False
@@ -26,7 +27,10 @@ _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "path",
 _SPAWNING_TOOLS = ("agent", "task", "spawn_agent", "runsubagent", "invoke_agent")
 _EXIT_STATUS = r"(?im)^(?:exit code:?|(?:process|command) exited with code:?) (-?\d+)"
 _READING_COMMAND = r"\s*(?:cat|sed|nl|head|tail|less|rg|grep|git (?:show|diff|log|grep|blame))\b[^;&]*$"
-_SIGNS_OF_FAILURE = r"(?i)error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|can't|unable"
+_HIDES_STATUS = r"\|\s*(?:tail|head|tee|grep|cat|sed)\b|\|\|\s*(?:true|echo)\b|;\s*echo\b"
+_BACKGROUND_KEYS = ("run_in_background", "is_background", "isBackground")
+_STILL_RUNNING = "Process running with session ID"  # Codex
+_EDITING_TOOLS = ("edit", "write", "replace", "create_file", "patch")
 
 
 def read_input(patience_s: float) -> Json:
@@ -157,8 +161,16 @@ class Event:
         return self._script if self.is_shell else ""
 
     @property
-    def _script_text(self) -> str:
+    def script_text(self) -> str:
         return script if isinstance(script := self._script, str) else " ".join(script)
+
+    @property
+    def command_folder(self) -> str:
+        return os.path.normpath(os.path.join(self.folder, _first_text(self._input, "workdir", "dir_path")))
+
+    @property
+    def is_edit(self) -> bool:
+        return edits.PATCH_MARK in self.script_text or any(word in self._tool for word in _EDITING_TOOLS)
 
     @property
     def subagent_task(self) -> str:
@@ -172,10 +184,10 @@ class Event:
     @cached_property
     def added_lines(self) -> dict[str, list[str]]:
         """By path from the project's root."""
-        folder, has_run = os.path.join(self.folder, _first_text(self._input, "workdir")), not self.is_before_call
-        start, mark, _ = self._script_text.partition(edits.PATCH_MARK)
+        folder, has_run = self.command_folder, not self.is_before_call
+        start, mark, _ = self.script_text.partition(edits.PATCH_MARK)
         if mark and (not start.strip() or re.search("apply_?patch", start)):
-            files = edits.added_by_patch(self._script_text, folder, has_run)
+            files = edits.added_by_patch(self.script_text, folder, has_run)
         else:
             files = edits.added_by_tool(self._input, folder, has_run)
         added: dict[str, list[str]] = {}
@@ -187,17 +199,28 @@ class Event:
     @cached_property
     def touched_paths(self) -> list[str]:
         """Those that a tool names, that a patch changes, or that a shell command mentions."""
-        if edits.PATCH_MARK in self._script_text:
+        if edits.PATCH_MARK in self.script_text:
             return list(self.added_lines)
-        mentioned = self._files_among(self._script_text[:10_000])
+        mentioned = self._files_among(self.script_text[:10_000])
         return self._in_project([*_named_paths(self._input), *_named_paths(self.fields), *mentioned])
+
+    @property
+    def _was_stopped(self) -> bool:
+        return bool(self.fields.get("is_interrupt")) or self.text("failure_type") == "permission_denied"
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the call ran to its end, so that its result says how it went."""
+        result = _object(self.fields.get("tool_response"))
+        goes_on = any(map(self._input.get, _BACKGROUND_KEYS)) or result.get("backgroundTaskId")
+        was_stopped = self._was_stopped or result.get("interrupted")
+        return not (self.is_before_call or was_stopped or goes_on or _STILL_RUNNING in self._outcome[0])
 
     @cached_property
     def _outcome(self) -> tuple[str, bool | None]:
-        """The call's output, and whether it failed. Codex and VS Code may not say."""
+        """The call's output, and whether it failed. Codex and VS Code may not say, and a pipe hides it."""
         if self.moment == "failure":
-            was_stopped = self.fields.get("is_interrupt") or self.text("failure_type") == "permission_denied"
-            return self.text("error", "error_message"), not was_stopped
+            return self.text("error", "error_message"), not self._was_stopped
         given = next(filter(None, map(self.fields.get, ("tool_response", "tool_output", "tool_result"))), "")
         result = _object(given)
         if isinstance(result.get("error"), dict):
@@ -205,28 +228,29 @@ class Event:
         names = ("llmContent", "output", "stdout", "stderr", "text_result_for_llm")
         output = "\n".join(filter(None, (_first_text(result, name) for name in names)))
         output = output or (given if isinstance(given, str) else "")
-        if not self.command or self.client == "claude-code":
+        if not self.command:
             return output, False
-        if isinstance(status := result.get("exitCode", result.get("exit_code")), int):
-            return output, status != 0
-        if statuses := re.findall(_EXIT_STATUS, output):
-            return output, statuses[-1] != "0"
-        return output, False if self.client == "gemini" or re.match(_READING_COMMAND, self._script_text) else None
+        status = result.get("exitCode", result.get("exit_code"))
+        if self.client != "claude-code" and not isinstance(status, int):
+            status = next(map(int, re.findall(_EXIT_STATUS, output)[::-1]), None)
+        if status:
+            return output, True
+        has_passed = status == 0 or self.client in ("claude-code", "gemini")
+        is_known = not output or (has_passed and not re.search(_HIDES_STATUS, self.script_text))
+        return output, False if is_known or re.match(_READING_COMMAND, self.script_text) else None
 
     @cached_property
     def error(self) -> str:
         """The output of a call that failed, or that may have. Without colours, and Gemini CLI's labels."""
         output, has_failed = self._outcome
-        return (
-            ""
-            if has_failed is False
-            else re.sub(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^Output: |^</?untrusted_context>", "", output)
-        )
+        if has_failed is False:
+            return ""
+        return re.sub(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^Output: |^</?untrusted_context>", "", output)
 
-    @property
+    @cached_property
     def has_failed(self) -> bool:
         """By the look of its output, where the client does not say."""
-        return bool(self._outcome[1] or re.search(_SIGNS_OF_FAILURE, self.error))
+        return looks_failed(self.error) if self._outcome[1] is None else self._outcome[1]
 
     def _files_among(self, text: str) -> Iterator[str]:
         """The words that name a file that is there. No other word is let through."""

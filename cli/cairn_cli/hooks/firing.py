@@ -142,6 +142,8 @@ def before_call(turn: Turn) -> None:
         _tell(turn, [firing for firing in firings if firing.action == "tell"])
 
 
-def after_failure(turn: Turn) -> None:
+def after_failure(turn: Turn) -> list[str]:
+    """Returns the rules that fired."""
     if firings := _one_for_each_rule(list(_matches(turn, "error", turn.event.error))):
         _tell(turn, firings)
+    return [firing.rule["id"] for firing in firings]

@@ -4,16 +4,19 @@ Most hooks after a call have nothing to say. What chooses text or asks the serve
 takes to start, so it is imported where it is needed.
 """
 
-import os
 from collections.abc import Sequence
 
-from cairn_cli.hooks import counts, firing, rule_copy, updates
+from cairn_cli.hooks import counts, firing, fixes, proposing, rule_copy, updates
 from cairn_cli.hooks.conversation import Conversation, take_task
 from cairn_cli.hooks.event import MAX_PATHS
 from cairn_cli.hooks.place import digest
-from cairn_cli.hooks.turn import Choice, Turn
+from cairn_cli.hooks.turn import Turn
 
 _RENEWAL_S = 60
+_ABOUT_CORRECTION = (
+    "if the user is correcting you on something that the team should know next time, and that neither the code nor "
+    "Cairn says yet, propose it with memory_create: one point and its reason"
+)
 
 
 def _brief(turn: Turn, paths: Sequence[str] = ()) -> None:
@@ -68,29 +71,6 @@ def on_compact(turn: Turn) -> None:
     turn.conversation.note(forgot=True)
 
 
-def _may_ask_to_propose() -> bool:
-    from cairn_client.configuration import bindings
-
-    if setting := os.environ.get("CAIRN_HOOK_PROPOSE", "").strip().lower():
-        return setting not in ("0", "false", "no", "off")
-    return all(binding.get("propose", True) for _, binding in bindings())
-
-
-def _ask_to_propose(turn: Turn) -> None:
-    """Once in a conversation, and only of those who may write to a shared scope."""
-    shared = [scope["path"] for scope in updates.writable(turn.copy.scopes) if scope["path"] != "personal"]
-    if not shared or turn.event.is_subagent or "asked_to_propose" in turn.conversation.latest:
-        return
-    text = (
-        "From Cairn: if the user is correcting you on something that the team should know next time, and that neither "
-        "the code nor Cairn says yet, propose it with memory_create: one point and its reason, `request_review` true, "
-        f"and `scope` {turn.scope if turn.scope in shared else 'set to the one that fits'}. No secrets, transcript or "
-        "task progress. If not, say nothing of this."
-    )
-    if _may_ask_to_propose() and turn.size(text) <= turn.room:
-        turn.take(Choice(text), asked_to_propose=True)
-
-
 def on_prompt(turn: Turn) -> None:
     from cairn_cli.context import choices
     from cairn_cli.hooks import phrases
@@ -104,8 +84,9 @@ def on_prompt(turn: Turn) -> None:
     follows_work = any(earlier != digest(task) for earlier in conversation.prompts)  # two hooks may get one prompt
     conversation.note(prompts=[digest(task)])
     turn.choose(choices.at_prompt)
-    if phrases.is_correction(task, follows_work):
-        _ask_to_propose(turn)
+    may_ask = not (turn.event.is_subagent or "asked_to_propose" in conversation.latest)
+    if may_ask and phrases.is_correction(task, follows_work):
+        proposing.ask(turn, _ABOUT_CORRECTION, asked_to_propose=True)
 
 
 def _choose_for_call(turn: Turn, touches: list[str]) -> None:
@@ -149,7 +130,7 @@ def after_call(turn: Turn) -> None:
             return
     _notice_compression(turn)
     _catch_up(turn)
-    firing.after_failure(turn)
+    fixes.follow(turn, firing.after_failure(turn))
     # A client loads more of its own rules for a file that it opens itself, so the two ways are told apart.
     touches = [digest([path, event.is_shell]) for path in event.touched_paths]
     new_touches = [touch for touch in touches if touch not in turn.conversation.touches]

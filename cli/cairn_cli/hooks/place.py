@@ -28,9 +28,11 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def replace_file(path: str, text: str) -> None:
+def replace_file(path: str, text: str, dated: float = 0) -> None:
     with open(partial := f"{path}.{os.getpid()}.part", "w", opener=open_private) as file:
         file.write(text)
+    if dated:
+        os.utime(partial, (dated, dated))
     os.replace(partial, path)
 
 

@@ -1,7 +1,7 @@
 """The rules in reach, in a private file for one server, credential and scope. Run as a module, it renews them.
 
 The first line has what every hook needs, and each further line one rule, which is parsed only when it is needed.
-The file's time is that of its last renewal.
+The file's time is that at which its last renewal began, so it holds every rule that was in force then.
 """
 
 # ruff: noqa: PTH123
@@ -29,11 +29,12 @@ class RuleCopy:
     """Empty where there is none, or it is too old to serve."""
 
     def __init__(self, path: str) -> None:
-        self.age_s, self._data = float("inf"), b""
+        self.renewed_at, self.age_s, self._data = 0.0, float("inf"), b""
         head: Json = {}
         try:
             with open(path, "rb") as file:
-                if (age_s := abs(time.time() - os.fstat(file.fileno()).st_mtime)) < SERVES_S:
+                self.renewed_at = os.fstat(file.fileno()).st_mtime
+                if (age_s := abs(time.time() - self.renewed_at)) < SERVES_S:
                     head, self._data, self.age_s = json.loads(file.readline()), file.read(), age_s
         except (OSError, ValueError):
             pass
@@ -54,14 +55,21 @@ class RuleCopy:
         return json.loads(self._data[start : self._data.index(b"\n", start)]) if start >= 0 else None
 
 
-def _write(path: str, reply: Json, rules: list[Json]) -> None:
+def is_rule(memory: Json) -> bool:
+    """Whether a current copy would hold it, as far as a passage or a brief shows."""
+    is_in_force = memory.get("trust") == "approved" or memory.get("scope") == "personal"
+    is_bound = any(map(memory.get, ("anchors", "pinned", "triggers")))
+    return is_in_force and (memory.get("kind") in ("convention", "lesson") or is_bound)
+
+
+def write(path: str, reply: Json, rules: list[Json], asked_at: float) -> None:
     triggers: dict[str, list[object]] = {}  # by event: the rule, the trigger's number, and the words of any match
     for rule in rules:
         for number, trigger in enumerate(rule.get("triggers", [])):
             triggers.setdefault(trigger["on"], []).append([rule["id"], number, required_words(trigger["pattern"])])
     head = {"version": reply["version"], "scopes": reply["scopes"], "triggers": triggers}
     lines = [head, *({"id": rule["id"], "revision": rule["revision"]} | rule for rule in rules)]
-    replace_file(path, "".join(json.dumps(line) + "\n" for line in lines))
+    replace_file(path, "".join(json.dumps(line) + "\n" for line in lines), asked_at)
 
 
 def erase(account: str) -> None:
@@ -86,7 +94,7 @@ def renew(server: Server, place: Place) -> None:
     """Raises what the server does. Unless that is a refusal, the copy stays as it was."""
     from cairn_core.errors import Forbidden, InvalidDestination, NotFound, Unauthenticated
 
-    known = RuleCopy(place.rules_path)
+    known, asked_at = RuleCopy(place.rules_path), time.time()
     try:
         first = page = server.call_once("memory_rules", scope=place.scope, known=known.version)
         rules = {rule["id"]: rule for rule in page.get("results", [])}
@@ -98,14 +106,14 @@ def renew(server: Server, place: Place) -> None:
         raise
     except (Forbidden, InvalidDestination, NotFound):  # the scope is gone, or no longer the caller's
         if known.exists:
-            _write(place.rules_path, {"version": "", "scopes": []}, [])
+            write(place.rules_path, {"version": "", "scopes": []}, [], asked_at)
         raise
     if not first.get("unchanged"):
-        _write(place.rules_path, first, list(rules.values()))
+        write(place.rules_path, first, list(rules.values()), asked_at)
     elif first["scopes"] != known.scopes:
-        _write(place.rules_path, first, known.rules)
+        write(place.rules_path, first, known.rules, asked_at)
     else:
-        os.utime(place.rules_path)
+        os.utime(place.rules_path, (asked_at, asked_at))
 
 
 def renew_in_background(place: Place) -> None:

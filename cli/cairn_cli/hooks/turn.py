@@ -156,12 +156,17 @@ class Turn:
         return choice
 
     def _sent(self, item: Item) -> Json:
-        """For a rule of the copy, with what is needed to tell later that it changed or ended."""
+        """For a rule, with what is needed to tell later that it changed or ended."""
+        memory, reach = item.memory, [self.place.account, self.scope]
         sent = item.described() | {"lines": checksums(item.text), "key": item.key}
-        if (rule := self.copy.rule(item.memory["id"])) is None:
-            return sent
-        is_same = rule["revision"] == item.memory["revision"]
-        return sent | {"reach": [self.place.account, self.scope], "wording": wording_of(rule) if is_same else ""}
+        if (rule := self.copy.rule(memory["id"])) is not None:
+            return sent | {
+                "reach": reach,
+                "wording": wording_of(rule) if rule["revision"] == memory["revision"] else "",
+            }
+        if rule_copy.is_rule(memory):  # the copy is behind, so only a later one can show that the rule has ended
+            return sent | {"reach": reach, "wording": "", "uncopied_at": time.time()}
+        return sent
 
     def take(self, choice: Choice, **facts: object) -> None:
         is_held = bool(choice.text) and not (self.event.takes_text or self.refuses)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cairn_cli.hooks.conversation import checksums
 from cairn_cli.hooks.firing import rule_text
 from cairn_cli.hooks.place import digest
 from cairn_cli.hooks.turn import Choice, Item, Turn, wording_of
@@ -20,6 +21,15 @@ def scopes_digest(scopes: Sequence[Json]) -> str:
     return digest(sorted([scope["path"], scope["description"]] for scope in writable(scopes)))
 
 
+def _was_promoted(turn: Turn, known: Json) -> bool:
+    """That ends a memory, and its text stays in force under another id."""
+    return any(
+        wording_of(rule) == known["wording"] if known["wording"] else {*known["lines"]} <= {*checksums(rule["body"])}
+        for rule in turn.rules
+        if rule["title"] == known["title"]
+    )
+
+
 def changed_rules(turn: Turn) -> None:
     """What does not fit is told by the next hook."""
     conversation, copy, reach = turn.conversation, turn.copy, [turn.place.account, turn.scope]
@@ -31,8 +41,7 @@ def changed_rules(turn: Turn) -> None:
         if known.get("reach") != reach or room < 0:
             continue
         if (rule := copy.rule(known["id"])) is None:
-            # A promotion ends a memory, and its text stays in force under another id.
-            if all(wording_of(other) != known["wording"] for other in turn.rules if other["title"] == known["title"]):
+            if copy.renewed_at > known.get("uncopied_at", 0) and not _was_promoted(turn, known):
                 parts.append(f"The rule {quoted(known['title'])} has ended. It no longer applies.")
                 ended.append(known)
         elif rule["revision"] > known["revision"] and wording_of(rule) != known["wording"]:

@@ -7,13 +7,8 @@ no word, name or term. Every repetition is bounded, so the time grows with the t
 import re
 from collections.abc import Iterator
 
-_PASSWORD = (
-    r"pass[ -]?(?:word|phrase|code)s?|passwd|pwd?|pass|credentials?|creds"
-    r"|passwort|kennwort|wachtwoord|mot[ ]de[ ]passe|contraseña|senha|hasło|lösenord"
-    r"|пароль|密码|密碼|パスワード|비밀번호"
-)
-_KEY = r"secret|token|(?:api|access|secret|auth|licen[cs]e|encryption|signing|master|shared|wi-?fi)[ _-]?key"
-_NOUN = rf"(?<![a-z])(?:{_PASSWORD}|(?P<key>{_KEY}))(?![a-z])"
+from cairn_core.secret_words import PASSWORD, SECRET_NOUN
+
 _WHOSE = (
     r"(?:\s(?:for|of|on|to|in|at|we|you|that|für|von|voor|de|du|pour|para|del|do|от|для)(?:\s[^\s]{0,60}[^\s.;!?]){1,6}?"
     r"|\s\([^()\n]{1,40}\))??"
@@ -31,7 +26,8 @@ _VALUE = rf"{_MARKUP}(?P<value>[!#-&(-)+-_a-~][!#-&(-_a-~]{{5,127}})(?![!#-&(-_a
 _PLACES = [
     re.compile(place, re.IGNORECASE)
     for place in (
-        rf"{_NOUN}{_MARKUP}{_WHOSE}(?:{_IS}(?:{_SIGN})?|{_SIGN}){_MARKUP}\s{{0,4}}(?:```\w{{0,9}}\s)?{_ACCOUNT}?{_VALUE}",
+        rf"{SECRET_NOUN}{_MARKUP}{_WHOSE}(?:{_IS}(?:{_SIGN})?|{_SIGN}){_MARKUP}\s{{0,4}}"
+        rf"(?:```\w{{0,9}}\s)?{_ACCOUNT}?{_VALUE}",
         rf"(?:(?:with|using|use|and|,)\s(?:the\s)?|--|\buser\s\S{{1,40}}\s)(?:pass(?:word|phrase|wd)?|pw)\s{_VALUE}",
         rf"\b(?:password|passphrase|identified\sby)\s(?=[`\"'“‘]){_VALUE}",
         rf"(?<!\S){_VALUE}{_MARKUP}\s(?:is|as)\s(?:the|our|my|your|its)\s(?:[\w-]{{1,20}}\s){{0,3}}"
@@ -41,7 +37,7 @@ _PLACES = [
         rf"|curl\s[^\n]{{0,200}}?(?<!\S)(?:-u|--user)\s[\"']?[\w.@-]{{1,40}}:|requirepass\s){_VALUE}",
     )
 ]
-_HINT = re.compile(rf"{_PASSWORD}|secret|token|key|identified|log|sign|redis-cli|mysql|mariadb|curl".lower())
+_HINT = re.compile(rf"{PASSWORD}|secret|token|key|identified|log|sign|redis-cli|mysql|mariadb|curl".lower())
 
 # Names with digits in them, which prose about passwords is full of.
 _TERMS = re.compile(
