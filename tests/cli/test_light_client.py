@@ -50,7 +50,10 @@ def test_the_client_asks_for_the_servers_versions():
     client, server = (
         tomllib.loads((ROOT / name / "pyproject.toml").read_text())["project"] for name in ("client", ".")
     )
-    assert {*client["dependencies"], *(need for extra in client["optional-dependencies"].values() for need in extra)} < set(server["dependencies"])
+    assert {
+        *client["dependencies"],
+        *(need for extra in client["optional-dependencies"].values() for need in extra),
+    } < set(server["dependencies"])
     assert all(client[name] == server[name] for name in ("version", "requires-python", "scripts"))
 
 

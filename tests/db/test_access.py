@@ -31,6 +31,7 @@ TABLE = {
     "held-elsewhere": ([("data", "writer", False)], {"held_to": "web"}, [""]),
 }
 BODY = "The quokka service restarts nightly."
+FILES = [{"path": "a.bin", "base64": "AP8="}]
 
 
 @dataclass
@@ -56,11 +57,11 @@ async def world(cairn):
     author = await org.user("author", "", "maintainer", cascade=True)
     browser, world = await org.browser("author"), World(org, {}, {}, {})
     for path in SHARED:
-        memory = await author.write(BODY, await org.scope(path))
+        memory = await author.write(BODY, await org.scope(path), files=FILES)
         await browser.approve(review := await author.ask_review(memory))
         world.shared[path] = (memory, review)
     for who, (grants, terms, _) in TABLE.items():
-        world.personal[who] = await (await org.user(who)).write(BODY)
+        world.personal[who] = await (await org.user(who)).write(BODY, files=FILES)
         for grant in grants:
             await org.grant(who, *grant)
         world.agents[who] = await org.token(who, **{k: org / v if k == "held_to" else v for k, v in terms.items()})
@@ -157,7 +158,7 @@ async def test_a_service_that_filters_nothing_still_sees_only_the_table(cairn, w
     owned = await cairn.sql("SELECT scope_id FROM memories WHERE id = ANY (%(ids)s::uuid[])", ids=list(visible))
     scope_ids = {row["scope_id"] for row in owned}
     for service, tables in {
-        "memory": ("memories", "revisions", "events", "scope_counters"),
+        "memory": ("memories", "revisions", "blobs", "events", "scope_counters"),
         "search": ("memories", "revisions", "postings", "vectors", "scope_counters"),
     }.items():
         with psycopg.connect(logins[service]) as sql:

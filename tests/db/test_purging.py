@@ -162,7 +162,7 @@ def test_every_table_that_names_a_memory_or_a_scope_goes_with_it(sql):
         "unwarranted_acts",  # no row outlives its transaction
     }
     staying = sql.execute(query, [["cairn.scopes", *in_batches], "^(scope|org)_id$"])
-    assert {name for (name,) in staying} == by_trigger | with_no_text
+    assert {name for (name,) in staying} == by_trigger | with_no_text | {"blobs"}  # with their last use
 
 
 async def test_a_new_table_is_scrubbed_with_no_list_to_extend(migrated_database):
