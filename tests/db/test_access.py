@@ -378,3 +378,36 @@ async def test_secrets_are_listed_and_resolve_as_the_table_allows(cairn, world):
             assert {secret["id"] for secret in secrets.values() if secret["id"] in page.text} == visible
     for secret in secrets.values():  # the other tests share this world
         await cairn.sql("SELECT purge_memory(%(id)s)", id=secret["id"])
+
+
+async def test_tasks_and_their_notes_and_runs_follow_the_table(cairn, world, memory_db):
+    author, browser, tasks, runs = await world.org.token("author"), await world.org.browser("author"), {}, {}
+    for path in SHARED:
+        tasks[path] = await author.write("A job.", world.org / path, kind="task")
+        runs[path] = await author.write("A run.", world.org / path, kind="task", spec={"schedule": "DTSTART:20200101"})
+        await browser.approve(await author.ask_review(runs[path]))
+        for claimed in (await author.call("task_claim", id=tasks[path]["id"]), await author.call("task_claim_run")):
+            await author.call("task_report", claim=claimed["claim"]["id"], state="released", note="Half done.")
+    for who, (_, terms, paths) in TABLE.items():
+        agent, visible = world.agents[who], {kind[path]["id"] for path in paths for kind in (tasks, runs)}
+        assert ids(await agent.call("task_list")) == visible
+        session = memory_db.session(token_proof(agent.token))
+        for table in ("tasks", "task_claims", "task_notes", "task_runs"):
+            rows = await session.rows(f"SELECT memory_id::text AS id FROM {table}")
+            assert {row["id"] for row in rows} == ({runs[p]["id"] for p in paths} if table == "task_runs" else visible)
+        for tool in ("task_get", "task_claim", "task_reopen"):
+            missing = await agent.refusal(tool, id=str(uuid.uuid4()))
+            for path in set(SHARED) - set(paths):
+                assert await agent.refusal(tool, id=tasks[path]["id"]) == missing
+        writable = {scope["path"] for scope in (await agent.brief())["scopes"] if scope["role"] != "reader"}
+        taken = []
+        while not terms.get("read_only") and (claimed := await agent.call("task_claim"))["task"]:
+            taken.append(claimed)
+        assert {claimed["task"]["scope"] for claimed in taken} == writable - {"personal"}
+        for claimed in taken:
+            await agent.call("task_report", claim=claimed["claim"]["id"], state="released")
+        if not terms:
+            page = await (await world.org.browser(who)).get("/tasks")
+            assert {task["id"] for task in (*tasks.values(), *runs.values()) if task["id"] in page.text} == visible
+    for task in (*tasks.values(), *runs.values()):  # the other tests share this world
+        await cairn.sql("SELECT purge_memory(%(id)s)", id=task["id"])

@@ -96,7 +96,7 @@ async def test_w4_a_nul_is_refused_in_every_string_and_skipped_in_a_query(team):
     memory = await team.note("Alpha beta.")
     for tool in (await team.writer.request("tools/list"))["tools"]:
         properties = tool["inputSchema"]["properties"]
-        valid = dict.fromkeys(tool["inputSchema"].get("required", []), 1)
+        valid = {name: properties[name].get("enum", [1])[0] for name in tool["inputSchema"].get("required", [])}
         for name in (
             name for name in properties if properties[name]["type"] in ("string", "array") and name != "query"
         ):

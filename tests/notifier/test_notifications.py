@@ -253,6 +253,23 @@ async def test_a_digest_tells_each_side_and_can_be_stopped(cairn, team, box):
     assert [to for to, _ in box.mails if to[0].endswith(f"@{team.org.name}.example")] == [[maintainer], [writer]]
 
 
+async def test_an_assignment_reaches_webhooks_and_its_assignees_digest(cairn, team, hook, box):
+    maintainer, writer = await give_addresses(team)
+    await webhooks.add_webhook(cairn.db, team.scope, hook.url, events=["task.assigned"], networks=LOOPBACK)
+    await team.writer.write("Personal.", kind="task", spec={"assignee": "wren"})
+    task = await team.note("Zebra body.", kind="task", title="Renew the certificate", spec={"assignee": "wren"})
+    await team.writer.update(id=task["id"], expected_revision=1, tags=["tls"])
+    await team.writer.update(id=task["id"], expected_revision=2, spec={"assignee": "mai"})
+    await hook.until(lambda hook: len(hook.accepted) == 2)
+    assert [(each["type"], each["data"]["assignee"], each["data"]["revision"]) for each in hook.accepted] == [
+        ("task.assigned", "wren", 1),
+        ("task.assigned", "mai", 3),
+    ]
+    text = (await box.first_for(maintainer, f"/tasks/{task['id']}")).get_content()
+    assert "Renew the certificate" in text and "Zebra" not in text + str(hook.accepted)
+    assert [writer] not in [to for to, _ in box.mails]
+
+
 async def test_a_failing_mail_server_and_a_refused_address_are_shown(cairn, team, box):
     maintainer, _ = await give_addresses(team)
     await team.org.user("ada", "", "maintainer")

@@ -5,6 +5,7 @@ import itertools
 import time
 from collections import Counter
 from contextlib import asynccontextmanager
+from functools import partial
 
 import httpx2
 
@@ -38,7 +39,9 @@ class Balanced:
         first = next(self._turns) % len(self.agents)
         for agent in self.agents[first:] + self.agents[:first]:
             try:
-                result = await asyncio.wait_for(agent.call(f"memory_{tool}", **arguments), HANG_S)
+                result = await asyncio.wait_for(
+                    agent.call(tool if "_" in tool else f"memory_{tool}", **arguments), HANG_S
+                )
                 return "degraded" if result.get("degraded") else "ok", result
             except httpx2.ConnectError:
                 continue
@@ -50,7 +53,7 @@ class Balanced:
 
 
 class Load:
-    """Writers that repeat a write until it is acknowledged, and a searcher."""
+    """Writers and a task's worker, who repeat a call until it is acknowledged, and a searcher."""
 
     def __init__(self, agent, scopes, chance):
         self.agent, self.scopes, self.chance = agent, scopes, chance
@@ -58,6 +61,7 @@ class Load:
         self.slowest_s = 0
         self.texts = []  # (memory, revision, body) of each acknowledged write
         self.retired = set()
+        self.finished = []  # the tasks that were reported as done
         self._numbers = itertools.count(1)
 
     async def _call(self, tool, **arguments):
@@ -86,6 +90,15 @@ class Load:
                 self.retired.add(memory["id"])
             await asyncio.sleep(0.15)
 
+    async def _keep_finishing_tasks(self, stop):
+        while not stop.is_set():
+            name = f"Drill task {next(self._numbers)}"
+            await self._insist("create", body=name, kind="task")
+            claimed = await eventually(partial(self._call, "task_claim", request_id=name), PATIENCE_S)
+            report = {"claim": claimed["claim"]["id"], "state": "done", "note": name, "request_id": name}
+            self.finished.append((await eventually(partial(self._call, "task_report", **report), PATIENCE_S))["id"])
+            await asyncio.sleep(0.3)
+
     async def _keep_searching(self, stop):
         while not stop.is_set():
             await self._call("search", query="what about queues")
@@ -112,7 +125,7 @@ class Load:
     async def running(self):
         self.outcomes, self.slowest_s, stop = Counter(), 0, asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
-            for work in (self._keep_writing, self._keep_writing, self._keep_searching):
+            for work in (self._keep_writing, self._keep_writing, self._keep_finishing_tasks, self._keep_searching):
                 tasks.create_task(work(stop))
             await self.goes_on(3)
             yield
@@ -148,6 +161,7 @@ class Checker:
         await eventually(self.is_drained, PATIENCE_S)
         assert (await operator.status(self.cairn.db))["dead_letters"] == 0
         await self._each_write_exists_once()
+        await self._each_task_was_done_once()
         await self._each_is_searchable()
         await self._commits_are_in_order()
 
@@ -160,6 +174,13 @@ class Checker:
         assert sorted((row["id"], row["number"], row["body"]) for row in stored) == sorted(self.load.texts)
         assert {row["id"] for row in stored if row["status"] == "retired"} == self.load.retired
         assert all(row["has_vectors"] for row in stored)
+
+    async def _each_task_was_done_once(self):
+        stored = await self.cairn.sql(
+            "SELECT memory_id::text AS id, t.state, c.state AS claim_state FROM tasks t"
+            " LEFT JOIN task_claims c USING (memory_id) LEFT JOIN task_notes USING (memory_id) ORDER BY key"
+        )
+        assert [tuple(row.values()) for row in stored] == [(task, "done", "done") for task in self.load.finished]
 
     async def _each_is_searchable(self):
         newest = {memory: body for memory, _, body in self.load.texts[self._searched :]}

@@ -16,7 +16,9 @@ from tests.support.workplace import write_files
 ROOT = Path(__file__).parents[2]
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 PINNED = set((ROOT / "tests/pinned/interface.txt").read_text().splitlines())
-NOT_A_SERVICES = re.compile(r"CAIRN_(TEST_\w+|BENCH_\w+|URL|TOKEN|SCOPE|HOOK_(TIMEOUT|MIN_TRUST|PROPOSE)|\w*_)")
+NOT_A_SERVICES = re.compile(
+    r"CAIRN_(TEST_\w+|BENCH_\w+|URL|TOKEN|SCOPE|TASK|OCCURRENCE|HOOK_(TIMEOUT|MIN_TRUST|PROPOSE)|\w*_)"
+)
 
 
 def blocks(text):

@@ -62,6 +62,18 @@ async def test_an_approved_task_runs_once_for_its_creator_and_stops_when_they_le
     await work.run("task", "run", "--once", "--", *LOG)
 
 
+async def test_a_nightly_task_runs_once_a_night_across_the_change_to_summer_time(team, work):
+    """Each further night is let in by an edit, since the database's clock cannot be moved."""
+    schedule = "DTSTART;TZID=Europe/Berlin:20260328T023000 RRULE:FREQ=DAILY;COUNT={}"
+    task = await team.approved("Check the backups.", kind="task", spec={"schedule": schedule.format(1)})
+    for nights in (1, 2, 3):
+        if nights > 1:
+            await edited(team, team.writer, task, spec={"schedule": schedule.format(nights)})
+        for _ in range(2):
+            await work.run("task", "run", "--once", "--", "sh", "-c", 'echo "$CAIRN_OCCURRENCE" >> ran')
+    assert [line[5:16] for line in work.read("ran").split()] == ["03-28T01:30", "03-29T01:30", "03-30T00:30"]
+
+
 async def test_runners_share_no_occurrence_and_a_crashed_one_is_not_repeated(cairn, team):
     task = await nightly(team)
     (held,) = [run for run in await asyncio.gather(*(run_of(team.writer) for _ in range(6))) if run["task"]]
@@ -157,3 +169,20 @@ async def test_a_handoff_from_the_terminal_and_python(team, work):
     assert (await work.json("task", "reopen", task["id"]))["task"]["task_state"] == "ready"
     assert "cairn task report" in (await work.run("task", "claim", token=team.maintainers_agent.token)).out
     assert (await team.writer.rest("POST", "/tasks/claim", json={})).json()["task"] is None
+
+
+@pytest.mark.parametrize("form", ["markdown", "jsonl"])
+async def test_dependencies_and_outcomes_survive_export_and_import(team, work, form):
+    first = await add(team.writer, team.scope, "Build.", priority=0)
+    await add(team.writer, team.scope, "Announce.", depends_on=[first["id"]], assignee="mai")
+    await finish(team.writer, first)
+    await team.org.grant("wren", "copy", "writer")
+    await team.org.grant("mai", "copy", "writer")
+    await work.json("export", "-o", "out" if form == "markdown" else "out.jsonl", "--format", form)
+    await work.json("import", "out" if form == "markdown" else "out.jsonl", scope=team.org / "copy")
+    copies = await work.memories(team.org / "copy")
+    assert copies["Announce."]["spec"] == {"assignee": "mai", "depends_on": [copies["Build."]["id"]]}
+    assert [copies[title]["task_state"] for title in ("Build.", "Announce.")] == ["done", "ready"]
+    await team.writer.call("task_reopen", id=copies["Build."]["id"])
+    await work.json("import", "out" if form == "markdown" else "out.jsonl", scope=team.org / "copy")
+    assert [each["task_state"] for each in (await work.memories(team.org / "copy")).values()] == ["waiting", "ready"]

@@ -1,12 +1,11 @@
 """The commands for shared tasks."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from cairn_cli.commands.options import IdArgument, JsonOption, MinTrustOption, ScopeOption, UnusedScopeOption
-from cairn_cli.commands.writes import File, RequestReview, Tags
+from cairn_cli.commands.writes import Attach, File, RequestReview, Tags
 from cairn_core.tasks import REPORTS, SETTINGS, TASK_STATES
 
 task_commands = Typer(no_args_is_help=True, help="Share work: add tasks, claim them, hand them over, run schedules.")
@@ -34,7 +33,7 @@ def add(
     due: Due = None,
     schedule: Schedule = None,
     branch: Branch = None,
-    attach: Annotated[list[Path] | None, Option(metavar="FILE", help="A file to go with it, such as a plan.")] = None,
+    attach: Attach = None,
     tags: Tags = None,
     request_review: RequestReview = False,
     as_json: JsonOption = False,

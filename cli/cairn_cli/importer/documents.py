@@ -94,7 +94,7 @@ def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record
         raise Skipped("An earlier revision.")
     if written.startswith("---\n"):  # nothing converted its line ends, so any CR is the body's own
         rest = front_matter.split(written)[1]
-    names = (FORMAT_KEY, "id", "revision", "scope", "status", "status_reason", "superseded_by")
+    names = (FORMAT_KEY, "id", "revision", "scope", "status", "status_reason", "superseded_by", "task_state")
     fields = {name: front.text(name) for name in names} | _content(front, FIELDS)
     fields["spec"] = specs.of_front_matter(front)
     fields |= {"body": document_body(rest), "triggers": _triggers(front), "refers_to": front.items("refers_to")}

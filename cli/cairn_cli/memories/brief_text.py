@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from cairn_cli.output import Json, counted, fenced, named, one_line, provenance, quoted, warnings_of
+from cairn_cli.tasks.brief_lines import task_lines
 from cairn_core.briefs import COMMIT_IN_LINK, file_link
 from cairn_core.vocabulary import NOTICE
 
@@ -181,6 +182,7 @@ def whole(brief: Json) -> str:
     parts += _section("Approved (memory_get has the whole text):", list(map(_with_snippet, others)))
     parts += _section("# Index", list(map(index_line, index)))
     parts += _section("# News", list(map(_news_line, brief.get("news", []))))
+    parts += _section("# Tasks (task_claim takes one)", task_lines(brief))
     routing = [brief["routing"]] if brief.get("routing") else []
     parts += _section("Your scopes in Cairn:", [*map(_scope_line, brief["scopes"]), *routing])
     rules_omitted = brief.get("rules_omitted", 0)
@@ -209,12 +211,16 @@ def for_hook(
     all_news = _news_lines(brief.get("news", []), rules)
     news = _fitting_lines(all_news, min(room, _NEWS_CHARS), size)
     room -= size("\n".join(news))
+    tasks = _section(
+        "# Tasks (task_claim takes one)", _fitting_lines(task_lines(brief), min(room - 40, _NEWS_CHARS), size)
+    )
+    room -= size("".join(tasks))
 
     # The rules that were left out lead the index. They arrive when they match, so they need no line.
     rules_omitted = brief.get("rules_omitted", 0)
     index = _fitting_lines(map(index_line, brief["index"][rules_omitted:]), min(room, _INDEX_CHARS), size)
     unlisted = brief["omitted"] - rules_omitted + len(others) - len(index)
-    parts += [remark, *_section("# Index (read with memory_get)", index), *_section("# News", news), scopes]
+    parts += [remark, *_section("# Index (read with memory_get)", index), *_section("# News", news), *tasks, scopes]
     news_omitted = brief.get("news_omitted", 0) + len(all_news) - len(news)
     parts += _left_out(rules_omitted + len(all_rules) - len(rules), unlisted, news_omitted, by_hook=True)
     return HookText("\n\n".join(filter(None, parts)), rules, has_scopes)

@@ -3,10 +3,11 @@
 from itertools import islice
 from pathlib import Path
 
+from cairn_cli.memories.attachments import attached, print_files
 from cairn_cli.memories.reads import given, headline, review_line
 from cairn_cli.memories.writes import text_of
 from cairn_cli.output import Json, block_quote, counted, named, one_line, print_json, quoted
-from cairn_client import attachments, tasks
+from cairn_client import tasks
 from cairn_client.configuration import find_scope
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument, require_one_of
@@ -40,12 +41,13 @@ def _described(task: Json) -> str:
         lines.append(_claim_line(claim))
     if obstacle := task.get("obstacle"):
         lines.append(OBSTACLES.get(obstacle, obstacle))
-    lines += [f"file: {quoted(file['path'])}" for file in task.get("files", [])]
     return "\n  ".join(lines)
 
 
 def _print_whole(found: Json) -> None:
-    print(found["notice"], _described(found["task"]), block_quote(found["task"]["body"]), sep="\n\n")
+    print(found["notice"], _described(found["task"]), sep="\n\n")
+    print_files(found["task"])
+    print(f"\n{block_quote(found['task']['body'])}")
     if omitted := found.get("notes_omitted"):
         print(f"\nNot shown: {counted(omitted, 'earlier note')}.")
     for note in found["notes"]:
@@ -56,6 +58,7 @@ def _print_whole(found: Json) -> None:
 def _print_written(verb: str, written: Json) -> None:
     task = written["memory"]
     print(verb, _described(task))
+    print_files(task)
     if review := written.get("review"):
         print(review_line(review))
     elif "schedule" in task.get("spec", {}) and task["trust"] != "approved" and not task.get("enabled"):
@@ -65,9 +68,9 @@ def _print_written(verb: str, written: Json) -> None:
             print(f"It runs once it is approved. To ask: cairn update {task['id'][:8]} --request-review")
 
 
-def add(words: list[str], file: Path | None, fields: Json, spec: Json, attached: list[Path], as_json: bool) -> None:
+def add(words: list[str], file: Path | None, fields: Json, spec: Json, paths: list[Path], as_json: bool) -> None:
     body, server = text_of(words, file), Server.configured()
-    files = attachments.upload(server, [attachments.read_file(path, path.name) for path in attached])
+    files = attached(server, paths) if paths else []
     made = server.call("memory_create", kind="task", body=body, **given(fields | {"spec": _set(spec), "files": files}))
     if as_json:
         return print_json(made)

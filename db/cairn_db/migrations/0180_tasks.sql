@@ -9,9 +9,9 @@ CREATE TABLE tasks (
   -- Copies from the memory and its served revision, so that a claim reads one index.
   revision int NOT NULL DEFAULT 0,
   is_active boolean NOT NULL DEFAULT false,
-  acts boolean NOT NULL DEFAULT false,
   trust trust NOT NULL DEFAULT 'unverified',
   assignee_id bigint NOT NULL DEFAULT 0,  -- 0 for anyone
+  assigner_id bigint NOT NULL DEFAULT 0,
   assigned_at timestamptz,
   priority bigint NOT NULL DEFAULT 0,
   due timestamptz NOT NULL DEFAULT 'infinity',

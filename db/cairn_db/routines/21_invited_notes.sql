@@ -21,8 +21,7 @@ BEGIN
     WHERE creator_id = person.id
       AND EXISTS (SELECT FROM revisions WHERE (scope_id, memory_id) = (t.scope_id, t.memory_id) AND spec ? 'schedule')
   );
-  -- Setting the served revision, even to itself, is what makes a task look again at whether it acts.
-  UPDATE memories SET is_suspended = true, awaits_id = person.id, enabled_revision = NULL, served_revision = served_revision
+  UPDATE memories SET is_suspended = true, awaits_id = person.id, enabled_revision = NULL
   WHERE created_at < coalesce(made_before, 'infinity') AND id = ANY (schedules || ARRAY(
     SELECT m.id FROM unnest(places) s (id), LATERAL (
       SELECT * FROM memories
@@ -56,7 +55,7 @@ CREATE FUNCTION settle_suspended_note(settled uuid, is_theirs boolean) RETURNS v
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
   PERFORM lock_any_scopes(ARRAY(SELECT scope_id FROM memories WHERE id = settled));
-  UPDATE memories SET is_suspended = NOT is_theirs, awaits_id = NULL, served_revision = served_revision WHERE id = settled;
+  UPDATE memories SET is_suspended = NOT is_theirs, awaits_id = NULL WHERE id = settled;
   UPDATE memories SET status = 'retired', status_reason = 'Someone else wrote it, through the invitation.'
   WHERE id = settled AND scope = 'personal' AND status = 'active' AND NOT is_theirs;
 END $$;

@@ -180,15 +180,18 @@ DECLARE
   ), 0);
   is_new boolean := t.revision = 0;
 BEGIN
-  IF (t.revision, t.is_active, t.acts, t.trust) = (NEW.served_revision, NEW.status = 'active', acts(NEW), NEW.trust) THEN
+  IF (t.revision, t.is_active, t.trust) = (NEW.served_revision, NEW.status = 'active', NEW.trust) THEN
     RETURN NULL;
   ELSIF NOT is_new OR named <> '{}' THEN
     PERFORM pg_advisory_xact_lock(dependencies_lock(NEW.scope_id));
     SELECT * INTO t FROM tasks WHERE memory_id = NEW.id FOR NO KEY UPDATE;
   END IF;
   UPDATE tasks SET
-    revision = NEW.served_revision, is_active = NEW.status = 'active', acts = acts(NEW), trust = NEW.trust,
+    revision = NEW.served_revision, is_active = NEW.status = 'active', trust = NEW.trust,
     assignee_id = assignee, assigned_at = CASE WHEN assignee <> assignee_id THEN clock_timestamp() ELSE assigned_at END,
+    assigner_id = CASE WHEN assignee = assignee_id THEN assigner_id ELSE (
+      SELECT author_id FROM revisions WHERE (scope_id, memory_id, number) = (NEW.scope_id, NEW.id, NEW.served_revision)
+    ) END,
     priority = coalesce((spec ->> 'priority')::bigint, 4294967296),  -- after every task that has one
     due = coalesce((spec ->> 'due' || CASE length(spec ->> 'due') WHEN 10 THEN 'T23:59:59Z' ELSE '' END)::timestamptz, 'infinity'),
     schedule = spec ->> 'schedule', next_at = CASE WHEN schedule = spec ->> 'schedule' THEN next_at ELSE '-infinity' END

@@ -254,3 +254,24 @@ BEGIN
   END IF;
 END $$;
 GRANT EXECUTE ON FUNCTION reopen_task TO cairn_memory;
+
+-- For the copy that an import made of a finished task, which must not be done again. It counts as a claim, so a second
+-- import does not undo a reopening.
+CREATE FUNCTION import_task_outcome(task uuid, outcome text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+  me caller := caller();
+  t tasks := (SELECT tasks FROM tasks WHERE memory_id = task);
+  c task_claims;
+BEGIN
+  PERFORM require(outcome IN ('done', 'failed'), 'a task ends as done or failed');
+  PERFORM require_task_writer(t.scope_id, 'task');
+  PERFORM pg_advisory_xact_lock_shared(dependencies_lock(t.scope_id));
+  SELECT * INTO t FROM tasks WHERE memory_id = task FOR NO KEY UPDATE;
+  IF t.creator_id = me.principal_id AND t.state = 'open' AND t.trust <> 'approved'
+     AND NOT EXISTS (SELECT FROM task_claims WHERE (scope_id, memory_id) = (t.scope_id, task)) THEN
+    c := begin_claim(t, me, '1 minute', '');
+    PERFORM report_task(c.id, outcome, 'It was imported in this state.', NULL, '');
+  END IF;
+END $$;
+GRANT EXECUTE ON FUNCTION import_task_outcome TO cairn_memory;

@@ -5,7 +5,7 @@ CREATE FUNCTION schedule_obstacle(t tasks) RETURNS text LANGUAGE plpgsql STABLE 
 BEGIN
   RETURN CASE
     WHEN NOT t.is_active OR t.next_at = 'infinity' THEN 'ended'
-    WHEN NOT t.acts THEN 'unapproved'  -- so no token can make anything run
+    WHEN NOT (SELECT acts(m) FROM memories m WHERE id = t.memory_id) THEN 'unapproved'  -- so no token can make anything run
     WHEN NOT EXISTS (
       SELECT FROM scopes s WHERE id = t.scope_id AND (owner_id = t.creator_id OR standing_role(t.creator_id, s) >= 'writer')
     ) THEN 'creator_left'

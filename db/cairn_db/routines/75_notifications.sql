@@ -135,20 +135,25 @@ GRANT EXECUTE ON FUNCTION webhook_lags TO cairn_notifier;
 
 -- What one event announces. A review's opening or decision goes with the first event of its memory after it.
 CREATE FUNCTION announcements(e events, wanted text[])
-RETURNS TABLE (type text, revision int, actor text, review_id uuid, action text, state text) LANGUAGE sql STABLE AS $$
+RETURNS TABLE (type text, revision int, actor text, review_id uuid, action text, state text, assignee text)
+LANGUAGE sql STABLE AS $$
   SELECT * FROM (
     SELECT CASE WHEN e.type = 'review_requested' THEN 'review.opened' ELSE 'review.decided' END, v.revision,
-           CASE WHEN e.type = 'review_requested' THEN requested_by ->> 'name' ELSE decided_by END, v.id, v.action::text, v.state::text
+           CASE WHEN e.type = 'review_requested' THEN requested_by ->> 'name' ELSE decided_by END, v.id, v.action::text, v.state::text,
+           NULL
     FROM reviews v, LATERAL (
       SELECT CASE WHEN e.type = 'review_requested' THEN created_at WHEN v.state IN ('approved', 'rejected') THEN decided_at END
     ) happened (at)
-    WHERE (v.scope_id, v.memory_id) = (e.scope_id, e.memory_id) AND happened.at <= e.at AND happened.at > coalesce((
+    WHERE e.type <> 'created' AND (v.scope_id, v.memory_id) = (e.scope_id, e.memory_id) AND happened.at <= e.at AND happened.at > coalesce((
       SELECT at FROM events WHERE (scope_id, memory_id) = (e.scope_id, e.memory_id) AND seq < e.seq ORDER BY seq DESC LIMIT 1
     ), '-infinity')
     UNION ALL
-    SELECT 'memory.' || e.type, e.revision, e.actor ->> 'name', NULL, NULL, NULL WHERE e.type IN ('approved', 'flagged')
+    SELECT 'memory.' || e.type, e.revision, e.actor ->> 'name', NULL, NULL, NULL, NULL WHERE e.type IN ('approved', 'flagged')
+    UNION ALL
+    SELECT 'task.assigned', (e.state ->> 'served_revision')::int, e.actor ->> 'name', NULL, NULL, NULL, assignee
+    FROM assigned_by_event(e) assignee WHERE e.state ->> 'kind' = 'task' AND assignee IS NOT NULL
     OFFSET 0
-  ) a (type) WHERE e.type <> 'created' AND a.type = ANY (wanted)
+  ) a (type) WHERE a.type = ANY (wanted)
 $$;
 
 -- One scope's events that the operator has replayed for a webhook, then those after its cursor. Null is no limit.
@@ -231,7 +236,7 @@ GRANT EXECUTE ON FUNCTION is_notifier_off TO cairn_memory;
 -- Users with an address and something new, whose last digest is at least that long ago.
 CREATE FUNCTION due_digests(spacing interval, after_id bigint)
 RETURNS TABLE (principal_id bigint, email text, org text, stop_key uuid, told_until timestamptz, until timestamptz,
-               waiting jsonb, waiting_total bigint, decided jsonb, decided_total bigint)
+               waiting jsonb, waiting_total bigint, decided jsonb, decided_total bigint, assigned jsonb, assigned_total bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 #variable_conflict use_column
 DECLARE moment timestamptz := now() - interval '2 seconds';  -- what was stamped before this has committed
@@ -245,7 +250,7 @@ BEGIN
     ) open (id, newest) JOIN scopes s USING (id)
   )
   SELECT p.id, p.email, (SELECT path::text FROM scopes WHERE id = p.org_id), d.stop_key, d.told_until, moment,
-         asked.items, asked.total, answered.items, answered.total
+         asked.items, asked.total, answered.items, answered.total, given.items, given.total
   FROM digests d JOIN principals p ON p.id = d.principal_id, LATERAL (
     SELECT array_agg(q.id), max(newest) FROM queues q
     WHERE q.org_id = p.org_id AND standing_role(p.id, q.scope) = 'maintainer'
@@ -274,9 +279,9 @@ BEGIN
         ORDER BY place LIMIT 20
       ) v
     ) listed
-  ) answered (items, total)
+  ) answered (items, total), new_assignments(p.id, d.told_until, moment) given
   WHERE NOT d.is_off AND d.told_until <= moment - spacing AND p.id > after_id AND p.email <> '' AND p.disabled_at IS NULL
-    AND d.retry_at <= now() AND (kept.newest > d.told_until OR answered.total > 0)
+    AND d.retry_at <= now() AND (kept.newest > d.told_until OR answered.total > 0 OR given.total > 0)
   ORDER BY p.id LIMIT 1;  -- one at a time, so that access is checked just before each mail
 END $$;
 GRANT EXECUTE ON FUNCTION due_digests TO cairn_notifier;

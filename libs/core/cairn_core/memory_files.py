@@ -21,6 +21,7 @@ _ORDER = (
     "trust",
     "status",
     "status_reason",
+    "task_state",
     "author",
     "source",
     "tags",

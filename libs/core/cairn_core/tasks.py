@@ -1,7 +1,8 @@
 """The public words of tasks."""
 
 TASK_STATES = ("claimed", "ready", "waiting", "failed", "done")  # in the order of a list
-REPORTS = ("working", "done", "failed", "released")
+OUTCOMES = ("done", "failed")
+REPORTS = ("working", *OUTCOMES, "released")
 SETTINGS = ("assignee", "priority", "depends_on", "due", "schedule", "branch")
 MAX_DEPENDENCIES = 100
 

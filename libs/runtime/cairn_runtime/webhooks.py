@@ -17,7 +17,7 @@ from cairn_runtime.addresses import Address, Network, is_allowed
 from cairn_runtime.settings import Settings
 
 FORMATS = ("standard", "slack")
-EVENTS = ("review.opened", "review.decided", "memory.approved", "memory.flagged")
+EVENTS = ("review.opened", "review.decided", "memory.approved", "memory.flagged", "task.assigned")
 MAX_WEBHOOKS_PER_SCOPE = 10
 
 _MAX_URL_CHARS = 2000

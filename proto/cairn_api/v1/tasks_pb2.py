@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from cairn_api.v1 import types_pb2 as cairn__api_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63\x61irn_api/v1/tasks.proto\x12\x0c\x63\x61irn_api.v1\x1a\x18\x63\x61irn_api/v1/types.proto\"\xcc\x01\n\x05\x43laim\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0e\n\x06holder\x18\x03 \x01(\t\x12\x10\n\x08revision\x18\x04 \x01(\x05\x12\x12\n\nstarted_at\x18\x05 \x01(\t\x12\x12\n\nexpires_at\x18\x06 \x01(\t\x12\x10\n\x08\x65nded_at\x18\x07 \x01(\t\x12\x12\n\noccurrence\x18\x08 \x01(\t\x12\x18\n\x0b\x65xit_status\x18\t \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\n \x01(\tB\x0e\n\x0c_exit_status\"a\n\x08TaskNote\x12\x0c\n\x04text\x18\x01 \x01(\t\x12$\n\x06\x61uthor\x18\x02 \x01(\x0b\x32\x14.cairn_api.v1.Author\x12\r\n\x05state\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\"\x89\x01\n\x08TaskCard\x12\"\n\x04task\x18\x01 \x01(\x0b\x32\x14.cairn_api.v1.Memory\x12\"\n\x05\x63laim\x18\x02 \x01(\x0b\x32\x13.cairn_api.v1.Claim\x12\x12\n\nis_overdue\x18\x03 \x01(\x08\x12\x0f\n\x07\x63reator\x18\x04 \x01(\t\x12\x10\n\x08obstacle\x18\x05 \x01(\t\"e\n\x10\x43laimTaskRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tmin_trust\x18\x03 \x01(\t\x12\x0f\n\x07lease_s\x18\x04 \x01(\x05\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"\xa9\x01\n\x11\x43laimTaskResponse\x12\"\n\x04task\x18\x01 \x01(\x0b\x32\x14.cairn_api.v1.Memory\x12\"\n\x05\x63laim\x18\x02 \x01(\x0b\x32\x13.cairn_api.v1.Claim\x12%\n\x05notes\x18\x03 \x03(\x0b\x32\x16.cairn_api.v1.TaskNote\x12\x15\n\rnotes_omitted\x18\x04 \x01(\x05\x12\x0e\n\x06remark\x18\x05 \x01(\t\"}\n\x11ReportTaskRequest\x12\r\n\x05\x63laim\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0c\n\x04note\x18\x03 \x01(\t\x12\x18\n\x0b\x65xit_status\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\tB\x0e\n\x0c_exit_status\"X\n\x12ReportTaskResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\ntask_state\x18\x02 \x01(\t\x12\"\n\x05\x63laim\x18\x03 \x01(\x0b\x32\x13.cairn_api.v1.Claim\"$\n\x06NotRun\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"S\n\x0f\x43laimRunRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0f\n\x07lease_s\x18\x02 \x01(\x05\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0c\n\x04skip\x18\x04 \x03(\t\"\x8e\x01\n\x10\x43laimRunResponse\x12,\n\x03run\x18\x01 \x01(\x0b\x32\x1f.cairn_api.v1.ClaimTaskResponse\x12%\n\x07refused\x18\x02 \x03(\x0b\x32\x14.cairn_api.v1.NotRun\x12%\n\x07waiting\x18\x03 \x03(\x0b\x32\x14.cairn_api.v1.NotRun\"-\n\x11ReopenTaskRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\"\x14\n\x12ReopenTaskResponse\"1\n\x11\x41\x63\x63\x65ptTaskRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\"\x14\n\x12\x41\x63\x63\x65ptTaskResponse\"\x1c\n\x0eGetTaskRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\xdb\x01\n\x0fGetTaskResponse\x12$\n\x04\x63\x61rd\x18\x01 \x01(\x0b\x32\x16.cairn_api.v1.TaskCard\x12%\n\x05notes\x18\x02 \x03(\x0b\x32\x16.cairn_api.v1.TaskNote\x12\x15\n\rnotes_omitted\x18\x03 \x01(\x05\x12#\n\x06\x63laims\x18\x04 \x03(\x0b\x32\x13.cairn_api.v1.Claim\x12*\n\x0c\x64\x65pendencies\x18\x05 \x03(\x0b\x32\x14.cairn_api.v1.Memory\x12\x13\n\x0bnext_run_at\x18\x06 \x01(\t\"\x92\x01\n\x10ListTasksRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x18\n\x10only_named_scope\x18\x02 \x01(\x08\x12\x0e\n\x06states\x18\x03 \x03(\t\x12\x0c\n\x04mine\x18\x04 \x01(\x08\x12\r\n\x05limit\x18\x05 \x01(\x05\x12\x0e\n\x06offset\x18\x06 \x01(\x05\x12\x18\n\x10limit_each_state\x18\x07 \x01(\x08\"\xa8\x01\n\x11ListTasksResponse\x12\'\n\x07results\x18\x01 \x03(\x0b\x32\x16.cairn_api.v1.TaskCard\x12;\n\x06\x63ounts\x18\x02 \x03(\x0b\x32+.cairn_api.v1.ListTasksResponse.CountsEntry\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x32\xd2\x04\n\x0bTaskService\x12Q\n\tClaimTask\x12\x1e.cairn_api.v1.ClaimTaskRequest\x1a\x1f.cairn_api.v1.ClaimTaskResponse\"\x03\x90\x02\x02\x12T\n\nReportTask\x12\x1f.cairn_api.v1.ReportTaskRequest\x1a .cairn_api.v1.ReportTaskResponse\"\x03\x90\x02\x02\x12N\n\x08\x43laimRun\x12\x1d.cairn_api.v1.ClaimRunRequest\x1a\x1e.cairn_api.v1.ClaimRunResponse\"\x03\x90\x02\x02\x12T\n\nReopenTask\x12\x1f.cairn_api.v1.ReopenTaskRequest\x1a .cairn_api.v1.ReopenTaskResponse\"\x03\x90\x02\x02\x12T\n\nAcceptTask\x12\x1f.cairn_api.v1.AcceptTaskRequest\x1a .cairn_api.v1.AcceptTaskResponse\"\x03\x90\x02\x02\x12K\n\x07GetTask\x12\x1c.cairn_api.v1.GetTaskRequest\x1a\x1d.cairn_api.v1.GetTaskResponse\"\x03\x90\x02\x01\x12Q\n\tListTasks\x12\x1e.cairn_api.v1.ListTasksRequest\x1a\x1f.cairn_api.v1.ListTasksResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63\x61irn_api/v1/tasks.proto\x12\x0c\x63\x61irn_api.v1\x1a\x18\x63\x61irn_api/v1/types.proto\"\xcc\x01\n\x05\x43laim\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0e\n\x06holder\x18\x03 \x01(\t\x12\x10\n\x08revision\x18\x04 \x01(\x05\x12\x12\n\nstarted_at\x18\x05 \x01(\t\x12\x12\n\nexpires_at\x18\x06 \x01(\t\x12\x10\n\x08\x65nded_at\x18\x07 \x01(\t\x12\x12\n\noccurrence\x18\x08 \x01(\t\x12\x18\n\x0b\x65xit_status\x18\t \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\n \x01(\tB\x0e\n\x0c_exit_status\"a\n\x08TaskNote\x12\x0c\n\x04text\x18\x01 \x01(\t\x12$\n\x06\x61uthor\x18\x02 \x01(\x0b\x32\x14.cairn_api.v1.Author\x12\r\n\x05state\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\"\x89\x01\n\x08TaskCard\x12\"\n\x04task\x18\x01 \x01(\x0b\x32\x14.cairn_api.v1.Memory\x12\"\n\x05\x63laim\x18\x02 \x01(\x0b\x32\x13.cairn_api.v1.Claim\x12\x12\n\nis_overdue\x18\x03 \x01(\x08\x12\x0f\n\x07\x63reator\x18\x04 \x01(\t\x12\x10\n\x08obstacle\x18\x05 \x01(\t\"e\n\x10\x43laimTaskRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tmin_trust\x18\x03 \x01(\t\x12\x0f\n\x07lease_s\x18\x04 \x01(\x05\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"\xa9\x01\n\x11\x43laimTaskResponse\x12\"\n\x04task\x18\x01 \x01(\x0b\x32\x14.cairn_api.v1.Memory\x12\"\n\x05\x63laim\x18\x02 \x01(\x0b\x32\x13.cairn_api.v1.Claim\x12%\n\x05notes\x18\x03 \x03(\x0b\x32\x16.cairn_api.v1.TaskNote\x12\x15\n\rnotes_omitted\x18\x04 \x01(\x05\x12\x0e\n\x06remark\x18\x05 \x01(\t\"}\n\x11ReportTaskRequest\x12\r\n\x05\x63laim\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0c\n\x04note\x18\x03 \x01(\t\x12\x18\n\x0b\x65xit_status\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\tB\x0e\n\x0c_exit_status\"X\n\x12ReportTaskResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\ntask_state\x18\x02 \x01(\t\x12\"\n\x05\x63laim\x18\x03 \x01(\x0b\x32\x13.cairn_api.v1.Claim\"$\n\x06NotRun\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"S\n\x0f\x43laimRunRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0f\n\x07lease_s\x18\x02 \x01(\x05\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0c\n\x04skip\x18\x04 \x03(\t\"\x8e\x01\n\x10\x43laimRunResponse\x12,\n\x03run\x18\x01 \x01(\x0b\x32\x1f.cairn_api.v1.ClaimTaskResponse\x12%\n\x07refused\x18\x02 \x03(\x0b\x32\x14.cairn_api.v1.NotRun\x12%\n\x07waiting\x18\x03 \x03(\x0b\x32\x14.cairn_api.v1.NotRun\"-\n\x11ReopenTaskRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\"\x14\n\x12ReopenTaskResponse\"5\n\x18ImportTaskOutcomeRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\"\x1b\n\x19ImportTaskOutcomeResponse\"1\n\x11\x41\x63\x63\x65ptTaskRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\"\x14\n\x12\x41\x63\x63\x65ptTaskResponse\"\x1c\n\x0eGetTaskRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\xdb\x01\n\x0fGetTaskResponse\x12$\n\x04\x63\x61rd\x18\x01 \x01(\x0b\x32\x16.cairn_api.v1.TaskCard\x12%\n\x05notes\x18\x02 \x03(\x0b\x32\x16.cairn_api.v1.TaskNote\x12\x15\n\rnotes_omitted\x18\x03 \x01(\x05\x12#\n\x06\x63laims\x18\x04 \x03(\x0b\x32\x13.cairn_api.v1.Claim\x12*\n\x0c\x64\x65pendencies\x18\x05 \x03(\x0b\x32\x14.cairn_api.v1.Memory\x12\x13\n\x0bnext_run_at\x18\x06 \x01(\t\"\x92\x01\n\x10ListTasksRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x18\n\x10only_named_scope\x18\x02 \x01(\x08\x12\x0e\n\x06states\x18\x03 \x03(\t\x12\x0c\n\x04mine\x18\x04 \x01(\x08\x12\r\n\x05limit\x18\x05 \x01(\x05\x12\x0e\n\x06offset\x18\x06 \x01(\x05\x12\x18\n\x10limit_each_state\x18\x07 \x01(\x08\"\xa8\x01\n\x11ListTasksResponse\x12\'\n\x07results\x18\x01 \x03(\x0b\x32\x16.cairn_api.v1.TaskCard\x12;\n\x06\x63ounts\x18\x02 \x03(\x0b\x32+.cairn_api.v1.ListTasksResponse.CountsEntry\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\x83\x01\n\x0b\x42riefedTask\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\r\n\x05trust\x18\x03 \x01(\t\x12\x12\n\ntask_state\x18\x04 \x01(\t\x12\x13\n\x0bis_assigned\x18\x05 \x01(\x08\x12\r\n\x05\x63laim\x18\x06 \x01(\t\x12\x12\n\nexpires_at\x18\x07 \x01(\t\"\"\n\x11\x42riefTasksRequest\x12\r\n\x05scope\x18\x01 \x01(\t\"R\n\x12\x42riefTasksResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.cairn_api.v1.BriefedTask\x12\x10\n\x08has_more\x18\x02 \x01(\x08\x32\x93\x06\n\x0bTaskService\x12Q\n\tClaimTask\x12\x1e.cairn_api.v1.ClaimTaskRequest\x1a\x1f.cairn_api.v1.ClaimTaskResponse\"\x03\x90\x02\x02\x12T\n\nReportTask\x12\x1f.cairn_api.v1.ReportTaskRequest\x1a .cairn_api.v1.ReportTaskResponse\"\x03\x90\x02\x02\x12N\n\x08\x43laimRun\x12\x1d.cairn_api.v1.ClaimRunRequest\x1a\x1e.cairn_api.v1.ClaimRunResponse\"\x03\x90\x02\x02\x12T\n\nReopenTask\x12\x1f.cairn_api.v1.ReopenTaskRequest\x1a .cairn_api.v1.ReopenTaskResponse\"\x03\x90\x02\x02\x12i\n\x11ImportTaskOutcome\x12&.cairn_api.v1.ImportTaskOutcomeRequest\x1a\'.cairn_api.v1.ImportTaskOutcomeResponse\"\x03\x90\x02\x02\x12T\n\nAcceptTask\x12\x1f.cairn_api.v1.AcceptTaskRequest\x1a .cairn_api.v1.AcceptTaskResponse\"\x03\x90\x02\x02\x12K\n\x07GetTask\x12\x1c.cairn_api.v1.GetTaskRequest\x1a\x1d.cairn_api.v1.GetTaskResponse\"\x03\x90\x02\x01\x12Q\n\tListTasks\x12\x1e.cairn_api.v1.ListTasksRequest\x1a\x1f.cairn_api.v1.ListTasksResponse\"\x03\x90\x02\x01\x12T\n\nBriefTasks\x12\x1f.cairn_api.v1.BriefTasksRequest\x1a .cairn_api.v1.BriefTasksResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,12 +42,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TASKSERVICE'].methods_by_name['ClaimRun']._serialized_options = b'\220\002\002'
   _globals['_TASKSERVICE'].methods_by_name['ReopenTask']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['ReopenTask']._serialized_options = b'\220\002\002'
+  _globals['_TASKSERVICE'].methods_by_name['ImportTaskOutcome']._loaded_options = None
+  _globals['_TASKSERVICE'].methods_by_name['ImportTaskOutcome']._serialized_options = b'\220\002\002'
   _globals['_TASKSERVICE'].methods_by_name['AcceptTask']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['AcceptTask']._serialized_options = b'\220\002\002'
   _globals['_TASKSERVICE'].methods_by_name['GetTask']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['GetTask']._serialized_options = b'\220\002\001'
   _globals['_TASKSERVICE'].methods_by_name['ListTasks']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['ListTasks']._serialized_options = b'\220\002\001'
+  _globals['_TASKSERVICE'].methods_by_name['BriefTasks']._loaded_options = None
+  _globals['_TASKSERVICE'].methods_by_name['BriefTasks']._serialized_options = b'\220\002\001'
   _globals['_CLAIM']._serialized_start=69
   _globals['_CLAIM']._serialized_end=273
   _globals['_TASKNOTE']._serialized_start=275
@@ -72,20 +76,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REOPENTASKREQUEST']._serialized_end=1319
   _globals['_REOPENTASKRESPONSE']._serialized_start=1321
   _globals['_REOPENTASKRESPONSE']._serialized_end=1341
-  _globals['_ACCEPTTASKREQUEST']._serialized_start=1343
-  _globals['_ACCEPTTASKREQUEST']._serialized_end=1392
-  _globals['_ACCEPTTASKRESPONSE']._serialized_start=1394
-  _globals['_ACCEPTTASKRESPONSE']._serialized_end=1414
-  _globals['_GETTASKREQUEST']._serialized_start=1416
-  _globals['_GETTASKREQUEST']._serialized_end=1444
-  _globals['_GETTASKRESPONSE']._serialized_start=1447
-  _globals['_GETTASKRESPONSE']._serialized_end=1666
-  _globals['_LISTTASKSREQUEST']._serialized_start=1669
-  _globals['_LISTTASKSREQUEST']._serialized_end=1815
-  _globals['_LISTTASKSRESPONSE']._serialized_start=1818
-  _globals['_LISTTASKSRESPONSE']._serialized_end=1986
-  _globals['_LISTTASKSRESPONSE_COUNTSENTRY']._serialized_start=1941
-  _globals['_LISTTASKSRESPONSE_COUNTSENTRY']._serialized_end=1986
-  _globals['_TASKSERVICE']._serialized_start=1989
-  _globals['_TASKSERVICE']._serialized_end=2583
+  _globals['_IMPORTTASKOUTCOMEREQUEST']._serialized_start=1343
+  _globals['_IMPORTTASKOUTCOMEREQUEST']._serialized_end=1396
+  _globals['_IMPORTTASKOUTCOMERESPONSE']._serialized_start=1398
+  _globals['_IMPORTTASKOUTCOMERESPONSE']._serialized_end=1425
+  _globals['_ACCEPTTASKREQUEST']._serialized_start=1427
+  _globals['_ACCEPTTASKREQUEST']._serialized_end=1476
+  _globals['_ACCEPTTASKRESPONSE']._serialized_start=1478
+  _globals['_ACCEPTTASKRESPONSE']._serialized_end=1498
+  _globals['_GETTASKREQUEST']._serialized_start=1500
+  _globals['_GETTASKREQUEST']._serialized_end=1528
+  _globals['_GETTASKRESPONSE']._serialized_start=1531
+  _globals['_GETTASKRESPONSE']._serialized_end=1750
+  _globals['_LISTTASKSREQUEST']._serialized_start=1753
+  _globals['_LISTTASKSREQUEST']._serialized_end=1899
+  _globals['_LISTTASKSRESPONSE']._serialized_start=1902
+  _globals['_LISTTASKSRESPONSE']._serialized_end=2070
+  _globals['_LISTTASKSRESPONSE_COUNTSENTRY']._serialized_start=2025
+  _globals['_LISTTASKSRESPONSE_COUNTSENTRY']._serialized_end=2070
+  _globals['_BRIEFEDTASK']._serialized_start=2073
+  _globals['_BRIEFEDTASK']._serialized_end=2204
+  _globals['_BRIEFTASKSREQUEST']._serialized_start=2206
+  _globals['_BRIEFTASKSREQUEST']._serialized_end=2240
+  _globals['_BRIEFTASKSRESPONSE']._serialized_start=2242
+  _globals['_BRIEFTASKSRESPONSE']._serialized_end=2324
+  _globals['_TASKSERVICE']._serialized_start=2327
+  _globals['_TASKSERVICE']._serialized_end=3114
 # @@protoc_insertion_point(module_scope)

@@ -57,6 +57,11 @@ class TaskServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_tasks__pb2.ReopenTaskRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_tasks__pb2.ReopenTaskResponse.FromString,
                 _registered_method=True)
+        self.ImportTaskOutcome = channel.unary_unary(
+                '/cairn_api.v1.TaskService/ImportTaskOutcome',
+                request_serializer=cairn__api_dot_v1_dot_tasks__pb2.ImportTaskOutcomeRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_tasks__pb2.ImportTaskOutcomeResponse.FromString,
+                _registered_method=True)
         self.AcceptTask = channel.unary_unary(
                 '/cairn_api.v1.TaskService/AcceptTask',
                 request_serializer=cairn__api_dot_v1_dot_tasks__pb2.AcceptTaskRequest.SerializeToString,
@@ -71,6 +76,11 @@ class TaskServiceStub:
                 '/cairn_api.v1.TaskService/ListTasks',
                 request_serializer=cairn__api_dot_v1_dot_tasks__pb2.ListTasksRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_tasks__pb2.ListTasksResponse.FromString,
+                _registered_method=True)
+        self.BriefTasks = channel.unary_unary(
+                '/cairn_api.v1.TaskService/BriefTasks',
+                request_serializer=cairn__api_dot_v1_dot_tasks__pb2.BriefTasksRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_tasks__pb2.BriefTasksResponse.FromString,
                 _registered_method=True)
 
 
@@ -105,6 +115,12 @@ class TaskServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ImportTaskOutcome(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def AcceptTask(self, request, context):
         """Lets a teammate's revision run. Only the creator's browser may.
         """
@@ -119,6 +135,12 @@ class TaskServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListTasks(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BriefTasks(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -147,6 +169,11 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     request_deserializer=cairn__api_dot_v1_dot_tasks__pb2.ReopenTaskRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_tasks__pb2.ReopenTaskResponse.SerializeToString,
             ),
+            'ImportTaskOutcome': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportTaskOutcome,
+                    request_deserializer=cairn__api_dot_v1_dot_tasks__pb2.ImportTaskOutcomeRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_tasks__pb2.ImportTaskOutcomeResponse.SerializeToString,
+            ),
             'AcceptTask': grpc.unary_unary_rpc_method_handler(
                     servicer.AcceptTask,
                     request_deserializer=cairn__api_dot_v1_dot_tasks__pb2.AcceptTaskRequest.FromString,
@@ -161,6 +188,11 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     servicer.ListTasks,
                     request_deserializer=cairn__api_dot_v1_dot_tasks__pb2.ListTasksRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_tasks__pb2.ListTasksResponse.SerializeToString,
+            ),
+            'BriefTasks': grpc.unary_unary_rpc_method_handler(
+                    servicer.BriefTasks,
+                    request_deserializer=cairn__api_dot_v1_dot_tasks__pb2.BriefTasksRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_tasks__pb2.BriefTasksResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -285,6 +317,33 @@ class TaskService:
             _registered_method=True)
 
     @staticmethod
+    def ImportTaskOutcome(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.TaskService/ImportTaskOutcome',
+            cairn__api_dot_v1_dot_tasks__pb2.ImportTaskOutcomeRequest.SerializeToString,
+            cairn__api_dot_v1_dot_tasks__pb2.ImportTaskOutcomeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def AcceptTask(request,
             target,
             options=(),
@@ -355,6 +414,33 @@ class TaskService:
             '/cairn_api.v1.TaskService/ListTasks',
             cairn__api_dot_v1_dot_tasks__pb2.ListTasksRequest.SerializeToString,
             cairn__api_dot_v1_dot_tasks__pb2.ListTasksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BriefTasks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.TaskService/BriefTasks',
+            cairn__api_dot_v1_dot_tasks__pb2.BriefTasksRequest.SerializeToString,
+            cairn__api_dot_v1_dot_tasks__pb2.BriefTasksResponse.FromString,
             options,
             channel_credentials,
             insecure,

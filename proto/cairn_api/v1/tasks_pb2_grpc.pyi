@@ -41,10 +41,12 @@ class TaskServiceStub:
     ClaimRun: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.ClaimRunRequest, _tasks_pb2.ClaimRunResponse]
     """Claims one due occurrence of the caller's scheduled tasks."""
     ReopenTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.ReopenTaskRequest, _tasks_pb2.ReopenTaskResponse]
+    ImportTaskOutcome: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.ImportTaskOutcomeRequest, _tasks_pb2.ImportTaskOutcomeResponse]
     AcceptTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.AcceptTaskRequest, _tasks_pb2.AcceptTaskResponse]
     """Lets a teammate's revision run. Only the creator's browser may."""
     GetTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.GetTaskRequest, _tasks_pb2.GetTaskResponse]
     ListTasks: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.ListTasksRequest, _tasks_pb2.ListTasksResponse]
+    BriefTasks: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.BriefTasksRequest, _tasks_pb2.BriefTasksResponse]
 
 @_typing.type_check_only
 class TaskServiceAsyncStub(TaskServiceStub):
@@ -59,10 +61,12 @@ class TaskServiceAsyncStub(TaskServiceStub):
     ClaimRun: _aio.UnaryUnaryMultiCallable[_tasks_pb2.ClaimRunRequest, _tasks_pb2.ClaimRunResponse]  # type: ignore[assignment]
     """Claims one due occurrence of the caller's scheduled tasks."""
     ReopenTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.ReopenTaskRequest, _tasks_pb2.ReopenTaskResponse]  # type: ignore[assignment]
+    ImportTaskOutcome: _aio.UnaryUnaryMultiCallable[_tasks_pb2.ImportTaskOutcomeRequest, _tasks_pb2.ImportTaskOutcomeResponse]  # type: ignore[assignment]
     AcceptTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.AcceptTaskRequest, _tasks_pb2.AcceptTaskResponse]  # type: ignore[assignment]
     """Lets a teammate's revision run. Only the creator's browser may."""
     GetTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.GetTaskRequest, _tasks_pb2.GetTaskResponse]  # type: ignore[assignment]
     ListTasks: _aio.UnaryUnaryMultiCallable[_tasks_pb2.ListTasksRequest, _tasks_pb2.ListTasksResponse]  # type: ignore[assignment]
+    BriefTasks: _aio.UnaryUnaryMultiCallable[_tasks_pb2.BriefTasksRequest, _tasks_pb2.BriefTasksResponse]  # type: ignore[assignment]
 
 class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by the memory service. Every call carries the caller's proof in the metadata key cairn-proof.
@@ -100,6 +104,13 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_tasks_pb2.ReopenTaskResponse, _abc.Awaitable[_tasks_pb2.ReopenTaskResponse]]: ...
 
     @_abc_1.abstractmethod
+    def ImportTaskOutcome(
+        self,
+        request: _tasks_pb2.ImportTaskOutcomeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tasks_pb2.ImportTaskOutcomeResponse, _abc.Awaitable[_tasks_pb2.ImportTaskOutcomeResponse]]: ...
+
+    @_abc_1.abstractmethod
     def AcceptTask(
         self,
         request: _tasks_pb2.AcceptTaskRequest,
@@ -120,5 +131,12 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tasks_pb2.ListTasksRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tasks_pb2.ListTasksResponse, _abc.Awaitable[_tasks_pb2.ListTasksResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def BriefTasks(
+        self,
+        request: _tasks_pb2.BriefTasksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tasks_pb2.BriefTasksResponse, _abc.Awaitable[_tasks_pb2.BriefTasksResponse]]: ...
 
 def add_TaskServiceServicer_to_server(servicer: TaskServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

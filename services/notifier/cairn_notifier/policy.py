@@ -61,6 +61,7 @@ class Item:
     action: str | None
     state: str | None  # the review's, as it is now
     batch_id: str | None
+    assignee: str | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ class Digest:
     waiting_total: int
     decided: list[Json]
     decided_total: int
+    assigned: list[Json]
+    assigned_total: int
 
 
 def _message_id(webhook: Webhook, *about: object) -> str:
@@ -114,6 +117,8 @@ def _utc(moment: datetime) -> str:
 
 
 def _url(item: Item, portal_url: str) -> str:
+    if item.assignee:
+        return f"{portal_url}/tasks/{item.memory_id}"
     return f"{portal_url}/reviews/{item.review_id}" if item.review_id else f"{portal_url}/memories/{item.memory_id}"
 
 
@@ -122,6 +127,7 @@ def standard_messages(webhook: Webhook, event: Event, portal_url: str) -> list[M
     for item in event.items:
         data = {"scope": event.scope, "memory_id": item.memory_id, "title": item.title, "url": _url(item, portal_url)}
         more = {"revision": item.revision, "actor": item.actor, "review_id": item.review_id, "action": item.action}
+        more |= {"assignee": item.assignee}
         more |= {"state": item.state} if item.type == "review.decided" else {}
         body = {"type": item.type, "timestamp": _utc(event.at), "data": data | {k: v for k, v in more.items() if v}}
         message_id = _message_id(webhook, event.scope_id, event.seq, _utc(event.at), item.type, item.review_id)
@@ -165,6 +171,8 @@ def slack_items(events: Sequence[Event], announced: Sequence[str]) -> list[tuple
 
 
 def _what_happened(item: Item) -> str:
+    if item.assignee:
+        return f"gave {_inert(item.assignee)} the task"
     if item.type == "review.opened":
         return f"asks to {item.action}"
     return f"{item.state} a request to {item.action}" if item.review_id else item.type.removeprefix("memory.")
@@ -210,10 +218,18 @@ def _digest_part(heading: str, items: list[Json], total: int, portal_url: str) -
     return lines + [f"And {total - len(items):,} more."] * (total > len(items)) + [""] * bool(items)
 
 
+def _assigned_part(items: list[Json], total: int, portal_url: str) -> list[str]:
+    lines = [f"Tasks assigned to you ({total:,}):"] if items else []
+    for item in items:
+        lines += [f"- “{_one_line(item['title'])}” in {item['scope']}", f"  {portal_url}/tasks/{item['memory_id']}"]
+    return lines + [f"And {total - len(items):,} more."] * (total > len(items)) + [""] * bool(items)
+
+
 def digest_mail(digest: Digest, sender: str, portal_url: str) -> EmailMessage:
     """No header holds anything that a writer chose."""
     stop_url = f"{portal_url}/notifications/stop/{digest.stop_key}"
     counts = [(digest.waiting_total, "waiting for you"), (digest.decided_total, "of your requests decided")]
+    counts.append((digest.assigned_total, "assigned to you"))
     mail = EmailMessage()
     mail["From"], mail["To"], mail["Date"] = sender, digest.email, format_datetime(digest.until)
     mail["Subject"] = f"Cairn, {digest.org}: " + ", ".join(f"{count:,} {what}" for count, what in counts if count)
@@ -227,6 +243,7 @@ def digest_mail(digest: Digest, sender: str, portal_url: str) -> EmailMessage:
             [
                 *_digest_part("Waiting for you", digest.waiting, digest.waiting_total, portal_url),
                 *_digest_part("Your requests", digest.decided, digest.decided_total, portal_url),
+                *_assigned_part(digest.assigned, digest.assigned_total, portal_url),
                 f"To stop these mails: {stop_url}",
             ]
         )

@@ -89,5 +89,6 @@ def read(path: Path, fields: Json) -> Record:
         exported_scope=text("scope"),
         exported_revision=int(revision),
         exported_successor=text("superseded_by"),
+        exported_task_state=text("task_state"),
         exported_links=texts("refers_to"),
     )

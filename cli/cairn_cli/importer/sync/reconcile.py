@@ -15,6 +15,7 @@ from cairn_cli.importer.sync import (
     rollbacks,
     sources,
     successors,
+    task_outcomes,
 )
 from cairn_cli.importer.sync.deletions import Tree
 from cairn_cli.importer.sync.edits import Reviser
@@ -231,6 +232,7 @@ class Import:
                 advance()
             self.writer.send(plan, advance)
             self._join_other_import()
+            task_outcomes.carry_over(turn, self.writer)
 
     def _join_other_import(self) -> None:
         """For the files whose memories another import made during this one. The later commit's text stands."""

@@ -15,6 +15,7 @@ from cairn_gateway.arguments import Arguments, described, self_evident, unlisted
 from cairn_gateway.mcp.instructions import ROUTING
 from cairn_gateway.replies import Json, Size, steady_size
 from cairn_gateway.request import Visit
+from cairn_gateway.tools.briefed_tasks import briefed_tasks, waiting_tasks
 from cairn_gateway.tools.tool import INTEGER, MEMORIES, STRING, MaxChars, object_of, tool
 
 _DEFAULT_CHARS = 7700
@@ -115,7 +116,7 @@ async def _for_task(visit: Visit, scope: str, task: str) -> tuple[list[Json], st
 
 class Brief(Arguments):
     """Call first, unless you were given a brief. Gives the standing rules in `results`, an `index` of what else is
-    approved, `news` of your requests, and your scopes."""
+    approved, `news` of your requests, your `tasks` and scopes."""
 
     scope: Annotated[str, self_evident("The project you work in.")] = ""
     paths: Annotated[Sequence[str], described("Files you will work on, from the repository's root.")] = ()
@@ -136,16 +137,21 @@ async def brief(visit: Visit, arguments: Brief) -> Json:
         rule_chars=most if arguments.max_chars else 0,
         **arguments.model_dump(include={"paths", "only_anchored", "seen"}),
     )
-    found, scopes, (matches, degraded) = await asyncio.gather(
-        visit.call(visit.services.memory.Brief, request), visit.scopes(), _for_task(visit, named, arguments.task)
+    found, scopes, (matches, degraded), tasks = await asyncio.gather(
+        visit.call(visit.services.memory.Brief, request),
+        visit.scopes(),
+        _for_task(visit, named, arguments.task),
+        waiting_tasks(visit, named, arguments.only_anchored),
     )
     own_scopes, other_scopes = _own_and_other_scopes(scopes, named)
     listed_scopes = replies.fitting(own_scopes, min(room // 2, room - _FRAME_CHARS), size)
-    # News has a fixed share, since a token can change its size, and must not push a memory out that way.
+    # News and tasks have a fixed share, since a token can change its size, and must not push a memory out that way.
     news_room = min(room // 4, 850) if room >= 2 * _FRAME_CHARS else 0
     reserved = _FRAME_CHARS + news_room + size(listed_scopes) + (size({"degraded": degraded}) if degraded else 0)
     rules = list(map(replies.hit_json, found.rules))
     results, index = _results_and_index(rules, _others(found, matches), room - reserved, most - reserved, size)
+    told_tasks = briefed_tasks(tasks, news_room // 2 if found.news else news_room, size)
+    news_room -= size(told_tasks) if told_tasks else 0
     news = replies.fitting((_news_json(review, news_room, size) for review in found.news), news_room, size)
     room = max(room, reserved + _steady_total(results, size) + size(index))
     results = replies.squeezed(results, room - reserved - size(index) + 4, size)
@@ -159,6 +165,7 @@ async def brief(visit: Visit, arguments: Brief) -> Json:
         "degraded": degraded,
     }
     reply |= {name: value for name, value in shortfalls.items() if value}
+    reply |= briefed_tasks(tasks, room - size(reply), size) or told_tasks
     if size(routed := reply | {"routing": ROUTING[visit.caller.kind]}) <= room:
         reply = routed
     listed_scopes += replies.fitting([*own_scopes[len(listed_scopes) :], *other_scopes], room - size(reply), size)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from cairn_api.v1 import tasks_pb2 as pb
-from cairn_core.tasks import REPORTS, TASK_STATES
+from cairn_core.tasks import OUTCOMES, REPORTS, TASK_STATES
 from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Arguments, Count, Positive, described, one_of, self_evident, unlisted
@@ -132,6 +132,19 @@ class Reopen(Arguments):
 @tool("task_reopen", object_of(), route="POST /tasks/{id}/reopen", writes=pb.ReopenTaskRequest, is_listed=False)
 async def reopen_task(visit: Visit, arguments: Reopen) -> Json:
     await visit.call(visit.services.tasks.ReopenTask, pb.ReopenTaskRequest(**arguments.model_dump()))
+    return {}
+
+
+class ImportOutcome(Arguments):
+    """For `cairn import`. Marks a task as its export says it ended, if it is yours, unapproved and never claimed."""
+
+    id: Id
+    state: Annotated[str, one_of(OUTCOMES), described("How it ended.")]
+
+
+@tool("task_import_outcome", object_of(), writes=pb.ImportTaskOutcomeRequest, is_listed=False)
+async def import_outcome(visit: Visit, arguments: ImportOutcome) -> Json:
+    await visit.call(visit.services.tasks.ImportTaskOutcome, pb.ImportTaskOutcomeRequest(**arguments.model_dump()))
     return {}
 
 

@@ -7,6 +7,9 @@ SELECT report_task(%(claim)s, %(state)s, %(note)s, %(exit_status)s::int, %(reque
 -- name: reopen_task
 SELECT FROM reopen_task(%(id)s, %(note)s);
 
+-- name: import_task_outcome
+SELECT FROM import_task_outcome(%(id)s, %(state)s);
+
 -- name: accept_task
 SELECT FROM accept_task(%(id)s, %(revision)s);
 
@@ -72,3 +75,30 @@ SELECT ARRAY(
          ORDER BY rank, place
        ) AS results,
        (SELECT coalesce(jsonb_object_agg(state, count), '{}') FROM (SELECT state, count(*) FROM matching GROUP BY state) c) AS counts;
+
+-- name: brief_tasks
+-- A brief is read as settled, so only an approved title or the caller's own is given.
+WITH reach AS MATERIALIZED (SELECT readable_scopes() AS ids), writable (s) AS MATERIALIZED (
+  SELECT scope_id FROM access() WHERE role >= 'writer' AND scope_id IN (SELECT unnest(ids) FROM reach)
+), found AS MATERIALIZED (
+  SELECT 1 AS part, t.* FROM tasks t
+  WHERE scope_id = ANY ((SELECT ids FROM reach)::bigint[]) AND state = 'claimed' AND state_of(t) = 'claimed'
+    AND (SELECT holder_id FROM task_claims WHERE id = t.claim_id) = $me
+  UNION ALL
+  (SELECT 2, t.* FROM tasks t
+   WHERE assignee_id = $me AND assignee_id <> 0 AND is_active AND state IN ('open', 'claimed')
+     AND schedule IS NULL AND state_of(t) <> 'claimed' LIMIT %(most)s)
+  UNION ALL
+  (SELECT 3, t.* FROM writable, unnest(enum_range(NULL::trust)) level, LATERAL (
+     (SELECT * FROM tasks WHERE (scope_id, assignee_id, trust) = (s, 0, level) AND state = 'open' AND is_active
+        AND NOT is_blocked AND schedule IS NULL ORDER BY priority, due, key LIMIT %(most)s)
+     UNION ALL
+     SELECT * FROM tasks t WHERE (scope_id, assignee_id, trust) = (s, 0, level) AND state = 'claimed' AND state_of(t) = 'ready'
+   ) t ORDER BY priority, due, key LIMIT %(most)s)
+)
+SELECT t.memory_id::text AS id, t.trust::text, t.part = 2 AS is_assigned,
+       CASE WHEN t.part = 1 THEN 'claimed' WHEN t.is_blocked THEN 'waiting' ELSE 'ready' END AS task_state,
+       CASE WHEN t.part = 1 THEN t.claim_id::text END AS claim, CASE WHEN t.part = 1 THEN utc(t.expires_at) END AS expires_at,
+       (SELECT opening(title, 80) FROM memories m WHERE id = t.memory_id
+          AND (m.trust = 'approved' OR m.author = (SELECT name FROM caller()) AND NOT (m.has_coauthors OR m.is_suspended))) AS title
+FROM found t ORDER BY part, is_blocked, priority, due, key LIMIT %(most)s;

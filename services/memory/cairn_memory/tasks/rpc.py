@@ -4,7 +4,7 @@ from cairn_api.v1 import tasks_pb2 as pb
 from cairn_api.v1.tasks_pb2_grpc import TaskServiceServicer
 from cairn_core.errors import InvalidArgument, require_one_of
 from cairn_core.scopes import scope_path
-from cairn_core.tasks import REPORTS, TASK_STATES
+from cairn_core.tasks import OUTCOMES, REPORTS, TASK_STATES
 from cairn_core.text.validation import require_storable
 from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_memory.notes.policy.lifecycle import parse_id
@@ -27,15 +27,13 @@ class TaskCalls(Servicer, TaskServiceServicer):
         return to_message(pb.ClaimTaskResponse, claimed)
 
     async def ReportTask(self, request: pb.ReportTaskRequest, context: Context) -> pb.ReportTaskResponse:
-        note = self.intake.note("note", request.note) if request.note else ""
-        request_id = require_storable("request_id", request.request_id)
         reported = await store.report_task(
             self.session(context),
             parse_id(request.claim, "claim"),
             require_one_of("state", request.state, REPORTS),
-            note,
+            self.intake.note("note", request.note) if request.note else "",
             request.exit_status if request.HasField("exit_status") else None,
-            request_id,
+            require_storable("request_id", request.request_id),
         )
         return to_message(pb.ReportTaskResponse, reported)
 
@@ -49,6 +47,13 @@ class TaskCalls(Servicer, TaskServiceServicer):
         note = self.intake.note("note", request.note)
         await store.reopen_task(self.session(context), parse_id(request.id, "task"), note)
         return pb.ReopenTaskResponse()
+
+    async def ImportTaskOutcome(
+        self, request: pb.ImportTaskOutcomeRequest, context: Context
+    ) -> pb.ImportTaskOutcomeResponse:
+        state = require_one_of("state", request.state, OUTCOMES)
+        await store.import_task_outcome(self.session(context), parse_id(request.id, "task"), state)
+        return pb.ImportTaskOutcomeResponse()
 
     async def AcceptTask(self, request: pb.AcceptTaskRequest, context: Context) -> pb.AcceptTaskResponse:
         await store.accept_task(self.session(context), parse_id(request.id, "task"), request.revision)
@@ -72,3 +77,7 @@ class TaskCalls(Servicer, TaskServiceServicer):
             limit_each_state=request.limit_each_state,
         )
         return to_message(pb.ListTasksResponse, page)
+
+    async def BriefTasks(self, request: pb.BriefTasksRequest, context: Context) -> pb.BriefTasksResponse:
+        briefed = await store.brief_tasks(self.session(context, scope_path(request.scope)))
+        return to_message(pb.BriefTasksResponse, briefed)

@@ -11,6 +11,7 @@ from cairn_memory.notes.policy.replies import first_that_fit
 
 _SQL = load_queries(__file__)
 _MOST_CLAIMS = 50
+_MOST_BRIEFED = 100  # so that a long backlog slows no brief
 
 
 async def claim_task(session: Session, task_id: UUID | None, min_trust: str, lease: timedelta, request_id: str) -> Row:
@@ -27,6 +28,10 @@ async def report_task(
 
 async def reopen_task(session: Session, task_id: UUID, note: str) -> None:
     await session.rows(_SQL["reopen_task"], id=task_id, note=note)
+
+
+async def import_task_outcome(session: Session, task_id: UUID, state: str) -> None:
+    await session.rows(_SQL["import_task_outcome"], id=task_id, state=state)
 
 
 async def accept_task(session: Session, task_id: UUID, revision: int) -> None:
@@ -63,3 +68,9 @@ async def get_task(session: Session, task_id: UUID) -> Row:
 async def list_tasks(session: Session, states: Sequence[str], limit: int, offset: int, **choices: bool) -> Row:
     (page,) = await session.rows(_SQL["list_tasks"], states=list(states), limit=limit, offset=offset, **choices)
     return page | {"results": first_that_fit(page["results"])}
+
+
+async def brief_tasks(session: Session) -> Row:
+    """The fields of the message BriefTasksResponse."""
+    rows = await session.rows(_SQL["brief_tasks"], most=_MOST_BRIEFED + 1)
+    return {"results": rows[:_MOST_BRIEFED], "has_more": len(rows) > _MOST_BRIEFED}

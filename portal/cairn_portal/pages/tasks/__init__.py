@@ -1,0 +1,1 @@
+"""Boards, and a task's page and forms."""
