@@ -28,9 +28,6 @@ RETURN CASE cardinality(fields) WHEN 1 THEN (cells -> fields[1])::text ELSE comp
 -- Text as a search of rows compares it: without case or accents.
 CREATE FUNCTION folded(typed text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-  IF octet_length(typed) = length(typed) THEN
-    RETURN lower(typed COLLATE "C");
-  END IF;
   typed := regexp_replace(normalize(typed, NFKD), '[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]', '', 'g');
   RETURN translate(lower(normalize(typed, NFC) COLLATE pg_c_utf8), '’øłđı', '''oldi');
 END $$;

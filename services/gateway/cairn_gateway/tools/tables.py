@@ -85,7 +85,7 @@ def _about(found: pb.QueryTableResponse, room: int) -> Json:
     route="POST /tables/{table}/query",
 )
 async def query_table(visit: Visit, arguments: TableQuery) -> Json:
-    asked = arguments.model_dump() | {"scope": visit.scope_to_read(arguments.scope)}
+    asked: Json = arguments.model_dump() | {"scope": visit.scope_to_read(arguments.scope)}
     asked["where"] = [each | {"value": json.dumps(each["value"])} for each in asked["where"]]
     found = await visit.call(visit.services.tables.QueryTable, pb.QueryTableRequest(**asked))
     reply: Json = {"notice": _NOTICE, "total": found.total}
@@ -158,7 +158,7 @@ class TableHistory(Arguments):
     is_listed=False,
 )
 async def list_past_rows(visit: Visit, arguments: TableHistory) -> Json:
-    request = pb.ListPastRowsRequest(**arguments.model_dump() | {"key": json.dumps(arguments.key)})
+    request = pb.ListPastRowsRequest(**arguments.model_dump(exclude={"key"}), key=json.dumps(arguments.key))
     page = await visit.call(visit.services.tables.ListPastRows, request)
     past = [replies.plain(each) | {"row": json.loads(each.row)} for each in page.results]
     results = replies.fitting(past, visit.settings.max_reply_chars - 2 * len(_NOTICE)) or past[:1]

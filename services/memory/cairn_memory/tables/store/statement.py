@@ -92,14 +92,10 @@ class Statement:
     def __init__(self, source: Source, query: Query, selected: Sequence[str]) -> None:
         self.params: dict[str, Any] = {}
         self._source, self._query = source, query
-        relation, self._ranks = f"{source.relation} r", list[str]()
         conditions = [*source.conditions(query, self._bind), *map(self._condition, query.where)]
+        self._matching = f"FROM {source.relation} r WHERE {' AND '.join(conditions)}"
         if query.search:
-            texts = [self._column(name) for name, kind in source.types.items() if kind == "string" and name[0] != "_"]
-            joined = f"array_to_string(ARRAY['', {', '.join([*texts, 'NULL'])}, ''], chr(10))"
-            relation += f", LATERAL (SELECT folded({joined}) OFFSET 0) s (words)"
-            conditions.append(self._search())
-        self._matching = f"FROM {relation} WHERE {' AND '.join(conditions or ['true'])}"
+            self._matching = self._searched(self._matching)
         self._page = f"LIMIT {self._bind(query.limit, 'int')} OFFSET {self._bind(query.offset, 'int')}"
         self.sql = self._groups() if query.group_by else self._value() if query.metric else self._rows(selected)
 
@@ -124,36 +120,47 @@ class Statement:
         return f"{column} {_OPERATORS[op]} {value}"
 
     def _has_word_starting(self, needle: str) -> str:
-        holds = f"strpos(s.words, folded({self._bind(needle, 'text')})) > 0"
-        if _IS_UNSPACED(needle):
-            return f"({holds})"
-        ending = "($|[^[:alnum:]])" if len(needle) < _SHORTEST_PREFIX else ""
-        pattern = f"'(^|[^[:alnum:]])' || folded({self._bind(re.escape(needle) + ending, 'text')})"
-        return f"({holds} AND s.words COLLATE pg_c_utf8 ~ ({pattern}))"
+        def holds(text: str) -> str:
+            return f"strpos(r.words, folded({self._bind(text, 'text')})) > 0"
 
-    def _search(self) -> str:
+        if _IS_UNSPACED(needle):
+            return f"({holds(needle)})"
+        is_prefix = len(needle) >= _SHORTEST_PREFIX
+        pattern = "(^|[^[:alnum:]])" + re.escape(needle) + ("" if is_prefix else "($|[^[:alnum:]])")
+        ways = [holds(before + needle) for before in "\n " if is_prefix]  # which mostly spare the slow pattern
+        ways.append(f"r.words COLLATE pg_c_utf8 ~ folded({self._bind(pattern, 'text')})")
+        return f"({holds(needle)} AND ({' OR '.join(ways)}))"
+
+    def _searched(self, matching: str) -> str:
+        """Adds `words`, a row's texts with one to a line, and `matched`. OFFSET 0 has each worked out only once."""
+        typed, types = self._query.search, self._source.types
+        texts = [self._column(name) for name in types if types[name] == "string" and not name.startswith("_")]
+        wanted = (needles(typed) or fold(typed).split() or [typed])[:_MAX_NEEDLES]
+        for added in (
+            f"array_to_string(ARRAY['', {', '.join([*texts, 'NULL'])}, ''], chr(10)) AS texts",
+            'CASE WHEN octet_length(r.texts) = length(r.texts) THEN lower(r.texts COLLATE "C") '
+            "ELSE folded(r.texts) END AS words",  # the call costs more than all the rest
+            " + ".join(f"{self._has_word_starting(needle)}::int" for needle in wanted) + " AS matched",
+        ):
+            matching = f"FROM (SELECT r.*, {added} {matching} OFFSET 0) r"
+        return f"{matching} WHERE r.matched > 0"
+
+    def _ranks(self) -> list[str]:
         """The best row has the most words, then the whole search as a cell, then as a phrase, then the least text."""
-        typed = self._query.search
-        found = list(map(self._has_word_starting, (needles(typed) or fold(typed).split() or [typed])[:_MAX_NEEDLES]))
-        phrase = f"folded({self._bind(typed, 'text')})"
-        self._ranks = [
-            " + ".join(f"{each}::int" for each in found) + " DESC",
-            f"strpos(s.words, chr(10) || {phrase} || chr(10)) = 0",
-            f"strpos(s.words, {phrase}) = 0",
-            "length(s.words)",
-        ]
-        return f"({' OR '.join(found)})"
+        phrase = f"folded({self._bind(self._query.search, 'text')})"
+        is_cell, is_phrase = (f"strpos(r.words, {text}) > 0" for text in (f"chr(10) || {phrase} || chr(10)", phrase))
+        return ["r.matched DESC", f"{is_cell} DESC", f"{is_phrase} DESC", "length(r.words)"]
 
     def _aggregate(self) -> str:
         return _AGGREGATES[self._query.metric].format(self._column(self._query.of) if self._query.of else "*")
 
     def _rows(self, selected: Sequence[str]) -> str:
         asked = [f"{self._column(order.field)} {_direction(order)}" for order in self._query.sort]
-        order, matching, once = ", ".join([*asked, *self._ranks, self._source.order]), self._matching, ""
+        matching, once = self._matching, ""
         if self._query.search:  # which costs too much to do twice
-            once = f"WITH found AS MATERIALIZED (SELECT r.*, s.words {matching}) "
-            matching = "FROM found r, LATERAL (SELECT r.words) s"
-        page = f"SELECT r.* {matching} ORDER BY {order} {self._page}"
+            once, matching = f"WITH found AS MATERIALIZED (SELECT r.* {matching}) ", "FROM found r"
+            asked += self._ranks()
+        page = f"SELECT r.* {matching} ORDER BY {', '.join([*asked, self._source.order])} {self._page}"
         return (
             f"{once}SELECT (SELECT count(*) {matching}) AS total, 0 AS total_groups, "
             f"ARRAY(SELECT {_texts(map(self._column, selected))} FROM ({page}) r) AS page"
