@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cairn_cli.export import agents_block, attachments, stale_files
+from cairn_cli.export import agents_block, attachments, stale_files, table_rows
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.memories.revisions import get_revisions
 from cairn_cli.output import Json, counted, print_json
@@ -72,6 +72,7 @@ def to_markdown(
         for path, revision in ({paths[memory["id"]]: memory} | earlier).items():
             attachments.write_beside(server, path, revision)
             write_text(path, render_document(revision))
+        table_rows.write_beside(server, paths[memory["id"]], memory)
     removed = stale_files.remove(server, folder, top, descendants, paths)
     _report(scope, memories, folder, as_json, removed)
 
@@ -82,6 +83,7 @@ def to_jsonl(
     scope = require_scope(scope)
     memories = _with_links(_fetch(scope, history, descendants, status=status))
     server = Server.configured()
+    memories = [table_rows.embed(server, memory) for memory in memories]
     rows = ({"notice": NOTICE, FORMAT_KEY: 1} | attachments.embed(server, memory) for memory in memories)
     text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     if path is None or path == Path("-"):

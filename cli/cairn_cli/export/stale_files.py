@@ -13,6 +13,7 @@ from cairn_client.files import BadFile, read_text, shown, with_lf
 from cairn_client.transport import Server
 from cairn_core.memory_files import FORMAT_KEY, document_id, document_name
 from cairn_core.scopes import scope_folder
+from cairn_core.tables import rows_file
 
 
 def folder_of(top: Path, top_scope: str, scope: str) -> Path:
@@ -60,6 +61,7 @@ def remove(server: Server, top: Path, top_scope: str, descendants: bool, written
         if path == place:
             if memory_id not in written:
                 attachments.remove_beside(path)
+                path.with_name(rows_file(memory_id)).unlink(missing_ok=True)
             path.unlink()
             removed += memory_id not in written
             if path.parent.name == memory_id:

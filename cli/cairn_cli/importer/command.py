@@ -174,6 +174,7 @@ def run(
         job.write(advance)
     if job.writer.with_secrets:
         _offer_masking(job, reading, mask_secrets)
+    job.send_rows(server, scope, dry_run)
     if request_review and not dry_run:
         with _progress("Requesting review", len(job.items)) as advance:
             job.request_reviews(advance)

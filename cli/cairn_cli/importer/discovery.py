@@ -14,6 +14,7 @@ from cairn_cli.importer.instructions.agent_files import TOOL_FOLDERS, is_instruc
 from cairn_cli.importer.record import Reading, Remark
 from cairn_client.files import BadFile, read_text, repository_of, with_lf
 from cairn_core.memory_files import FORMAT_KEY, is_files_folder
+from cairn_core.tables import ROWS_SUFFIX
 
 _HIDDEN_BUT_READ = (*TOOL_FOLDERS, ".adr")
 _OTHERS_WORK = ("node_modules", "vendor", "site-packages", "__pycache__")
@@ -86,6 +87,8 @@ def _file_passed_over(path: Path, top: Path, ignored: set[Path]) -> Remark | Non
         if suffix in _OTHER_DOCUMENTS:
             return Remark(path, "A document in a format that Cairn does not read.")
         return Remark(path, "Not a document.", is_routine=True)
+    if name.endswith(ROWS_SUFFIX):
+        return Remark(path, "The rows of an exported table, which go with it.", is_routine=True)
     if ignored and path in ignored:
         return Remark(path, f"Git ignores it. {_BY_NAME.format('file')}")
     if is_json and path.stem.lower() != "memory" and not (path.is_file() and _is_ours(path)):

@@ -45,6 +45,7 @@ class Record:
     warnings: list[str] = field(default_factory=list)  # how the text differs from the file's, for a reviewer
     included: list[Path] = field(default_factory=list)  # other files that are in the body, or attached
     exported_scope: str = ""
+    rows: object = None  # a table's, where its line of JSON Lines holds them
     aliases: list[str] = field(default_factory=list)  # other names by which a link may mean it
 
     @property

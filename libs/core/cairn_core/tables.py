@@ -17,6 +17,7 @@ OPS = ("eq", "ne", "lt", "le", "gt", "ge", "in", "contains", "is_null")
 METRICS = ("count", "sum", "min", "max", "mean", "median", "mode", "var", "std")
 OWN_TABLES = ("memories", "task_runs")
 GENERATED_KEY = "_id"  # of a table that has no primary key
+ROWS_SUFFIX = ".rows.jsonl"
 STAMPS = {"_scope": "string", "_author": "string", "_updated_by": "string", "_updated_at": "datetime"}
 
 MAX_FIELDS = 100
@@ -124,7 +125,7 @@ def key_fields(spec: Mapping[str, Any]) -> list[str]:
 
 def rows_file(memory_id: str) -> str:
     """The file that holds a table's rows, beside its document in an export."""
-    return f"{memory_id}.rows.jsonl"
+    return memory_id + ROWS_SUFFIX
 
 
 def _checked_field(field: Mapping[str, str]) -> dict[str, str]:

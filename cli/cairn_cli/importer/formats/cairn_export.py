@@ -85,6 +85,7 @@ def read(path: Path, fields: Json) -> Record:
         status_reason=text("status_reason") or ("" if is_kept else f"It was {status} where it came from."),
         is_private=text("scope") == "personal",
         more={name: texts(name) if FIELDS[name].is_list else text(name) for name in OTHER_FIELDS},
+        rows=fields.get("rows"),
         exported_id=text("id"),
         exported_scope=text("scope"),
         exported_revision=int(revision),

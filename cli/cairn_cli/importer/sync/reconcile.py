@@ -15,6 +15,7 @@ from cairn_cli.importer.sync import (
     rollbacks,
     sources,
     successors,
+    table_rows,
     task_outcomes,
 )
 from cairn_cli.importer.sync.deletions import Tree
@@ -265,6 +266,10 @@ class Import:
             self.writer.send(plan)
             self._join_other_import()
         return [] if may_store else [item for item, change in plan if "content" in change]
+
+    def send_rows(self, server: Server, scope: str, dry_run: bool) -> None:
+        """After `write`, when the tables are there, and before any of them is ended."""
+        table_rows.send(server, scope, self._twins, self._reading, dry_run)
 
     def refer(self) -> None:
         """Records the links between files. After `write`, when every file has its memory."""

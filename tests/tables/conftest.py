@@ -1,0 +1,3 @@
+from tests.support.workplace import work
+
+__all__ = ["work"]
