@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 
 import paramiko
 import psycopg
@@ -383,3 +384,12 @@ def test_a_login_goes_only_to_its_own_server_and_path():
     assert login_for("https://git.example.com/team/a.git", lines) == ("team", "2")
     assert login_for("https://git.example.com/teammate/a.git", lines) == ("all", "1")
     assert login_for("https://git.example.com:8443/team/a.git", lines) == (None, None)
+
+
+async def test_a_spec_is_mirrored(cairn, team, repository, mirror, tmp_path):
+    await team.note("For payments.", kind="secret", title="STRIPE_KEY", spec={"reference": "vault://kv/stripe#key"})
+    await mirror(team.scope, repository.path)
+    await reaches(cairn, repository.path)
+    subprocess.run(["git", "clone", "-q", repository.path, tmp_path / "clone"], check=True)
+    (page,) = (tmp_path / "clone").rglob("stripe-key--*.md")
+    assert "\nspec:\n  reference: vault://kv/stripe#key\n" in page.read_text()

@@ -1,20 +1,24 @@
-"""Values from a real Vault and a real SOPS. 1Password needs an account, and a keychain a desktop, so those are stand-ins."""
+"""Values from a real Vault, SOPS and keychain. 1Password needs an account, so `op` is a stand-in."""
 
 import asyncio
 import json
 import os
+import shutil
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import keyring
 import pytest
-from keyring.backends import fail, null
+from keyring.backends import fail
 
 from cairn_client import Cairn, SetupError
 from cairn_client.secret_stores import read_value
 from cairn_core.secret_references import parse_reference
+from tests.conftest import missing
 from tests.support.clients import eventually
+from tests.support.instance import CAIRN, environment
 from tests.support.programs import program
 
 
@@ -82,7 +86,7 @@ async def test_a_command_gets_a_value_from_vault(vault, work, team, monkeypatch,
     assert "Set VAULT_ADDR" in failure(reference)
 
 
-async def test_sops_decrypts_a_file_inside_the_repository(work, monkeypatch):
+async def test_sops_decrypts_a_file_inside_the_repository(work, team, monkeypatch, capfd):
     put_on_path(monkeypatch, Path(program("sops")).parent)
     made = subprocess.run([program("age-keygen")], capture_output=True, text=True, check=True)
     monkeypatch.setenv("SOPS_AGE_KEY", made.stdout)
@@ -90,6 +94,13 @@ async def test_sops_decrypts_a_file_inside_the_repository(work, monkeypatch):
     work.write(files)
     for name in files:
         subprocess.run(["sops", "encrypt", "-i", "--age", made.stderr.split()[-1], work.repo / name], check=True)
+
+    await team.approved("For deploys.", kind="secret", title="DEPLOY_TOKEN", spec={"reference": "sops://b.env#TOKEN"})
+    await team.approved("Deploy.", kind="task", spec={"schedule": "DTSTART:20200101T000000Z\nRRULE:FREQ=DAILY"})
+    script = 'test "$DEPLOY_TOKEN" = a=b && echo "$(cat) $DEPLOY_TOKEN"'
+    await work.run("task", "run", "--once", "--", *CAIRN, "run", "--secret", "DEPLOY_TOKEN", "--", "sh", "-c", script)
+    assert "Deploy. ***\n" in capfd.readouterr().out
+
     monkeypatch.chdir(work.repo / "deploy")
 
     keys = ("deploy/a.yaml#db.password", "deploy/a.yaml#tls.key", "deploy/a.yaml#pin", "b.env#TOKEN")
@@ -111,13 +122,33 @@ def test_1password_is_given_the_reference_as_one_argument(tmp_path, monkeypatch)
     assert read("op://Team Vault/a --out-file x/key") == "2 read op://Team Vault/a --out-file x/key"
 
 
-def test_the_keychain_is_asked_by_service_and_name(monkeypatch):
-    class Keychain(null.Keyring):
-        def get_password(self, service, username):
-            return {("stripe", "me"): "zq7"}.get((service, username))
+_IN_A_SESSION = """
+printf unlock | gnome-keyring-daemon --unlock --components=secrets >/dev/null 2>&1
+echo zq7-Lm2-Rk93 | "$0" -m keyring set stripe me
+"$@" --secret OWN_KEY -- sh -c 'test "$OWN_KEY" = zq7-Lm2-Rk93 && echo "is $OWN_KEY"'
+"$@" --secret OTHER_KEY -- true
+"""
 
-    monkeypatch.setattr(keyring.core, "_keyring_backend", Keychain())
-    assert read("keyring://stripe/me") == "zq7"
-    assert "no such entry" in failure("keyring://stripe/you")
-    monkeypatch.setattr(keyring.core, "_keyring_backend", fail.Keyring())
+
+async def test_a_personal_secret_comes_from_the_keychain(work, team, monkeypatch):
+    if not (shutil.which("gnome-keyring-daemon") and shutil.which("dbus-run-session")):
+        missing("needs the system packages gnome-keyring and dbus-daemon")
+    for name, user in (("OWN_KEY", "me"), ("OTHER_KEY", "you")):
+        own = await team.maintainers_agent.write(
+            name, kind="secret", title=name, spec={"reference": f"keyring://stripe/{user}"}
+        )
+        await team.maintainer.post(f"/memories/{own['id']}/enable", revision=1)
+    variables = environment(**work.settings | {"token": team.maintainers_agent.token, "scope": "personal"})
+    variables.pop("GNOME_KEYRING_CONTROL", None)  # with a bus and folders of its own, it cannot meet the developer's
+    command = ["dbus-run-session", "--", "sh", "-c", _IN_A_SESSION, sys.executable, *CAIRN, "run"]
+    options = {
+        "env": variables | {"XDG_RUNTIME_DIR": str(work.home)},
+        "capture_output": True,
+        "text": True,
+        "timeout": 60,
+    }
+    ran = await asyncio.to_thread(subprocess.run, command, **options)
+    assert (ran.stdout, ran.returncode, "no such entry" in ran.stderr) == ("is ***\n", 1, True), ran.stderr
+
+    monkeypatch.setattr(keyring.core, "_keyring_backend", fail.Keyring())  # as on a server, which has none
     assert "cannot be opened" in failure("keyring://stripe/me")

@@ -16,8 +16,15 @@ from cairn_cli.secrets.masking import Masker
 from cairn_cli.secrets.output import Moments, Output, read_chunk, write_all
 
 _FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT}
-_PASSED_ON = {*_FROM_KEYBOARD, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM}
-_WATCHED = {*_PASSED_ON, signal.SIGWINCH}
+_WATCHED = {
+    *_FROM_KEYBOARD,
+    signal.SIGHUP,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGWINCH,
+}
 
 
 def _is_in_foreground(terminal: int) -> bool:
@@ -72,20 +79,23 @@ def _next_signal() -> tuple[int, bool]:
     return sent.si_signo, sent.si_signo in _FROM_KEYBOARD and sent.si_code > 0
 
 
-def _wait_passing_signals(child: "subprocess.Popen[bytes]", outputs: Sequence[Output]) -> int:
+def _wait_passing_signals(child: "subprocess.Popen[bytes]", outputs: Sequence[Output], is_interactive: bool) -> int:
     def pass_on() -> None:
         while child.returncode is None:
             number, has_it_too = _next_signal()
-            for output in outputs if number == signal.SIGWINCH else ():
-                _copy_size(output)
+            if number == signal.SIGWINCH:
+                for output in outputs:
+                    _copy_size(output)
+                has_it_too = is_interactive  # from its own terminal
             if not has_it_too:  # many programs take a second Ctrl-C as an order to stop without cleaning up
                 child.send_signal(number)
+        is_woken.wait()  # a thread that has ended must not be signalled
 
-    passing = threading.Thread(target=pass_on, daemon=True)
+    passing, is_woken = threading.Thread(target=pass_on, daemon=True), threading.Event()
     passing.start()
     status = child.wait()
-    with suppress(OSError):
-        signal.pthread_kill(passing.ident or 0, signal.SIGWINCH)
+    signal.pthread_kill(passing.ident or 0, signal.SIGWINCH)
+    is_woken.set()
     passing.join()
     return status
 
@@ -130,7 +140,7 @@ def run_masked(command: Sequence[str], variables: Mapping[str, str]) -> int:
             for output, carrier in zip(outputs, carriers, strict=True):
                 os.close(output.childs_end)
                 carrier.start()
-            status = _wait_passing_signals(child, outputs)
+            status = _wait_passing_signals(child, outputs, is_interactive)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
         moments.ended_at = time.monotonic()

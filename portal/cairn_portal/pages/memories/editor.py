@@ -45,6 +45,8 @@ async def new(visit: Visitor, asked: Asked) -> Response:
     form = Fields(scope=asked["scope"], ask_review="yes")
     if asked["supersedes"]:
         original = await get_memory(visit, asked["supersedes"])
+        if original.kind == "secret":  # its name is taken, so it is replaced by an edit
+            return see(f"/secrets/{original.id}/edit")
         if elsewhere := at_own_address(
             visit.request, supersedes=original.id, supersedes_revision=original.latest_revision
         ):

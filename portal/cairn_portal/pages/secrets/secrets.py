@@ -1,6 +1,7 @@
 """The secrets in reach, and the form that records where one is kept."""
 
 from contextlib import suppress
+from typing import Any
 
 from fastapi import APIRouter, Response
 
@@ -29,7 +30,7 @@ async def secrets(visit: Visitor, asked: Asked) -> Response:
         found = await visit.call(visit.services.secrets.ListSecrets, request)
     except REFUSALS as refusal:
         error = blaming(refusal)
-    shown = {"found": found, "offset": offset, "page_rows": _PAGE_ROWS, "stores": STORES}
+    shown: dict[str, Any] = {"found": found, "offset": offset, "page_rows": _PAGE_ROWS, "stores": STORES}
     return visit.page("secrets/secrets.html", scopes=await list_scopes(visit), form=form, error=error, **shown)
 
 
