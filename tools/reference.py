@@ -17,6 +17,7 @@ from pydantic import SecretStr
 from cairn_api import v1
 from cairn_cli.commands.app import app
 from cairn_cli.memories import brief
+from cairn_cli.skills import command as skills_sync
 from cairn_gateway.arguments import schema_of
 from cairn_gateway.tools.registry import TOOLS
 from cairn_gateway.tools.tool import Tool
@@ -141,6 +142,8 @@ def public_names() -> Iterator[str]:
         options = [p for p in command.params if p.param_type_name == "option"]
         yield from (f"command {name} {flag}" for p in options for flag in (*p.opts, *p.secondary_opts))
     yield from (f"command cairn brief {flag}" for flag in re.findall(r"--[\w-]+", brief.command_line().format_usage()))
+    sync_usage = skills_sync.command_line().format_usage()
+    yield from (f"command cairn skills sync {flag}" for flag in re.findall(r"--[\w-]+", sync_usage))
     yield from (f"setting {name}" for name in _settings())
     for module in iter_modules(v1.__path__, f"{v1.__name__}."):
         if module.name.endswith("_pb2"):

@@ -7,7 +7,7 @@ import sys
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # memories are in any script, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    # Agents wait for `hook` and `brief`, so each loads only what it needs.
+    # Agents wait for `hook`, `brief` and `skills sync`, so each loads only what it needs.
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         from cairn_cli.hooks import run
 
@@ -19,6 +19,10 @@ def main() -> None:
             from cairn_cli.memories import brief
 
             brief.main(sys.argv[2:])
+        elif sys.argv[1:3] == ["skills", "sync"]:
+            from cairn_cli.skills import command
+
+            command.main(sys.argv[3:])
         else:
             from cairn_cli.commands.app import app
 

@@ -101,6 +101,7 @@ async def test_the_servers_wheel_does_the_main_job_after_the_client_came_and_wen
         variables["CAIRN_TOKEN"] = cairn("admin", "token", "create", "local", "admin").strip()
         cairn("add", "The walrus queue holds 42 jobs.", "--scope", "local")
         assert "42 jobs" in cairn("recall", "walrus queue")
+        assert "cairn-hand-over" in cairn("list", "--kind", "skill")
         assert httpx2.get(urls["login_url"], trust_env=False).is_success  # a page, so the templates are there
     finally:
         await stop(process)

@@ -11,6 +11,7 @@ import pytest
 
 from tests.real_clients.stand_in_model import SUBAGENT_MARK, stand_in_model
 from tests.support.npm import node_environment, node_modules
+from tests.support.skills import SCRIPT, approved_skill, withdraw
 from tests.support.workplace import write_files
 
 PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0")
@@ -212,6 +213,31 @@ async def test_a_subagent_gets_the_brief_and_passages_for_its_task(programs, wor
     await work.json("connect", client)
     await RUNNERS[client](programs, work, model)
     assert [json.dumps(model.subagents[0]).count(text) for text in (BRIEF, "finance queue", PASSAGE)] == [1, 1, 0]
+
+
+@pytest.mark.parametrize("client", RUNNERS)
+async def test_a_synced_skill_is_listed_loaded_and_counted_and_a_withdrawn_one_goes(
+    programs, work, team, model, client
+):
+    await approved_skill(team, "ship-it", "Tag the walrus first.", SCRIPT)
+    ended = await approved_skill(team, "old-way")
+    await work.json("connect", client)
+    await work.json("skills", "sync")
+    await withdraw(team, ended)
+    await approved_skill(team, "new-way")
+    model.steps = [("load", "ship-it")]
+    await RUNNERS[client](programs, work, model)
+    first, second = map(json.dumps, model.requests[:2])
+    listed = (
+        "ship-it/SKILL.md" if client == "codex" else "For ship-it."
+    )  # for an unknown model, it gives no description
+    assert listed in first and "cairn-hand-over" in first and "Tag the walrus" not in first
+    assert "Tag the walrus" in second
+    assert "Do not use them: old-way" in first and not list(work.repo.glob(".*/skills/old-way"))
+    if client == "claude-code":  # the others have read their skills before the hook runs
+        assert "For new-way." in first and "For old-way." not in first
+    used = (await work.json("rules", "list"))["skills"]
+    assert [(skill["title"], skill["used"]) for skill in used] == [("ship-it", 1), ("new-way", 0)]
 
 
 @pytest.mark.parametrize("client", RUNNERS)

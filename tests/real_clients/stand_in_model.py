@@ -26,12 +26,15 @@ def _claude_call(action, *given):
         "run": ("Bash", ["command"]),
         "write": ("Write", ["file_path", "content"]),
         "delegate": ("Agent", ["prompt"]),
+        "load": ("Skill", ["skill"]),
     }[action]
     more = {"description": "Look it up", "subagent_type": "general-purpose"} if action == "delegate" else {}
     return name, dict(zip(keys, given, strict=True)) | more
 
 
 def _codex_call(action, *given):
+    if action == "load":
+        return "exec_command", {"cmd": f"cat .agents/skills/{given[0]}/SKILL.md"}
     if action == "write":
         patch = f"*** Begin Patch\n*** Add File: {given[0]}\n+{given[1]}\n*** End Patch"
         return "exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"}
@@ -43,6 +46,7 @@ def _gemini_call(action, *given):
         "run": ("run_shell_command", ["command"]),
         "write": ("write_file", ["file_path", "content"]),
         "delegate": ("invoke_agent", ["prompt"]),
+        "load": ("activate_skill", ["name"]),
     }[action]
     more = {"agent_name": "generalist"} if action == "delegate" else {}
     return name, dict(zip(keys, given, strict=True)) | more
@@ -59,7 +63,8 @@ class StandInModel:
     reads: int = 1  # how often it will yet read the file
     tokens: int = 1  # the size that it claims for the conversation at a tool call, to bring on a compaction
 
-    steps: list = field(default_factory=list)  # ("run", command), ("write", path, line) or ("delegate", task)
+    # ("run", command), ("write", path, line), ("delegate", task) or ("load", skill)
+    steps: list = field(default_factory=list)
     subagents: list = field(default_factory=list)  # their requests, which all get "Done."
 
     def _is_subagents(self, body, turns):

@@ -1,14 +1,13 @@
 """The agents that `cairn connect` sets up, and where each keeps its configuration."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cairn_cli.hooks import client_formats
 
 
-@dataclass(frozen=True)
-class Client:
+class Client(NamedTuple):  # the start hook reads these, and `dataclasses` is slow to load
     name: str
     program: str
     server_file: str  # from the repository's root

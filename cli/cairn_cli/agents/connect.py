@@ -18,6 +18,7 @@ from cairn_cli.agents.saved_connections import Saved
 from cairn_cli.hooks import rule_copy
 from cairn_cli.hooks.place import account_of
 from cairn_cli.output import print_json
+from cairn_cli.skills import command as skills
 from cairn_client.configuration import BINDING, find_scope, find_token, read_sign_ins, saved_path
 from cairn_client.files import BadFile, project_root, shown
 from cairn_client.protocol import NEW_TOKEN, Unreachable
@@ -185,8 +186,10 @@ def remove(names: Sequence[str], dry_run: bool, as_json: bool) -> None:
                 if not saved.urls:
                     installed_hooks.launcher_path().unlink(missing_ok=True)
             saved.url = next(reversed(saved.urls.values()), "")
+    notes = []
     if not dry_run:
+        notes = skills.remove_all_but_for(left)
         edits.save()
         if saved != Saved.load():
             saved.save()
-    _report(edits, clients, [], dry_run, as_json)
+    _report(edits, clients, notes, dry_run, as_json)

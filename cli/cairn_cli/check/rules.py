@@ -71,4 +71,10 @@ def list_(scope: str, as_json: bool) -> None:
         print(rule["id"][:8], *(f"{rule[name]:10,}" for name in _COUNTS), f" {quoted(rule['title'])}")
     more = f" {usage['omitted']:,} more are not shown: name a narrower --scope." if usage.get("omitted") else ""
     print(f"{counted(len(rules), 'rule')} in force.{more}")
+    if skills := usage["skills"]:
+        print(*([] if rules else [f"\n{usage['notice']}\n"]), f"\n{'id':8} {'used':>10}  skill", sep="")
+    for skill in skills:
+        print(f"{skill['id'][:8]} {skill['used']:10,}  {quoted(skill['title'])}")
+    if usage["skills_omitted"]:
+        print(f"{usage['skills_omitted']:,} more skills are not shown: name a narrower --scope.")
     return None

@@ -12,7 +12,7 @@ HOOKS: dict[str, list[tuple[str, str, str]]] = {
         ("start", "SessionStart", ""),
         ("prompt", "UserPromptSubmit", ""),
         ("before", "PreToolUse", f"Bash|{_CLAUDE_EDITS}|Agent|Task"),
-        ("file", "PostToolUse", f"Read|Bash|{_CLAUDE_EDITS}"),
+        ("file", "PostToolUse", f"Read|Bash|{_CLAUDE_EDITS}|Skill"),
         ("failure", "PostToolUseFailure", ""),
         ("subagent", "SubagentStart", ""),
         ("end", "Stop", ""),
@@ -48,7 +48,7 @@ HOOKS: dict[str, list[tuple[str, str, str]]] = {
         ("start", "SessionStart", ""),
         ("prompt", "BeforeAgent", ""),
         ("before", "BeforeTool", "run_shell_command|write_file|replace"),
-        ("file", "AfterTool", "read_file|read_many_files|write_file|replace|run_shell_command"),
+        ("file", "AfterTool", "read_file|read_many_files|write_file|replace|run_shell_command|activate_skill"),
         ("subagent", "BeforeTool", "invoke_agent"),  # it has no event for a subagent's start
         ("end", "AfterAgent", ""),
         ("compact", "PreCompress", "manual"),  # "auto" fires on every turn, whether it compresses or not

@@ -77,6 +77,7 @@ class Conversation:
         self.held: list[Json] = []  # entries whose text waits for a hook that the client listens to
         self.has_brief, self.is_owed_brief = False, True
         self.latest.pop("scopes", None)
+        self.latest.pop("about_skills", None)
 
     def _apply(self, entry: Json) -> None:
         self.entries.append(entry)
@@ -84,6 +85,7 @@ class Conversation:
         if entry.get("is_new"):
             self.prompts, self.notes, self.attempts, self.steps = [], {}, Counter(), []
             self.latest.pop("asked_to_propose", None)
+            self.latest.pop("skills_used", None)
             self.latest.pop("asked_for_lessons", None)
         if "step" in entry:
             self.steps.append(entry["step"])

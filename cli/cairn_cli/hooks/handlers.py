@@ -6,7 +6,7 @@ takes to start, so it is imported where it is needed.
 
 from collections.abc import Sequence
 
-from cairn_cli.hooks import counts, firing, fixes, proposing, rule_copy, updates
+from cairn_cli.hooks import counts, firing, fixes, proposing, rule_copy, skills, updates
 from cairn_cli.hooks.conversation import Conversation, take_task
 from cairn_cli.hooks.event import MAX_PATHS
 from cairn_cli.hooks.place import digest
@@ -44,16 +44,19 @@ def _notice_compression(turn: Turn) -> None:
 def on_start(turn: Turn, paths: Sequence[str], room: int) -> None:
     source, conversation = turn.event.text("source"), turn.conversation
     turn.room = room
+    syncing = skills.begin_sync(turn)
     turn.renew()
     _notice_compression(turn)
     # Gemini CLI leaves hooks' text out of a history that it resumes.
     is_blank = source in ("startup", "clear", "compact") or turn.event.client == "gemini"
     if conversation.has_brief and not is_blank:  # resumed, or the client also ran another client's hook
-        return _catch_up(turn)
-    conversation.note(forgot=True, is_new=source in ("startup", "clear"))
-    Conversation.drop_old_ones()
-    rule_copy.drop_old_ones()
-    return _brief(turn, paths)
+        _catch_up(turn)
+    else:
+        conversation.note(forgot=True, is_new=source in ("startup", "clear"))
+        Conversation.drop_old_ones()
+        rule_copy.drop_old_ones()
+        _brief(turn, paths)
+    skills.announce(turn, syncing)
 
 
 def on_subagent(turn: Turn) -> None:
@@ -79,6 +82,7 @@ def on_prompt(turn: Turn) -> None:
     turn.renew()
     _notice_compression(turn)
     _catch_up(turn)
+    skills.count_use(turn)
     if phrases.is_small_talk(task):
         return
     follows_work = any(earlier != digest(task) for earlier in conversation.prompts)  # two hooks may get one prompt
@@ -131,6 +135,7 @@ def after_call(turn: Turn) -> None:
     _notice_compression(turn)
     _catch_up(turn)
     fixes.follow(turn, firing.after_failure(turn))
+    skills.count_use(turn)
     # A client loads more of its own rules for a file that it opens itself, so the two ways are told apart.
     touches = [digest([path, event.is_shell]) for path in event.touched_paths]
     new_touches = [touch for touch in touches if touch not in turn.conversation.touches]

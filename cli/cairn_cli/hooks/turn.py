@@ -89,7 +89,7 @@ class Turn:
         self.room = client_formats.HOOK_CHARS
         self.texts: list[str] = []
         self.counts: list[counts.Count] = []
-        self.refuses = self.must_be_noted = False
+        self.refuses = self.must_be_noted = self.reloads_skills = False
 
     @property
     def conversation(self) -> Conversation:
@@ -210,7 +210,10 @@ class Turn:
             return json.dumps(client_formats.refusal(event.client, text))
         if event.client == "gemini" and event.moment == "subagent":
             return json.dumps(client_formats.longer_task(event.fields["tool_input"], text))
-        return json.dumps(client_formats.context(event.client, event.name, text))
+        answer = client_formats.context(event.client, event.name, text)
+        if self.reloads_skills:
+            answer["hookSpecificOutput"]["reloadSkills"] = True
+        return json.dumps(answer)
 
     def _note_circumstances(self) -> None:
         conversation, place = self.conversation, [self.place.root, self.scope, self.place.account]
@@ -237,7 +240,7 @@ class Turn:
             about = {"at": round(time.time(), 3), "moment": self.event.moment}
             if self.must_be_noted and not conversation.save(**about):
                 raise OSError("The conversation cannot be saved, so a stopped call could never pass.")
-            if self.texts:
+            if self.texts or self.reloads_skills:
                 print(self._output(), flush=True)
             if not self.must_be_noted:
                 conversation.save(**about)

@@ -18,6 +18,7 @@ from cairn_api.v1 import (
     search_pb2_grpc,
     secrets_pb2_grpc,
     short_ids_pb2_grpc,
+    skills_pb2_grpc,
     status_pb2_grpc,
     tables_pb2_grpc,
     tasks_pb2_grpc,
@@ -41,6 +42,7 @@ class Services:
         self.rules = rules_pb2_grpc.RuleServiceStub(memory)
         self.secrets = secrets_pb2_grpc.SecretServiceStub(memory)
         self.short_ids = short_ids_pb2_grpc.ShortIdServiceStub(memory)
+        self.skills = skills_pb2_grpc.SkillServiceStub(memory)
         self.status = status_pb2_grpc.StatusServiceStub(memory)
         self.tables = tables_pb2_grpc.TableServiceStub(memory)
         self.tasks = tasks_pb2_grpc.TaskServiceStub(memory)

@@ -18,6 +18,7 @@ from cairn_memory.reviews.rpc import ReviewCalls
 from cairn_memory.rules.rpc import RuleCalls
 from cairn_memory.secrets.rpc import SecretCalls
 from cairn_memory.short_ids.rpc import ShortIdCalls
+from cairn_memory.skills.rpc import SkillCalls
 from cairn_memory.status.rpc import StatusCalls
 from cairn_memory.tables.rpc import TableCalls
 from cairn_memory.tasks.rpc import TaskCalls
@@ -40,6 +41,7 @@ class MemoryService(
     RuleCalls,
     SecretCalls,
     ShortIdCalls,
+    SkillCalls,
     StatusCalls,
     TableCalls,
     TaskCalls,

@@ -234,3 +234,6 @@ WITH sampled AS MATERIALIZED (
 )
 SELECT shown(m, r, now()) || jsonb_build_object('snippet', opening(r.body, 160)) AS memory
 FROM best wanted, $served ORDER BY score DESC;
+
+-- name: acting_titles
+SELECT title FROM acting_skills();

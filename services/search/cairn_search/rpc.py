@@ -15,7 +15,7 @@ from cairn_runtime.filters import read_filter
 from cairn_runtime.rows import to_message
 from cairn_runtime.rpc import Context, proof_of
 from cairn_runtime.settings import Limits
-from cairn_search import actions, recall
+from cairn_search import actions, builtin_skills, recall
 from cairn_search.embedder_client import Embedder, NotLocal
 from cairn_search.ranking.paths import read_paths
 
@@ -50,7 +50,7 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
             max(request.offset, 0),
             self.breadth,
         )
-        answer = await actions.search(self.db, self.embedder, proof_of(context), asked)
+        answer = await builtin_skills.search(self.db, self.embedder, proof_of(context), asked)
         return to_message(pb.SearchResponse, vars(answer))
 
     async def Recall(self, request: pb.RecallRequest, context: Context) -> pb.RecallResponse:

@@ -212,3 +212,7 @@ async def find_similar(
         breadth=BREADTH // 2,
     )
     return [row["memory"] for row in rows]
+
+
+async def titles_of_acting_skills(session: Session) -> list[str]:
+    return [row["title"] for row in await session.rows(_SQL["acting_titles"])]

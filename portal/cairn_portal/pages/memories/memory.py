@@ -21,6 +21,7 @@ from cairn_portal.text.exact import exact, readable
 from cairn_portal.text.triggers import try_line
 from cairn_portal.visitor import Visit, Visitor
 from cairn_runtime import rpc
+from cairn_runtime.catalogue import BUILTIN
 
 router = APIRouter()
 
@@ -31,6 +32,8 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
     )
     found = await visit.call(visit.services.memory.GetMemory, request)
     memory = found.memory
+    if memory.trust == BUILTIN:
+        return visit.page("memories/builtin.html", memory=memory, readable=await readable(memory))
     is_live = memory.status == "active" and not asked["as_of"]
     is_pending = memory.revision == memory.pending_revision
     served = memory if not request.revision else await get_memory(visit, memory_id)

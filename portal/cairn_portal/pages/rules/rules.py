@@ -9,6 +9,7 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import rules_pb2 as pb
 from cairn_api.v1.learning_pb2 import ListRepeatsRequest
 from cairn_api.v1.memory_pb2 import BriefRequest
+from cairn_api.v1.skills_pb2 import GetSkillUsageRequest
 from cairn_core.errors import InvalidDestination
 from cairn_core.scopes import PERSONAL, scope_path
 from cairn_portal.forms import Asked
@@ -57,6 +58,9 @@ async def rules(visit: Visitor, asked: Asked) -> Response:
     repeats = await visit.call(visit.services.learning.ListRepeats, ListRepeatsRequest(scope=scope))
     return visit.page(
         "rules/rules.html",
+        skills=await visit.call(
+            visit.services.skills.GetSkillUsage, GetSkillUsageRequest(scope=scope, weeks=len(weeks))
+        ),
         repeats={one.id: one for one in repeats.results},
         form=asked.only("scope", "doubted"),
         scopes=[one.path for one in scopes],

@@ -1,19 +1,22 @@
 """The MCP server: dispatch, and errors as an agent reads them."""
 
+from collections.abc import Awaitable
 from importlib.metadata import version
 from typing import Any
 
 import mcp_types as mcp
 from mcp import MCPError
-from mcp.server import Server, ServerRequestContext
+from mcp.extensions.skills import types as skill_types
+from mcp.extensions.skills.server import Skills
+from mcp.server import Server, ServerRequestContext, apply_extensions
 
 from cairn_core.errors import CairnError
 from cairn_gateway import replies
 from cairn_gateway.admission.checks import VISIT
 from cairn_gateway.arguments import published, schema_of
-from cairn_gateway.mcp import instructions, prompts, resources
+from cairn_gateway.mcp import instructions, prompts, resources, skills
 from cairn_gateway.request import Visit
-from cairn_gateway.tools.registry import TOOLS, explained, run_tool
+from cairn_gateway.tools.registry import TOOLS, Result, explained, run_tool
 from cairn_gateway.tools.tool import Tool
 
 Context = ServerRequestContext[Any]
@@ -40,14 +43,25 @@ async def _call_tool(context: Context, params: mcp.CallToolRequestParams) -> mcp
     return mcp.CallToolResult.model_validate(await tool_result(_visit(context), tool, params.arguments or {}))
 
 
-async def _read_resource(context: Context, params: mcp.ReadResourceRequestParams) -> mcp.ReadResourceResult:
-    visit = _visit(context)
+async def _answered(context: Context, work: Awaitable[Result]) -> Result:
     try:
-        contents = await explained(visit, resources.read_resource(visit, str(params.uri)))
+        return await explained(_visit(context), work)
     except CairnError as error:
         is_ours = error.code in ("unavailable", "internal")
         raise MCPError(mcp.INTERNAL_ERROR if is_ours else mcp.INVALID_PARAMS, error.message, error.as_json()) from None
-    return mcp.ReadResourceResult(contents=[contents])
+
+
+async def _read_resource(context: Context, params: mcp.ReadResourceRequestParams) -> mcp.ReadResourceResult:
+    read = skills.read_file if (uri := str(params.uri)).startswith(skills.SCHEME) else resources.read_resource
+    return mcp.ReadResourceResult(contents=[await _answered(context, read(_visit(context), uri))])
+
+
+async def _list_skills(context: Context, params: skill_types.ListSkillsRequestParams) -> skill_types.ListSkillsResult:
+    return await _answered(context, skills.list_skills(_visit(context), params.cursor or ""))
+
+
+async def _get_skill(context: Context, params: skill_types.GetSkillRequestParams) -> skill_types.GetSkillResult:
+    return await _answered(context, skills.get_skill(_visit(context), params.uri))
 
 
 def _listed(tool: Tool, principal_kind: str) -> mcp.Tool:
@@ -94,5 +108,6 @@ def build_server(principal_kind: str) -> Server[Any]:
         on_list_resource_templates=_list_templates,
         on_read_resource=_read_resource,
     )
+    apply_extensions(server, [Skills(list_skills=_list_skills, get_skill=_get_skill)])
     server.middleware.clear()  # its spans would record resource URIs, which name scopes and memories
     return server

@@ -12,6 +12,7 @@ from cairn_gateway.request import Visit
 from cairn_gateway.tools.short_ids import with_whole_ids
 from cairn_gateway.tools.teams import managed_paths
 from cairn_gateway.tools.tool import Tool
+from cairn_runtime import catalogue
 from cairn_runtime.rpc import report_bug
 
 Result = TypeVar("Result")
@@ -50,4 +51,6 @@ async def explained(visit: Visit, work: Awaitable[Result], tool: Tool | None = N
 async def run_tool(visit: Visit, tool: Tool, sent: Mapping[str, Any]) -> replies.Json:
     """Raises nothing but CairnError."""
     arguments = await explained(visit, with_whole_ids(visit, tool.arguments.read(sent)), tool)
+    if tool.writes and any(catalogue.with_id(getattr(arguments, name, "") or "") for name in ("id", "supersedes")):
+        raise Forbidden("This skill ships with Cairn, and cannot be changed. To replace it, create one of its name.")
     return await explained(visit, tool.run(visit, arguments), tool)

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from cairn_api.v1 import rules_pb2 as pb
+from cairn_api.v1.skills_pb2 import GetSkillUsageRequest
 from cairn_gateway import replies
 from cairn_gateway.arguments import MAX_INTEGER, Arguments, Count, described
 from cairn_gateway.replies import Json, with_notice
@@ -47,7 +48,7 @@ async def list_rules(visit: Visit, arguments: Rules) -> Json:
 
 class _RuleCount(Arguments):
     id: Id
-    sent: Annotated[Count, described("Times that its text was given to an agent.")] = 0
+    sent: Annotated[Count, described("Times that its text was given to an agent, or a skill was loaded.")] = 0
     fired: Annotated[Count, described("Times that a trigger matched.")] = 0
     heeded: Annotated[
         int,
@@ -74,14 +75,15 @@ async def add_counts(visit: Visit, arguments: Counts) -> Json:
 
 
 class Usage(Arguments):
-    """How often each rule in force was sent, fired, heeded and overridden in the last year, the most fired first."""
+    """How often each rule in force was sent, fired, heeded and overridden in the last year, the most fired first.
+    `skills` has how often each skill was `used`."""
 
     scope: Reach = ""
 
 
 @tool(
     "memory_rule_usage",
-    object_of(notice=STRING, results=MEMORIES, omitted=INTEGER),
+    object_of(notice=STRING, results=MEMORIES, omitted=INTEGER, skills=MEMORIES, skills_omitted=INTEGER),
     route="GET /rules/usage",
     is_listed=False,
 )
@@ -89,4 +91,6 @@ async def get_usage(visit: Visit, arguments: Usage) -> Json:
     request = pb.GetRuleUsageRequest(scope=visit.scope_to_read(arguments.scope))
     usage = await visit.call(visit.services.rules.GetRuleUsage, request)
     results = [{name: getattr(rule, name) for name in _USAGE_FIELDS} for rule in usage.results]
-    return with_notice({"results": results, "omitted": usage.omitted})
+    used = await visit.call(visit.services.skills.GetSkillUsage, GetSkillUsageRequest(scope=request.scope))
+    skills = [{name: getattr(skill, name) for name in ("id", "title", "scope", "used")} for skill in used.results]
+    return with_notice({"results": results, "omitted": usage.omitted, "skills": skills, "skills_omitted": used.omitted})

@@ -13,7 +13,9 @@ from cairn_core.vocabulary import GROUPINGS, SORTS, STATUSES, TRUST_LEVELS
 from cairn_memory.notes.actions import reads, restores, writes
 from cairn_memory.notes.policy.lifecycle import parse_id
 from cairn_memory.notes.policy.listing import Listing, decode_cursor
+from cairn_memory.notes.store import read_store
 from cairn_memory.servicer import Servicer
+from cairn_runtime import catalogue
 from cairn_runtime.filters import read_filter
 from cairn_runtime.rows import to_message
 from cairn_runtime.rpc import Context, proof_of
@@ -58,11 +60,15 @@ def read_listing(servicer: Servicer, request: pb.ListMemoriesRequest) -> Listing
         overdue=request.overdue,
         untouched=request.untouched,
         reported=request.reported,
+        with_builtin="skill" in request.filter.kinds and not (request.only_named_scope or request.as_of),
     )
 
 
 class NoteCalls(Servicer, MemoryServiceServicer):
     async def GetMemory(self, request: pb.GetMemoryRequest, context: Context) -> pb.GetMemoryResponse:
+        if (builtin := catalogue.with_id(request.id)) and request.revision in (0, 1):
+            await read_store.builtin_in_reach(self.session(context))  # refuses a dead credential
+            return to_message(pb.GetMemoryResponse, {"memory": builtin.whole, "role": "reader"})
         as_of = parse_time("as_of", request.as_of)
         found = await reads.get_memory(
             self.db,

@@ -32,6 +32,7 @@ class Listing:
     overdue: bool = False
     untouched: bool = False
     reported: bool = False
+    with_builtin: bool = False
 
     @property
     def later_filters(self) -> dict[str, str | bool]:

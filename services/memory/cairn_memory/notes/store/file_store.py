@@ -8,6 +8,7 @@ from cairn_core.errors import Forbidden
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.notes.store.storage_cap import explained_when_full
+from cairn_runtime import catalogue
 
 _SQL = load_queries(__file__, "files.sql")
 
@@ -18,7 +19,9 @@ async def sizes(session: Session, hashes: Sequence[str]) -> dict[str, int]:
 
 async def read_parts(session: Session, hashes: Sequence[str], offset: int, room: int) -> list[Row]:
     """The fields of the message FilePart."""
-    return await session.rows(_SQL["read_parts"], hashes=list(hashes), offset=offset, room=room)
+    builtin = {each: data for each, data in catalogue.bytes_by_hash().items() if each in hashes}
+    shipped = {"builtin": list(builtin.values()), "builtin_hashes": list(builtin)}
+    return await session.rows(_SQL["read_parts"], hashes=list(hashes), offset=offset, room=room, **shipped)
 
 
 async def searched_bytes(session: Session, files: Sequence[Any]) -> list[bytes]:

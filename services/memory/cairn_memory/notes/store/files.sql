@@ -13,7 +13,10 @@ SELECT sha256, size, is_text, start AS offset, substr(bytes, start + 1, (%(room)
   FROM (
     SELECT place, asked.sha256, length(bytes) AS size, is_text, bytes,
            CASE place WHEN 1 THEN least(%(offset)s::int, length(bytes)) ELSE 0 END AS start
-    FROM unnest(%(hashes)s::text[]) WITH ORDINALITY asked (sha256, place) LEFT JOIN $held ON true
+    FROM unnest(%(hashes)s::text[]) WITH ORDINALITY asked (sha256, place) LEFT JOIN LATERAL (
+      SELECT is_text, bytes FROM whole_files WHERE sha256 = asked.sha256
+      UNION ALL SELECT true, (%(builtin)s::bytea[])[array_position(%(builtin_hashes)s::text[], asked.sha256)] LIMIT 1
+    ) held ON true
   ) sized
 ) placed WHERE before < %(room)s ORDER BY place;
 

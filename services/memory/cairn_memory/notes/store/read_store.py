@@ -1,5 +1,6 @@
 """Reading memories, now or as of a past time."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -12,6 +13,7 @@ from cairn_db.queries import load_queries
 from cairn_memory.notes.policy.lifecycle import not_found
 from cairn_memory.notes.policy.listing import UNTOUCHED_DAYS, Listing, encode_cursor
 from cairn_memory.notes.policy.replies import first_that_fit
+from cairn_runtime import catalogue
 from cairn_runtime.rows import MemoryRow
 
 _SQL = load_queries(__file__, "reads.sql")
@@ -22,8 +24,11 @@ _SORTS = {
     "created": {"position": "m.created_at", **_NEWEST_FIRST},
     "title": {"position": "lower(m.title)", "position_type": "text", "direction": "ASC", "after": ">"},
 }
-_GROUPINGS = {"": "NULL::text[]", "tag": "m.tags"} | {
-    column: f"ARRAY[m.{column}::text]" for column in ("scope", "kind", "trust", "status", "author")
+_GROUPINGS = {
+    "": "NULL::text[]",
+    "tag": "m.tags",
+    "trust": "ARRAY[CASE WHEN m.scope_id IS NULL THEN m.scope ELSE m.trust::text END]",  # or it is built in
+    **{column: f"ARRAY[m.{column}::text]" for column in ("scope", "kind", "status", "author")},
 }
 
 
@@ -47,12 +52,13 @@ def _about_one(name: str, is_past: bool) -> str:
 
 
 @cache
-def _list_query(is_past: bool, sort: str, group_by: str) -> str:
+def _list_query(is_past: bool, sort: str, group_by: str, with_builtin: bool = False) -> str:
     return Template(_SQL["list_memories"]).substitute(
         _SORTS[sort],
         grouping=_GROUPINGS[group_by],
         group_key="tag_key(value)" if group_by == "tag" else "value",
-        memories=_SQL["all_as_of" if is_past else "all_now"],
+        memories=_SQL["all_as_of" if is_past else "all_with_builtin" if with_builtin else "all_now"],
+        more_rows=_SQL["builtin_row"] if with_builtin else "",
         row=_one_memory(is_past, "page.id"),
     )
 
@@ -79,6 +85,10 @@ async def events(session: Session, memory_id: UUID, as_of: datetime | None) -> l
     return await session.rows(_SQL["events"], id=memory_id, as_of=as_of)
 
 
+async def builtin_in_reach(session: Session) -> list[catalogue.Builtin]:
+    return catalogue.not_replaced_by(row["title"] for row in await session.rows(_SQL["acting_titles"]))
+
+
 async def list_memories(session: Session, listing: Listing) -> Page:
     """For `descendants`, the session must not be narrowed to the named scope."""
     after_position, after_id = listing.after or (None, None)
@@ -94,7 +104,10 @@ async def list_memories(session: Session, listing: Listing) -> Page:
         "limit": listing.limit + 1,
         "most_groups": _MOST_GROUPS,
     }
-    (row,) = await session.rows(_list_query(bool(listing.as_of), listing.sort, listing.group_by), **params)
+    if listing.with_builtin:
+        params["builtin"] = json.dumps([builtin.hit for builtin in await builtin_in_reach(session)])
+    query = _list_query(bool(listing.as_of), listing.sort, listing.group_by, listing.with_builtin)
+    (row,) = await session.rows(query, **params)
     shown = first_that_fit(row["page"][: listing.limit])
     return Page(
         results=[memory for _, memory in shown],

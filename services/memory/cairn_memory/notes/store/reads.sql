@@ -71,16 +71,29 @@ AND (NOT %(reported)s OR m.flags <> '{}')
 AND (NOT %(untouched)s OR m.updated_at < now() - make_interval(days => %(untouched_days)s))
 AND (%(source)s = '' OR (SELECT starts_with(source, %(source)s) FROM ($revision_of AND number = m.served_revision) r))
 
+-- name: acting_titles
+SELECT title FROM acting_skills();
+
+-- name: builtin_row
+UNION ALL SELECT hit FROM jsonb_array_elements(%(builtin)s::jsonb) hit WHERE hit ->> 'id' = page.id::text
+
 -- name: rows_of_page
 (SELECT coalesce(jsonb_agg(jsonb_build_array(position, listed.memory) ORDER BY position $direction, page.id $direction), '[]')
  FROM page, LATERAL (
    SELECT shown(m, r, coalesce(%(as_of)s::timestamptz, now()))
           || jsonb_build_object('snippet', opening(r.body, 200)) AS memory
-   FROM $row, LATERAL ($revision_of AND number = m.served_revision OFFSET 0) r OFFSET 0
+   FROM $row, LATERAL ($revision_of AND number = m.served_revision OFFSET 0) r $more_rows OFFSET 0
  ) listed)
 
 -- name: all_now
 (SELECT * FROM memories WHERE scope_id = ANY ($listed_scopes)) m
+
+-- name: all_with_builtin
+-- The built-in skills have no scope's id, and pass a filter as approved ones do.
+(SELECT * FROM memories WHERE scope_id = ANY ($listed_scopes) UNION ALL
+ SELECT builtin.* FROM jsonb_array_elements(%(builtin)s::jsonb) hit, jsonb_populate_record(
+   NULL::memories, hit || jsonb_build_object('trust', 'approved', 'author', hit #> '{author,name}')
+ ) builtin) m
 
 -- name: all_as_of
 (SELECT DISTINCT ON (scope_id, memory_id) state FROM events

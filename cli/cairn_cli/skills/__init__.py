@@ -1,0 +1,1 @@
+"""`cairn skills sync`, which the start hook also runs in part."""

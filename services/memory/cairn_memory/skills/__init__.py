@@ -1,0 +1,1 @@
+"""The skills that clients install, and the counts of their use."""
