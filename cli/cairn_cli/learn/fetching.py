@@ -56,7 +56,8 @@ class _GitLab:
         changed = {"at": request.get("updated_at"), "notes": request.get("user_notes_count")}
         if changed["notes"] == 0 or self._store.get("merge request", pull) == changed:
             return []
-        members, comments = self._members, []
+        members = self._members
+        comments: list[Comment] = []
         with suppress(NotShown):  # it was deleted a moment ago
             for discussion in self._all(f"merge_requests/{number}/discussions"):
                 comments += map(self._with_code, from_gitlab(discussion, pull=pull, members=members))
@@ -89,7 +90,7 @@ def _read_pass(
         with suppress(ValueError):
             mark.setdefault("began", parsedate_to_datetime(page.date).strftime(_TIME))
         if not page.next_url or kept >= MAX_COMMENTS:
-            since = min(mark["newest"], mark.get("began", mark["newest"]))
+            since = min(str(mark["newest"]), str(mark.get("began", mark["newest"])))
             store.put("repository", {source: {"since": since or mark.get("since")}})
             break
         store.put("repository", {source: mark | {"next": page.next_url}})
