@@ -62,6 +62,7 @@ class Load:
         self.texts = []  # (memory, revision, body) of each acknowledged write
         self.retired = set()
         self.finished = []  # the tasks that were reported as done
+        self.rows = []  # the names of those that were acknowledged
         self._numbers = itertools.count(1)
 
     async def _call(self, tool, **arguments):
@@ -99,6 +100,18 @@ class Load:
             self.finished.append((await eventually(partial(self._call, "task_report", **report), PATIENCE_S))["id"])
             await asyncio.sleep(0.3)
 
+    async def _keep_adding_rows(self, stop):
+        """With no key, so that a write that ran twice would show."""
+        await self._insist(
+            "create", body="Drill rows", kind="table", title="drill", spec={"fields": [{"name": "name"}]}
+        )
+        while not stop.is_set():
+            name = f"row {next(self._numbers)}"
+            write = partial(self._call, "table_write", table="drill", rows=[{"name": name}], request_id=name)
+            await eventually(write, PATIENCE_S)
+            self.rows.append(name)
+            await asyncio.sleep(0.5)
+
     async def _keep_searching(self, stop):
         while not stop.is_set():
             await self._call("search", query="what about queues")
@@ -127,6 +140,7 @@ class Load:
         async with asyncio.TaskGroup() as tasks:
             for work in (self._keep_writing, self._keep_writing, self._keep_finishing_tasks, self._keep_searching):
                 tasks.create_task(work(stop))
+            tasks.create_task(self._keep_adding_rows(stop))
             await self.goes_on(3)
             yield
             await self.goes_on(3)
@@ -162,6 +176,8 @@ class Checker:
         assert (await operator.status(self.cairn.db))["dead_letters"] == 0
         await self._each_write_exists_once()
         await self._each_task_was_done_once()
+        stored = await self.cairn.sql("SELECT cells ->> 'name' AS name FROM table_rows ORDER BY place")
+        assert [row["name"] for row in stored] == self.load.rows
         await self._each_is_searchable()
         await self._commits_are_in_order()
 
