@@ -79,6 +79,14 @@ async def test_what_a_folder_cannot_hold_is_refused_by_name(team):
         assert (await team.writer.refusal("memory_create", body="No.", files=[stated]))["line"] == padding + 1
 
 
+async def test_a_credential_across_two_parts_is_found_on_its_line(team):
+    data = b"A line.\n" * 1000 + b"The staging password is Tr0ub4" + b"dor&3x.\n"
+    whole = {"sha256": sha256(data).hexdigest(), "size": len(data)}
+    await team.writer.call("file_upload", parts=[binary("a", data[:8025]) | whole])
+    refusal = await team.writer.refusal("file_upload", parts=[binary("a", data[8025:]) | whole | {"offset": 8025}])
+    assert (refusal["error"], refusal["line"], await stored(team, "uploads", data)) == ("secret_detected", 1001, 0)
+
+
 async def test_the_limits_are_reached_through_the_client(team, tmp_path):
     def use():
         cairn = Cairn(team.writer.mcp_url, team.writer.token)

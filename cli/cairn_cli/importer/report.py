@@ -37,7 +37,9 @@ def _remarks_json(remarks: list[Remark]) -> list[Json]:
 def _files(items: list[Item], reading: Reading) -> Json:
     """Each file counts once: as failed if any of it failed, or else as imported if any of it is."""
     failed = {remark.path for remark in reading.failed}
-    records = [item.record for item in items if item.record.body]
+    records = [
+        item.record for item in items if item.record.body and not (item.action == "failed" and item.record.attached)
+    ]
     imported = {path for record in records for path in (record.path, *record.included)} - failed
     skipped = {remark.path for remark in reading.skipped} - imported - failed
     folders = sum(map(Path.is_dir, skipped))

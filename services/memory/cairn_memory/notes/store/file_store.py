@@ -35,8 +35,9 @@ async def add_upload(session: Session, sha256: str, data: bytes, start: int, is_
             raise Forbidden("A read-only token cannot store files.", needs="a token that is not read-only")
 
 
-async def parts_before(session: Session, sha256: str, end: int) -> bytes:
-    return await session.value(_SQL["parts_before"], sha256=sha256, end=end) or b""
+async def parts_before(session: Session, sha256: str, end: int, since: int = 0) -> bytes:
+    """From the start of the part that holds `since`."""
+    return (await session.value(_SQL["parts_before"], sha256=sha256, end=end, since=since) if end else None) or b""
 
 
 async def drop_parts(session: Session, sha256: str) -> None:

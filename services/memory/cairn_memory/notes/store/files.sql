@@ -31,7 +31,7 @@ SELECT add_upload(%(sha256)s, %(start)s::int, %(data)s, %(is_text)s::boolean);
 SELECT string_agg(substr(bytes, 1, next - start), '' ORDER BY start) FROM (
   SELECT *, lead(start, 1, %(end)s::int) OVER (ORDER BY start) AS next FROM uploads
   WHERE sha256 = %(sha256)s AND start < %(end)s::int
-) parts;
+) parts WHERE next > %(since)s::int;
 
 -- name: drop_parts
 SELECT FROM drop_parts(%(sha256)s);
