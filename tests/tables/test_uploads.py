@@ -7,6 +7,7 @@ import pytest
 from cairn_client.tables import rows_of, upload
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument
+from cairn_db import erasure
 from tests.tables.making import SERVICES, Table, spec_of
 
 MANY = [{"name": f"s{n}", "pods": n} for n in range(5200)]
@@ -71,3 +72,14 @@ async def test_a_table_holds_a_million_rows(cairn, team):
     await cairn.sql("UPDATE table_states SET row_count = 999999 WHERE memory_id = %(id)s", id=table.id)
     assert "1,000,000" in (await table.refusal("write", rows=MANY[:2]))["message"]
     assert (await table.write(MANY[0]))["total"] == 1_000_000
+
+
+async def test_a_deleted_scopes_rows_are_erased_in_batches(cairn, team):
+    table_id = (await uploaded(team, MANY))["id"]
+    left = "SELECT count(*) FROM table_rows WHERE memory_id = %(id)s"
+    async with cairn.db.transaction(None) as tx:  # in which the server's own erasing cannot see it
+        scope_id = await tx.value("DELETE FROM scopes WHERE path = %(path)s RETURNING id", path=team.scope)
+        await tx.rows("SELECT erase_until(%(scope)s, now())", scope=scope_id)
+        assert 0 < await tx.value(left, id=table_id) < len(MANY)
+    await erasure.finish(cairn.db)
+    assert await cairn.sql(left, id=table_id) == [{"count": 0}]
