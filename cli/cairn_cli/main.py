@@ -1,5 +1,6 @@
 """The `cairn` command."""
 
+import gc
 import io
 import sys
 
@@ -9,6 +10,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # Agents wait for `hook`, `brief` and `skills sync`, so each loads only what it needs.
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        gc.set_threshold(0)  # no collections: the process is over in a moment
         from cairn_cli.hooks import run
 
         run.main(sys.argv[2:])

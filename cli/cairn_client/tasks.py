@@ -1,6 +1,6 @@
 """Claiming tasks and reporting on them. Each call carries an id, so that it is safe to send again."""
 
-import secrets
+import os
 from collections.abc import Iterator
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
@@ -40,7 +40,7 @@ class Reported(TypedDict):
 
 
 def _with_id(arguments: Json) -> Json:
-    return arguments | {"request_id": arguments.get("request_id") or secrets.token_hex()}
+    return arguments | {"request_id": arguments.get("request_id") or os.urandom(32).hex()}
 
 
 def claim(server: Server, tool: str, /, **arguments: Any) -> Json:

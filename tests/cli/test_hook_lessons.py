@@ -121,6 +121,7 @@ OUTPUTS = [
     "Exception in thread main java.lang.RuntimeException: no start\n\tat A.main({path}:{n})\n"
     "Caused by: java.lang.ClassNotFoundException: org.{name}.Driver",
     "{path}:{n}: in <module>\nE   KeyError: '{name}'\nFAILED {path}::test_a - KeyError: '...\n{n} failed in 0.{n}s",
+    "____ ERROR collecting {path} ____\n'{name}' not found in `markers`\nERROR a.py - Failed: '...\n{n} error in 1s",
     "ERROR: No matching distribution found for {name}==2.{n}",
     "2031-01-0{n} 10:00:0{n} ERROR {name} gave up on db{n}.internal:543{n} after {n}.5s, see {path}",
     "bash: Zeile {n}: {name}: Kommando nicht gefunden.",

@@ -206,6 +206,17 @@ async def test_a_command_and_an_edit_are_refused_and_a_failure_brings_its_lesson
 
 
 @pytest.mark.parametrize("client", RUNNERS)
+async def test_a_command_that_passes_after_a_fix_brings_the_request_for_a_lesson(programs, work, model, client):
+    work.write({"report.js": "require('ledger')\n"})
+    fix = "mkdir node_modules && touch node_modules/ledger.js"
+    model.steps = [("run", "node report.js"), ("run", fix), ("run", "node report.js")]
+    await work.json("connect", client)
+    await RUNNERS[client](programs, work, model)
+    requests = [json.dumps(request).partition("record what fixed it")[2] for request in model.requests]
+    assert not requests[2] and "Error: Cannot find module 'ledger'" in requests[3]
+
+
+@pytest.mark.parametrize("client", RUNNERS)
 async def test_a_subagent_gets_the_brief_and_passages_for_its_task(programs, work, team, cairn, model, client):
     await team.approved("A failed refund is retried three times, and then goes to the finance queue.", title="Refunds")
     await cairn.embedded()

@@ -9,7 +9,6 @@ from pathlib import Path
 from cairn_cli import git
 from cairn_cli.check.repository import Repository
 from cairn_cli.context.instruction_files import is_rule_file, loaded_files
-from cairn_cli.hooks.turn import Turn
 from cairn_cli.output import Json
 from cairn_client.files import read_text
 from cairn_core.anchors import covers, parse_anchor
@@ -43,19 +42,14 @@ def _as_imported(file: Path, text: str) -> str:
 class Checkout:
     """Whatever cannot be read or asked of git hides nothing."""
 
-    def __init__(self, turn: Turn) -> None:
-        self._client, self._root = turn.event.client, Path(turn.event.root)
+    def __init__(self, client: str, root: str, opened: list[str]) -> None:
+        self._client, self._root, self._opened = client, Path(root), opened
         self._repository = Repository(self._root)
         self._text_at = cache(self._ask_git)  # a file's sections all need the same text
-        touched = [] if turn.event.is_shell else turn.event.touched_paths
-        earlier = turn.conversation.notes.get("opened", []) if turn.conversation.has_brief else []
-        # The files that the agent opened with its client's own tools, for which the client loads more rules.
-        self.opened: list[str] = list(dict.fromkeys([*earlier, *touched]))
-        self.has_opened_more = self.opened != turn.conversation.notes.get("opened", [])
 
     @cached_property
     def _loaded(self) -> dict[Path, str]:
-        return loaded_files(self._client, self._root, self.opened)
+        return loaded_files(self._client, self._root, self._opened)
 
     @cached_property
     def _loaded_lines(self) -> set[str]:
@@ -78,7 +72,7 @@ class Checkout:
             is_loaded = os.path.getsize(file) <= len(self._loaded[file].encode()) + 3  # noqa: PTH202 (3 for a BOM)
         else:
             anchors = memory.get("anchors")
-            applies = not anchors or any(covers(anchors, opened) for opened in self.opened)
+            applies = not anchors or any(covers(anchors, opened) for opened in self._opened)
             is_loaded = applies and is_rule_file(self._client, path) and ON_REQUEST not in memory.get("tags", ())
         return f"the client loads {path}" if is_loaded and self._is_imported(memory, text) else ""
 

@@ -2,12 +2,12 @@
 
 The conversation's notes hold the `task` in hand, its `task_paths`, and two running totals: `docs_chars` since the
 task was given, and `rules_chars`, which starts with the brief. docs/search.md gives the reasons for the sizes.
+A hook runs for each tool call, so what only one moment needs is imported there.
 """
 
 import os
 from collections.abc import Sequence
 
-from cairn_cli.context import prompts, word_matching
 from cairn_cli.context.selection import Selection
 from cairn_cli.hooks.event import MAX_PATHS
 from cairn_cli.hooks.turn import Choice, Turn
@@ -90,6 +90,8 @@ def _passages(selection: Selection, found: Json, room: int, grounds: str) -> tup
 
 
 def at_prompt(turn: Turn) -> Choice:
+    from cairn_cli.context import prompts
+
     if prompts.is_chore(turn.event.task):
         return Choice()  # and the task in hand stays
     paths, notes = turn.event.mentioned_paths, turn.conversation.notes
@@ -133,8 +135,11 @@ def after_edit(turn: Turn) -> Choice:
 
     # Anchors and triggers already say when their rule applies.
     general = [rule for rule in conventions if not (rule.get("anchors") or rule.get("triggers"))]
-    is_worth_matching = added_lines and not all(map(conversation.has, general))
-    ranked = word_matching.rules_for_edit(general, added_lines) if is_worth_matching else []
+    ranked = []
+    if added_lines and not all(map(conversation.has, general)):
+        from cairn_cli.context import word_matching
+
+        ranked = word_matching.rules_for_edit(general, added_lines)
     # Those already sent keep their places, so that many edits of one kind do not bring every rule in turn.
     room = max(_FIRST_RULES_CHARS - spent, _LATER_RULES_CHARS)
     best = ranked[: _FIRST_RULES if room > _LATER_RULES_CHARS else _LATER_RULES]
@@ -152,6 +157,8 @@ def _has_error_trigger(rule: Json) -> bool:
 
 def after_failure(turn: Turn) -> Choice:
     """The lessons for a failed call's output. It asks no server."""
+    from cairn_cli.context import word_matching
+
     lessons = [rule for rule in turn.rules if rule["kind"] == "lesson" and not _has_error_trigger(rule)]
     selection, matching = Selection(turn), word_matching.lessons_for_error(lessons, turn.event.error)
     chosen = selection.fitting_rules(_LESSONS_HEADING, [], matching, turn.room)

@@ -1,11 +1,17 @@
 """Narrows what matches to what is worth sending, and keeps the grounds for `cairn why`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from __future__ import annotations
 
-from cairn_cli.context.checkout import Checkout
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
 from cairn_cli.hooks.turn import Choice, Item, Turn
 from cairn_cli.memories import brief_text
 from cairn_cli.output import Json, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cairn_cli.context.checkout import Checkout
 
 _MOST_FILES_NAMED = 3
 _MOST_OPENED = 200
@@ -22,10 +28,20 @@ def _item(memory: Json, grounds: str) -> Item:
 
 class Selection:
     def __init__(self, turn: Turn) -> None:
-        self.turn, self._checkout = turn, Checkout(turn)
+        self.turn = turn
+        touched = [] if turn.event.is_shell else turn.event.touched_paths
+        earlier = turn.conversation.notes.get("opened", []) if turn.conversation.has_brief else []
+        # The files that the agent opened with its client's own tools, for which the client loads more rules.
+        self._opened: list[str] = list(dict.fromkeys([*earlier, *touched]))
         self._sent: list[Item] = []
         self._left_out: list[Item] = []
         self._newer_files: dict[str, list[Json]] = {}
+
+    @cached_property
+    def _checkout(self) -> Checkout:
+        from cairn_cli.context.checkout import Checkout  # slow to load, and most calls bring nothing to check
+
+        return Checkout(self.turn.event.client, self.turn.event.root_path, self._opened)
 
     def take(self, memories: Iterable[Json], grounds: str) -> None:
         self._sent += [_item(memory, grounds) for memory in memories]
@@ -84,5 +100,6 @@ class Selection:
                     self.take([memory], f"only as a pointer to {path}, which differs from it")
                 else:
                     self.leave_out(memory, f"{path} differs from it")
-        notes |= {"opened": self._checkout.opened[-_MOST_OPENED:]} if self._checkout.has_opened_more else {}
+        if self._opened != self.turn.conversation.notes.get("opened", []):
+            notes["opened"] = self._opened[-_MOST_OPENED:]
         return Choice(text, self._sent, self._left_out, paths, notes, scopes)

@@ -1,9 +1,10 @@
 """Finds the line of a command's output that names the error. It goes by the line's shape, in any language."""
 
 import re
+from itertools import pairwise
 
-_LINES = 300  # from each end of the output
-_LINE_CHARS = 1000
+_LINES = 200  # from each end of the output
+_LINE_CHARS = 500
 _LABELS = (
     "error|fatal|panic|fehler|schwerwiegend|erreur|errore|erro|fout|fel|błąd|chyba|hata|lỗi|ошибка|помилка"
     "|エラー|错误|錯誤|오류"
@@ -22,9 +23,9 @@ _FAILED_TESTS = r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:--- )?FA
 # Advice, and what a tool adds to every failure of the one that it ran.
 _BESIDE_THE_POINT = (
     r"(?i:^(?:\S+ ){0,2}\w*(?:warning|warn|note|hint|help|usage|info|debug)\]?[: ])"
-    r"|(?i:exit(?:ed with)? (?:code|status))|\*\*\* \[|could not compile|aborting due|subprocess-exited"
+    r"|(?i:exit(?:ed with)? (?:code|status))|\*\*\* \[|could not compile|aborting due|subprocess-exited|exiting now"
     r"|complete log of|Build failed with|^npm \S+ (?:code|errno|syscall|path|command|signal) "
-    r"|^(?:Traceback|FAILED |ERROR \S+$|Process Group PGID|Wall time|[=_!]{3}|\s+at |[\s\d]*\||>)"
+    r"|^(?:Traceback|FAILED |ERROR \S+(?:$|\.py\b)|Process Group PGID|Wall time|[=_!]{3}|\s+at |[\s\d]*\||>)"
 )
 
 
@@ -58,7 +59,10 @@ def error_lines(output: str) -> list[str]:
     if marked := _marked(lines := _to_the_point(every_line)):
         return [line for line in marked if not line.startswith("assert ")]  # two values name no error
     if any(re.search(_FAILED_TESTS, line) for line in every_line):
-        return []
+        # What pytest itself has to say stands under a test's heading, without a margin.
+        return [
+            line for above, line in pairwise(every_line) if above.startswith("___") and re.match(r"\S+ \w+ \w+ ", line)
+        ]
     lines = [line for line in lines[::-1] if not (line[0].isspace() or line.endswith(":"))]
     found = (
         [line for line in lines if re.match(_DIAGNOSTIC, line)]
@@ -75,7 +79,7 @@ def looks_failed(output: str) -> bool:
         return False
     lines = _to_the_point(every_line)
     return bool(
-        any(re.search(rf"{_FAILED_TESTS}|^\S+ \*\*\* ", line) for line in every_line)
+        any(re.search(rf"{_FAILED_TESTS}|^\S+ \*\*\* |^Traceback | panicked at ", line) for line in every_line)
         or _marked(lines)
         or re.match(r"[a-z./]\S*: .+: \S", every_line[-1])
         or any(re.search(_SIGNS_OF_FAILURE, line) and not re.search(_SIGNS_OF_SUCCESS, line) for line in lines[-3:])

@@ -21,7 +21,7 @@ _NAME = r"[A-Za-z\d_.@+~%À-ԯ-]"  # in scripts without spaces, a path ends wher
 _QUOTED = r"(?<![A-Za-z])['\"`‘“«»„「][^'\"`’“”«»」]*(?:['\"`’“”«»」]|$)"
 _ENDINGS = "py|[cm]?[jt]sx?|c|cc|cpp|cs|rs|go|java|kt|rb|php|sh|sql|o|json|ya?ml|toml|xml|txt|csv|log|md|db"
 _VALUES = (
-    rf"[A-Za-z][A-Za-z\d+]*://[^\s'\"]+|[^\s'\"]+:[^\s@]*@[^\s'\"]+|{_NAME}+@[A-Za-z]{_NAME}*"  # addresses
+    rf"[A-Za-z][A-Za-z\d+]*://[^\s'\"]+|(?<![^\s'\"])[^\s'\":]+:[^\s@]*+@[^\s'\"]+|{_NAME}+@[A-Za-z]{_NAME}*"
     rf"|(?<=[^=\s]=)(?!=)(?:{_QUOTED}|[^\s'\"]+)|(?<=\s-[pua]) ?[^\s'\"]+"  # settings and options
     r"|-----BEGIN.*|[A-Za-z][A-Za-z\d.-]*(?=:\d{2,5}\b)|\blocalhost\b"  # a key, and hosts
 )

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
 from cairn_cli.output import Json, counted, fenced, named, one_line, provenance, quoted, warnings_of
 from cairn_cli.tasks.brief_lines import task_lines
@@ -21,10 +20,10 @@ Size = Callable[[str], int]
 Label = Callable[[Sequence[Json]], str]
 
 
-class HookText(NamedTuple):
-    text: str
-    rules: list[Json]
-    has_scopes: bool  # all that take writes, with their descriptions
+class HookText:
+    def __init__(self, text: str, rules: list[Json], has_scopes: bool) -> None:
+        self.text, self.rules = text, rules
+        self.has_scopes = has_scopes  # all that take writes, with their descriptions
 
 
 def _distinct(values: Iterable[str]) -> list[str]:

@@ -1,8 +1,13 @@
 """What a standing rule is, and what it keeps in a brief. The memory service alone decides which ones fit."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
-from typing import Any
+
+TYPE_CHECKING = False  # importing `typing` would take a hook several milliseconds
+if TYPE_CHECKING:
+    from typing import Any
 
 # What a standing rule keeps where room is short. Its budget is counted on these, which no token can change.
 RULE_FIELDS = ("id", "revision", "scope", "kind", "title", "body", "trust", "status", "author", "source", "approved_by")
