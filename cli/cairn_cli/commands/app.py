@@ -12,6 +12,7 @@ from cairn_cli.commands.learning import learning_commands
 from cairn_cli.commands.memories import memory_commands
 from cairn_cli.commands.secrets import secret_commands
 from cairn_cli.commands.skills import skill_commands
+from cairn_cli.commands.tables import table_commands
 from cairn_cli.commands.tasks import task_commands
 from cairn_cli.commands.writes import write_commands
 from cairn_core.errors import SetupError
@@ -44,6 +45,7 @@ app.add_typer(write_commands)
 app.add_typer(check_commands)
 app.add_typer(file_commands)
 app.add_typer(skill_commands, name="skills")
+app.add_typer(table_commands, name="table")
 app.add_typer(task_commands, name="task")
 app.add_typer(learning_commands)
 app.add_typer(secret_commands)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cairn_cli.importer import report
 from cairn_cli.importer.discovery import read_all
+from cairn_cli.importer.owners import Owners
 from cairn_cli.importer.record import Reading, Remark
 from cairn_cli.importer.sync.credentials import masked
 from cairn_cli.importer.sync.inventory import Inventory
@@ -145,6 +146,7 @@ def run(
     server = Server.configured()
     with ThreadPoolExecutor(1) as pool:  # the server lists while the files are read
         listing, reading = pool.submit(Inventory, server, scope), read_all(paths)
+    owners = Owners(reading)
     is_empty = not (reading.records or reading.failed or any(not remark.is_routine for remark in reading.skipped))
     if scope != PERSONAL and not given_scope.strip():
         _keep_private_notes_out(reading, scope)
@@ -160,7 +162,7 @@ def run(
         force=force,
         inventory=listing.result(),
     )
-    if is_empty and not (sync and any(map(job.has_memories_from, reading.roots))):
+    if is_empty and not owners.files and not (sync and any(map(job.has_memories_from, reading.roots))):
         others = f" Its {counted(len(reading.skipped), 'file or folder', 'files and folders')} held no document."
         raise SetupError(f"There is nothing there to import.{others if reading.skipped else ''}")
     job.match()
@@ -181,7 +183,9 @@ def run(
     job.end_old_ones()
     if not dry_run:
         job.refer()
-    summary = report.summarize(scope, job.items, reading, dry_run)
+    owner_rows = owners.store(server, scope, dry_run, sync)
+    summary = report.summarize(scope, job.items, reading, dry_run) | {"owners": owner_rows}
+    summary["files"]["imported"] += owners.files
     summary["hints"] = _send_hints(server, [] if dry_run else job.items, sync)
     if as_json:
         print_json(summary)

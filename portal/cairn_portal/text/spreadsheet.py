@@ -2,14 +2,12 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+from cairn_core.sheets.writing import with_formula_guard
 
 
 def csv_lines(rows: Iterable[Iterable[str]]) -> str:
     out = io.StringIO()
-    cells = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
-    csv.writer(out, quoting=csv.QUOTE_ALL).writerows(cells)
+    csv.writer(out, quoting=csv.QUOTE_ALL).writerows(map(with_formula_guard, row) for row in rows)
     return out.getvalue()

@@ -1,0 +1,178 @@
+"""CSV, TSV, XLSX and JSON Lines, read a row at a time."""
+
+import csv
+import io
+import json
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import date, datetime, time
+from decimal import Decimal
+from itertools import chain, islice
+from pathlib import PurePath
+from typing import Any
+from zipfile import ZipFile
+
+from cairn_core.errors import InvalidArgument
+from cairn_core.sheets.header import named_by_header
+from cairn_core.sheets.source import Cell, Line, Record, Source, quoted
+from cairn_core.sheets.writing import without_formula_guard
+
+_SEPARATORS = "\t;,|"  # the first wins a tie, since a comma may be a decimal mark
+_SAMPLE_LINES = 50
+_MAX_LINE_CHARS = 1_000_000
+_SHEET_ROWS = 1_048_576
+_SHEET_COLUMNS = 256  # far more than a table has. A sheet's formatting can reach to column 16,384
+_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".fods", ".numbers", ".parquet", ".pdf", ".zip", ".gz")
+
+
+def _text_lines(source: Source) -> Iterator[str]:
+    encoding = source.choices.encoding or "utf-8"
+    try:
+        text = io.TextIOWrapper(source.file, encoding, newline="")
+    except (LookupError, ValueError):
+        raise InvalidArgument(f"{quoted(encoding)} is no encoding. Try cp1252 or utf-16.", field="encoding") from None
+    try:
+        line = text.readline(_MAX_LINE_CHARS).lstrip("\ufeff")
+        while line:
+            if "\0" in line:
+                raise UnicodeError
+            if len(line) >= _MAX_LINE_CHARS - 1:
+                raise InvalidArgument(f"A line of the file is longer than {_MAX_LINE_CHARS:,} characters.")
+            yield line
+            line = text.readline(_MAX_LINE_CHARS)
+    except UnicodeError:
+        raise InvalidArgument(
+            f"The file is not {encoding.upper()} text, or holds a NUL. Save it as CSV UTF-8, or name its encoding with "
+            f"{source.option('encoding')}, such as cp1252 or utf-16.",
+            field="encoding",
+        ) from None
+    finally:
+        with suppress(ValueError):
+            text.detach()  # the file stays its opener's
+
+
+def _separator(sample: list[str], usual: str) -> str:
+    """The one that cuts the most rows into the same number of cells."""
+
+    def agreeing_rows(separator: str) -> int:
+        widths = Counter[int]()
+        with suppress(csv.Error):
+            widths.update(len(row) for row in csv.reader(sample, delimiter=separator, skipinitialspace=True) if row)
+        most = max((count for width, count in widths.items() if width > 1), default=0)
+        return most if most > 1 and 3 * most > widths.total() else 0
+
+    return max(_SEPARATORS, key=agreeing_rows) if any(map(agreeing_rows, _SEPARATORS)) else usual
+
+
+def _delimited(source: Source, sample: list[str], rest: Iterator[str], usual: str) -> Iterator[Line]:
+    if sample and (stated := re.fullmatch(r'"?sep=([^\w\r\n" ])"?\s*', sample[0])):
+        source.separator, sample[0] = stated[1], "\n"
+    else:
+        source.separator = _separator(sample, usual)
+    number = 0
+    try:
+        rows = csv.reader(chain(sample, rest), delimiter=source.separator, skipinitialspace=True, strict=True)
+        for number, row in enumerate(rows, 1):
+            cells = enumerate(map(str.strip, row))
+            yield number, {place: without_formula_guard(cell) for place, cell in cells if cell}
+    except csv.Error as failure:
+        raise InvalidArgument(f"Row {number + 1} is not valid CSV ({failure}). Check its quotes.") from None
+
+
+def _json_cell(value: Any) -> Cell:
+    if value is None or isinstance(value, str | Decimal):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=lambda n: int(n) if n.as_tuple().exponent == 0 else float(n))
+
+
+def _json_lines(lines: Iterator[str]) -> Iterator[Record]:
+    decode = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, parse_constant=str).decode
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                row = {name: _json_cell(value) for name, value in decode(line).items()}
+            except (ValueError, AttributeError, ArithmeticError, RecursionError):
+                raise InvalidArgument(
+                    f"Line {number} is not a JSON object. JSON Lines has one on each line, with no list around them."
+                ) from None
+            if row:
+                yield number, row
+
+
+def _sheet_cell(cell: Any) -> str | Decimal:
+    value = cell.value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        shown = cell.number_format
+        if re.fullmatch("00+", shown) and value == int(value) >= 0:  # as for postal codes
+            return str(int(value)).zfill(len(shown))
+        # A spreadsheet keeps 15 digits, and the rest is binary noise.
+        number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
+        return number + Decimal("0.0") if "0.0" in shown else number
+    if isinstance(value, datetime) and value.time() == time() and "h" not in cell.number_format.lower():
+        value = value.date()
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value).replace("_x000D_", "").strip()
+
+
+def _sheet_lines(sheet: Any) -> Iterator[Line]:
+    sheet.reset_dimensions()  # some programs state them wrongly
+    for number, row in enumerate(sheet.iter_rows(max_col=_SHEET_COLUMNS), 1):
+        if number > _SHEET_ROWS:
+            raise ValueError
+        cells = ((place, _sheet_cell(cell)) for place, cell in enumerate(row) if cell.value is not None)
+        yield number, {place: cell for place, cell in cells if cell != ""}
+
+
+def _chosen_sheet(source: Source, sheets: list[Any]) -> Any:
+    if wanted := source.choices.sheet:
+        for sheet in sheets:
+            if sheet.title.casefold() == wanted.casefold():
+                return sheet
+        names = ", ".join(quoted(sheet.title) for sheet in sheets)
+        raise InvalidArgument(f"There is no sheet {quoted(wanted)}. The file has {names}.", field="sheet")
+    widths = {
+        sheet: max((len(cells) for _, cells in islice(_sheet_lines(sheet), _SAMPLE_LINES)), default=0)
+        for sheet in sheets
+        if sheet.sheet_state == "visible"
+    }
+    chosen = max(widths, key=lambda sheet: min(widths[sheet], 2))  # a sheet of notes has one column
+    if others := [quoted(sheet.title) for sheet, width in widths.items() if width and sheet is not chosen]:
+        source.notes.append(
+            f"Read the sheet {quoted(chosen.title)}, and not {', '.join(others)}. {source.option('sheet')} picks one."
+        )
+    return chosen
+
+
+def _workbook(source: Source) -> Iterator[Line]:
+    from openpyxl import load_workbook
+
+    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and the like, which are not read
+    try:
+        if sum(part.file_size for part in ZipFile(source.file).infolist()) > source.max_unpacked_bytes:
+            raise InvalidArgument(f"Unpacked, the file is over {source.max_unpacked_bytes >> 20:,} MiB. Use CSV.")
+        with closing(load_workbook(source.file, read_only=True, data_only=True, keep_links=False)) as book:
+            yield from _sheet_lines(_chosen_sheet(source, book.worksheets))
+    except InvalidArgument:
+        raise
+    except Exception:  # a damaged file raises whatever its parser met
+        raise InvalidArgument("The file is damaged, has a password, or is not XLSX. Save it again as XLSX.") from None
+
+
+def records_of(source: Source) -> Iterator[Record]:
+    suffix = PurePath(source.name).suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise InvalidArgument(f"Cairn reads CSV, TSV, XLSX and JSON Lines. Save this {suffix} file as one of those.")
+    if suffix in (".xlsx", ".xlsm"):
+        return named_by_header(source, _workbook(source))
+    lines = _text_lines(source)
+    sample = list(islice(lines, _SAMPLE_LINES))
+    source.is_json = suffix in (".jsonl", ".ndjson", ".json") or "".join(sample[:5]).lstrip().startswith('{"')
+    if source.is_json:
+        return _json_lines(chain(sample, lines))
+    return named_by_header(source, _delimited(source, sample, lines, "\t" if suffix == ".tsv" else ","))

@@ -1,0 +1,59 @@
+"""Finds the row that names the columns, below any title."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from cairn_core.errors import InvalidArgument
+from cairn_core.sheets.source import Cell, Line, Record, Source, quoted, text_of
+
+_SAMPLE_ROWS = 50
+_DATA = re.compile(r"(?!(19|20)\d\d$)-?\d[\d.,/:T -]*")  # a number or a date, but a year may name a column
+
+
+def _is_title(line: Line, below: list[Line]) -> bool:
+    """It is much narrower than the table, or narrower and set apart."""
+    if not below:
+        return False
+    (number, cells), usual = line, sorted(len(cells) for _, cells in below)[len(below) * 3 // 4]
+    is_apart = below[0][0] > number + 1 or str(cells[min(cells)]).startswith("# ")
+    return 2 * len(cells) <= usual or (is_apart and len(cells) < usual)
+
+
+def _header(source: Source, sample: list[Line]) -> int:
+    if wanted := source.choices.header_row:
+        if wanted not in (numbers := [number for number, _ in sample]):
+            raise InvalidArgument(f"Row {wanted} is empty, or too far down for a header.", field="header-row")
+        return numbers.index(wanted)
+    place = next(place for place, line in enumerate(sample) if not _is_title(line, sample[place + 1 :]))
+    number, cells = sample[place]
+    if data := [cell for cell in cells.values() if _DATA.fullmatch(text_of(cell))]:
+        raise InvalidArgument(
+            f"Row {number} should name the columns, but holds {quoted(data[0])}. Add a header, or give the header's "
+            f"number with {source.option('header-row')}.",
+            field="header-row",
+        )
+    return place
+
+
+def named_by_header(source: Source, lines: Iterator[Line]) -> Iterator[Record]:
+    filled = (line for line in lines if line[1])
+    if not (sample := list(islice(filled, _SAMPLE_ROWS))):
+        return
+    place = _header(source, sample)
+    header_row, names = sample[place][0], {column: text_of(cell) for column, cell in sample[place][1].items()}
+    if place:
+        source.notes.append(f"Row {header_row} names the columns. What is above it was left out.")
+    if len(empty := dict[str, Cell].fromkeys(names.values())) < len(names):
+        twice = next(name for name, _ in empty.items() if list(names.values()).count(name) > 1)
+        raise InvalidArgument(f"Row {header_row} names the column {quoted(twice)} twice. Rename one.")
+    for number, cells in chain(sample[place + 1 :], filled):
+        try:
+            yield number, empty | {names[column]: cell for column, cell in cells.items()}
+        except KeyError as unnamed:
+            raise InvalidArgument(
+                f"Row {number} has a value in column {unnamed.args[0] + 1}, which has no name in row {header_row}. "
+                f"Name the column, put quotes around a value that holds the separator, or give the header's number "
+                f"with {source.option('header-row')}.",
+                row=number,
+            ) from None
