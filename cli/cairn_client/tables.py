@@ -1,6 +1,5 @@
 """Moving all of a table's rows in or out, in flat memory."""
 
-import json
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,22 +7,9 @@ from contextlib import suppress
 from cairn_client.results import Json
 from cairn_client.transport import Server, Unreachable
 from cairn_core.errors import CairnError
-from cairn_core.tables import MAX_STAGED_ROWS
+from cairn_core.tables import upload_parts
 
-_PART_BYTES = 1_000_000  # half of what a request may hold
 _POLL_S = 0.5
-
-
-def _parts(rows: Iterable[Json]) -> Iterator[list[Json]]:
-    part, size = list[Json](), 0
-    for row in rows:
-        part.append(row)
-        size += len(json.dumps(row))
-        if size >= _PART_BYTES or len(part) == MAX_STAGED_ROWS:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part
 
 
 def upload(
@@ -43,7 +29,7 @@ def upload(
     )
     total = 0
     try:
-        for part in _parts(rows):
+        for part in upload_parts(rows):
             server.call("table_upload_stage", upload=begun["upload"], offset=total, rows=part, keep_newer=keep_newer)
             total += len(part)
     except BaseException:

@@ -23,7 +23,7 @@ SAFE_TO_REPEAT = frozenset(
         *("file_missing", "file_read", "file_upload"),
         *("memory_retire", "memory_update", "import_apply", "import_hints", "import_synced"),
         *("learn_evidence", "learn_proposals", "learn_repeats", "learn_vectors"),
-        *("table_history", "table_query", "table_restore", "table_rows", "table_write"),
+        *("table_history", "table_pin", "table_query", "table_restore", "table_rows", "table_write"),
         *("table_upload_begin", "table_upload_commit", "table_upload_stage"),
     }
 )

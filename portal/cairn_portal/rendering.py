@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from cairn_core import vocabulary
 from cairn_core.content import FIELDS
 from cairn_core.errors import CairnError
+from cairn_core.sheets.writing import plain_text
 from cairn_core.triggers.definition import MAX_TRIGGERS
 from cairn_portal.charts import lay_out
 from cairn_portal.forms import Fields, url
@@ -72,7 +73,7 @@ _templates = Environment(
 _templates.filters.update(
     with_code=_with_code, counted=_counted, minute=_minute, ago=_ago, revealed=revealed, plain=plain
 )
-_templates.filters.update(triggers_in_words=in_words)
+_templates.filters.update(triggers_in_words=in_words, cell_text=plain_text)
 _templates.tests.update(web_link=is_web_link)
 _templates.globals.update(url=url, words=vocabulary, content_fields=FIELDS, new_form_id=secrets.token_urlsafe)
 _templates.globals.update(trigger_rows=rows_of, max_triggers=MAX_TRIGGERS, lay_out_chart=lay_out)

@@ -45,6 +45,19 @@ async def test_a_file_goes_in_is_queried_and_comes_out(work, team):
     assert (await work.run("table", "export", "services")).out.splitlines()[-1] == '"mine",,,7,"personal"'
 
 
+async def test_a_personal_dashboard_watches_a_teams_table(work, team):
+    await Table.made(team.writer, team.scope)
+    ran = await work.run(
+        "table", "pin", "services", "--data-scope", team.scope, "--group-by", "tier", "--where", "cost>1"
+    )
+    assert "dashboard of personal, as a bar tile" in ran.out
+    (tile,) = (await team.writer.call("tile_list"))["results"]
+    assert (tile["query"]["scope"], tile["query"]["where"]) == (
+        team.scope,
+        [{"field": "cost", "op": "gt", "value": "1"}],
+    )
+
+
 async def test_a_failed_import_names_the_files_row_and_changes_nothing(work, team):
     work.write({"services.csv": SERVICES + "\nsearch;x;gold;1\n", "bad.csv": "name,cost\nnew,1\nmail,much\n"})
     ran = await work.run("table", "import", "services.csv", "--key", "name", "--scope", team.scope, status=2)

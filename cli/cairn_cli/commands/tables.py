@@ -109,3 +109,33 @@ def query(
 
     asked = queries.arguments(name, where, search, sort, select, metric, of, group_by, limit, only_scope)
     queries.query(asked | {"offset": offset}, scope, as_json)
+
+
+@table_commands.command()
+def pin(
+    name: Name,
+    scope: Annotated[str, Option(help="Whose dashboard.", show_default="personal")] = "",
+    data_scope: Annotated[
+        str, Option(metavar="PATH", help="The query's scope.", show_default="the dashboard's, or all for personal")
+    ] = "",
+    title: Annotated[str, Option(show_default="made from the query")] = "",
+    shape: Annotated[str, Option(help="number, table, bar or line.", show_default="what suits the query")] = "",
+    wide: Annotated[bool, Option("--wide", help="Take the dashboard's whole width.")] = False,
+    where: Where = None,
+    search: Search = "",
+    sort: Sort = None,
+    select: Select = None,
+    metric: Metric = "",
+    of: Of = "",
+    group_by: GroupBy = None,
+    limit: Limit = 0,
+    only_scope: OnlyScope = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Pin a query to a dashboard as a tile. Each viewer sees in it only what they may read."""
+    from cairn_cli.tables import queries
+
+    asked = queries.arguments(name, where, search, sort, select, metric, of, group_by, limit, only_scope)
+    queries.pin(
+        asked | {"scope": scope, "data_scope": data_scope, "title": title, "shape": shape, "wide": wide}, as_json
+    )

@@ -86,3 +86,11 @@ def query(asked: Json, scope: str, as_json: bool) -> None:
         _print_columns(rows, [name for name in rows[0] if name not in hidden])
     more = f" For more, add --offset {found['next_offset']}." if "next_offset" in found else ""
     return print(f"{len(rows):,} of {counted(total, noun)}.{more}", file=sys.stderr)
+
+
+def pin(asked: Json, as_json: bool) -> None:
+    pinned = answer(Server.configured(), "table_pin", asked)
+    if as_json:
+        return print_json(pinned)
+    tile, done = pinned["tile"], "Pinned" if pinned["created"] else "Already pinned"
+    return print(f"{done} to the dashboard of {tile['scope']}, as a {tile['shape']} tile: {tile['url']}")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Context, Decimal, DecimalException, Inexact, Subnormal
@@ -28,6 +28,7 @@ MAX_STAGED_ROWS = 5000
 MAX_ROW_BYTES = 16_000  # as JSON, so that a reply holds at least one
 MAX_KEY_BYTES = 1000
 
+_PART_BYTES = 1_000_000  # half of what a request may hold
 _EXACT = Context(prec=38, Emin=-99, Emax=99, traps=[Inexact, Subnormal])
 _NUMERAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?").fullmatch
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -126,6 +127,18 @@ def key_fields(spec: Mapping[str, Any]) -> list[str]:
 def rows_file(memory_id: str) -> str:
     """The file that holds a table's rows, beside its document in an export."""
     return memory_id + ROWS_SUFFIX
+
+
+def upload_parts(rows: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    part, size = list[dict[str, Any]](), 0
+    for row in rows:
+        part.append(row)
+        size += len(json.dumps(row))
+        if size >= _PART_BYTES or len(part) == MAX_STAGED_ROWS:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
 
 
 def _checked_field(field: Mapping[str, str]) -> dict[str, str]:

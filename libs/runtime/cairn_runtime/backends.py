@@ -22,6 +22,7 @@ from cairn_api.v1 import (
     status_pb2_grpc,
     tables_pb2_grpc,
     tasks_pb2_grpc,
+    tiles_pb2_grpc,
     upkeep_pb2_grpc,
 )
 from cairn_runtime.channels import channel
@@ -46,6 +47,7 @@ class Services:
         self.status = status_pb2_grpc.StatusServiceStub(memory)
         self.tables = tables_pb2_grpc.TableServiceStub(memory)
         self.tasks = tasks_pb2_grpc.TaskServiceStub(memory)
+        self.tiles = tiles_pb2_grpc.TileServiceStub(memory)
         self.upkeep = upkeep_pb2_grpc.UpkeepServiceStub(memory)
         self.search = search_pb2_grpc.SearchServiceStub(search)
         self.vectors = learning_pb2_grpc.VectorServiceStub(search)

@@ -22,6 +22,7 @@ from cairn_memory.skills.rpc import SkillCalls
 from cairn_memory.status.rpc import StatusCalls
 from cairn_memory.tables.rpc import TableCalls
 from cairn_memory.tasks.rpc import TaskCalls
+from cairn_memory.tiles.rpc import TileCalls
 from cairn_memory.usage.rpc import UsageCalls
 from cairn_memory.views.rpc import ViewCalls
 
@@ -45,6 +46,7 @@ class MemoryService(
     StatusCalls,
     TableCalls,
     TaskCalls,
+    TileCalls,
     UsageCalls,
     ViewCalls,
 ):

@@ -91,7 +91,7 @@ class Sheet:
             yield from batch
 
     def _ends_in_total(self, batch: list[Record]) -> bool:
-        """The last row says so, and one of its numbers is the sum of those above. As a row, it would double every sum."""
+        """The last row says so, and has the sum of those above it. As a row, it would double every sum."""
         label, *others = [(heading, cell) for heading, cell in batch[-1][1].items() if cell is not None] or [("", "")]
         if self._source.is_json or not _TOTAL.fullmatch(str(label[1])):
             return False

@@ -12,6 +12,7 @@ from cairn_core.scopes import PERSONAL, scope_path
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see
 from cairn_portal.pages.dashboard.standing_rules import overflows
 from cairn_portal.pages.memories.filters import QUESTION_FIELDS, Answer, answer, as_listing, question_of
+from cairn_portal.pages.tables.tiles import shown_tiles
 from cairn_portal.scope_tree import list_scopes, maintained, writable
 from cairn_portal.visitor import Visit, Visitor
 
@@ -64,6 +65,7 @@ async def dashboard(visit: Visitor, asked: Asked) -> Response:
         scopes=[scope.path for scope in scopes],
         overview=overview,
         overflows=await overflows(visit, [path for path in maintained(scopes) if scope in ("", path)]),
+        table_tiles=await shown_tiles(visit, scope),
         waits=_by_wait(overview.backlog),
         tiles=await asyncio.gather(*(_tile(visit, view, turns) for view in pinned)),
         others=[Tile(view, question_of(view)) for view in saved.views if view not in pinned],

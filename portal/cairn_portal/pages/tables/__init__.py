@@ -1,0 +1,1 @@
+"""Tables: their grid, rows, fields, files and tiles."""

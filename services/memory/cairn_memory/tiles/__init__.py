@@ -1,0 +1,1 @@
+"""Queries of tables on dashboards."""
