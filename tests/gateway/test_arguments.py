@@ -116,6 +116,14 @@ anything = st.recursive(
 )
 
 
+def _fitting(schema):
+    if "items" in schema:
+        return [_fitting(schema["items"])]
+    if schema.get("type") == "object":
+        return {name: _fitting(schema["properties"][name]) for name in schema.get("required", [])} or {"a": 1}
+    return schema.get("enum", [1])[0]
+
+
 @settings(max_examples=200 + 50 * SOAK, derandomize=not SOAK, deadline=None, database=None)
 @given(
     st.sampled_from([(model, name) for model in MODELS for name in schema_of(model)["properties"]]),
@@ -124,7 +132,9 @@ anything = st.recursive(
 def test_any_value_is_read_or_refused_by_name(argument, sent):
     model, name = argument
     try:
-        read = model.read(dict.fromkeys(schema_of(model).get("required", []), 1) | {name: sent})
+        schema = schema_of(model)
+        required = {each: _fitting(schema["properties"][each]) for each in schema.get("required", [])}
+        read = model.read(required | {name: sent})
     except InvalidArgument as refusal:
         assert refusal.details["field"] == name
     else:

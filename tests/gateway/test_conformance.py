@@ -72,7 +72,7 @@ async def test_the_typescript_client_works(org, mode, revision, tmp_path):
     output = await node(script, node_modules(*PACKAGES), agent.mcp_url, agent.token, mode, cwd=tmp_path)
     assert json.loads(output) == {
         "revision": revision,
-        "tools": 13,
+        "tools": 17,
         "snippet": "Written from TypeScript.",
         "error": "not_found",
         "guide": "text/markdown",

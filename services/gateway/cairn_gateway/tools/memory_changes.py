@@ -91,7 +91,7 @@ def _with_content(describe: Callable[[ContentField], Any]) -> Callable[[type[Arg
 
 class _Write(Arguments):
     request_review: Annotated[bool, self_evident("Also ask for review.")] = False
-    request_id: Annotated[str, described("Your id, for retries.")] = ""
+    request_id: Annotated[str, self_evident("Your id, for retries.")] = ""
 
     async def for_request(self, visit: Visit) -> Json:
         others = self.model_dump(exclude={"files"}) | {"files": await uploaded(visit, dict(self)["files"])}
@@ -105,7 +105,7 @@ class _OfLatest(Arguments):
 
 class _OfRevision(Arguments):
     id: Id
-    revision: Annotated[Positive, described("The one that you read.")]
+    revision: Annotated[Positive, self_evident("The one that you read.")]
 
 
 def _reply(
@@ -234,8 +234,8 @@ class Retire(_OfLatest):
     """Take a memory that no longer holds out of reads. For an approved one, this asks a maintainer."""
 
     reason: Annotated[str, self_evident("Why it no longer holds.")] = ""
-    superseded: Annotated[bool, described("Mark it superseded instead.")] = False
-    superseded_by: Annotated[str, described("Its successor's id.")] = ""
+    superseded: Annotated[bool, self_evident("Mark it superseded instead.")] = False
+    superseded_by: Annotated[str, self_evident("Its successor's id.")] = ""
     by_import: Annotated[bool, unlisted("Its file says so, or is gone.")] = False
 
 
@@ -298,9 +298,9 @@ class Flag(_OfRevision):
     """Report that a memory is wrong or out of date. If you know the right text, use memory_update."""
 
     reason: Annotated[str, self_evident("What is wrong, and how you know.")]
-    kind: Annotated[str, one_of(FLAG_KINDS), described("Default reader.")] = ""
-    contradicts: Annotated[str, described("A memory's id.")] = ""
-    duplicates: Annotated[str, described("A memory's id.")] = ""
+    kind: Annotated[str, one_of(FLAG_KINDS), self_evident("Default reader.")] = ""
+    contradicts: Annotated[str, self_evident("A memory's id.")] = ""
+    duplicates: Annotated[str, self_evident("A memory's id.")] = ""
     holds: Annotated[bool, unlisted("The anchors hold again, which clears their flags.")] = False
 
 

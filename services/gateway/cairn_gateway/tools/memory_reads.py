@@ -15,7 +15,7 @@ from cairn_gateway.request import Visit
 from cairn_gateway.tools.search import Filters
 from cairn_gateway.tools.tool import INTEGER, MEMORIES, MEMORY, REVIEW, STRING, Id, object_of, tool
 
-AsOf = Annotated[str, described("A past time, ISO 8601.")]
+AsOf = Annotated[str, self_evident("A past time, ISO 8601.")]
 
 
 def _rows_that_fit(rows: list[Json], room: int, size: replies.Size = chars) -> list[Json]:
@@ -61,7 +61,7 @@ class Get(Arguments):
     as_of: AsOf = ""
     history: Annotated[bool, self_evident("Also list its revisions and events.")] = False
     offset: Annotated[Count, described("For a long body: the last reply's `next_offset`.")] = 0
-    section: Annotated[str, described("Only this heading's part.")] = ""
+    section: Annotated[str, self_evident("Only this heading's part.")] = ""
     outline: Annotated[bool, described("List its sections instead.")] = False
     file: Annotated[str, described("Read this one of its `files`.")] = ""
     files_offset: Annotated[Count, self_evident("After `files_omitted`: how many of its files to pass over.")] = 0
@@ -116,7 +116,7 @@ class List(Filters):
     cursor: Annotated[str, self_evident("The last `next_cursor`.")] = ""
     group_by: Annotated[str, one_of(GROUPINGS), described("Also count all matches by this.")] = ""
     only_scope: Annotated[bool, described("Leave out ancestors and personal.")] = False
-    descendants: Annotated[bool, described("Add the scopes below.")] = False
+    descendants: Annotated[bool, self_evident("Add the scopes below.")] = False
     source: Annotated[str, described("A prefix.")] = ""
     max_trust: Annotated[str, one_of(TRUST_LEVELS), self_evident("At most this trust.")] = ""
     flagged: Annotated[bool, self_evident("Only flagged ones.")] = False

@@ -53,7 +53,7 @@ class TableQuery(Arguments):
     limit: Annotated[Count, self_evident("20 rows or 200 groups by default, at most 200.")] = 0
     offset: Annotated[Count, self_evident("The last reply's `next_offset`.")] = 0
     metric: Annotated[str, one_of(METRICS), self_evident("Returns `value` in place of rows.")] = ""
-    of: Annotated[str, described("The metric's field.")] = ""
+    of: Annotated[str, self_evident("The metric's field.")] = ""
     group_by: Annotated[Sequence[str], self_evident("Returns `groups`, each with these fields and `value`.")] = ()
 
 
