@@ -5,6 +5,7 @@
 - Its result says what happened: `see(done=...)` after the visitor's own change, `already_done` after another's.
 - What was typed survives a refusal. `submit` draws the form's page again, `Visit.page` adds the texts that have no
   field there any more, and the error page holds the whole form where no page can be drawn.
+- Back finds what was typed, and never sends a form again. `forms.js` does that for every form.
 """
 
 import hashlib
@@ -34,7 +35,7 @@ REFUSALS = (
 
 # Fields that a page fills in, or that are only ticked or pressed. A dot marks a tick's own name.
 _NOT_TYPED = re.compile(
-    r"csrf_token|.*_id|replacement|drawn_from|(.*_)?revision|decision|go_on|ask_review|pinned|shown|flags|supersedes"
+    r"csrf_token|.*_id|replacement|drawn_from|offset|(.*_)?revision|decision|go_on|ask_review|pinned|shown|flags|supersedes"
     r"|passkey.*|.*\..*"
 )
 _MAX_FIELDS = 2100  # an import's page has up to 2,000 ticks

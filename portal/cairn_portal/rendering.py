@@ -17,8 +17,9 @@ from cairn_core.triggers.definition import MAX_TRIGGERS
 from cairn_portal.charts import lay_out
 from cairn_portal.forms import Fields, url
 from cairn_portal.pages.memories.trigger_forms import rows_of
-from cairn_portal.text.markdown import is_web_link, plain
+from cairn_portal.text.markdown import is_web_link
 from cairn_portal.text.revealing import revealed
+from cairn_portal.text.snippets import plain
 from cairn_portal.text.triggers import in_words
 
 _DEFAULTS: dict[str, Any] = {
@@ -27,6 +28,8 @@ _DEFAULTS: dict[str, Any] = {
     "path": "",
     "done": "",
     "error": None,
+    "is_answer": False,  # to a form
+    "form_address": "",  # of a page that draws the form alike, where the page that sent it does not
     "form": Fields(),
     "unplaced": {},
 }

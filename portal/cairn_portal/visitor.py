@@ -49,6 +49,7 @@ class Visit:
     def page(self, template: str, status: int = 0, **values: Any) -> HTMLResponse:
         """After a refusal, it also shows each typed text that the page has no field for."""
         values |= {"caller": self.caller, "csrf_token": self.csrf_token, "path": self.path, "done": self.done}
+        values["is_answer"] = self.request.scope.get("method") == "POST"
         page = render(template, status, **values)
         typed = self.posted.typed() if page.status_code >= 400 else {}
         unplaced = {name: text for name, text in typed.items() if f' name="{escape(name)}"'.encode() not in page.body}

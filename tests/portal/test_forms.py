@@ -101,6 +101,10 @@ async def test_text_survives_the_loss_of_its_memory(team):
         ("a\n\nb", "A\n\nb", "a\n\nb\n\nc", "A\n\nb\n\nc"),
         ("a\n\nb\n\nc\n", "b\n\nc\n", "a\n\nb\n\nC\n", "b\n\nC\n"),
         ("a\n\nb", "A\n\nb", "A\n\nB", "A\n\nB"),
+        ("- a\n- b\n- c", "- A\n- b\n- C", "- a\n- B\n- c", "- A\n- B\n- C"),
+        ("- a\n- b", "- b\n- mine", "- a\n- B\n- theirs", "- B\n- theirs\n- mine"),
+        ("- a", "- a\n- mine", "- a\n- theirs", "- a\n- theirs\n- mine"),
+        ("a", "a\nx", "a\ny", "a\n<<<<<<< yours\nx\n======= or\ny\n>>>>>>> theirs"),
         ("a", "x", "y", "<<<<<<< yours\nx\n======= or\ny\n>>>>>>> theirs"),
     ],
 )

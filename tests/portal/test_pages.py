@@ -238,7 +238,7 @@ async def test_the_audit_log_filters_exports_and_keeps_personal_rows_private(cai
     )
     rows = await exported(team.maintainer, action="scope.described")
     assert [row["target"] for row in rows] == [str(number) for number in range(2100, 0, -1)]
-    older = await admin.get(link(await admin.get("/audit", action="scope.described"), "Older"))
+    older = await admin.get(link(await admin.get("/audit", action="scope.described"), "Next"))
     assert re.search(r"<bdi>(\d+)</bdi>", older.text)[1] == "2050"
 
 

@@ -68,3 +68,25 @@ async def signed_in(chromium, org, name, javascript=True):
         await press(page, "Sign in")
         yield page
     assert faults == []
+
+
+class Tab:
+    """A Chromium page that is driven as `Firefox` is, for a test that runs in both."""
+
+    def __init__(self, page):
+        self._page, self.goto, self.value = page, page.goto, page.evaluate
+
+    async def back(self):
+        await self._page.go_back()
+        return await self._page.inner_text("main")
+
+    async def click(self, selector, text=""):
+        await self._page.locator(selector, has_text=text).first.click()
+
+    async def press(self, text):
+        async with self._page.expect_navigation(wait_until="load"):
+            await self._page.locator("main a, main button").get_by_text(text, exact=True).first.click()
+        return await self._page.inner_text("main")
+
+    async def fill(self, name, text):
+        await self._page.locator(f"[name={name}]").fill(text)

@@ -72,7 +72,9 @@ class Firefox:
         }})()""")
         origin = {"type": "element", "element": {"sharedId": element["sharedId"]}}
         pressing = ({"type": half, "button": 0} for half in ("pointerDown", "pointerUp"))
-        await self._act("pointer", {"type": "pointerMove", "x": 0, "y": 0, "origin": origin}, *pressing)
+        # Two quick clicks with no move between them are a double click, whose second half the portal ignores.
+        away = {"type": "pointerMove", "x": 0, "y": 0}
+        await self._act("pointer", away, away | {"origin": origin}, *pressing)
 
     async def press(self, text):
         return await self._leave(lambda: self.click("main a, main button", text))

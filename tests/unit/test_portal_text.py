@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn_portal.text.diffs import word_diff
-from cairn_portal.text.markdown import concealed, is_web_link, plain, rendered
+from cairn_portal.text.markdown import concealed, is_web_link, rendered
 from cairn_portal.text.revealing import count_hidden, disguised_words, revealed
+from cairn_portal.text.snippets import plain
 from cairn_portal.text.spreadsheet import csv_lines
 
 texts = st.text("ab <&\n.缓é", max_size=40)
@@ -110,6 +111,9 @@ def test_many_different_hidden_characters_are_all_counted():
         ("## Pool\n\n- Use **ten**, see [the chart](https://example.com).", "Pool: Use ten, see the chart."),
         ("| Name | Size |\n|---|:-:|\n| `a|b` | 10 |", "Name · Size · a|b · 10"),
         ("```sh\nmake snake_case_name\n```\n2 * 3 > 5 and **cut o…", "make snake_case_name 2 * 3 > 5 and **cut o…"),
+        ("See _the_ [`__init__.py`](a.md) and **`b`**.", "See the __init__.py and b."),
+        *((code, code) for code in ("__init__.py, __all__", "f(*args, **kwargs)", "src/**/*.py, a*b*c", "on[0](x)")),
+        *((code, code) for code in (r"C:\Users\.ssh", "ls | wc -l", "_private &amp; _a_.py")),
     ],
 )
 def test_a_snippet_reads_without_its_markup(snippet, shown):

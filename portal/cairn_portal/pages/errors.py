@@ -1,8 +1,9 @@
 """Errors as pages."""
 
 from dataclasses import dataclass
+from urllib.parse import quote
 
-from fastapi import Request
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
@@ -16,7 +17,7 @@ from cairn_core.errors import (
     Unauthenticated,
     Unavailable,
 )
-from cairn_portal.forms import Fields, own_address
+from cairn_portal.forms import Fields, own_address, see
 from cairn_portal.pages.account.sign_in import signed_out_page
 from cairn_portal.rendering import HEADINGS, render
 from cairn_portal.visitor import FromAnotherSignIn
@@ -39,7 +40,10 @@ def _unsent(request: Request, posted: Fields, failure: Exception) -> UnsentForm 
     return None
 
 
-async def error_page(request: Request, failure: Exception) -> HTMLResponse:
+async def error_page(request: Request, failure: Exception) -> Response:
+    if isinstance(failure, HTTPException) and (failure.status_code, request.method) == (405, "GET"):
+        # Only a form goes to this address, which lies below that of its page.
+        return see("/" + quote(request.scope["path"].rpartition("/")[0].lstrip("/")))
     posted: Fields = request.state.posted if hasattr(request.state, "posted") else Fields()
     unsent = _unsent(request, posted, failure)
     if isinstance(failure, Unauthenticated):

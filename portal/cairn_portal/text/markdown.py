@@ -24,10 +24,6 @@ _SCHEMES = {"http", "https", "mailto"}
 _MAX_LINKS = 50
 _SLACK, _TOKENS_PER_CHAR, _LINK_CHARS_PER_CHAR = 2000, 1, 10
 
-_MARKUP = re.compile(r"[\[*_`|#>~\\]|^ *[-+=]", re.MULTILINE)
-_RULES_AND_FENCES = re.compile(r"^ *(?:(?:```|~~~)[\w+-]*|[-=|: ]{3,})$", re.MULTILINE)
-_HEADING = re.compile(r" *#{1,6} .*\w$")
-_LINE_MARKS = re.compile(r"^ *(?:(?:#{1,6}|>|[-*+]) +)+")
 _HTML = re.compile(r"<[A-Za-z!/?]")
 _DEFINITION = re.compile(r"\]:")
 _COMMENT = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|^[ >]*+\[[^\]\n]*+\]:[ \t]*+(?:#|<>)(?!\S).*", re.MULTILINE)
@@ -76,18 +72,6 @@ def rendered(text: str) -> Markup | None:
             token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"  # the page has its own h1
     page = _cleaner.clean(_reader.renderer.render(tokens, _reader.options, {}))
     return Markup(page.replace("<table>", '<table tabindex="0">'))  # a wide one scrolls, by the keyboard too
-
-
-def plain(snippet: str) -> str:
-    """A snippet's words without their markup. It may start or end inside a table, a list or a code block."""
-    if not _MARKUP.search(snippet):
-        return snippet
-    lines = []
-    for line in _RULES_AND_FENCES.sub("", snippet).splitlines():
-        tokens = _reader.parseInline(_LINE_MARKS.sub("", line))[0].children or ()
-        words = "".join(token.content.replace("|", "·") if token.type == "text" else token.content for token in tokens)
-        lines.append(words.strip(" ·") + ":" * bool(_HEADING.match(line)))
-    return " · ".join(filter(None, lines)) if "|" in snippet else " ".join(filter(None, lines))
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,15 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_core.errors import CairnError, Forbidden, NotFound
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, blaming, see, submit
+from cairn_portal.paging import page_of
 from cairn_portal.resubmission import require_own_doing
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.visitor import Visit, Visitor
 
 router = APIRouter()
+
+_PAGE_ROWS = 20
+_ENDS = ("revoked", "expired")
 
 
 async def _tokens_page(visit: Visit, agent: str, form: Fields, error: CairnError | None = None) -> Response:
@@ -19,10 +23,12 @@ async def _tokens_page(visit: Visit, agent: str, form: Fields, error: CairnError
         )
     except Forbidden:
         raise NotFound("No such agent.") from None
+    newest_first = [credential for credential in reversed(held.credentials) if credential.channel == "token"]
     return visit.page(
         "account/tokens.html",
         agent=agent,
-        tokens=[credential for credential in held.credentials if credential.channel == "token"],
+        page=page_of(visit, sorted(newest_first, key=lambda token: token.state in _ENDS), _PAGE_ROWS),
+        ends=_ENDS,
         scopes=[scope.path for scope in await list_scopes(visit, include_managed=True) if not scope.is_home],
         form=form,
         error=error,
@@ -65,6 +71,6 @@ async def revoke(visit: Visitor, credential_id: str, form: Posted) -> Response:
         if ended.was_revoked:
             holder = form["agent"] or visit.caller.name
             await require_own_doing(visit, "token.revoked", holder, "revoked it", credential=credential_id)
-        return see("/tokens", agent=form["agent"], done="revoked")
+        return see("/tokens", agent=form["agent"], offset=form.number("offset", 0), done="revoked")
 
     return await submit(change, lambda error: _tokens_page(visit, form["agent"], Fields(), error))

@@ -14,7 +14,7 @@ from cairn_portal.visitor import Visit, Visitor
 router = APIRouter()
 
 _FILTERS = ("scope", "actor", "action", "target", "since", "before")
-_COLUMNS = ("at", "scope", "actor", "via", "client", "action", "target", "details")
+_COLUMNS = ("at", "scope", "actor", "via", "client", "action", "target", "details", "title")
 _PAGE_ROWS = 50
 _EXPORT_BATCH_ROWS = 2000
 
@@ -26,17 +26,26 @@ async def _list_audit(visit: Visit, asked: Fields, before_id: int, limit: int) -
 
 @router.get("/audit")
 async def audit(visit: Visitor, asked: Asked) -> Response:
+    """The address names where each page so far began, so that Previous needs no count of a long log."""
     log, error = pb.ListAuditResponse(), None
     try:
         log = await _list_audit(visit, asked, asked.number("before_id", 0, bits=63), _PAGE_ROWS)
     except REFUSALS as refusal:
         error = blaming(refusal)
-    return visit.page("admin/audit.html", log=log, form=asked.only(*_FILTERS), error=error)
+    return visit.page(
+        "admin/audit.html",
+        log=log,
+        trail=asked.ticked("before_id"),
+        page_rows=_PAGE_ROWS,
+        form=asked.only(*_FILTERS),
+        error=error,
+    )
 
 
 def _cells(entry: pb.AuditEntry) -> tuple[str, ...]:
     actor, details = entry.actor, json.dumps(dict(entry.details), ensure_ascii=False, sort_keys=True)
-    return entry.at, entry.scope, actor.name, actor.via, actor.client, entry.action, entry.target, details
+    who = actor.name, actor.via, actor.client
+    return entry.at, entry.scope, *who, entry.action, entry.target, details, entry.title
 
 
 @router.get("/audit.csv")

@@ -7,11 +7,14 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_core.errors import CairnError, Forbidden, InvalidArgument, NotFound
 from cairn_portal.forms import REFUSALS, Fields, Posted, see
+from cairn_portal.paging import page_of
 from cairn_portal.resubmission import require_own_doing
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.visitor import Visit, Visitor
 
 router = APIRouter()
+
+_PAGE_ROWS = 100
 
 
 async def _principals(visit: Visit) -> pb.ListPrincipalsResponse:
@@ -23,9 +26,8 @@ async def _principals(visit: Visit) -> pb.ListPrincipalsResponse:
 
 async def _people_page(visit: Visit, form: Fields, error: CairnError | None = None) -> Response:
     listed = await _principals(visit)
-    return visit.page(
-        "admin/people.html", principals=listed.principals, by_mail=listed.mails_invitations, form=form, error=error
-    )
+    page = page_of(visit, listed.principals, _PAGE_ROWS)
+    return visit.page("admin/people.html", page=page, by_mail=listed.mails_invitations, form=form, error=error)
 
 
 @router.get("/people")

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_api.v1.types_pb2 import Scope
 from cairn_core.errors import CairnError, Conflict, Forbidden, InvalidArgument, InvalidDestination, NotFound
-from cairn_core.scopes import scope_path, unknown_scope
+from cairn_core.scopes import lineage, scope_path, unknown_scope
 from cairn_portal.forms import REFUSALS, Fields, Posted, blaming, own_address, see
 from cairn_portal.resubmission import require_own_doing
 from cairn_portal.scope_tree import as_tree, list_scopes
@@ -72,6 +72,7 @@ async def _scope_page(visit: Visit, path: str, form: Fields, error: CairnError |
         "admin/scope.html",
         scope=scope,
         drawn_from=_digest(scope.description),
+        lineage=lineage(scope.path),
         grants=grants.grants,
         principals=[principal for principal in principals.principals if not principal.is_disabled],
         form=form,
@@ -81,7 +82,7 @@ async def _scope_page(visit: Visit, path: str, form: Fields, error: CairnError |
 
 @router.get("/scopes/{path:path}")
 async def scope(visit: Visitor, path: str) -> Response:
-    return await _scope_page(visit, path, Fields())
+    return await _scope_page(visit, path.partition("/-/")[0], Fields())
 
 
 async def _outcome(visit: Visit, path: str, form: Fields, change: Awaitable[object], **renamed: str) -> Response:

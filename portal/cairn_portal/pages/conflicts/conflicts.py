@@ -8,10 +8,11 @@ from cairn_api.v1 import upkeep_pb2 as pb
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, InvalidState, require_one_of
 from cairn_portal.forms import Asked, Fields, Posted, already_done, see, submit
 from cairn_portal.pages.conflicts.pairs import ends_of, get_conflict, get_pair, standing_of
-from cairn_portal.pages.memories.content_forms import as_content, as_form, changed_in, cleared
+from cairn_portal.pages.memories.content_forms import as_change, as_form, changed_in, cleared
 from cairn_portal.pages.memories.lookups import get_memory
 from cairn_portal.pages.memories.trigger_forms import with_triggers
 from cairn_portal.scope_tree import list_scopes, maintained
+from cairn_portal.text.exact import exact
 from cairn_portal.visitor import Visit, Visitor
 
 router = APIRouter()
@@ -35,7 +36,11 @@ async def _page(visit: Visit, conflict_id: str, form: Fields, error: CairnError 
     """A form with a body is one that merges."""
     pair = (await get_pair(visit, conflict_id)).led_by(form["keep_id"])
     is_merging = "body" in form and pair.is_open
-    return visit.page("conflicts/conflict.html", pair=pair, is_merging=is_merging, form=form, error=error)
+    kept = [side.memory for side in pair.sides if side.memory.status == "active" and pair.conflict.state == "settled"]
+    in_force = [await exact(await get_memory(visit, memory.id)) for memory in kept]
+    return visit.page(
+        "conflicts/conflict.html", pair=pair, is_merging=is_merging, in_force=in_force, form=form, error=error
+    )
 
 
 @router.get("/conflicts/{conflict_id}")
@@ -99,7 +104,8 @@ async def merge(visit: Visitor, conflict_id: str, posted: Posted) -> Response:
     form = with_triggers(posted)
 
     async def change() -> Response:
-        changed = changed_in(form, _kept(await get_conflict(visit, conflict_id), form["keep_id"]).memory)
+        kept = _kept(await get_conflict(visit, conflict_id), form["keep_id"]).memory
+        changed = changed_in(form, kept)
         if emptied := cleared(changed) or ["body"] * (changed.get("body") == ""):
             raise InvalidArgument(
                 f"A merge cannot empty `{emptied[0]}`. Fill it in, and edit it afterwards.", field=emptied[0]
@@ -108,7 +114,7 @@ async def merge(visit: Visitor, conflict_id: str, posted: Posted) -> Response:
             id=conflict_id,
             outcome="merge" if changed else "replace",
             keep_id=form["keep_id"],
-            merged=as_content(changed),
+            merged=as_change(form, kept),
         )
         return await _settle(visit, request, form)
 

@@ -7,12 +7,11 @@ from functools import partial
 from fastapi import APIRouter, Response
 
 from cairn_api.v1 import upkeep_pb2 as pb
-from cairn_api.v1.memory_pb2 import RetireMemoryRequest
+from cairn_api.v1.memory_pb2 import GetMemoryRequest, GetMemoryResponse, RetireMemoryRequest
 from cairn_api.v1.types_pb2 import Memory
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, require_at_most
 from cairn_portal import resubmission
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, see, submit
-from cairn_portal.pages.memories.lookups import get_memory
 from cairn_portal.scope_tree import list_scopes, maintained
 from cairn_portal.visitor import Visit, Visitor
 
@@ -44,7 +43,10 @@ async def inbox(visit: Visitor, asked: Asked) -> Response:
     return await _page(visit, asked.only("scope"))
 
 
-async def _retire(visit: Visit, memory: Memory, revision: int, reason: str) -> None:
+async def _retire(visit: Visit, found: GetMemoryResponse, revision: int, reason: str) -> None:
+    memory = found.memory
+    if memory.status == "active" and found.open_reviews:
+        raise Conflict(f"{found.open_reviews[0].requested_by.name} has asked for its review, so it is in the queue.")
     if memory.status == "active" and memory.trust == "approved":
         raise Conflict("It was approved after you opened the inbox.")
     if memory.latest_revision != revision:
@@ -71,8 +73,9 @@ async def retire(visit: Visitor, form: Posted) -> Response:
         for memory_id, revision in revisions.items():
             memory = None
             try:
-                memory = await get_memory(visit, memory_id)
-                await _retire(visit, memory, revision, form["reason"])
+                found = await visit.call(visit.services.memory.GetMemory, GetMemoryRequest(id=memory_id))
+                memory = found.memory
+                await _retire(visit, found, revision, form["reason"])
                 retired.append(memory)
             except REFUSALS as refusal:
                 refused.append((memory, refusal))

@@ -49,6 +49,14 @@ def as_content(form: Fields) -> pb.Content:
     return content
 
 
+def as_change(form: Fields, base: Memory) -> pb.Content:
+    """With the title that the form showed, which the service might otherwise take from the new first line."""
+    change = as_content(changed := changed_in(form, base))
+    if "body" in changed and "title" in form.keys() - changed.keys():
+        change.title = base.title
+    return change
+
+
 def cleared(changed: Fields) -> list[str]:
     return [name for name, text in changed.items() if FIELDS[name].is_clearable and not text.strip(", \t\n")]
 
@@ -61,6 +69,12 @@ def joined(base: Fields, changed: Fields, theirs: Fields) -> tuple[Fields, list[
             continue
         if FIELDS[name].shape == "triggers":
             both[name], is_clash = trigger_forms.merged(base[name], mine, theirs[name])
+        elif FIELDS[name].shape == "words":
+            words = merging.merged_items(*map(split_commas, (base[name], mine, theirs[name])))
+            both[name], is_clash = ", ".join(words), False
+        elif FIELDS[name].shape == "lines":
+            lines = merging.merged_items(*(text.split("\n") for text in (base[name], mine, theirs[name])))
+            both[name], is_clash = "\n".join(filter(None, lines)), False
         elif _has_many_lines(name):
             merge = merging.merged(base[name], mine, theirs[name])
             both[name], is_clash = merge.text, bool(merge.clashes)

@@ -9,9 +9,17 @@ from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Memory
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, NotFound
 from cairn_core.scopes import PERSONAL
-from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
-from cairn_portal.pages.memories.content_forms import as_content, as_form, changed_in, cleared, for_successor, joined
-from cairn_portal.pages.memories.lookups import get_memory
+from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit, url
+from cairn_portal.pages.memories.content_forms import (
+    as_change,
+    as_content,
+    as_form,
+    changed_in,
+    cleared,
+    for_successor,
+    joined,
+)
+from cairn_portal.pages.memories.lookups import get_memory, get_to_change
 from cairn_portal.pages.memories.trigger_forms import with_triggers
 from cairn_portal.resubmission import is_just_written
 from cairn_portal.scope_tree import list_scopes, writable
@@ -37,14 +45,15 @@ async def _new_page(visit: Visit, form: Fields, error: CairnError | None = None)
     scopes = writable(await list_scopes(visit))
     if not error and not form["supersedes"] and form["scope"] not in scopes:
         form["scope"] = PERSONAL
-    return visit.page("memories/new.html", scopes=scopes, form=form, error=error)
+    address = url("/new", form.only("supersedes", "supersedes_revision")) if form["supersedes"] else ""
+    return visit.page("memories/new.html", scopes=scopes, form=form, error=error, form_address=address)
 
 
 @router.get("/new")
 async def new(visit: Visitor, asked: Asked) -> Response:
     form = Fields(scope=asked["scope"], ask_review="yes")
     if asked["supersedes"]:
-        original = await get_memory(visit, asked["supersedes"])
+        original = await get_to_change(visit, asked["supersedes"])
         if original.kind == "secret":  # its name is taken, so it is replaced by an edit
             return see(f"/secrets/{original.id}/edit")
         if elsewhere := at_own_address(
@@ -92,11 +101,13 @@ def _edit_page(
     visit: Visit, memory_id: str, form: Fields, error: CairnError | None = None, **shown: object
 ) -> Response:
     values: dict[str, Any] = {"theirs": None, "result": None, "newer": None} | shown
+    values["form_address"] = url(visit.path, form.only("base_revision", "expected_revision"))
     return visit.page("memories/edit.html", memory_id=memory_id, form=form, error=error, **values)
 
 
 @router.get("/memories/{memory_id}/edit")
 async def edit(visit: Visitor, memory_id: str) -> Response:
+    await get_to_change(visit, memory_id)
     head, asked = await _head(visit, memory_id), Fields(visit.request.query_params)
     if head.kind == "secret":
         return see(f"/secrets/{head.id}/edit")
@@ -158,7 +169,7 @@ async def update(visit: Visitor, memory_id: str, posted: Posted) -> Response:
         request = pb.UpdateMemoryRequest(
             id=memory_id,
             expected_revision=expected,
-            content=as_content(changed),
+            content=as_change(form, base),
             clear=cleared(changed),
         )
         try:

@@ -5,7 +5,7 @@ import asyncio
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import search_pb2
 from cairn_api.v1.types_pb2 import Memory
-from cairn_core.errors import InvalidDestination, Unavailable
+from cairn_core.errors import Forbidden, InvalidDestination, Unavailable
 from cairn_core.scopes import PERSONAL
 from cairn_portal.visitor import Visit
 
@@ -15,6 +15,14 @@ _SIMILAR_PER_LEVEL = 3
 async def get_memory(visit: Visit, memory_id: str, revision: int = 0) -> Memory:
     request = pb.GetMemoryRequest(id=memory_id, revision=revision)
     return (await visit.call(visit.services.memory.GetMemory, request)).memory
+
+
+async def get_to_change(visit: Visit, memory_id: str) -> Memory:
+    """For a form's page, so that a reader is refused before typing."""
+    found = await visit.call(visit.services.memory.GetMemory, pb.GetMemoryRequest(id=memory_id))
+    if found.role == "reader":
+        raise Forbidden(f"You can read {found.memory.scope} but not write there.", needs="writer")
+    return found.memory
 
 
 async def find_similar(visit: Visit, memory: Memory, scope: str, by_meaning: bool) -> list[Memory] | None:

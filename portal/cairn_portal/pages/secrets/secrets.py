@@ -11,7 +11,7 @@ from cairn_core.errors import CairnError, Conflict, InvalidArgument, NotFound, S
 from cairn_core.scopes import PERSONAL
 from cairn_core.secret_references import STORES, parse_reference
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, at_own_address, blaming, see, submit
-from cairn_portal.pages.memories.lookups import get_memory
+from cairn_portal.pages.memories.lookups import get_memory, get_to_change
 from cairn_portal.scope_tree import list_scopes, writable
 from cairn_portal.visitor import Visit, Visitor
 
@@ -88,6 +88,7 @@ async def _secret(visit: Visit, memory_id: str, revision: int = 0) -> Memory:
 
 @router.get("/secrets/{memory_id}/edit")
 async def edit(visit: Visitor, memory_id: str, asked: Asked) -> Response:
+    await get_to_change(visit, memory_id)
     served = await _secret(visit, memory_id)
     state = {"base_revision": served.pending_revision or served.revision, "expected_revision": served.latest_revision}
     if elsewhere := at_own_address(visit.request, **state):

@@ -12,7 +12,7 @@ from cairn_core.scopes import PERSONAL
 from cairn_core.tasks import MAX_DEPENDENCIES, SETTINGS
 from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
 from cairn_portal.pages.memories.content_forms import as_form, joined
-from cairn_portal.pages.memories.lookups import get_memory
+from cairn_portal.pages.memories.lookups import get_memory, get_to_change
 from cairn_portal.resubmission import is_just_written
 from cairn_portal.scope_tree import list_scopes, writable
 from cairn_portal.text.merging import has_marks
@@ -106,6 +106,7 @@ async def _head(visit: Visit, task_id: str) -> Memory:
 
 @router.get("/tasks/{task_id}/edit")
 async def edit(visit: Visitor, task_id: str, asked: Asked) -> Response:
+    await get_to_change(visit, task_id)
     head = await _head(visit, task_id)
     if elsewhere := at_own_address(visit.request, base_revision=head.revision):
         return elsewhere

@@ -9,7 +9,9 @@ WITH deciding AS MATERIALIZED (
 ), waiting AS MATERIALIZED (
   SELECT action AS type, id AS review_id, scope_id, memory_id, revision, scope, deciding_scope,
          requested_by AS raised_by, created_at AS since, note
-  FROM reviews WHERE state = 'open' AND deciding_scope_id = ANY ((SELECT ids FROM deciding)::bigint[])
+  FROM reviews v WHERE state = 'open' AND deciding_scope_id = ANY ((SELECT ids FROM deciding)::bigint[])
+    -- An import is one entry, among the batches.
+    AND (%(as_overview)s OR (SELECT batch_id FROM batch_items WHERE review_id = v.id) IS NULL)
   UNION ALL
   SELECT 'flag', NULL, f.scope_id, f.memory_id, f.revision, m.scope, m.scope, f.flagged_by, f.created_at, f.reason
   FROM (
@@ -84,7 +86,9 @@ WHERE id < coalesce(%(before_id)s::bigint, 9223372036854775807)
   AND %(actor)s IN ('', actor) AND (%(target)s IN ('', target) OR starts_with(action, 'memory.') AND (
     length(%(target)s) >= 6 AND starts_with(target, %(target)s) OR target IN (
       SELECT id::text FROM memories WHERE scope_id = ANY ((SELECT readable_scopes())::bigint[])
-        AND strpos(lower(title COLLATE pg_c_utf8), %(target)s) > 0
+        AND NOT EXISTS (
+          SELECT FROM string_to_table(%(target)s, ' ') word WHERE strpos(lower(title COLLATE pg_c_utf8), word) = 0
+        )
     )
   ))
   AND at >= coalesce(%(since)s::timestamptz, '-infinity') AND at < coalesce(%(before)s::timestamptz, 'infinity')
