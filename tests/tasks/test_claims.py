@@ -8,6 +8,8 @@ import psycopg
 import pytest
 
 from cairn_core.proofs import token_proof
+from cairn_db.queries import load_queries
+from cairn_memory.tasks import store
 from tests.tasks.helpers import add, claim, finish, lapse, report, state_of
 
 
@@ -229,3 +231,22 @@ async def test_the_brief_names_what_you_hold_and_only_counts_a_teammates_unrevie
     print(printed)
     assert "2 unreviewed tasks by others" in printed and "You hold" in printed
     assert "Ignore" not in json.dumps(brief) + printed
+
+
+async def test_a_claim_and_a_brief_read_no_more_of_a_long_queue(cairn, team):
+    await add(team.writer, team.scope, "The first.")
+    with psycopg.connect(cairn.database_url) as sql:
+        sql.execute("SELECT cairn.enter(%s)", [token_proof(team.writer.token)])
+        sql.execute("SET LOCAL session_replication_role = replica")  # no foreign keys, and it is rolled back
+        sql.execute(
+            "INSERT INTO tasks (scope_id, memory_id, key, creator_id, own_revisions, is_active, priority) "
+            "SELECT scope_named(%s), gen_random_uuid(), n, 0, '{}', true, 5e9 FROM generate_series(1, 5000) n",
+            [team.scope],
+        )
+        sql.execute("SET LOCAL ROLE cairn_memory")
+        rows_read = "SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_xact_user_tables WHERE relname = 'tasks'"
+        assert sql.execute("SELECT claim_task(NULL, 'unverified', '1 minute', '')").fetchone()[0]["task"]
+        assert sql.execute(rows_read).fetchone()[0] < 50
+        sql.execute(load_queries(store.__file__)["brief_tasks"], {"most": 100})
+        assert sql.execute(rows_read).fetchone()[0] < 200
+        sql.rollback()

@@ -40,7 +40,7 @@ def _described(task: Json) -> str:
     if claim := task.get("claim"):
         lines.append(_claim_line(claim))
     if obstacle := task.get("obstacle"):
-        lines.append(OBSTACLES.get(obstacle, obstacle))
+        lines.append(OBSTACLES.get(obstacle, str(obstacle)))
     return "\n  ".join(lines)
 
 

@@ -101,7 +101,8 @@ BEGIN
         SELECT memory_id, priority, due, key FROM tasks
         WHERE (scope_id, assignee_id, trust) = (s, a, level) AND state = 'open' AND is_active AND NOT is_blocked
           AND schedule IS NULL
-        ORDER BY priority, due, key LIMIT 16 + 16 * attempt
+        -- The planner does not see that `trust` is constant here, and would sort the whole range.
+        ORDER BY trust, priority, due, key LIMIT 16 + 16 * attempt
       ) ready ORDER BY priority, due, a = 0, key LIMIT 16 + 16 * attempt
     LOOP
       SELECT * INTO t FROM tasks WHERE memory_id = candidate FOR NO KEY UPDATE SKIP LOCKED;
@@ -116,6 +117,26 @@ BEGIN
   END LOOP;
   RETURN NULL;
 END $$;
+
+CREATE FUNCTION claimable_scopes() RETURNS bigint[] LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+  RETURN ARRAY(SELECT scope_id FROM access() WHERE role >= 'writer' AND scope_id IN (SELECT unnest(readable_scopes())));
+END $$;
+
+-- The first unassigned tasks that the caller could claim. Under a policy, the index could not be searched by `trust`.
+CREATE FUNCTION tasks_for_anyone(most int) RETURNS SETOF tasks
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET enable_bitmapscan = off AS $$
+BEGIN
+  RETURN QUERY
+  SELECT t.* FROM unnest(claimable_scopes()) s, unnest(enum_range(NULL::trust)) level, LATERAL (
+    (SELECT * FROM tasks WHERE (scope_id, assignee_id, trust) = (s, 0, level) AND state = 'open' AND is_active
+       AND NOT is_blocked AND schedule IS NULL ORDER BY trust, priority, due, key LIMIT most)
+    UNION ALL
+    SELECT * FROM tasks lapsed WHERE (scope_id, assignee_id, trust) = (s, 0, level) AND state = 'claimed'
+      AND expires_at <= statement_timestamp() AND state_of(lapsed) = 'ready'
+  ) t ORDER BY priority, due, key LIMIT most;
+END $$;
+GRANT EXECUTE ON FUNCTION tasks_for_anyone TO cairn_memory;
 
 -- Hidden and missing answer alike.
 CREATE FUNCTION require_task_writer(in_scope bigint, what text) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -137,7 +158,6 @@ DECLARE
   me caller := caller();
   c task_claims := requested_claim(me, request_id);
   t tasks;
-  writable bigint[];
   obstacle text;
 BEGIN
   IF c.id IS NOT NULL THEN
@@ -146,8 +166,7 @@ BEGIN
     END IF;
     RETURN handed_over(c);
   ELSIF wanted IS NULL THEN
-    writable := ARRAY(SELECT scope_id FROM access() WHERE role >= 'writer' AND scope_id IN (SELECT unnest(readable_scopes())));
-    t := lock_next_task(writable, me, min_trust);
+    t := lock_next_task(claimable_scopes(), me, min_trust);
     IF t.memory_id IS NULL THEN
       IF me.read_only THEN
         PERFORM refuse_task('forbidden', 'A read-only token cannot claim a task.', '{"needs": "a token that is not read-only"}');

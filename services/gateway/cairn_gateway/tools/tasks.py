@@ -93,7 +93,8 @@ class Report(Arguments):
     writes=pb.ReportTaskRequest,
 )
 async def report_task(visit: Visit, arguments: Report) -> Json:
-    request = pb.ReportTaskRequest(**arguments.model_dump() | {"request_id": _own_id(arguments.request_id)})
+    request = pb.ReportTaskRequest(**arguments.model_dump())
+    request.request_id = _own_id(request.request_id)
     return plain(await visit.call(visit.services.tasks.ReportTask, request))
 
 
@@ -115,7 +116,8 @@ class Run(Arguments):
     is_listed=False,
 )
 async def claim_run(visit: Visit, arguments: Run) -> Json:
-    request = pb.ClaimRunRequest(**arguments.model_dump() | {"request_id": _own_id(arguments.request_id)})
+    request = pb.ClaimRunRequest(**arguments.model_dump())
+    request.request_id = _own_id(request.request_id)
     due = await visit.call(visit.services.tasks.ClaimRun, request)
     if due.HasField("run"):
         return _handed_over(due.run, visit.settings.max_reply_chars)
@@ -190,7 +192,7 @@ class List(Arguments):
     is_listed=False,
 )
 async def list_tasks(visit: Visit, arguments: List) -> Json:
-    fields = arguments.model_dump() | {"scope": visit.scope_to_read(arguments.scope)}
+    fields: Json = arguments.model_dump() | {"scope": visit.scope_to_read(arguments.scope)}
     request = pb.ListTasksRequest(only_named_scope=fields.pop("only_scope"), **fields)
     page = await visit.call(visit.services.tasks.ListTasks, request)
     counts = {state: page.counts.get(state, 0) for state in TASK_STATES}

@@ -78,23 +78,16 @@ SELECT ARRAY(
 
 -- name: brief_tasks
 -- A brief is read as settled, so only an approved title or the caller's own is given.
-WITH reach AS MATERIALIZED (SELECT readable_scopes() AS ids), writable (s) AS MATERIALIZED (
-  SELECT scope_id FROM access() WHERE role >= 'writer' AND scope_id IN (SELECT unnest(ids) FROM reach)
-), found AS MATERIALIZED (
+WITH found AS MATERIALIZED (
   SELECT 1 AS part, t.* FROM tasks t
-  WHERE scope_id = ANY ((SELECT ids FROM reach)::bigint[]) AND state = 'claimed' AND state_of(t) = 'claimed'
+  WHERE scope_id = ANY ((SELECT readable_scopes())::bigint[]) AND state = 'claimed' AND state_of(t) = 'claimed'
     AND (SELECT holder_id FROM task_claims WHERE id = t.claim_id) = $me
   UNION ALL
   (SELECT 2, t.* FROM tasks t
    WHERE assignee_id = $me AND assignee_id <> 0 AND is_active AND state IN ('open', 'claimed')
      AND schedule IS NULL AND state_of(t) <> 'claimed' LIMIT %(most)s)
   UNION ALL
-  (SELECT 3, t.* FROM writable, unnest(enum_range(NULL::trust)) level, LATERAL (
-     (SELECT * FROM tasks WHERE (scope_id, assignee_id, trust) = (s, 0, level) AND state = 'open' AND is_active
-        AND NOT is_blocked AND schedule IS NULL ORDER BY priority, due, key LIMIT %(most)s)
-     UNION ALL
-     SELECT * FROM tasks t WHERE (scope_id, assignee_id, trust) = (s, 0, level) AND state = 'claimed' AND state_of(t) = 'ready'
-   ) t ORDER BY priority, due, key LIMIT %(most)s)
+  SELECT 3, t.* FROM tasks_for_anyone(%(most)s) t
 )
 SELECT t.memory_id::text AS id, t.trust::text, t.part = 2 AS is_assigned,
        CASE WHEN t.part = 1 THEN 'claimed' WHEN t.is_blocked THEN 'waiting' ELSE 'ready' END AS task_state,
