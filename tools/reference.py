@@ -29,6 +29,21 @@ ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "docs" / "reference.md"
 PINNED = ROOT / "tests" / "pinned" / "interface.txt"
 
+_COMMON_SETTINGS = {
+    "CAIRN_URL": "For commands and hooks: the server's MCP URL. `cairn connect` saves it for you.",
+    "CAIRN_TOKEN": "For commands, hooks and agents: your token.",
+    "CAIRN_SCOPE": "For commands and hooks: the scope to read, in place of the one in `.cairn.toml`.",
+    "CAIRN_DATA": "The folder in which `cairn up` keeps its data.",
+    "CAIRN_PUBLIC_URL": "Where agents reach the server. Set it when they are on other machines.",
+    "CAIRN_PORTAL_URL": "Where people reach the portal. Set it along with the last.",
+    "CAIRN_DATABASE_URL": "A PostgreSQL of your own. Without it, `cairn up` runs one.",
+    "CAIRN_OIDC_ISSUER": "Your [sign-in provider](sign-in.md#your-provider), which needs a few more settings.",
+    "CAIRN_SMTP_URL": "A mail server, for [digests and invitations](notifications.md#mail).",
+    "CAIRN_EMBEDDER_MODEL": "`multilingual` if your notes are not in English, or [another model](models.md).",
+    "CAIRN_RATE_LIMIT": "How many calls a second each user or agent may make.",
+    "CAIRN_METRICS_LISTEN": "The host and port for [Prometheus metrics](observability.md).",
+}
+
 _COMMENTED_FIELD = re.compile(r"^((?:    # .*\n)*)    (\w+): .*?(?:  # (?:noqa.*|(.*)))?$", re.MULTILINE)
 
 
@@ -107,6 +122,10 @@ def _arguments(tool: Tool) -> Iterator[tuple[str, dict[str, Any], bool, list[str
 
 def _reference() -> Iterator[str]:
     yield "# Reference\n\n`make reference` writes this page from the code. [MCP](mcp.md) describes results and errors."
+    yield "\nIt lists the [tools](#tools), [commands](#commands), [all settings](#settings) and [metrics](#metrics)."
+    yield "\n## Common settings\nSettings are environment variables. `cairn up` needs none, and most teams only these."
+    yield "\n| Variable | Sets |\n|---|---|"
+    yield from (f"| `{name}` | {meaning} |" for name, meaning in _COMMON_SETTINGS.items())
     yield "\n## Tools\nRequired arguments are bold."
     for tool in TOOLS.values():
         yield f"\n### `{tool.name}`\n{tool.description()}\n\n| Argument | Type | Meaning |\n|---|---|---|"

@@ -23,7 +23,7 @@ class Service(StrEnum):
 
 
 def serve(name: Annotated[Service, typer.Argument(help="The service to run.")]) -> None:
-    """Run one service, set up by CAIRN_* variables, until SIGINT or SIGTERM."""
+    """Run one service by itself. CAIRN_* variables configure it."""
     from cairn_server.process import prepare_process, run_until_signalled
 
     prepare_process()

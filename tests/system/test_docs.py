@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 PINNED = set((ROOT / "tests/pinned/interface.txt").read_text().splitlines())
 NOT_A_SERVICES = re.compile(
-    r"CAIRN_(TEST_\w+|BENCH_\w+|URL|TOKEN|SCOPE|TASK|OCCURRENCE|HOOK_(TIMEOUT|MIN_TRUST|PROPOSE)|\w*_)"
+    r"CAIRN_(TEST_\w+|BENCH_\w+|URL|TOKEN|DATA|SCOPE|TASK|OCCURRENCE|HOOK_(TIMEOUT|MIN_TRUST|PROPOSE|SKILLS)|\w*_)"
 )
 
 
@@ -64,6 +64,7 @@ async def shell(tmp_path_factory):
         "HOME": str(home),
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "CAIRN_CACHE_DIR": str(postgres_programs().parents[1]),
+        "CAIRN_HOOK_TIMEOUT": "60",  # on a busy machine, a hook would give up
     }
 
     async def run(script, folder):
@@ -79,19 +80,20 @@ async def shell(tmp_path_factory):
         yield run
 
 
-async def approve_in_the_portal(batch_url, sign_in_link):
-    person = await Person(batch_url.partition("/reviews")[0]).sign_in(sign_in_link)
-    ticked = re.findall(r'name="(shown\.[^"]+)" value="([^"]+)" data-tick checked', (await person.get(batch_url)).text)
-    (await person.post(batch_url, decision="approve", **dict(ticked))).raise_for_status()
+async def approve_in_the_portal(url, sign_in_link):
+    """An import's page, or the review of a new memory."""
+    person = await Person(url.partition("/reviews")[0]).sign_in(sign_in_link)
+    ticked = re.findall(r'name="(shown\.[^"]+)" value="([^"]+)" data-tick checked', (await person.get(url)).text)
+    (await person.post(url, decision="approve", **dict(ticked or {"revision": 1}))).raise_for_status()
     await person.http.aclose()
 
 
-async def test_the_first_day_prints_what_its_page_shows(shell, tmp_path):
+async def test_the_tutorial_prints_what_its_page_shows(shell, tmp_path):
     async def is_embedded():
         return "embedding_backlog: 0" in await shell("cairn admin status", tmp_path)
 
     folder, printed = tmp_path, ""
-    steps = re.findall(r"(?s)```(sh|text)\n(.*?)```|Press \*\*Approve", PAGES["docs/first-day.md"])
+    steps = re.findall(r"(?s)```(sh|text)\n(.*?)```|press \*\*Approve", PAGES["docs/first-day.md"])
     assert {kind for kind, _ in steps} == {"sh", "text", ""}
     for kind, text in steps:
         if kind == "sh":
@@ -101,7 +103,7 @@ async def test_the_first_day_prints_what_its_page_shows(shell, tmp_path):
                 assert re.search(f"(?m)^{'.*'.join(map(re.escape, line.split('…')))}$", printed), printed
         else:
             link = await shell("cairn admin login-link local admin", folder)
-            await approve_in_the_portal(re.search(r"\S+/reviews/imports/\S+", printed)[0], link.strip())
+            await approve_in_the_portal(re.search(r"\S+/reviews/\S+", printed)[0], link.strip())
             await eventually(is_embedded)
 
 

@@ -20,13 +20,16 @@ def connect(
     url: Annotated[str, Option(help="The MCP URL.", show_default="CAIRN_URL, this repository's, or the last")] = "",
     scope: ScopeOption = "",
     oauth: Annotated[bool, Option("--oauth", help="Let clients sign in by browser, not by CAIRN_TOKEN.")] = False,
-    hook: Annotated[bool, Option(help="Let rules act, and give the agent text unasked.")] = True,
+    hook: Annotated[bool, Option(help="Install the hooks, which apply rules and send the agent what it needs.")] = True,
     remove: Annotated[bool, Option("--remove", help="Take Cairn out of their configuration.")] = False,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
     propose: Annotated[
         bool | None,
-        Option(help="Ask the agent to propose what it learns from a correction or a fix.", show_default="as it is; on"),
+        Option(
+            help="Ask the agent to propose what it learns from a correction or a fix.",
+            show_default="unchanged, at first on",
+        ),
     ] = None,
     sign_in: Annotated[bool, Option("--sign-in", help="Sign this command and the hooks in by browser.")] = False,
 ) -> None:
@@ -41,7 +44,7 @@ def connect(
 
 @agent_commands.command()
 def doctor(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
-    """Check the URL, token, scope, model, brief, rules and client configuration, and name the fix for each fault."""
+    """Check your connection, rules and agents' configuration, and say how to fix each fault."""
     from cairn_cli.agents import doctor
 
     raise Exit(doctor.run(scope, as_json))

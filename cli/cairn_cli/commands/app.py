@@ -7,6 +7,7 @@ import typer
 
 from cairn_cli.commands.agents import agent_commands
 from cairn_cli.commands.checks import check_commands
+from cairn_cli.commands.help_pages import CommandsByJob
 from cairn_cli.commands.import_export import file_commands
 from cairn_cli.commands.learning import learning_commands
 from cairn_cli.commands.memories import memory_commands
@@ -28,7 +29,7 @@ def _needs_server() -> None:
     )
 
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=CommandsByJob, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 if _HAS_SERVER:
     from cairn_server import serve, up
     from cairn_server.admin.commands import admin
@@ -63,4 +64,4 @@ def _print_version(asked: bool) -> None:
 def _cairn(
     version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
 ) -> None:
-    """A permission-aware memory for developers and their AI agents, served over MCP."""
+    """Give every agent on your team the same reviewed rules and knowledge. Start with `cairn up` or `cairn connect`."""

@@ -10,7 +10,7 @@ from cairn_core.errors import InvalidArgument
 from cairn_core.vocabulary import TRUST_LEVELS
 
 check_commands = Typer()
-rule_commands = Typer(no_args_is_help=True, help="Try a rule before it binds, and see which rules help.")
+rule_commands = Typer(no_args_is_help=True, help="Try a rule on git's history, and see which rules help.")
 check_commands.add_typer(rule_commands, name="rules")
 
 
@@ -24,7 +24,7 @@ class Format(StrEnum):
 @check_commands.command()
 def check(
     scope: ScopeOption = "",
-    flag: Annotated[bool, Option("--flag", help="Flag the stale ones, and clear those that hold again.")] = False,
+    flag: Annotated[bool, Option("--flag", help="Flag stale memories, and unflag those that hold again.")] = False,
     as_json: JsonOption = False,
     diff: Annotated[
         str | None,
@@ -33,11 +33,11 @@ def check(
         ),
     ] = None,
     staged: Annotated[bool, Option("--staged", help="The same for what is staged, before a commit.")] = False,
-    format_: Annotated[Format, Option("--format", help="Annotations for a code host.")] = Format.text,
+    format_: Annotated[Format, Option("--format", help="Print annotations for this code host.")] = Format.text,
     fix: Annotated[bool, Option("--fix", help="Propose an edit for each moved anchor.")] = False,
     min_trust: Annotated[str, Option(help=f"Fail only for anchors of this trust: {', '.join(TRUST_LEVELS)}.")] = "",
 ) -> None:
-    """Check a change against the rules, and one scope's anchors against the code. No code leaves this machine."""
+    """Check a change against the rules, and find memories whose code is gone. No code leaves this machine."""
     from cairn_cli.check import command
 
     if as_json and format_ is not Format.text:
@@ -49,11 +49,11 @@ def check(
 @rule_commands.command("test")
 def try_rule(
     memory_id: IdArgument,
-    commits: Annotated[int, Option(min=1, max=1_000_000, help="How many of the newest to read, merges aside.")] = 200,
+    commits: Annotated[int, Option(min=1, max=1_000_000, help="How many commits to read, without merges.")] = 200,
     scope: UnusedScopeOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Show where a rule's newest revision, approved or not, would have fired in this repository's history."""
+    """Show where a rule would have fired in this repository's history. It need not be approved yet."""
     from cairn_cli.check import rules
 
     rules.try_on_history(memory_id, commits, as_json)

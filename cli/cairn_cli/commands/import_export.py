@@ -43,15 +43,20 @@ def import_(
 def export(
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="Where to.", show_default="cairn-export/, standard output, or AGENTS.md"),
+        Option(
+            "--output",
+            "-o",
+            help="The folder or file to write.",
+            show_default="cairn-export/, standard output, or AGENTS.md",
+        ),
     ] = None,
     format_: Annotated[Format, Option("--format", help="agents-md is approved text only.")] = Format.markdown,
     scope: ScopeOption = "",
     status: Annotated[str, Option(help=f"Only these: {', '.join(STATUSES)}.", show_default="any")] = "",
-    history: Annotated[bool, Option("--history", help="Every revision too.")] = False,
+    history: Annotated[bool, Option("--history", help="Include every revision.")] = False,
     check: Annotated[bool, Option("--check", help="With agents-md: write nothing, fail if out of date.")] = False,
     as_json: JsonOption = False,
-    descendants: Annotated[bool, Option("--descendants", help="The scopes below it too.")] = False,
+    descendants: Annotated[bool, Option("--descendants", help="Include the scopes below it.")] = False,
     max_bytes: Annotated[
         int | None, Option(min=1, help="With agents-md: the size of the whole file.", show_default="32768")
     ] = None,

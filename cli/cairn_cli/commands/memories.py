@@ -22,9 +22,9 @@ def search(
     limit: Annotated[int, Option(min=1, help="How many hits.")] = 10,
     mode: Annotated[str, Option(help=", ".join(SEARCH_MODES))] = "",
     as_json: JsonOption = False,
-    offset: Annotated[int, Option(min=0, help="How many hits to pass over.")] = 0,
+    offset: Annotated[int, Option(min=0, help="Skip this many hits.")] = 0,
 ) -> None:
-    """Search the memory."""
+    """Find memories by their words and meaning, and print a snippet of each."""
     from cairn_cli.memories import search
 
     filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "include_inactive": include_inactive}
@@ -37,10 +37,10 @@ def recall(
     path: Annotated[list[str] | None, Option(help="A file or folder that it concerns.")] = None,
     scope: ScopeOption = "",
     min_trust: MinTrustOption = "",
-    max_chars: Annotated[int, Option(min=0, help="The budget.", show_default="4000")] = 0,
+    max_chars: Annotated[int, Option(min=0, help="Print at most this many characters.", show_default="4000")] = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Print the passages that bear on a task."""
+    """Print the passages to read before a task."""
     from cairn_cli.memories import recall
 
     recall.run(scope, path or [], {"task": " ".join(task), "min_trust": min_trust, "max_chars": max_chars}, as_json)
@@ -49,7 +49,7 @@ def recall(
 @memory_commands.command()
 def get(
     memory_id: IdArgument,
-    revision: Annotated[int, Option(min=0, show_default="the one that is served")] = 0,
+    revision: Annotated[int, Option(min=0, show_default="the one that readers get")] = 0,
     section: Annotated[str, Option(help="Only the part under this heading.")] = "",
     outline: Annotated[bool, Option("--outline", help="List its sections.")] = False,
     file: Annotated[str, Option(metavar="PATH", help="Print this one of its files instead.")] = "",

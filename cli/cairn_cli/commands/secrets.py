@@ -10,7 +10,7 @@ from cairn_core.errors import InvalidArgument
 from cairn_core.secret_references import FORMS
 
 secret_commands = Typer()
-_secret = Typer(no_args_is_help=True, help="Where secrets are kept. Cairn never holds a value.")
+_secret = Typer(no_args_is_help=True, help="Record where secrets are kept. Cairn never holds a value.")
 secret_commands.add_typer(_secret, name="secret")
 
 Reference = Annotated[str, Argument(metavar="REFERENCE", help=f"Where it is kept: {FORMS}.")]
@@ -44,7 +44,7 @@ def move(
 
 @_secret.command("list")
 def list_secrets(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
-    """List the secrets in reach, and where each is kept."""
+    """List the secrets that you can read, and where each is kept."""
     from cairn_cli.secrets import command
 
     command.list_secrets(scope, as_json)
@@ -57,7 +57,7 @@ def run(
     scope: ScopeOption = "",
     as_json: Annotated[bool, Option("--json", help="First print the secrets' memories to standard error.")] = False,
 ) -> None:
-    """Run a command with secrets of one scope in its environment, and mask them in its output."""
+    """Run a command with secrets in its environment, and mask them in its output."""
     from cairn_cli.secrets import command
 
     # The parser drops the "--", before which any bare words are further names.

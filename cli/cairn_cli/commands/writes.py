@@ -22,16 +22,16 @@ Source = Annotated[str, Option(help="A link to the evidence.")]
 Anchors = Annotated[list[str] | None, Option("--anchor", help="A path, a glob, path:line or path::quote.")]
 ReviewBy = Annotated[str, Option(metavar="DATE", help="When to check it again.")]
 RequestReview = Annotated[bool, Option("--request-review", help="Ask a maintainer to approve it.")]
-ExpectedRevision = Annotated[int, Option(min=0, help="Fail unless this is still its latest.", show_default=False)]
+ExpectedRevision = Annotated[int, Option(min=0, help="Fail unless this is its latest revision.", show_default=False)]
 On = Annotated[str | None, Option(help="When it acts: command, edit or error.", rich_help_panel=_PANEL)]
 Pattern = Annotated[str | None, Option(help="What to look for, in RE2's syntax.", rich_help_panel=_PANEL)]
 Action = Annotated[str | None, Option(help="tell (the default), stop once, or block.", rich_help_panel=_PANEL)]
 Paths = Annotated[list[str] | None, Option("--path", help="A glob of the files to watch.", rich_help_panel=_PANEL)]
 Examples = Annotated[list[str] | None, Option("--example", help="A line that must fire.", rich_help_panel=_PANEL)]
 Counterexamples = Annotated[
-    list[str] | None, Option("--counterexample", help="A line that must not.", rich_help_panel=_PANEL)
+    list[str] | None, Option("--counterexample", help="A line that must not fire.", rich_help_panel=_PANEL)
 ]
-Triggers = Annotated[str, Option(metavar="JSON", help="Or a whole list, or a file of one.", rich_help_panel=_PANEL)]
+Triggers = Annotated[str, Option(metavar="JSON", help="All its triggers, or a file of them.", rich_help_panel=_PANEL)]
 
 
 @write_commands.command()
@@ -58,7 +58,7 @@ def add(
     triggers: Triggers = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Record a memory."""
+    """Record a memory. With --on and --pattern, it is a rule that acts."""
     from cairn_cli.memories import writes
     from cairn_cli.memories.trigger_options import TriggerOptions
 
@@ -94,7 +94,7 @@ def update(
     scope: UnusedScopeOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Replace the fields that you give. An edit to approved text waits for a maintainer."""
+    """Edit a memory. Only the fields that you give change. An edit to approved text waits for a maintainer."""
     from cairn_cli.memories import writes
     from cairn_cli.memories.trigger_options import TriggerOptions
 
@@ -126,7 +126,7 @@ def flag(
     reason: Annotated[str, Option(help="What is wrong, and how you know.")],
     contradicts: Annotated[str, Option(metavar="ID", help="A memory that says otherwise.")] = "",
     duplicates: Annotated[str, Option(metavar="ID", help="A memory that says the same.")] = "",
-    revision: Annotated[int, Option(min=0, show_default="the one that is served")] = 0,
+    revision: Annotated[int, Option(min=0, show_default="the one that readers get")] = 0,
     scope: UnusedScopeOption = "",
     as_json: JsonOption = False,
 ) -> None:

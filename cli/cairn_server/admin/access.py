@@ -128,7 +128,7 @@ def list_users(context: Context, org: Org, as_json: JsonOption = False) -> None:
 @user.command("disable")
 @agent.command("disable")
 def disable(context: Context, org: Org, name: Name, yes: Yes = False) -> None:
-    """End all of their credentials, and the tokens that they made, for good. What they wrote stays."""
+    """Disable a user or agent for good. Their credentials end, as do the tokens that they made. Their notes stay."""
     from cairn_identity.actions import principals
 
     _show_ending_tokens(context, yes, name, org=org)
@@ -138,7 +138,7 @@ def disable(context: Context, org: Org, name: Name, yes: Yes = False) -> None:
 
 @user.command("resume")
 def resume(context: Context, org: Org, name: Name) -> None:
-    """End the pause of a user whom the sign-in provider no longer vouched for."""
+    """Give a paused user their access back."""
     from cairn_identity.actions import principals
 
     was_paused = as_operator(context, lambda db: principals.resume_user(db, org, name))
@@ -163,7 +163,7 @@ def grant(
     cascade: Annotated[bool, Option("--cascade", help="On its descendants too, later ones included.")] = False,
     yes: Yes = False,
 ) -> None:
-    """Give a role on a scope, replacing any that they have there."""
+    """Give a user or agent a role on a scope. It replaces the role that they have there."""
     from cairn_identity.actions import grants
 
     _show_ending_tokens(context, yes, name, path=path, role=role, cascades=cascade)
@@ -175,7 +175,7 @@ def grant(
 
 @commands.command()
 def revoke(context: Context, path: Path, name: Name, yes: Yes = False) -> None:
-    """Take away a grant. The next call already knows."""
+    """Take away a grant. This takes effect at once."""
     from cairn_core.errors import SetupError
     from cairn_identity.actions import grants
 
@@ -191,10 +191,10 @@ def create_token(
     org: Org,
     name: Name,
     read_only: Annotated[bool, Option("--read-only", help="It can change nothing.")] = False,
-    held_to: Annotated[str, Option("--scope", help="Hold it to this subtree.")] = "",
+    held_to: Annotated[str, Option("--scope", help="Limit it to this scope and those below.")] = "",
     coordinator: Annotated[bool, Option("--coordinator", help="It may create scopes and manage members.")] = False,
     expires: Annotated[str, Option(help="Its lifetime, such as 12h or 1y.")] = "90d",
-    client: Annotated[str, Option("--name", help="Shown beside all that it writes.")] = "",
+    client: Annotated[str, Option("--name", help="A label, shown on what it writes.")] = "",
 ) -> None:
     """Print a new token. It is shown only this once."""
     from cairn_identity.actions import credentials, invitations
@@ -227,7 +227,7 @@ def list_tokens(
 
 @token.command("revoke")
 def revoke_token(context: Context, id_or_token: Annotated[str, Argument(help="Its id, or the token itself.")]) -> None:
-    """End a token, a connected client or a browser sign-in. The next call already knows."""
+    """End a token, a connected client or a browser sign-in. This takes effect at once."""
     from cairn_identity.actions import credentials
 
     as_operator(context, lambda db: credentials.revoke_credential(db, None, id_or_token))

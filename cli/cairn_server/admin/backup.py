@@ -71,7 +71,7 @@ def restore(
     replace: Annotated[bool, Option("--replace", help="Set aside the data that the folder already holds.")] = False,
     former: FormerOption = None,
 ) -> None:
-    """Fill a data folder from a backup, void all credentials, and repeat later revocations. Cairn must be stopped."""
+    """Restore a backup, with Cairn stopped. Every token and sign-in ends, and later revocations are repeated."""
     from cairn_server.local import backup_file
 
     _require_data_folder()
@@ -84,7 +84,7 @@ def restore(
 
 @commands.command("after-restore")
 def after_restore(context: Context, former: FormerOption = None) -> None:
-    """Void all credentials and repeat later revocations, after a restore by other means. Run it before the services."""
+    """End all credentials and repeat later revocations. Run it after your own restore, before you start Cairn."""
     import asyncio
 
     from cairn_server.local import backup_file

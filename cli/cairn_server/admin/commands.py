@@ -18,5 +18,5 @@ admin.add_typer(webhooks.commands, name="webhook")
 
 @admin.callback()
 def _admin(context: typer.Context, data: DataOption = None) -> None:
-    """The operator's commands, on the local instance or on CAIRN_DATABASE_URL."""
+    """Manage people, scopes, tokens and backups. Works on the local Cairn, or on CAIRN_DATABASE_URL."""
     context.obj = DataFolder.at(data)

@@ -13,7 +13,7 @@ from cairn_server.local.disk import Disk
 from cairn_server.options import JsonOption
 
 commands = typer.Typer()
-dead_letters = typer.Typer(no_args_is_help=True, help="Events that a consumer gave up on.")
+dead_letters = typer.Typer(no_args_is_help=True, help="Events that a worker gave up on.")
 commands.add_typer(dead_letters, name="dead-letters")
 
 
@@ -54,7 +54,7 @@ def status(context: Context, as_json: JsonOption = False) -> None:
 
 @dead_letters.command("list")
 def list_dead_letters(context: Context, as_json: JsonOption = False) -> None:
-    """List them, each with its cause."""
+    """List the events that a worker gave up on, each with its cause."""
     from cairn_db.operator import status as operator
 
     print_rows(as_operator(context, operator.list_dead_letters), as_json)
@@ -62,7 +62,7 @@ def list_dead_letters(context: Context, as_json: JsonOption = False) -> None:
 
 @dead_letters.command("replay")
 def replay_dead_letters(context: Context) -> None:
-    """Have the consumers try them all again."""
+    """Have the workers try all of these events again."""
     from cairn_db.operator import status as operator
 
     typer.echo(f"Queued {as_operator(context, operator.replay_dead_letters)} again.", err=True)

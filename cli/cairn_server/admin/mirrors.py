@@ -33,7 +33,7 @@ def add(
 
 @commands.command("list")
 def list_mirrors(context: Context, as_json: JsonOption = False) -> None:
-    """List them, each with its backlog and what holds it up."""
+    """List the mirrors, each with its backlog and its last error."""
     from cairn_db.operator import mirrors
 
     print_rows(as_operator(context, mirrors.list_mirrors), as_json)
@@ -52,7 +52,7 @@ def remove(context: Context, path: ScopeArgument, remote: WhichRemote = "") -> N
 
 @commands.command()
 def resume(context: Context, path: ScopeArgument, remote: WhichRemote = "") -> None:
-    """Go on, on top of the commits that stopped a mirror."""
+    """Restart a stopped mirror, and keep the commits that someone else pushed."""
     from cairn_db.operator import mirrors
     from cairn_mirror.addresses import checked_remote
 

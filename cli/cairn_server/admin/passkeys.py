@@ -45,7 +45,7 @@ def require(
 def confirm(
     context: Context, org: Org, name: Name, code: Annotated[str, Argument(help="As its holder reads it out to you.")]
 ) -> None:
-    """Let a user's first passkey count. They find its code under Connections."""
+    """Confirm a user's first passkey, so that they can approve with it. They find its code under Connections."""
     from cairn_identity.passkeys import actions
 
     as_operator(context, lambda db: actions.confirm_passkey(db, None, code, org, name))

@@ -24,7 +24,7 @@ def retention(
     credentials: Annotated[str | None, Option(help="The same for tokens and sign-ins, from their end.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show or set how long the audit log and ended credentials are kept. What is older goes at once."""
+    """Show or set how long the audit log and ended credentials are kept. Older ones are deleted at once."""
     from cairn_db.operator import retention
 
     periods = {

@@ -34,7 +34,7 @@ def add(
 
 @commands.command("list")
 def list_webhooks(context: Context, as_json: JsonOption = False) -> None:
-    """List them, maintainers' too, each with its state, its waiting messages and its last error."""
+    """List all webhooks, each with its state, its waiting messages and its last error."""
     from cairn_db.operator import webhooks
 
     print_rows(as_operator(context, webhooks.list_webhooks), as_json)
@@ -42,7 +42,7 @@ def list_webhooks(context: Context, as_json: JsonOption = False) -> None:
 
 @commands.command()
 def resume(context: Context, webhook: Named, url: WhichUrl = "") -> None:
-    """Start a stopped one again, with the messages that waited."""
+    """Restart a stopped webhook, and send the messages that waited."""
     from cairn_db.operator import webhooks
 
     as_operator(context, lambda db: webhooks.resume_webhook(db, webhook, url))
@@ -51,7 +51,7 @@ def resume(context: Context, webhook: Named, url: WhichUrl = "") -> None:
 
 @commands.command()
 def remove(context: Context, webhook: Named, url: WhichUrl = "") -> None:
-    """Stop delivering to it."""
+    """Remove a webhook."""
     from cairn_db.operator import webhooks
 
     as_operator(context, lambda db: webhooks.remove_webhook(db, webhook, url))
