@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[2]
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 PINNED = set((ROOT / "tests/pinned/interface.txt").read_text().splitlines())
 NOT_A_SERVICES = re.compile(
-    r"CAIRN_(TEST_\w+|BENCH_\w+|URL|TOKEN|DATA|SCOPE|TASK|OCCURRENCE|HOOK_(TIMEOUT|MIN_TRUST|PROPOSE|SKILLS)|\w*_)"
+    r"CAIRN_(TEST_\w+|BENCH_\w+|URL|TOKEN|DATA|SCOPE|TASK|OCCURRENCE|FORMER_DATABASE_URL"
+    r"|HOOK_(TIMEOUT|MIN_TRUST|PROPOSE|SKILLS)|\w*_)"
 )
 
 
@@ -28,7 +29,7 @@ def blocks(text):
 def commands(text, program):
     inline = re.findall(r"`([^`\n]+)`", re.sub(r"```.*?```", "", text, flags=re.DOTALL))
     lines = [line.partition(" #")[0].strip() for block in blocks(text) for line in block.splitlines()]
-    return [line.split() for line in inline + lines if line.startswith(f"{program} ")]
+    return [line.partition(" -- ")[0].split() for line in inline + lines if line.startswith(f"{program} ")]
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))
