@@ -7,8 +7,10 @@ import shutil
 import pytest
 
 from cairn_cli.skills import folders
+from cairn_cli.skills.sync import Sync
 from cairn_client.transport import Server, Unreachable
 from tests.cli.hooked_client import HookedClient
+from tests.support.clients import eventually
 from tests.support.skills import SCRIPT, approved_skill, as_sent, edited, skill_files, withdraw
 
 
@@ -223,6 +225,33 @@ async def test_a_start_updates_text_removes_what_ended_and_announces_what_can_ac
     await edited(team, script, "Mended.", SCRIPT)
     assert "Do not use them: text." in await claude.start() and names(work) == {"inline", "tools"}
     assert not work.git("status", "--porcelain")
+
+
+async def test_a_start_that_runs_out_of_time_finishes_in_the_background(work, team, claude, monkeypatch):
+    def is_too_slow(self, *_):
+        self.has_listed = True
+        raise TimeoutError
+
+    async def is_synced():
+        return names(work) == {"text"}
+
+    await approved_skill(team, "script", more=SCRIPT)
+    await approved_skill(team, "text")
+    monkeypatch.setattr(Sync, "run", is_too_slow)
+    await HookedClient(work, may_complain=True).start()
+    await eventually(is_synced)
+
+
+async def test_more_skills_than_a_page_holds_all_arrive(work, team, claude, monkeypatch):
+    for name in ("a", "z"):
+        await approved_skill(team, name)
+    call = Server.call
+    monkeypatch.setattr(
+        Server,
+        "call",
+        lambda self, tool, **sent: call(self, tool, **sent | {"limit": 2} if tool == "memory_skills" else sent),
+    )
+    assert len((await work.json("skills", "sync"))["added"]) == 6 and names(work) == {"a", "z"}
 
 
 async def test_a_promoted_skill_stays_installed(work, team, org, claude):

@@ -58,7 +58,7 @@ async def test_the_catalogue_is_listed_only_where_skills_are_asked_for(team):
 
 
 async def test_a_builtin_skill_is_found_and_read_but_never_changed(team, org):
-    await approved_skill(team, "deploy")
+    await approved_skill(team, "deploy", "Turn it off." + " Wait." * 200 + " Review comments later, by the rules.")
     query = "turn review comments into rules"
     found = await team.reader.search(query=query, kinds=["skill"])
     hit = found["results"][0]

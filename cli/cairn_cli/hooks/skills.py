@@ -81,7 +81,7 @@ def _text(outcome: Outcome, turn: Turn) -> str:
     lines, room = [], _FEWEST_BYTES + max(turn.room, 0) // 3
     if names := _names(outcome.waiting, room):
         lines.append(
-            f"These approved skills are new or changed, and can act, so they wait for {command}: {names}. "
+            f"These skills are new or changed, and more than plain text, so they wait for {command}: {names}. "
             "Tell the user, and run it only if they ask."
         )
     if names := _names(ended, room):

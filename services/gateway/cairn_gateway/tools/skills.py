@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cairn_api.v1 import skills_pb2 as pb
 from cairn_gateway import replies
-from cairn_gateway.arguments import Arguments, described
+from cairn_gateway.arguments import Arguments, Count, described
 from cairn_gateway.replies import Json, with_notice
 from cairn_gateway.request import Visit
 from cairn_gateway.tools.rules import Reach
@@ -13,11 +13,12 @@ from cairn_gateway.tools.tool import BOOLEAN, MEMORIES, STRING, object_of, tool
 
 class Skills(Arguments):
     """The skills to install, with their files' hashes: approved ones, personal ones that you confirmed, and the
-    built-in ones. Of several with one name, only the nearest scope's. A page holds up to 250."""
+    built-in ones. Of several with one name, only the nearest scope's."""
 
     scope: Reach = ""
     known: Annotated[str, described("The last reply's `version`. If it still holds, no skills are sent.")] = ""
     cursor: Annotated[str, described("The `next_cursor` of the page before.")] = ""
+    limit: Annotated[Count, described("Of a page: 250, or fewer.")] = 0
 
 
 @tool(
@@ -27,7 +28,8 @@ class Skills(Arguments):
     is_listed=False,
 )
 async def list_skills(visit: Visit, arguments: Skills) -> Json:
-    request = pb.ListSkillsRequest(**arguments.model_dump() | {"scope": visit.scope_to_read(arguments.scope)})
+    scope = visit.scope_to_read(arguments.scope)
+    request = pb.ListSkillsRequest(scope=scope, known=arguments.known, cursor=arguments.cursor, limit=arguments.limit)
     page = await visit.call(visit.services.skills.ListSkills, request)
     reply = with_notice({"version": page.version})
     if page.unchanged:
