@@ -27,7 +27,7 @@ for path in library.glob("cairn_cli*/**/*.py"):
     for node in ast.walk(ast.parse(path.read_bytes())):  # those inside functions too
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             name = getattr(node, "module", None) or node.names[0].name
-            if not name.startswith("cairn_server"):
+            if not name.startswith(("cairn_server", "keyring")):  # the second is an extra
                 importlib.import_module(name)
 assert not any(map(importlib.util.find_spec, ["grpc", "psycopg", "onnxruntime", "numpy", "cairn_api", "cairn_db"]))
 with cairn_client.Cairn() as cairn:
