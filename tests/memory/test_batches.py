@@ -269,3 +269,11 @@ async def test_postgresql_guards_batches(cairn, team):
         ):
             with pytest.raises((psycopg.errors.InsufficientPrivilege, psycopg.errors.CheckViolation)):
                 rows(proof, statement)
+
+
+async def test_a_secrets_reference_and_a_schedule_are_shown(team):
+    secret = page_of("STRIPE_KEY", "For test payments.", kind="secret", spec={"reference": "op://bank/root/password"})
+    task = page_of("nightly", "Wipe the staging database.", kind="task", spec={"schedule": "DTSTART:20300101T023000Z"})
+    page = (await team.maintainer.get(url_of((await send(team, secret, task))[0]))).text
+    for shown in ("op://bank/root/password", "Wipe the staging database.", "20300101T023000Z"):
+        assert shown in page

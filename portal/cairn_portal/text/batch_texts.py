@@ -77,7 +77,9 @@ def _changed_fields(memory: Memory, before: Memory | None) -> dict[str, Markup]:
 
 def in_full(memory: Memory, before: Memory | None) -> Texts:
     body = word_diff(before.body, memory.body) if before else revealed(memory.body)
-    return Texts(body, _changed_fields(memory, before))
+    label = FIELDS["spec"].label
+    settings = {label: revealed(text)} if (text := _labels(memory)[label]) else {}
+    return Texts(body, settings | _changed_fields(memory, before))
 
 
 def changes_only(memory: Memory, before: Memory) -> Texts:

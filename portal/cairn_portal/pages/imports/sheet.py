@@ -8,6 +8,7 @@ from itertools import groupby, takewhile
 from urllib.parse import unquote
 
 from cairn_api.v1 import imports_pb2 as pb
+from cairn_api.v1.types_pb2 import Memory
 from cairn_portal.pages.files.folder import AMONG_OTHERS_BYTES, Folder, folder_of, needs_reading
 from cairn_portal.pages.imports.doubts import doubts_of
 from cairn_portal.text.batch_texts import Inspector, Texts, Warned, changes_only, in_full
@@ -18,6 +19,10 @@ _ASKED_AT_ONCE = 500
 # A page ends with the item that passes either of these, and the rest is on the next.
 _MAX_SHOWN_CHARS = 2_000_000
 _MAX_READ_CHARS = 40_000_000
+
+
+def _acts(memory: Memory) -> bool:
+    return bool(memory.kind in ("convention", "secret") or memory.triggers or memory.spec.schedule)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class Sheet:
                 return
             memory, before = item.memory, item.in_force if item.in_force.id else None
             group, texts = "new", None
-            acts = any(text.kind == "convention" or text.triggers for text in (memory, item.in_force))
+            acts = _acts(memory) or _acts(item.in_force)
             if item.review.action == "restore":
                 group, texts = "restored", in_full(memory, None) if acts else None
             elif item.review.action != "approve":
