@@ -90,3 +90,17 @@ async def test_rows_and_their_past_count_against_the_cap(team):
     assert (await team.writer.refusal("table_upload_stage", upload=upload, rows=large))["cap"] == "org_storage"
     assert (await team.writer.refusal("memory_create", body="z" * 6000))["cap"] == "org_storage"
     assert (await table.write({"name": "b"}, delete=large))["total"] == 1
+
+
+async def test_evidence_counts_against_the_cap(cairn, team):
+    rule = await team.note("Pin versions.", kind="convention")
+
+    def evidence(links):
+        return {"id": rule["id"], "pulls": 1, "links": [f"https://git.example/{n}/{'x' * 400}" for n in range(links)]}
+
+    assert (await team.writer.refusal("learn_evidence", **evidence(30)))["cap"] == "org_storage"
+    for links in (20, 15):
+        await team.writer.call("learn_evidence", **evidence(links))
+    assert (await team.writer.refusal("memory_create", body="z" * 6000))["cap"] == "org_storage"
+    await purge(cairn.db, rule["id"])
+    await team.writer.write("z" * (LIMIT - 3), title="Own")

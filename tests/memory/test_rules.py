@@ -171,3 +171,14 @@ async def test_counting_does_not_wait_for_a_scopes_lock(team, memory_db):
         await tx.rows("SELECT FROM lock_scopes(%(id)s)", id=rule["id"])
         await team.reader.rule_counts(counts=[{"id": rule["id"], "fired": 1}])
     assert (await team.reader.rule_usage())["results"][0]["fired"] == 1
+
+
+async def test_repeats_go_a_year_after_their_last_report(cairn, team, memory_db):
+    rule = await team.approved("Pin versions.", kind="convention")
+    repeats = [{"id": rule["id"], "day": day, "comments": 2} for day in ("2019-01-01", "2019-01-02")]
+    await team.writer.call("learn_repeats", repeats=repeats)
+    await cairn.sql("UPDATE rule_repeats SET reported_on = reported_on - 400 WHERE memory_id = %(id)s", id=rule["id"])
+    await team.writer.call("learn_repeats", repeats=[repeats[1] | {"comments": 1}])
+    await store.expire_rule_counts(memory_db.session(None))
+    kept = await cairn.sql("SELECT day::text, comments FROM rule_repeats WHERE memory_id = %(id)s", id=rule["id"])
+    assert kept == [{"day": "2019-01-02", "comments": 2}]

@@ -46,6 +46,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
   IF pg_try_advisory_xact_lock(hashtext('cairn rule counts')) THEN
     DELETE FROM rule_counts WHERE week < week_of(now() - interval '52 weeks');
+    DELETE FROM rule_repeats WHERE reported_on < week_of(now() - interval '52 weeks');
     DELETE FROM rule_count_requests WHERE received_on < (now() AT TIME ZONE 'UTC')::date - 30;
     DELETE FROM rule_count_requests
     WHERE key IN (SELECT key FROM rule_count_requests ORDER BY received_on DESC OFFSET 1000000);

@@ -28,6 +28,20 @@ BEGIN
 END $$;
 GRANT EXECUTE ON FUNCTION set_evidence TO cairn_memory;
 
+CREATE FUNCTION evidence_bytes(e evidence) RETURNS bigint LANGUAGE sql STABLE
+RETURN octet_length(concat(e.links, e.quotes));
+
+CREATE FUNCTION count_evidence() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE added bigint := evidence_bytes(NEW) - evidence_bytes(OLD);
+BEGIN
+  IF added > 0 THEN
+    PERFORM require_room_for(added);
+  END IF;
+  UPDATE scope_sizes SET bytes = bytes + added WHERE scope_id = coalesce(NEW.scope_id, OLD.scope_id);
+  RETURN NULL;
+END $$;
+CREATE TRIGGER size AFTER INSERT OR UPDATE OR DELETE ON evidence FOR EACH ROW EXECUTE FUNCTION count_evidence();
+
 -- A quote is unreviewed text of somebody outside Cairn, so no token reads one. Null where there are none.
 CREATE FUNCTION quotes_of(kept_in bigint, proposal uuid) RETURNS jsonb
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
@@ -46,7 +60,9 @@ LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$
        LATERAL (SELECT scope_id, id FROM memories WHERE id = given.id AND trust = 'approved' FOR KEY SHARE SKIP LOCKED) m
   WHERE m.scope_id IN (SELECT unnest(readable_scopes())) AND day BETWEEN '2008-01-01' AND (now() AT TIME ZONE 'UTC')::date + 1
   GROUP BY m.scope_id, m.id, day ORDER BY m.id, day
-  ON CONFLICT (scope_id, memory_id, day) DO UPDATE SET comments = excluded.comments WHERE excluded.comments > kept.comments
+  ON CONFLICT (scope_id, memory_id, day) DO UPDATE
+  SET comments = greatest(kept.comments, excluded.comments), reported_on = excluded.reported_on
+  WHERE excluded.comments > kept.comments OR excluded.reported_on > kept.reported_on
 $$;
 GRANT EXECUTE ON FUNCTION set_repeats TO cairn_memory;
 

@@ -9,6 +9,8 @@ CREATE TRIGGER disk BEFORE INSERT ON revisions FOR EACH STATEMENT
   WHEN (current_setting('cairn.disk', true) = 'full') EXECUTE FUNCTION refuse_for_room();
 CREATE TRIGGER disk BEFORE INSERT ON task_notes FOR EACH STATEMENT
   WHEN (current_setting('cairn.disk', true) = 'full') EXECUTE FUNCTION refuse_for_room();
+CREATE TRIGGER disk BEFORE INSERT ON evidence FOR EACH STATEMENT
+  WHEN (current_setting('cairn.disk', true) = 'full') EXECUTE FUNCTION refuse_for_room();
 CREATE TRIGGER disk BEFORE INSERT ON passages FOR EACH STATEMENT
   WHEN (current_setting('cairn.disk', true) = 'full') EXECUTE FUNCTION refuse_for_room();
 CREATE TRIGGER disk BEFORE INSERT ON vectors FOR EACH STATEMENT

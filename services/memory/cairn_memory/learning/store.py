@@ -8,13 +8,15 @@ from cairn_core.errors import Forbidden
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.notes.policy.lifecycle import not_found
+from cairn_memory.notes.store.storage_cap import explained_when_full
 
 _SQL = load_queries(__file__)
 _PAGE_PROPOSALS = 50  # each may have 250 KB of links
 
 
 async def set_evidence(session: Session, memory_id: UUID, links: list[str], quotes: Sequence[Row], pulls: int) -> None:
-    row = await session.row(_SQL["set_evidence"], id=memory_id, links=links, quotes=json.dumps(quotes), pulls=pulls)
+    with explained_when_full():
+        row = await session.row(_SQL["set_evidence"], id=memory_id, links=links, quotes=json.dumps(quotes), pulls=pulls)
     if row is None:
         raise not_found()
     if not row["is_allowed"]:
