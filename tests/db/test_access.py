@@ -159,7 +159,7 @@ async def test_a_service_that_filters_nothing_still_sees_only_the_table(cairn, w
     scope_ids = {row["scope_id"] for row in owned}
     for service, tables in {
         "memory": ("memories", "revisions", "blobs", "events", "scope_counters"),
-        "search": ("memories", "revisions", "postings", "vectors", "scope_counters"),
+        "search": ("memories", "revisions", "blobs", "postings", "vectors", "scope_counters"),
     }.items():
         with psycopg.connect(logins[service]) as sql:
             for table in tables:

@@ -171,7 +171,13 @@ async def test_text_files_are_searched(team):
     memory = await team.note("How to deploy.", files=[text("refs/regions.md", "Frankfurt has a quokka.")])
     await team.writer.update(id=memory["id"], expected_revision=1, tags=["ops"])
     for mode in ("text", "hybrid"):
-        assert await team.reader.found("quokka", mode=mode) == [memory["id"]]
+        (hit,) = (await team.reader.search(query="quokka", mode=mode))["results"]
+        assert (hit["id"], hit["file"], hit["snippet"]) == (memory["id"], "refs/regions.md", "Frankfurt has a quokka.")
+    (hit,) = (await team.reader.search(query="deploy Frankfurt"))["results"]
+    assert (hit.get("file"), hit["snippet"]) == (None, "How to deploy.")
+    pictured = await team.note("Our layout.", files=[binary("img/wombat.png", b"\x89PNG\0\xff"), text("a.md", "")])
+    (hit,) = (await team.reader.search(query="wombat", mode="text"))["results"]
+    assert (hit["id"], hit["file"], hit["snippet"]) == (pictured["id"], "img/wombat.png", "Our layout.")
 
     instance = team.org.instance
     await instance.sql("UPDATE revisions SET analyzer = 0 WHERE memory_id = %(id)s", id=memory["id"])

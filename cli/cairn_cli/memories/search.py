@@ -18,8 +18,9 @@ def run(scope: str, arguments: Json, as_json: bool) -> None:
         print("\nThese match only weakly. The team may not have written this down.")
     for place, hit in enumerate(found["results"], arguments.get("offset", 0) + 1):
         print(f"\n{place}. {one_line(hit['title'])}\n   {provenance(hit)}")
-        if hit.get("section"):
-            print(f"   section {quoted(hit['section'])}")
+        for part in ("file", "section"):
+            if hit.get(part):
+                print(f"   {part} {quoted(hit[part])}")
         print(textwrap.fill(one_line(hit.get("snippet", "")), width, initial_indent="   | ", subsequent_indent="   | "))
     if found["omitted"]:
         print(f"\n{found['omitted']} more did not fit. Narrow the search.")

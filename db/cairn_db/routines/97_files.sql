@@ -17,10 +17,11 @@ CREATE VIEW whole_files WITH (security_invoker) AS
 SELECT sha256, is_text, bytes FROM blobs UNION ALL SELECT sha256, is_text, bytes FROM uploads WHERE is_text IS NOT NULL;
 
 GRANT SELECT ON blobs, uploads, whole_files TO cairn_memory, cairn_embedder;
-GRANT SELECT ON blobs TO cairn_mirror;
+GRANT SELECT ON blobs TO cairn_mirror, cairn_search;
 CREATE POLICY read ON blobs FOR SELECT TO cairn_memory USING (  -- promise 4
   scope_id IN (SELECT unnest(readable_scopes())) OR (sha256, scope_id) IN (SELECT * FROM offered_blobs())
 );
+CREATE POLICY search ON blobs FOR SELECT TO cairn_search USING (scope_id IN (SELECT unnest(readable_scopes())));
 CREATE POLICY read ON uploads FOR SELECT TO cairn_memory USING (credential_id = (SELECT credential_id FROM caller()));
 CREATE POLICY embedder ON blobs FOR SELECT TO cairn_embedder USING (true);  -- to rebuild search terms
 

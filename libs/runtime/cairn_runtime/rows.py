@@ -46,6 +46,7 @@ class MemoryRow(TypedDict):
     task_state: NotRequired[str]
     snippet: NotRequired[str]
     section: NotRequired[str]
+    file: NotRequired[str]
     review_by: NotRequired[str]
     approved_by: NotRequired[str]
     approved_at: NotRequired[str]

@@ -262,6 +262,7 @@ class Memory(_message.Message):
     ENABLED_FIELD_NUMBER: _builtins.int
     TASK_STATE_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     latest_revision: _builtins.int
@@ -300,6 +301,8 @@ class Memory(_message.Message):
     """of a personal revision: its owner has let it act"""
     task_state: _builtins.str
     """waiting, ready, claimed, done or failed"""
+    file: _builtins.str
+    """of a hit: the one that its snippet comes from"""
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -370,10 +373,11 @@ class Memory(_message.Message):
         enabled: _builtins.bool = ...,
         task_state: _builtins.str = ...,
         files: _abc.Iterable[Global___File] | None = ...,
+        file: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "enabled", b"enabled", "ended_by", b"ended_by", "files", b"files", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "spec", b"spec", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "task_state", b"task_state", "title", b"title", "triggers", b"triggers", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "approved_at", b"approved_at", "approved_by", b"approved_by", "approved_via", b"approved_via", "author", b"author", "body", b"body", "confirmed", b"confirmed", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "enabled", b"enabled", "ended_by", b"ended_by", "file", b"file", "files", b"files", "flags", b"flags", "id", b"id", "kind", b"kind", "latest_revision", b"latest_revision", "pending_revision", b"pending_revision", "pinned", b"pinned", "promoted_to", b"promoted_to", "proposed", b"proposed", "review_by", b"review_by", "revision", b"revision", "scope", b"scope", "section", b"section", "snippet", b"snippet", "source", b"source", "spec", b"spec", "status", b"status", "status_reason", b"status_reason", "superseded_by", b"superseded_by", "supersedes", b"supersedes", "supersedes_all", b"supersedes_all", "supersedes_omitted", b"supersedes_omitted", "tags", b"tags", "task_state", b"task_state", "title", b"title", "triggers", b"triggers", "trust", b"trust", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

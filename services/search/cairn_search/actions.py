@@ -16,6 +16,7 @@ from cairn_runtime.filters import Filter
 from cairn_search import store
 from cairn_search.candidates import CandidateFinder, cut_now, query_vector, terms_of, words_of
 from cairn_search.embedder_client import Embedder
+from cairn_search.file_hits import name_files
 from cairn_search.keyword_scores import KeywordScores, QueryPostings
 from cairn_search.ranking import hybrid
 from cairn_search.ranking import passages as passage_ranking
@@ -126,6 +127,7 @@ async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) 
         memory | {"section": passage.section, "snippet": snippets.of(passage.text, _SNIPPET_BYTES)}
         for memory, passage in page
     ]
+    await name_files(session, results, asked.query, snippets, _SNIPPET_BYTES)
     return Answer(results, mode, " ".join(shortfalls), match, len(ranked) > end)
 
 

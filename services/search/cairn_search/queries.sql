@@ -187,9 +187,10 @@ LATERAL (SELECT * FROM memories WHERE key = wanted.key OFFSET 0) m, LATERAL (
 
 -- name: get_hits
 -- Each with the passages asked for, or else its body. The filters again, because a memory may have changed
--- since it was ranked.
+-- since it was ranked. One that has files gets an empty `file`, which a search may fill in.
 WITH hits AS MATERIALIZED (
-  SELECT m.key, m.id, shown(m, r, now()) AS memory, parts.passages,
+  SELECT m.key, m.id, parts.passages,
+         shown(m, r, now()) || CASE WHEN r.files IS NULL THEN '{}' ELSE '{"file": ""}' END::jsonb AS memory,
          CASE WHEN parts.passages IS NULL THEN r.body END AS body
   FROM unnest(%(keys)s::bigint[]) wanted (key), $served, LATERAL (
     SELECT json_agg(json_build_array(p.number, section, text, section_chars)) AS passages

@@ -45,6 +45,15 @@ class Snippets:
         is_short_word = len(needle) <= _SHORT_NEEDLE and needle.isascii()
         return re.compile(rf"{literal}(?<![a-z0-9]{literal})" if is_short_word else literal)
 
+    @property
+    def needles(self) -> list[str]:
+        return [needle for needle, _ in self._needles]
+
+    def count_in(self, text: str) -> int:
+        """How many of the query's words the text has."""
+        folded = _folded(text)
+        return sum(bool(pattern.search(folded)) for _, pattern in self._needles)
+
     def likeliest(self, passages: Sequence[Passage]) -> Passage:
         """For a memory whose passages are not indexed yet: the one with the most of the query's rarer words."""
         if len(passages) == 1:
