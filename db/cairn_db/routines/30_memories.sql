@@ -178,7 +178,9 @@ BEGIN
     WHERE m.id = NEW.memory_id AND m.status = 'rejected' AND v.scope_id = m.scope_id AND v.state = 'rejected'
       AND v.successor_id = m.id AND v.successor_revision = m.head_revision;
   END IF;
-  UPDATE memories SET latest_revision = NEW.number, head_revision = NEW.number, status = 'active', status_reason = ''
+  UPDATE memories SET latest_revision = NEW.number, head_revision = NEW.number, status = 'active', status_reason = '',
+    -- A rejected memory comes back under its new name, since another may have taken the old one.
+    kind = CASE status WHEN 'rejected' THEN NEW.kind ELSE kind END, title = CASE status WHEN 'rejected' THEN NEW.title ELSE title END
   WHERE id = NEW.memory_id AND latest_revision = NEW.number - 1 AND status IN ('active', 'rejected');
   PERFORM require(FOUND, 'a revision follows the newest one of an active or rejected memory');
   IF NEW.number > 1 THEN
@@ -276,6 +278,36 @@ BEGIN
   END IF;
 END $$;
 GRANT EXECUTE ON FUNCTION enable_memory TO cairn_memory;
+
+-- A token may restore a personal memory, and must not thereby make it act again.
+CREATE FUNCTION end_enabling() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  NEW.enabled_revision := NULL;
+  RETURN NEW;
+END $$;
+CREATE TRIGGER end_enabling BEFORE UPDATE OF status ON memories FOR EACH ROW
+  WHEN (NEW.enabled_revision IS NOT NULL AND NEW.status <> 'active') EXECUTE FUNCTION end_enabling();
+
+-- Names
+
+CREATE FUNCTION is_name_taken(m memories, wanted_kind text, wanted_title text) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (
+  SELECT FROM memories
+  WHERE (scope_id, kind, lower(title)) = (m.scope_id, wanted_kind, lower(wanted_title)) AND id <> m.id
+    AND kind IN ('skill', 'table', 'secret') AND status = 'active'
+);
+
+-- The index covers only names in force. An edit that no maintainer could approve is refused now, for its author's sake.
+CREATE FUNCTION check_proposed_name() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  IF (SELECT is_name_taken(m, NEW.kind, NEW.title) FROM memories m WHERE id = NEW.memory_id) THEN
+    RAISE unique_violation USING CONSTRAINT = 'memories_by_name';
+  END IF;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER name AFTER INSERT ON revisions FOR EACH ROW
+  WHEN (NEW.number > 1 AND NEW.kind IN ('skill', 'table', 'secret')) EXECUTE FUNCTION check_proposed_name();
 
 -- Flags
 

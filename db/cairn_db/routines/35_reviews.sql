@@ -238,18 +238,35 @@ BEGIN
   END IF;
 END $$;
 
+CREATE FUNCTION serve_unapproved(m memories, revision int) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+  UPDATE memories SET approved_revision = NULL, approvals = approvals - m.approved_revision::text, head_revision = revision
+  WHERE id = m.id;
+  PERFORM void_reviews(m.scope_id, m.id);
+  PERFORM settle(m.id, 'approval_withdrawn', m.approved_revision);
+END $$;
+
+-- A pending edit comes into force. One that cannot is ended, or any writer could hold up a withdrawal.
+CREATE FUNCTION end_approval(m memories) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+  PERFORM serve_unapproved(m, m.head_revision);
+EXCEPTION WHEN unique_violation OR SQLSTATE 'CATB1' THEN
+  PERFORM serve_unapproved(m, m.approved_revision);
+  UPDATE reviews SET is_owed = false,
+    reason = 'The approval was withdrawn, and this edit could not take effect: its name is taken, or the rows do not fit it.'
+  WHERE (scope_id, memory_id, revision, action) = (m.scope_id, m.id, m.head_revision, 'approve') AND is_owed;
+END $$;
+
 CREATE FUNCTION withdraw_approval(withdrawn uuid, revision int) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
-DECLARE in_scope bigint;
+DECLARE m memories;
 BEGIN
   PERFORM lock_scopes(withdrawn);
-  UPDATE memories SET approved_revision = NULL, approvals = approvals - revision::text
-  WHERE id = withdrawn AND approved_revision = revision AND decides_in(scope_id) RETURNING scope_id INTO in_scope;
-  IF in_scope IS NOT NULL THEN
-    PERFORM void_reviews(in_scope, withdrawn);
-    PERFORM settle(withdrawn, 'approval_withdrawn', revision);
+  SELECT * INTO m FROM memories WHERE id = withdrawn AND approved_revision = revision AND decides_in(scope_id);
+  IF FOUND THEN
+    PERFORM end_approval(m);
   END IF;
-  RETURN in_scope IS NOT NULL;
+  RETURN m.id IS NOT NULL;
 END $$;
 GRANT EXECUTE ON FUNCTION withdraw_approval TO cairn_memory;
 
@@ -290,6 +307,7 @@ BEGIN
     SELECT * FROM memories
     WHERE scope_id = m.scope_id AND superseded_by = m.id AND approved_revision IS NULL AND ended_by <> 'import'
   LOOP
+    CONTINUE WHEN is_name_taken(replaced, replaced.kind, replaced.title);
     INSERT INTO reviews (scope_id, memory_id, revision, action, state, successor_id, successor_revision, reason,
                          requested_by, created_at, decided_by, decided_at)
     SELECT m.scope_id, replaced.id, replaced.served_revision, 'supersede', 'rejected', m.id, number, reason,

@@ -47,4 +47,6 @@ async def resolve_secrets(visit: Visit, arguments: Resolve) -> Json:
     except InvalidState as waiting:
         url = f"{visit.settings.portal_url}/memories/{waiting.details['id']}"
         raise InvalidState(f"{waiting.message} See {url}", url=url, **waiting.details) from None
-    return replies.with_notice({"results": list(map(replies.hit_json, found.results))})
+    results = list(map(replies.hit_json, found.results))
+    visit.uses.count_served(visit.proof, results)
+    return replies.with_notice({"results": results})

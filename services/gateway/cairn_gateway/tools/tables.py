@@ -88,6 +88,7 @@ async def query_table(visit: Visit, arguments: TableQuery) -> Json:
     asked: Json = arguments.model_dump() | {"scope": visit.scope_to_read(arguments.scope)}
     asked["where"] = [each | {"value": json.dumps(each["value"])} for each in asked["where"]]
     found = await visit.call(visit.services.tables.QueryTable, pb.QueryTableRequest(**asked))
+    visit.uses.count_served(visit.proof, [{"id": table.id} for table in found.tables])
     reply: Json = {"notice": _NOTICE, "total": found.total}
     about = _about(found, visit.settings.max_reply_chars // 8)
     if found.value:
@@ -123,7 +124,9 @@ async def write_rows(visit: Visit, arguments: TableWrite) -> Json:
         delete=json.dumps(arguments.delete),
         request_id=arguments.request_id or secrets.token_hex(),  # this call may itself be sent twice
     )
-    return changes_json((await visit.call(visit.services.tables.WriteRows, request)).changes)
+    changes = changes_json((await visit.call(visit.services.tables.WriteRows, request)).changes)
+    visit.uses.count_served(visit.proof, [changes])
+    return changes
 
 
 class TableRows(Arguments):
