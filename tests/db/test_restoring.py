@@ -8,11 +8,12 @@ import pytest
 from cairn_core.errors import SetupError
 from cairn_db.database import open_as_owner
 from cairn_db.operator import mirrors, recovery, removals
-from cairn_db.operator.purge import purge
+from cairn_db.operator.purge import purge, purge_row
 from cairn_identity.actions import scopes
 from cairn_server.local.programs import postgres_programs
 from tests.support.git_remotes import Repository
 from tests.support.instance import run_cairn
+from tests.tables.making import Table
 
 STATE = {
     "scopes": "SELECT path FROM scopes WHERE org_id = %(org)s AND owner_id IS NULL",
@@ -21,6 +22,7 @@ STATE = {
     "paused": "SELECT name, pause_reason FROM principals WHERE org_id = %(org)s AND paused_at IS NOT NULL",
     "got in": "SELECT name, has_had_token FROM principals WHERE org_id = %(org)s AND has_own_way_in",
     "memories": "SELECT m.id, status, trust, is_pinned FROM memories m JOIN scopes s ON s.id = scope_id WHERE org_id = %(org)s",
+    "rows": "SELECT key FROM table_rows JOIN scopes s ON s.id = scope_id WHERE org_id = %(org)s",
     "passkeys": "SELECT k.name FROM passkeys k JOIN principals p ON p.id = principal_id WHERE org_id = %(org)s",
     "passkey rule": "SELECT FROM passkey_rules WHERE org_id = %(org)s",
     "webhooks": "SELECT shown_url FROM webhooks JOIN scopes s ON s.id = scope_id WHERE org_id = %(org)s",
@@ -41,6 +43,7 @@ async def test_each_removal_is_repeated_and_nothing_else(cairn, team, new_databa
     await (await org.user("gone", "old/deep")).write("In a scope that goes.", org / "old/deep")
     purged, retired = await team.note("A leak."), await team.note("Wrong advice.")
     withdrawn, unpinned = await team.approved("A bad rule."), await team.approved("Pinned for a while.")
+    table = await Table.made(team.writer, team.scope, [{"name": "kept"}, {"name": "leak"}])
     await mirrors.add_mirror(cairn.db, team.scope, str(Repository(tmp_path / "memory.git").create().path))
     (ids,) = await cairn.sql("SELECT org_id AS org, id AS web FROM scopes WHERE path = %(path)s", path=team.scope)
     person = "(SELECT id FROM principals WHERE org_id = %(org)s AND name = '{}')".format
@@ -64,6 +67,7 @@ async def test_each_removal_is_repeated_and_nothing_else(cairn, team, new_databa
 
     await scopes.delete_scope(cairn.db, None, org / "old")
     await purge(cairn.db, purged["id"])
+    await purge_row(cairn.db, table.id, ["leak"])
     await team.writer.retire(id=retired["id"], expected_revision=1, reason="It is wrong.")
     await mirrors.remove_mirror(cairn.db, team.scope)
     await change(
@@ -118,4 +122,6 @@ async def test_each_removal_is_repeated_and_nothing_else(cairn, team, new_databa
         await removals.repeat_removals(
             db, removals.Former((await removals.read_former(cairn.database_url)).rows | trimmed)
         )
-    assert state(cut_short, ids["org"]) == wanted
+    assert state(cut_short, ids["org"]) == wanted | {
+        "rows": backed_up["rows"]
+    }  # only the audit log knows of a row's purge

@@ -8,10 +8,11 @@ import psycopg
 import pytest
 
 from cairn_client import Cairn
+from cairn_core.errors import CairnError
 from cairn_core.proofs import token_proof
 from cairn_core.tables import cell_json
 from cairn_db import erasure
-from cairn_db.operator.purge import purge
+from cairn_db.operator.purge import purge, purge_row
 from cairn_identity.actions import scopes
 from cairn_memory.tables.store import row_store
 from tests.tables.making import SERVICES, Table, spec_of
@@ -234,3 +235,28 @@ async def test_rest_and_the_python_client_have_the_tools(team):
     assert (await team.writer.rest("POST", "/tables/Run costs/rows", json=sent)).json()["total"] == 2
     reply = await team.reader.rest("POST", "/tables/Run costs/query", json={"metric": "min", "of": "cost"})
     assert reply.json()["value"] == float(exact)
+
+
+async def test_one_row_is_purged_with_its_past(cairn, team):
+    types = {"name": "string", "day": "date", "note": "string"}
+    key, other = {"name": "Zoë", "day": "2026-03-01"}, {"name": "Zoë", "day": "2026-03-02"}
+    table = await Table.made(team.writer, team.scope, [key | {"note": "a leak"}, other], types, ["name", "day"])
+    await table.write(delete=[key])
+    for note in ("a leak again", "still a leak"):
+        await table.write(key | {"note": note})
+    upload = (await table.call("upload_begin"))["upload"]
+    await team.writer.call("table_upload_stage", upload=upload, rows=[key | {"note": "a leak"}])
+
+    for wrong, cause in ((["Zoë"], "name, day"), (["Zoë", "March"], "a date"), (["Zoe", "2026-03-01"], "no row")):
+        with pytest.raises(CairnError, match=cause):
+            await purge_row(cairn.db, table.id, wrong)
+    ran = await cairn.admin("purge", table.id[:8], "--key", "Zoë", "--key", "2026-03-01", "--no-scrub")
+    assert ran.status == 0, ran
+    assert (await table.column("day"), (await table.call("history"))["results"]) == (["2026-03-02"], [])
+    assert (await table.write(other))["total"] == 1
+    assert not await cairn.sql("SELECT FROM table_upload_parts WHERE upload_id = %(id)s", id=upload)
+    assert await cairn.sql(
+        "SELECT FROM table_states JOIN table_rows USING (memory_id) "
+        "WHERE memory_id = %(id)s AND bytes = octet_length(cells::text)",
+        id=table.id,
+    )

@@ -72,11 +72,18 @@ def replay_dead_letters(context: Context) -> None:
 def purge(
     context: Context,
     memory_id: Annotated[str, Argument(metavar="ID", help="The memory's id, or its first 8 digits.")],
+    key: Annotated[
+        list[str] | None,
+        Option("--key", metavar="VALUE", help="Of a table, erase only the row with this key. Once for each key field."),
+    ] = None,
     no_scrub: Annotated[bool, Option("--no-scrub", help="Do not wait: a running Cairn clears the files.")] = False,
 ) -> None:
     """Erase a memory and all its revisions, from PostgreSQL's files too. The audit log keeps the fact."""
     from cairn_db.operator import purge as operator
 
+    if key:
+        table_id = as_operator(context, lambda db: operator.purge_row(db, memory_id, key))
+        return _finish_purge(context, f"that row of {table_id}", no_scrub)
     purged = as_operator(context, lambda db: operator.purge(db, memory_id))
     for copy in purged.copies:
         print(f"{copy['id']} in {copy['scope']} is linked to it by promotion, and may hold the same text.")
@@ -87,10 +94,14 @@ def purge(
             print(f"The mirror will delete its file from {remote['remote']}, whose history still holds the text.")
     if not all(remote["is_removed"] for remote in purged.remotes):
         print("Cairn keeps that file's name, made from the title, until then, and clears it afterwards.")
+    return _finish_purge(context, str(purged.id), no_scrub)
+
+
+def _finish_purge(context: Context, what: str, no_scrub: bool) -> None:
     if no_scrub:
-        print(f"Nobody can read {purged.id}. PostgreSQL's files hold its text until a running Cairn has cleared them.")
+        print(f"Nobody can read {what}. PostgreSQL's files hold its text until a running Cairn has cleared them.")
     else:
-        scrub_files(context, f"Purged {purged.id}.")
+        scrub_files(context, f"Purged {what}.")
 
 
 @commands.command()

@@ -16,6 +16,19 @@ GROUP BY r.remote ORDER BY r.remote;
 -- name: erase_rows
 SELECT erase_rows(%(id)s);
 
+-- name: end_uploads
+DELETE FROM table_uploads WHERE memory_id = %(id)s AND outcome IS NULL;
+
+-- name: lock_table
+SELECT spec FROM table_states WHERE memory_id = %(id)s FOR NO KEY UPDATE;
+
+-- name: purge_row
+-- A row that was deleted and written again has had several places.
+SELECT purge_rows(%(id)s, ARRAY(
+  SELECT place FROM table_rows WHERE memory_id = %(id)s AND key = %(key)s
+  UNION SELECT place FROM past_rows WHERE memory_id = %(id)s AND key = %(key)s AND place > 0
+), 'infinity');
+
 -- name: purge
 SELECT purge_memory(%(id)s);
 

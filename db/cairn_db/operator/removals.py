@@ -29,6 +29,7 @@ _TABLES = (
 _STEPS = {
     "delete_scopes": "Deleted scopes",
     "purge_memories": "Purged memories",
+    "purge_rows": "Purged rows",
     "disable_principals": "Disabled users and agents",
     "pause_users": "Paused users",
     "end_invitations": "Closed to invitations",

@@ -8,8 +8,8 @@ SELECT coalesce(jsonb_agg(to_jsonb(t) - ARRAY['description', 'secret', 'url', 's
 
 -- name: read_audit
 SELECT coalesce(json_agg(a), '[]')::text FROM (
-  SELECT id, at, org_id, scope_id, action, target FROM cairn.audit
-  WHERE action ~ '^grant\.|\.(deleted|disabled|paused|removed|required|dropped)$'
+  SELECT id, at, org_id, scope_id, action, target, CASE action WHEN 'table.row_purged' THEN details END AS details FROM cairn.audit
+  WHERE action ~ '^grant\.|\.(deleted|disabled|paused|removed|required|dropped|row_purged)$'
 ) a;
 
 -- name: read_log_ends
@@ -80,6 +80,13 @@ WITH gone AS MATERIALIZED (
 )
 SELECT id::text AS subject, purge_memory(id) FROM gone;
 
+-- name: purge_rows
+WITH purged AS MATERIALIZED (
+  SELECT target, purge_rows(target::uuid, ARRAY(SELECT jsonb_array_elements(details -> 'places')::bigint), at) AS was_there
+  FROM jsonb_populate_recordset(NULL::audit, %(audit)s::text::jsonb) WHERE action = 'table.row_purged'
+)
+SELECT 'one of ' || target AS subject FROM purged WHERE was_there;
+
 -- name: disable_principals
 UPDATE principals p SET disabled_at = f.disabled_at
 FROM jsonb_populate_recordset(NULL::principals, %(principals)s::text::jsonb) f
@@ -130,16 +137,14 @@ WHERE (p.id, s.id) = (g.principal_id, g.scope_id)
 RETURNING format('%%s on %%s to %%s', p.name, s.path, g.role) AS subject;
 
 -- name: withdraw_approvals
-WITH withdrawn AS (
-  UPDATE memories m SET approved_revision = NULL, approvals = m.approvals - m.approved_revision::text
-  FROM jsonb_populate_recordset(NULL::memories, %(memories)s::text::jsonb) f
+WITH withdrawn AS MATERIALIZED (
+  SELECT m FROM memories m, jsonb_populate_recordset(NULL::memories, %(memories)s::text::jsonb) f
   WHERE m.id = f.id AND m.approved_revision IS NOT NULL AND m.approved_revision IS DISTINCT FROM f.approved_revision
     AND m.id IN (
       SELECT memory_id FROM jsonb_populate_recordset(NULL::events, %(events)s::text::jsonb) WHERE type = 'approval_withdrawn'
     )
-  RETURNING m.scope_id, m.id, m.served_revision
 )
-SELECT id::text AS subject, void_reviews(scope_id, id), settle(id, 'approval_withdrawn', served_revision) FROM withdrawn;
+SELECT (m).id::text AS subject, end_approval(m) FROM withdrawn;
 
 -- name: end_memories
 -- A promoted memory stays, since its copy is lost. A successor may be lost too.

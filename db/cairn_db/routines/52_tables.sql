@@ -279,6 +279,32 @@ BEGIN
   RETURN FOUND;
 END $$;
 
+-- The operator's alone: a row and its past, known by their places. Returns whether there was any. The audit log has
+-- the places and no key, so that a restore can do it again. A restored database gives places out anew, hence the time.
+CREATE FUNCTION purge_rows(of_table uuid, places bigint[], written_before timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+  t table_states;
+  gone record;
+BEGIN
+  SELECT * INTO t FROM table_states WHERE memory_id = of_table FOR NO KEY UPDATE;
+  WITH present AS (
+    DELETE FROM table_rows WHERE memory_id = of_table AND place > 0 AND place = ANY (places) AND updated_at < written_before
+    RETURNING cells
+  ), past AS (
+    DELETE FROM past_rows WHERE memory_id = of_table AND place = ANY (places) AND updated_at < written_before RETURNING cells
+  )
+  SELECT (SELECT count(*) FROM present) AS row_count, sum(octet_length(cells::text)) AS bytes INTO gone
+  FROM (TABLE present UNION ALL TABLE past) either;
+  IF gone.bytes IS NOT NULL THEN
+    UPDATE table_states SET row_count = row_count - gone.row_count, bytes = bytes - gone.bytes WHERE memory_id = of_table;
+    UPDATE scope_sizes SET bytes = bytes - gone.bytes WHERE scope_id = t.scope_id;
+    PERFORM record_audit(caller(), t.scope_id, 'table.row_purged', of_table::text, jsonb_build_object('places', places));
+    PERFORM queue_scrub(t.scope_id);
+  END IF;
+  RETURN gone.bytes IS NOT NULL;
+END $$;
+
 CREATE FUNCTION uncount_table() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
   UPDATE scope_sizes SET bytes = bytes - OLD.bytes WHERE scope_id = OLD.scope_id;
