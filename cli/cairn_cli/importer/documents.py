@@ -32,6 +32,7 @@ from cairn_cli.output import Json
 from cairn_client.files import BadFile, with_lf
 from cairn_core.content import FIELDS
 from cairn_core.memory_files import FORMAT_KEY, document_body
+from cairn_core.text.page_links import page_name
 from cairn_core.vocabulary import NOTE_KINDS
 
 _DECISION_WORD = re.compile(r"(?<![a-z])(?:m?adrs?|decisions?)(?![a-z])", re.IGNORECASE)
@@ -47,6 +48,7 @@ _PLACEHOLDER_TITLE = re.compile(
 _SECTION_NAME = re.compile(rf"{STATUS_LABEL}|context(?: and problem statement)?|(?:table of )?contents", re.IGNORECASE)
 # What may stand above a page's title: a banner, a badge, a link, a field, or a directive of reStructuredText.
 _NOT_A_PARAGRAPH = re.compile(r"\s*+(?:[^\w\s]|_|[\w -]{1,24}:|This (?:ADR|decision|record|document)\b|$)")
+_ADDRESS = re.compile(r"[\w./-]{1,300}")
 _LAYOUT_FOLDERS = ("_layouts", "_includes", "layouts", "_templates", "overrides")
 _CLAUDE_KINDS = {"user": "context", "feedback": "lesson", "project": "context", "reference": "fact"}
 _MAX_TITLE_CHARS = 300
@@ -126,7 +128,7 @@ def _claude_memory(path: Path, front: FrontMatter, body: str, title: str) -> Rec
 
 def _name(path: Path) -> str:
     """A README goes by its folder, unless that is a clone's own, which has another name on each machine."""
-    stem = aliases.page_name(stem_of(path))
+    stem = page_name(stem_of(path))
     is_its_folders = stem.lower() in ("readme", "index", "_index") and not (path.parent / ".git").exists()
     return unicodedata.normalize("NFC", (is_its_folders and path.parent.name.strip()) or stem.strip() or path.name)
 
@@ -199,6 +201,7 @@ def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[
     record = Record(path, title, body, _kind(front, "decision" if is_decision else "fact", notes))
     record.tags, record.anchors = front.items("tags"), front.items("anchors")
     record.aliases = aliases.of(front)
+    record.address = next(filter(_ADDRESS.fullmatch, map(front.text, ("slug", "permalink", "id"))), "")
     record.body = aliases.with_names(path, title, body, record.aliases)
     record.more = _content(front, OTHER_FIELDS)
     record.triggers = cairn_export.checked_triggers(path, _triggers(front))
@@ -310,7 +313,8 @@ def read(path: Path, written: str, is_named: bool, reading: Reading, named_as: P
     else:
         for record in (records := _document(path, page, is_named, notes)):
             images.attach(record, embedded, reading)
-    for record in records:
+    for position, record in enumerate(records):
+        record.position = position
         _tidy(record, page.warnings)
     reading.records += records
     reading.notes += [Remark(path, note) for note in dict.fromkeys([*notes, *page.warnings])]

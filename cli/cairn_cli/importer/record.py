@@ -47,6 +47,8 @@ class Record:
     exported_scope: str = ""
     rows: object = None  # a table's, where its line of JSON Lines holds them
     aliases: list[str] = field(default_factory=list)  # other names by which a link may mean it
+    position: int = 0  # among its file's records
+    address: str = ""  # what its front matter calls it on its site
 
     @property
     def files(self) -> list[Json]:

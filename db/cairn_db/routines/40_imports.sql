@@ -30,9 +30,25 @@ CREATE TRIGGER batch AFTER UPDATE ON reviews
   FOR EACH ROW WHEN (NEW.state IN ('approved', 'rejected') AND current_setting('cairn.batch', true) <> '')
   EXECUTE FUNCTION require_batch_item();
 
+-- A path as a source spells it.
+CREATE FUNCTION percent_encoded(path text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN (
+  SELECT string_agg(CASE WHEN letter ~ '[A-Za-z0-9_.~/-]' THEN letter ELSE
+    upper(regexp_replace(encode(convert_to(letter, 'UTF8'), 'hex'), '..', '%\&', 'g')) END, '' ORDER BY place)
+  FROM string_to_table(normalize(path), NULL) WITH ORDINALITY letters (letter, place)
+);
+
+-- By its start, or by the start of its file's path, from any folder and at any commit.
+CREATE FUNCTION has_source(source text, wanted text) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN starts_with(source, wanted) OR coalesce(strpos(
+  substring(source FROM '(?:^file://|/(?:blob|commit|src)/(?:[0-9a-f]{40,64}|HEAD))(/[^?#]*)'),
+  '/' || percent_encoded(regexp_replace(wanted, '^\.?/', ''))
+) > 0, false);
+GRANT EXECUTE ON FUNCTION percent_encoded, has_source TO cairn_memory, cairn_search;
+
 -- Access
 
-GRANT SELECT, INSERT ON imported_memories TO cairn_memory;
+GRANT SELECT, INSERT, UPDATE (position, address) ON imported_memories TO cairn_memory;
 GRANT SELECT, INSERT (scope_id, repository, commit) ON batches TO cairn_memory;
 GRANT SELECT, INSERT (scope_id, review_id, batch_id, remark) ON batch_items TO cairn_memory;
 GRANT SELECT, INSERT (scope_id, repository, commit, committed_at_s), UPDATE (commit, committed_at_s, synced_at)
@@ -50,6 +66,7 @@ CREATE POLICY read ON left_out_reviews FOR SELECT TO cairn_memory
 
 -- Proposing (promise 1). Only its sender adds to a batch, and never a promotion, which another scope decides.
 CREATE POLICY propose ON imported_memories FOR INSERT TO cairn_memory WITH CHECK (role_in(scope_id) >= 'writer');
+CREATE POLICY place ON imported_memories FOR UPDATE TO cairn_memory USING (role_in(scope_id) >= 'writer');
 CREATE POLICY propose ON batches FOR INSERT TO cairn_memory WITH CHECK (role_in(scope_id) >= 'writer');
 CREATE POLICY propose ON batch_items FOR INSERT TO cairn_memory WITH CHECK (
   role_in(scope_id) >= 'writer'

@@ -45,6 +45,8 @@ class InventoryEntry(_message.Message):
     UNDONE_ENDING_FIELD_NUMBER: _builtins.int
     REFERS_TO_FIELD_NUMBER: _builtins.int
     FILE_KEY_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     latest_revision: _builtins.int
     status: _builtins.str
@@ -64,6 +66,8 @@ class InventoryEntry(_message.Message):
     served_source: _builtins.str
     """where it is another"""
     file_key: _builtins.str
+    position: _builtins.int
+    address: _builtins.str
     @_builtins.property
     def review(self) -> Global___LastReview:
         """if it is open or rejected"""
@@ -100,10 +104,12 @@ class InventoryEntry(_message.Message):
         undone_ending: Global___Ending | None = ...,
         refers_to: _abc.Iterable[_builtins.str] | None = ...,
         file_key: _builtins.str = ...,
+        position: _builtins.int = ...,
+        address: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "review", b"review", "undone_ending", b"undone_ending"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved_revision", b"approved_revision", "created_at", b"created_at", "ending", b"ending", "file_key", b"file_key", "fingerprint", b"fingerprint", "head_revision", b"head_revision", "id", b"id", "is_imported", b"is_imported", "is_latest_rejected", b"is_latest_rejected", "kind", b"kind", "latest_revision", b"latest_revision", "refers_to", b"refers_to", "review", b"review", "same_source_since", b"same_source_since", "served_source", b"served_source", "source", b"source", "status", b"status", "title", b"title", "undone_ending", b"undone_ending"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "approved_revision", b"approved_revision", "created_at", b"created_at", "ending", b"ending", "file_key", b"file_key", "fingerprint", b"fingerprint", "head_revision", b"head_revision", "id", b"id", "is_imported", b"is_imported", "is_latest_rejected", b"is_latest_rejected", "kind", b"kind", "latest_revision", b"latest_revision", "position", b"position", "refers_to", b"refers_to", "review", b"review", "same_source_since", b"same_source_since", "served_source", b"served_source", "source", b"source", "status", b"status", "title", b"title", "undone_ending", b"undone_ending"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -386,8 +392,12 @@ class ImportChange(_message.Message):
     REVIEW_ID_FIELD_NUMBER: _builtins.int
     REFERS_TO_FIELD_NUMBER: _builtins.int
     FILE_KEY_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
     action: _builtins.str
-    """create, update, end, restore, review, withdraw or refer; adopt only marks it as imported, and check only checks its texts"""
+    """create, update, end, restore, review, withdraw, refer or place;
+    adopt only marks it as imported, and check only checks its texts
+    """
     id: _builtins.str
     expected_revision: _builtins.int
     request_review: _builtins.bool
@@ -400,6 +410,10 @@ class ImportChange(_message.Message):
     """the one to withdraw"""
     file_key: _builtins.str
     """of a create, 16 hex digits: if a memory has it already, that is the result"""
+    position: _builtins.int
+    """of a place: among its file's sections"""
+    address: _builtins.str
+    """of a place: what the page is called on its site"""
     @_builtins.property
     def content(self) -> _memory_pb2.Content: ...
     @_builtins.property
@@ -424,10 +438,12 @@ class ImportChange(_message.Message):
         review_id: _builtins.str = ...,
         refers_to: _abc.Iterable[_builtins.str] | None = ...,
         file_key: _builtins.str = ...,
+        position: _builtins.int = ...,
+        address: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "file_key", b"file_key", "id", b"id", "reason", b"reason", "refers_to", b"refers_to", "remark", b"remark", "request_review", b"request_review", "review_id", b"review_id", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "address", b"address", "clear", b"clear", "content", b"content", "expected_revision", b"expected_revision", "file_key", b"file_key", "id", b"id", "position", b"position", "reason", b"reason", "refers_to", b"refers_to", "remark", b"remark", "request_review", b"request_review", "review_id", b"review_id", "superseded", b"superseded", "superseded_by", b"superseded_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -530,6 +546,163 @@ class ApplyImportResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ApplyImportResponse: _TypeAlias = ApplyImportResponse  # noqa: Y015
+
+@_typing.final
+class ListLibrariesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLibrariesRequest: _TypeAlias = ListLibrariesRequest  # noqa: Y015
+
+@_typing.final
+class ListLibrariesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def scopes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """the readable ones that hold an import"""
+
+    def __init__(
+        self,
+        *,
+        scopes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scopes", b"scopes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLibrariesResponse: _TypeAlias = ListLibrariesResponse  # noqa: Y015
+
+@_typing.final
+class LibraryPart(_message.Message):
+    """An imported memory, as it is in force: a file, or a section of one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ID_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    TRUST_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    revision: _builtins.int
+    source: _builtins.str
+    title: _builtins.str
+    trust: _builtins.str
+    status: _builtins.str
+    position: _builtins.int
+    address: _builtins.str
+    created_at: _builtins.str
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """of reStructuredText, each with the heading below it, if there is one"""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        source: _builtins.str = ...,
+        title: _builtins.str = ...,
+        trust: _builtins.str = ...,
+        status: _builtins.str = ...,
+        position: _builtins.int = ...,
+        address: _builtins.str = ...,
+        created_at: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "created_at", b"created_at", "id", b"id", "labels", b"labels", "position", b"position", "revision", b"revision", "source", b"source", "status", b"status", "title", b"title", "trust", b"trust"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LibraryPart: _TypeAlias = LibraryPart  # noqa: Y015
+
+@_typing.final
+class ListLibraryPartsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    CURSOR_FIELD_NUMBER: _builtins.int
+    WITH_LABELS_FIELD_NUMBER: _builtins.int
+    scope: _builtins.str
+    """this scope alone"""
+    cursor: _builtins.str
+    with_labels: _builtins.bool
+    def __init__(
+        self,
+        *,
+        scope: _builtins.str = ...,
+        cursor: _builtins.str = ...,
+        with_labels: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "scope", b"scope", "with_labels", b"with_labels"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLibraryPartsRequest: _TypeAlias = ListLibraryPartsRequest  # noqa: Y015
+
+@_typing.final
+class ListLibraryPartsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARTS_FIELD_NUMBER: _builtins.int
+    NEXT_CURSOR_FIELD_NUMBER: _builtins.int
+    next_cursor: _builtins.str
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___LibraryPart]: ...
+    def __init__(
+        self,
+        *,
+        parts: _abc.Iterable[Global___LibraryPart] | None = ...,
+        next_cursor: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_cursor", b"next_cursor", "parts", b"parts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLibraryPartsResponse: _TypeAlias = ListLibraryPartsResponse  # noqa: Y015
 
 @_typing.final
 class Batch(_message.Message):

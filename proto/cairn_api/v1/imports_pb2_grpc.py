@@ -55,6 +55,16 @@ class ImportServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_imports__pb2.RecordSyncRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_imports__pb2.RecordSyncResponse.FromString,
                 _registered_method=True)
+        self.ListLibraries = channel.unary_unary(
+                '/cairn_api.v1.ImportService/ListLibraries',
+                request_serializer=cairn__api_dot_v1_dot_imports__pb2.ListLibrariesRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_imports__pb2.ListLibrariesResponse.FromString,
+                _registered_method=True)
+        self.ListLibraryParts = channel.unary_unary(
+                '/cairn_api.v1.ImportService/ListLibraryParts',
+                request_serializer=cairn__api_dot_v1_dot_imports__pb2.ListLibraryPartsRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_imports__pb2.ListLibraryPartsResponse.FromString,
+                _registered_method=True)
         self.ListBatches = channel.unary_unary(
                 '/cairn_api.v1.ImportService/ListBatches',
                 request_serializer=cairn__api_dot_v1_dot_imports__pb2.ListBatchesRequest.SerializeToString,
@@ -111,6 +121,19 @@ class ImportServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RecordSync(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLibraries(self, request, context):
+        """For the portal's library.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLibraryParts(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -177,6 +200,16 @@ def add_ImportServiceServicer_to_server(servicer, server):
                     servicer.RecordSync,
                     request_deserializer=cairn__api_dot_v1_dot_imports__pb2.RecordSyncRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_imports__pb2.RecordSyncResponse.SerializeToString,
+            ),
+            'ListLibraries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLibraries,
+                    request_deserializer=cairn__api_dot_v1_dot_imports__pb2.ListLibrariesRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_imports__pb2.ListLibrariesResponse.SerializeToString,
+            ),
+            'ListLibraryParts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLibraryParts,
+                    request_deserializer=cairn__api_dot_v1_dot_imports__pb2.ListLibraryPartsRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_imports__pb2.ListLibraryPartsResponse.SerializeToString,
             ),
             'ListBatches': grpc.unary_unary_rpc_method_handler(
                     servicer.ListBatches,
@@ -318,6 +351,60 @@ class ImportService:
             '/cairn_api.v1.ImportService/RecordSync',
             cairn__api_dot_v1_dot_imports__pb2.RecordSyncRequest.SerializeToString,
             cairn__api_dot_v1_dot_imports__pb2.RecordSyncResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLibraries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.ImportService/ListLibraries',
+            cairn__api_dot_v1_dot_imports__pb2.ListLibrariesRequest.SerializeToString,
+            cairn__api_dot_v1_dot_imports__pb2.ListLibrariesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLibraryParts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.ImportService/ListLibraryParts',
+            cairn__api_dot_v1_dot_imports__pb2.ListLibraryPartsRequest.SerializeToString,
+            cairn__api_dot_v1_dot_imports__pb2.ListLibraryPartsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,6 +38,9 @@ class ImportServiceStub:
     GetRevisions: _grpc.UnaryUnaryMultiCallable[_imports_pb2.GetRevisionsRequest, _imports_pb2.GetRevisionsResponse]
     ApplyImport: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ApplyImportRequest, _imports_pb2.ApplyImportResponse]
     RecordSync: _grpc.UnaryUnaryMultiCallable[_imports_pb2.RecordSyncRequest, _imports_pb2.RecordSyncResponse]
+    ListLibraries: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ListLibrariesRequest, _imports_pb2.ListLibrariesResponse]
+    """For the portal's library."""
+    ListLibraryParts: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ListLibraryPartsRequest, _imports_pb2.ListLibraryPartsResponse]
     ListBatches: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ListBatchesRequest, _imports_pb2.ListBatchesResponse]
     GetBatch: _grpc.UnaryUnaryMultiCallable[_imports_pb2.GetBatchRequest, _imports_pb2.GetBatchResponse]
     GetBatchItems: _grpc.UnaryUnaryMultiCallable[_imports_pb2.GetBatchItemsRequest, _imports_pb2.GetBatchItemsResponse]
@@ -58,6 +61,9 @@ class ImportServiceAsyncStub(ImportServiceStub):
     GetRevisions: _aio.UnaryUnaryMultiCallable[_imports_pb2.GetRevisionsRequest, _imports_pb2.GetRevisionsResponse]  # type: ignore[assignment]
     ApplyImport: _aio.UnaryUnaryMultiCallable[_imports_pb2.ApplyImportRequest, _imports_pb2.ApplyImportResponse]  # type: ignore[assignment]
     RecordSync: _aio.UnaryUnaryMultiCallable[_imports_pb2.RecordSyncRequest, _imports_pb2.RecordSyncResponse]  # type: ignore[assignment]
+    ListLibraries: _aio.UnaryUnaryMultiCallable[_imports_pb2.ListLibrariesRequest, _imports_pb2.ListLibrariesResponse]  # type: ignore[assignment]
+    """For the portal's library."""
+    ListLibraryParts: _aio.UnaryUnaryMultiCallable[_imports_pb2.ListLibraryPartsRequest, _imports_pb2.ListLibraryPartsResponse]  # type: ignore[assignment]
     ListBatches: _aio.UnaryUnaryMultiCallable[_imports_pb2.ListBatchesRequest, _imports_pb2.ListBatchesResponse]  # type: ignore[assignment]
     GetBatch: _aio.UnaryUnaryMultiCallable[_imports_pb2.GetBatchRequest, _imports_pb2.GetBatchResponse]  # type: ignore[assignment]
     GetBatchItems: _aio.UnaryUnaryMultiCallable[_imports_pb2.GetBatchItemsRequest, _imports_pb2.GetBatchItemsResponse]  # type: ignore[assignment]
@@ -99,6 +105,21 @@ class ImportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _imports_pb2.RecordSyncRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_imports_pb2.RecordSyncResponse, _abc.Awaitable[_imports_pb2.RecordSyncResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListLibraries(
+        self,
+        request: _imports_pb2.ListLibrariesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_imports_pb2.ListLibrariesResponse, _abc.Awaitable[_imports_pb2.ListLibrariesResponse]]:
+        """For the portal's library."""
+
+    @_abc_1.abstractmethod
+    def ListLibraryParts(
+        self,
+        request: _imports_pb2.ListLibraryPartsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_imports_pb2.ListLibraryPartsResponse, _abc.Awaitable[_imports_pb2.ListLibraryPartsResponse]]: ...
 
     @_abc_1.abstractmethod
     def ListBatches(

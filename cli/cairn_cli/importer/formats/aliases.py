@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from urllib.parse import unquote
 
 from cairn_cli.importer.formats.front_matter import FrontMatter
+from cairn_core.text.page_links import page_name
 
 _PROPERTIES = re.compile(r"\s*+(?:- )?(?:[ \t]*+[\w-]++:: .*+(?:\n|\Z))++")
 _REDIRECT = re.compile(r"^\.{0,2}/|/$|\.html?$")  # Hugo's aliases are a page's former addresses
@@ -19,9 +19,7 @@ def logseq_properties(text: str) -> FrontMatter:
     return FrontMatter.of({name: re.sub(r"\[\[|\]\]", "", value) for name, value in fields.items()})
 
 
-def page_name(stem: str) -> str:
-    """Logseq spells the slash in a page's name in two ways."""
-    return unquote(stem.replace("___", "/")) if "___" in stem or "%2F" in stem else stem
+
 
 
 def of(front: FrontMatter) -> list[str]:

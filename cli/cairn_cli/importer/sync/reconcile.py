@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cairn_cli.importer.record import Reading, Record, Remark
 from cairn_cli.importer.sync import (
-    deletions,
+    places, deletions,
     dependencies,
     ended_by,
     references,
@@ -272,7 +272,8 @@ class Import:
         table_rows.send(server, scope, self._twins, self._reading, dry_run)
 
     def refer(self) -> None:
-        """Records the links between files. After `write`, when every file has its memory."""
+        """Records the links between files, and the order within each. After `write`, when all have their memories."""
+        self.writer.send(places.plan(self.items))
         targets = references.targets(self._twins, self._inventory, self._sources)
         self.writer.send(references.plan(self.items, targets, self.writer.origin.repository))
         self.writer.send(references.plan_for_export(self._twins, self._sources))

@@ -1,13 +1,9 @@
-"""Which memories a page links to. A link that could mean two files means neither."""
+"""Records which memories a page links to."""
 
-import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from urllib.parse import unquote
 
-from cairn_cli.importer.formats.aliases import page_name
 from cairn_cli.importer.record import Record
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.importer.sync.item import Item
@@ -15,7 +11,7 @@ from cairn_cli.importer.sync.matching import is_known_import
 from cairn_cli.importer.sync.sources import Sources
 from cairn_cli.importer.sync.upload import Plan, change_to
 from cairn_cli.output import Json
-from cairn_core.text.normal_forms import normalized
+from cairn_core.text.page_links import References, Target
 
 _CODE = re.compile(r"^[ \t>]*+(```+|~~~+)[^\n`]*+\n(?s:.*?)(?:^[ \t>]*+\1|\Z)", re.MULTILINE)
 _TARGET = re.compile(
@@ -29,32 +25,7 @@ _TARGET = re.compile(
 _RECORD_NUMBER = re.compile(r"ADR[ _#-]?0*(\d{1,6})\b")
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LABEL = re.compile(r"^\.\. _([^:\n]{1,300}+):[ \t]*+$", re.MULTILINE)
-_NUMBERED = re.compile(r"(?:adr[_-]?)?0*(\d{1,6})(?![\d]|-\d\d-\d\d)", re.IGNORECASE)
-_ENDING = re.compile(r"(?:\.(?:md|markdown|mdx|mdc|rst|adoc|asciidoc|html?|erb))+$", re.IGNORECASE)
-_INDEX = re.compile(r"/(?:_?index|readme)$", re.IGNORECASE)
-_ON_A_BRANCH = re.compile(r"/(?:-/blob|blob|tree|src/branch|src/commit|src)/[^/]+(/.*)")
-_MAX_WIKI_DEPTH = 6
 _MAX_REFERENCES = 100  # of one revision, as the server has it
-
-
-@dataclass(frozen=True)
-class Target:
-    memory_id: str
-    path: str  # absolute, with forward slashes
-    part: str
-    kind: str
-    body: str = ""  # for its labels, where this run has read it
-    names: Sequence[str] = ()  # its title and aliases
-
-
-def _page(path: str) -> str:
-    """What a site's address for the page has in common with its file."""
-    return _INDEX.sub("", _ENDING.sub("", normalized("NFC", path)))
-
-
-def _wiki_name(name: str) -> str:
-    """A code host's wiki writes a hyphen for each space in a page's name."""
-    return " ".join(normalized("NFC", name).lower().replace("-", " ").split()).strip("/")
 
 
 def links_in(body: str) -> list[tuple[str, str]]:
@@ -69,61 +40,6 @@ def links_in(body: str) -> list[tuple[str, str]]:
     return list(dict.fromkeys(found + [("number", number) for number in _RECORD_NUMBER.findall(prose)]))
 
 
-class References:
-    def __init__(self, targets: Iterable[Target], repository: str) -> None:
-        self._repository = repository.lower()
-        self._by_page: dict[str, list[Target]] = defaultdict(list)
-        self._named: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)  # pages, by form and words
-        for target in targets:
-            self._by_page[page := _page(target.path)].append(target)
-            names = [("ending", page[slash.start() :]) for slash in re.finditer("/", page)]
-            names += [("wiki", _wiki_name(page_name(ending))) for _, ending in names[-_MAX_WIKI_DEPTH:]]
-            names += [("alias", _wiki_name(name)) for name in target.names if not target.part]
-            names += [("ref", label.lower()) for label in _LABEL.findall(target.body)]
-            if target.kind == "decision" and (numbered := _NUMBERED.match(page.rpartition("/")[2])):
-                names += [("number", numbered[1]), ("number", f"{page.rpartition('/')[0]}/{numbered[1]}")]
-            for name in names:
-                self._named[name][page] = None
-
-    def _only(self, form: str, words: str) -> str:
-        pages = self._named.get((form, words), ())
-        return next(iter(pages)) if len(pages) == 1 else ""
-
-    def _by_path(self, address: str, origin: str) -> str:
-        if self._repository and address.lower().startswith(f"{self._repository}/"):
-            address = found[1] if (found := _ON_A_BRANCH.match(address, len(self._repository))) else ""
-        if not address or re.match(r"[A-Za-z][\w+.-]*:|//", address):
-            return ""
-        if address.startswith("/"):  # from the root of the repository, or of a site inside it
-            return self._only("ending", _page(posixpath.normpath(address))) or self._only("alias", _wiki_name(address))
-        # A site that serves each page as a folder counts from one level further down.
-        pages = (_page(posixpath.normpath(f"{base}/{address}")) for base in (posixpath.dirname(origin), _page(origin)))
-        return next((page for page in pages if page in self._by_page), "")
-
-    def _by_wiki_name(self, address: str, origin: str) -> str:
-        """By the end of its path, or else beside the linking page, or else by a title or an alias."""
-        name = _wiki_name(_ENDING.sub("", address))
-        return self._only("wiki", name) or self._by_path(address, origin) or self._only("alias", name)
-
-    def _meant(self, form: str, words: str, origin: str) -> Iterator[str]:
-        address, _, part = words.partition("#")
-        if form == "path":
-            page = self._by_path(address := unquote(address.partition("?")[0]), origin)
-            if not page and re.fullmatch(r"[^.:/][^:]*\.md", address):  # Obsidian writes the shortest path that tells
-                page = self._only("ending", _page(f"/{address}"))
-        elif form == "wiki":
-            page = self._by_wiki_name(address.rstrip("\\").strip(), origin)  # a table escapes the bar that follows
-        elif form == "number":
-            page = self._only(form, f"{posixpath.dirname(_page(origin))}/{words}") or self._only(form, words)
-        else:
-            page = self._only(form, _page(address).lower())
-        if targets := self._by_page.get(page):
-            yield next((target for target in targets if target.part == part), targets[0]).memory_id
-
-    def meant_by(self, links: Iterable[tuple[str, str]], origin: str) -> list[str]:
-        return list(dict.fromkeys(memory_id for link in links for memory_id in self._meant(*link, origin)))
-
-
 def targets(items: Mapping[Record, Item], inventory: Inventory, places: Sources) -> Iterator[Target]:
     """This run's memories, then those of earlier imports from the same repository."""
     found = set()
@@ -135,14 +51,15 @@ def targets(items: Mapping[Record, Item], inventory: Inventory, places: Sources)
                 record.path.as_posix(),
                 record.part,
                 record.kind,
-                record.body,
+                _LABEL.findall(record.body),
                 (record.title, *record.aliases),
+                record.address,
             )
     for entry in inventory.entries:
         is_other = entry["id"] not in found and entry["status"] == "active" and is_known_import(entry)
         if is_other and (path := places.path_of(entry["source"])):
             yield Target(
-                entry["id"], path.as_posix(), entry["source"].partition("#")[2], entry["kind"], names=[entry["title"]]
+                entry["id"], path.as_posix(), entry["source"].partition("#")[2], entry["kind"], names=[entry["title"]], address=entry.get("address", "")
             )
 
 
@@ -169,7 +86,7 @@ def plan_for_export(items: Mapping[Record, Item], places: Sources) -> Plan:
     copies = {r: (item, item.memory) for r, item in items.items() if r.exported_id and item.memory}
     copy_of = {record.exported_id: entry["id"] for record, (_, entry) in copies.items()}
     files = {
-        record: Target(entry["id"], f"/{unquote(link)}", part, record.kind, record.body, [record.title])
+        record: Target(entry["id"], f"/{unquote(link)}", part, record.kind, _LABEL.findall(record.body), [record.title])
         for record, (_, entry) in copies.items()
         for link, _, part in [places.identity(record.source).rpartition("://")[2].lstrip("/").partition("#")]
     }

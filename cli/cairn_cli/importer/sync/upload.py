@@ -124,7 +124,7 @@ class Writer:
             self.taken[item] = result["id"]
         elif self.dry_run:
             item.action = _DONE.get(change["action"], item.action)
-        elif change["action"] not in ("adopt", "refer"):
+        elif change["action"] not in ("adopt", "refer", "place"):
             if change["action"] != "create" or result.get("created"):
                 item.action = _DONE.get(change["action"], item.action)
             item.memory = item.memory or {}

@@ -10,7 +10,7 @@ from cairn_core.proofs import Proof
 from cairn_db.database import Database
 from cairn_memory.imports import store
 from cairn_memory.imports.batches import store as batch_store
-from cairn_memory.imports.policy import Claim
+from cairn_memory.imports.policy import Claim, Place
 from cairn_memory.notes.actions import restores, writes
 from cairn_memory.notes.actions.writes import Outcome
 from cairn_memory.notes.policy import lifecycle
@@ -19,7 +19,7 @@ from cairn_memory.notes.store import link_store, write_store
 from cairn_memory.reviews import actions as review_actions
 from cairn_memory.reviews.requests import ask_along
 
-ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "refer", "adopt", "check")
+ACTIONS = ("create", "update", "end", "restore", "review", "withdraw", "refer", "place", "adopt", "check")
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,13 @@ async def record_import(
         if new := {review_id: remarks[review_id] for review_id in known if review_id not in placed}:
             placed |= dict.fromkeys(new, await batch_store.add_to_batch(tx, destination, claim, new))
         return placed
+
+
+async def record_places(db: Database, proof: Proof, scope: str, places: Mapping[UUID, Place]) -> None:
+    async with db.transaction(proof) as tx:
+        destination = await write_store.lock_destination(tx, scope)
+        lifecycle.require_writer(destination)
+        await store.place(tx, destination, places)
 
 
 async def record_sync(db: Database, proof: Proof, scope: str, claim: Claim, committed_at_s: int, follows: str) -> None:

@@ -12,6 +12,7 @@ INVENTORY_ROWS = 2000
 REPLY_BYTES = 1_000_000  # a reply ends with the row that passes this, far below gRPC's limit
 
 _COMMIT = re.compile(r"(?:[0-9a-f]{40}|[0-9a-f]{64})?")
+MAX_ADDRESS_CHARS = 300
 _FILE_KEY = re.compile(r"(?:[0-9a-f]{16})?")
 
 
@@ -31,3 +32,11 @@ class Claim:
     def __post_init__(self) -> None:
         if not _COMMIT.fullmatch(self.commit):
             raise InvalidArgument("`commit` must be a whole commit hash, in lower case.", field="commit")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where the library shows a memory."""
+
+    position: int
+    address: str

@@ -35,6 +35,17 @@ WHERE back.actor ->> 'via' = 'browser' AND NOT EXISTS (
     AND EXISTS (SELECT FROM batch_items WHERE review_id = v.id OFFSET 0)
 )
 
+-- name: page
+page AS (
+  SELECT * FROM (
+    SELECT *, sum(octet_length(entry::text)) OVER (ORDER BY id) - octet_length(entry::text) AS before FROM entries
+  ) sized WHERE before < %(max_bytes)s
+)
+
+-- name: next_cursor
+CASE WHEN count(*) = %(limit)s OR count(*) < (SELECT count(*) FROM entries)
+     THEN max(id::text COLLATE "C") END AS next_cursor
+
 -- name: list_inventory
 -- One JSON array of InventoryEntry, cut to the room, and the id to go on from.
 WITH entries AS MATERIALIZED (
@@ -43,6 +54,8 @@ WITH entries AS MATERIALIZED (
     'source', r.source, 'fingerprint', left(encode(r.fingerprint, 'hex'), 32), 'created_at', utc(m.created_at),
     'is_imported', (SELECT true FROM imported_memories WHERE $of_memory),
     'file_key', (SELECT file_key FROM imported_memories WHERE $of_memory),
+    'position', (SELECT nullif(position, 0) FROM imported_memories WHERE $of_memory),
+    'address', (SELECT nullif(address, '') FROM imported_memories WHERE $of_memory),
     'approved_revision', m.approved_revision, 'head_revision', nullif(m.head_revision, r.number),
     'is_latest_rejected', CASE WHEN m.head_revision < r.number OR m.status = 'rejected' THEN m.status = 'rejected' OR EXISTS (
       SELECT FROM reviews WHERE $of_memory AND (action, revision, state) = ('approve', r.number, 'rejected')
@@ -72,19 +85,44 @@ WITH entries AS MATERIALIZED (
     SELECT * FROM memories WHERE scope_id = (SELECT scope_named(%(path)s)) AND id > %(after)s
     ORDER BY id LIMIT %(limit)s
   ) m, LATERAL (SELECT * FROM revisions WHERE $of_memory AND number = m.latest_revision OFFSET 0) r
-), page AS (
-  SELECT * FROM (
-    SELECT *, sum(octet_length(entry::text)) OVER (ORDER BY id) - octet_length(entry::text) AS before FROM entries
-  ) sized WHERE before < %(max_bytes)s
-)
+), $page
 SELECT coalesce(json_agg(entry ORDER BY id), '[]') AS entries,
-       CASE WHEN count(*) = %(limit)s OR count(*) < (SELECT count(*) FROM entries)
-            THEN max(id::text COLLATE "C") END AS next_cursor,
+       $next_cursor,
        (SELECT json_agg(newest) FROM (
           SELECT repository, commit, committed_at_s FROM syncs WHERE scope_id = (SELECT scope_named(%(path)s))
           ORDER BY synced_at DESC LIMIT 200
         ) newest) AS syncs
 FROM page;
+
+-- name: list_libraries
+SELECT m.scope FROM unnest(readable_scopes()) readable (id),
+  LATERAL (SELECT * FROM imported_memories WHERE scope_id = readable.id LIMIT 1) i,
+  LATERAL (SELECT scope FROM memories WHERE id = i.memory_id OFFSET 0) m;
+
+-- name: labels
+SELECT json_object_agg(left(label[1], 200), left(coalesce(label[2], ''), 200)) FROM (
+  SELECT regexp_matches(
+    r.body, '^\.\. _([^:\n]+):[ \t]*\n(?:\n*(?:[^\w\s]{3,}\n)?(.*\w.*)\n[^\w\s]{3,}$$)?', 'gn'
+  ) AS label LIMIT 1000
+) found
+
+-- name: list_library_parts
+-- A decision that its own file calls rejected is still in the repository, unlike what else is retired.
+WITH entries AS MATERIALIZED (
+  SELECT m.id, json_strip_nulls(json_build_object(
+    'id', m.id, 'revision', r.number, 'source', r.source, 'title', r.title, 'trust', m.trust, 'status', m.status,
+    'position', i.position, 'address', i.address, 'created_at', utc(m.created_at),
+    'labels', CASE WHEN %(with_labels)s AND r.source ~* '\.re?st\M' THEN ($labels) END
+  )) AS entry
+  FROM (
+    SELECT * FROM imported_memories WHERE scope_id = (SELECT scope_named(%(path)s)) AND memory_id > %(after)s
+    ORDER BY memory_id
+  ) i, LATERAL (SELECT * FROM memories WHERE id = i.memory_id OFFSET 0) m,
+  LATERAL (SELECT * FROM revisions WHERE $of_memory AND number = m.served_revision OFFSET 0) r
+  WHERE m.status NOT IN ('retired', 'rejected') OR starts_with(m.status_reason, 'Its file says: ')
+  ORDER BY i.memory_id LIMIT %(limit)s
+), $page
+SELECT coalesce(json_agg(entry), '[]') AS parts, $next_cursor FROM page;
 
 -- name: asked_revision
 LATERAL (SELECT * FROM memories WHERE id = asked.id OFFSET 0) m,
@@ -120,3 +158,8 @@ VALUES (%(scope_id)s, %(repository)s, %(commit)s, %(committed_at_s)s)
 ON CONFLICT (scope_id, md5(repository)) DO UPDATE
 SET commit = excluded.commit, committed_at_s = excluded.committed_at_s, synced_at = clock_timestamp()
 WHERE s.commit = %(follows)s OR s.committed_at_s <= excluded.committed_at_s;
+
+-- name: place
+UPDATE imported_memories SET position = asked.position, address = asked.address
+FROM unnest(%(ids)s::uuid[], %(positions)s::int[], %(addresses)s::text[]) asked (id, position, address)
+WHERE scope_id = %(scope_id)s AND memory_id = asked.id;

@@ -11,7 +11,7 @@ from cairn_core.errors import CairnError, InvalidArgument, require_at_most, requ
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL, scope_path
 from cairn_memory.imports import actions, store
-from cairn_memory.imports.policy import MAX_CHANGES, MAX_NAMES, Claim, checked_file_key
+from cairn_memory.imports.policy import MAX_ADDRESS_CHARS, MAX_CHANGES, MAX_NAMES, Claim, Place, checked_file_key
 from cairn_memory.notes.policy.lifecycle import parse_id
 from cairn_memory.servicer import Servicer
 from cairn_runtime.rows import to_message
@@ -32,6 +32,14 @@ class ImportCalls(Servicer, ImportServiceServicer):
         scope = scope_path(request.scope) or PERSONAL
         page = await store.list_inventory(self.session(context), scope, _cursor(request.cursor))
         return to_message(pb.ListInventoryResponse, page)
+
+    async def ListLibraries(self, request: pb.ListLibrariesRequest, context: Context) -> pb.ListLibrariesResponse:
+        return pb.ListLibrariesResponse(scopes=await store.list_libraries(self.session(context)))
+
+    async def ListLibraryParts(self, request: pb.ListLibraryPartsRequest, context: Context) -> pb.ListLibraryPartsResponse:
+        scope, after = scope_path(request.scope) or PERSONAL, _cursor(request.cursor)
+        page = await store.list_library_parts(self.session(context), scope, after, request.with_labels)
+        return to_message(pb.ListLibraryPartsResponse, page)
 
     async def GetRevisions(self, request: pb.GetRevisionsRequest, context: Context) -> pb.GetRevisionsResponse:
         require_at_most("revisions", len(request.revisions), MAX_NAMES, "items")
@@ -59,6 +67,8 @@ class ImportCalls(Servicer, ImportServiceServicer):
     async def _apply(self, proof: Proof, scope: str, asked: pb.ImportChange) -> pb.ImportResult:
         try:
             asked.remark = self.intake.note("remark", asked.remark)
+            require_at_most("address", len(asked.address), MAX_ADDRESS_CHARS, "characters")
+            asked.address = self.intake.note("address", asked.address)
             outcome = await actions.apply_change(self.db, proof, scope, await self._change(asked))
         except actions.Taken as taken:
             return pb.ImportResult(id=str(taken.memory_id), is_taken=True)
@@ -86,6 +96,8 @@ class ImportCalls(Servicer, ImportServiceServicer):
         own = [parse_id(result.id) for asked, result in done if asked.action in ("update", "adopt")]
         remarks = {UUID(result.review.id): asked.remark for asked, result in done if result.review.id}
         placed = await actions.record_import(self.db, proof, scope, claim, own, remarks) if own or remarks else {}
+        if places := {parse_id(one.id): Place(one.position, one.address) for one, _ in done if one.action == "place"}:
+            await actions.record_places(self.db, proof, scope, places)
         for result in results:
             if result.review.id:
                 result.review.batch_id = str(placed.get(UUID(result.review.id), ""))

@@ -1,11 +1,11 @@
 """Reading many memories at once, and marking those that an import made."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from cairn_db.database import Row, Session, Transaction
 from cairn_db.queries import load_queries
-from cairn_memory.imports.policy import INVENTORY_ROWS, REPLY_BYTES, Claim
+from cairn_memory.imports.policy import INVENTORY_ROWS, REPLY_BYTES, Claim, Place
 from cairn_memory.notes.policy.lifecycle import Destination
 
 _SQL = load_queries(__file__)
@@ -21,6 +21,16 @@ async def list_inventory(session: Session, path: str, after: UUID) -> Row:
     (page,) = await session.rows(
         _SQL["list_inventory"], path=path, after=after, limit=INVENTORY_ROWS, max_bytes=REPLY_BYTES
     )
+    return page
+
+
+async def list_libraries(session: Session) -> list[str]:
+    return [row["scope"] for row in await session.rows(_SQL["list_libraries"])]
+
+
+async def list_library_parts(session: Session, path: str, after: UUID, with_labels: bool) -> Row:
+    bounds = {"after": after, "limit": INVENTORY_ROWS, "max_bytes": REPLY_BYTES}
+    (page,) = await session.rows(_SQL["list_library_parts"], path=path, with_labels=with_labels, **bounds)
     return page
 
 
@@ -48,3 +58,8 @@ async def record_sync(
 ) -> None:
     params = vars(claim) | {"committed_at_s": committed_at_s, "follows": follows}
     await tx.rows(_SQL["record_sync"], scope_id=destination.scope_id, **params)
+
+
+async def place(tx: Transaction, destination: Destination, places: Mapping[UUID, Place]) -> None:
+    positions, addresses = [one.position for one in places.values()], [one.address for one in places.values()]
+    await tx.rows(_SQL["place"], scope_id=destination.scope_id, ids=list(places), positions=positions, addresses=addresses)

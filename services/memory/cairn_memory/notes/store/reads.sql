@@ -69,7 +69,7 @@ AND m.updated_at >= coalesce(%(since)s::timestamptz, '-infinity')
 AND (NOT %(flagged)s OR m.flags <> '{}' OR $is_overdue) AND (NOT %(overdue)s OR $is_overdue)
 AND (NOT %(reported)s OR m.flags <> '{}')
 AND (NOT %(untouched)s OR m.updated_at < now() - make_interval(days => %(untouched_days)s))
-AND (%(source)s = '' OR (SELECT starts_with(source, %(source)s) FROM ($revision_of AND number = m.served_revision) r))
+AND (%(source)s = '' OR (SELECT has_source(source, %(source)s) FROM ($revision_of AND number = m.served_revision) r))
 
 -- name: acting_titles
 SELECT title FROM acting_skills();
