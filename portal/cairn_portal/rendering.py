@@ -17,7 +17,9 @@ from cairn_core.triggers.definition import MAX_TRIGGERS
 from cairn_portal.charts import lay_out
 from cairn_portal.forms import Fields, url
 from cairn_portal.pages.memories.trigger_forms import rows_of
+from cairn_portal.text.imported_files import imported_file
 from cairn_portal.text.markdown import is_web_link
+from cairn_portal.text.reading import section_anchor
 from cairn_portal.text.revealing import revealed
 from cairn_portal.text.snippets import plain
 from cairn_portal.text.triggers import in_words
@@ -76,7 +78,9 @@ _templates = Environment(
 _templates.filters.update(
     with_code=_with_code, counted=_counted, minute=_minute, ago=_ago, revealed=revealed, plain=plain
 )
-_templates.filters.update(triggers_in_words=in_words, cell_text=plain_text)
+_templates.filters.update(
+    triggers_in_words=in_words, imported_file=imported_file, section_anchor=section_anchor, cell_text=plain_text
+)
 _templates.tests.update(web_link=is_web_link)
 _templates.globals.update(url=url, words=vocabulary, content_fields=FIELDS, new_form_id=secrets.token_urlsafe)
 _templates.globals.update(trigger_rows=rows_of, max_triggers=MAX_TRIGGERS, lay_out_chart=lay_out)

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from cairn_cli.importer import command
 from cairn_cli.importer.sync.reconcile import Import
 from cairn_cli.importer.sync.references import links_in
-from cairn_core.text.page_links import References, Target
 from cairn_core.errors import SetupError
+from cairn_core.text.page_links import References, Target
 from cairn_runtime.settings import CacheSettings
 from tests.cli.test_import_export import adr
 from tests.memory.test_batches import approve_all, send

@@ -44,7 +44,7 @@ def test_asciidoc_becomes_markdown(tmp_path):
     record, notes = one(tmp_path, "firing.adoc", text)
     assert (record.title, record.tags, notes) == ("Firing", ["heat", "clay"], [])
     assert [line for line in record.body.split("\n") if line] == [
-        *("# Firing", "## Load Big Bertha", "1. Open it", "   1. Slowly", "**NOTE:**"),
+        *("# Firing", "## Load Big Bertha {#load}", "1. Open it", "   1. Slowly", "**NOTE:**"),
         *(
             "See [the chart](https://example.org/a) and [loading](#load).",
             "**Start**",

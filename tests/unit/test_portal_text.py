@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn_portal.text.diffs import word_diff
-from cairn_portal.text.markdown import concealed, is_web_link, rendered
+from cairn_portal.text.markdown import concealed, is_web_link
+from cairn_portal.text.markdown_page import rendered
 from cairn_portal.text.revealing import count_hidden, disguised_words, revealed
 from cairn_portal.text.snippets import plain
 from cairn_portal.text.spreadsheet import csv_lines
@@ -65,8 +66,8 @@ def test_hidden_characters_are_spelled_out(text, shown):
 
 def test_markdown_loads_nothing_and_links_only_to_the_web():
     page = rendered("# A\n**b** ![c](https://example.com/c.png) [d](javascript:e) [f](/sign-out) <b onclick=g>h</b>")
-    assert re.findall("<(\\w+)", page) == ["h2", "p", "strong", "a", "a"]
-    assert re.findall('href="(.*?)"', page) == ["https://example.com/c.png"]
+    assert re.findall("<(\\w+)", page) == ["h2", "span", "a", "p", "strong", "a", "a"]
+    assert re.findall('href="(.*?)"', page) == ["#h-a", "https://example.com/c.png"]
     assert [is_web_link(source) for source in ("https://example.com/a", "javascript:a", "http://[")] == [
         True,
         False,

@@ -70,7 +70,7 @@ def _is_template(path: Path, title: str) -> bool:
     words = re.findall(r"[^\W_]+", stem_of(path).lower())
     others = [word for word in words if word not in ("template", "templates", "skeleton")]
     is_unnumbered = _in_decision_folder(path) and not re.search("[1-9]", stem_of(path))
-    if others != words:
+    if others != words and (words != ["templates"] or _in_decision_folder(path)):  # a manual's chapter on them
         ends_so = words[-1] not in others or words[0] not in others
         if (is_unnumbered and ends_so) or all(map(_TEMPLATE_WORDS.fullmatch, others)):
             return True

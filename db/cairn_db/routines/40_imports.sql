@@ -40,7 +40,7 @@ RETURN (
 
 -- By its start, or by the start of its file's path, from any folder and at any commit.
 CREATE FUNCTION has_source(source text, wanted text) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN starts_with(source, wanted) OR coalesce(strpos(
+RETURN starts_with(source, wanted) OR wanted NOT LIKE '%://%' AND source LIKE '%://%' AND coalesce(strpos(
   substring(source FROM '(?:^file://|/(?:blob|commit|src)/(?:[0-9a-f]{40,64}|HEAD))(/[^?#]*)'),
   '/' || percent_encoded(regexp_replace(wanted, '^\.?/', ''))
 ) > 0, false);

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from cairn_api.v1.types_pb2 import Memory
 from cairn_core.content import FIELDS, Content
-from cairn_portal.text import markdown
+from cairn_portal.text import markdown, markdown_page
 from cairn_portal.text.diffs import word_diff
 from cairn_portal.text.revealing import count_hidden, disguised_words, revealed, samples
 
@@ -73,5 +73,5 @@ async def exact(memory: Memory, before: Memory | None = None) -> Exact:
 
 async def readable(memory: Memory) -> Markup | None:
     if len(memory.body) < _INLINE_CHARS:
-        return markdown.rendered(memory.body)
-    return await asyncio.to_thread(markdown.rendered, memory.body)
+        return markdown_page.rendered(memory.body)
+    return await asyncio.to_thread(markdown_page.rendered, memory.body)

@@ -1,54 +1,53 @@
-"""Markdown, sanitized for reading, and inspected for what it would hide."""
+"""Markdown, parsed within bounds, and inspected for what it would hide."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-import nh3
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import normalizeReference
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
-from markupsafe import Markup
 
 from cairn_core.text.markdown_tokens import BoundedTokens, TooManyTokens
+from cairn_portal.text.reading import MAX_PARSED_CHARS, link_room
 
-# Longer texts are shown as they are, since hostile Markdown is slow to parse.
-MAX_PARSED_CHARS = 80_000
-
-_TAGS = {"a", "blockquote", "br", "code", "em", "hr", "li", "ol", "p", "pre", "s", "strong", "ul"}
-_TAGS |= {"h2", "h3", "h4", "h5", "h6", "table", "tbody", "td", "th", "thead", "tr"}
-_SCHEMES = {"http", "https", "mailto"}
 _MAX_LINKS = 50
-_SLACK, _TOKENS_PER_CHAR, _LINK_CHARS_PER_CHAR = 2000, 1, 10
+_SLACK, _TOKENS_PER_CHAR = 2000, 1
 
 _HTML = re.compile(r"<[A-Za-z!/?]")
+_LABEL = re.compile(r"\[([^][]++)\]")
 _DEFINITION = re.compile(r"\]:")
 _COMMENT = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|^[ >]*+\[[^\]\n]*+\]:[ \t]*+(?:#|<>)(?!\S).*", re.MULTILINE)
 _LINK_TARGET = re.compile(r"\](?:\(|:)\s{0,10}+<?([^\s()<>]{1,2000}+)")
-
-_reader = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
-_inspector = MarkdownIt("commonmark").enable("table")
-_cleaner = nh3.Cleaner(
-    tags=_TAGS,
-    attributes={"a": {"href"}, "ol": {"start"}},
-    url_schemes=_SCHEMES,
-    url_relative="deny",
-    link_rel="nofollow noopener noreferrer",
-)
 
 
 def _bound_tokens(state: StateCore) -> None:
     state.tokens = BoundedTokens(_SLACK + _TOKENS_PER_CHAR * len(state.src))
 
 
-for _parser in (_reader, _inspector):
-    _parser.core.ruler.before("block", "bound_tokens", _bound_tokens)
+def _bound_links(state: StateCore) -> None:
+    """Before the links are parsed, which is most of the work."""
+    sizes = {label: len(link["href"]) + len(link["title"]) for label, link in state.env.get("references", {}).items()}
+    uses = Counter(_LABEL.findall(state.src) if sizes else ())
+    if sum(count * sizes.get(normalizeReference(label), 0) for label, count in uses.items()) > link_room(state.src):
+        raise TooManyTokens
 
 
-def _parsed(parser: MarkdownIt, text: str, found: dict[str, Any] | None = None) -> list[Token] | None:
+def bounded(parser: MarkdownIt) -> None:
+    """A plugin, for a parser that `parsed` runs."""
+    parser.core.ruler.before("block", "bound_tokens", _bound_tokens)
+    parser.core.ruler.after("block", "bound_links", _bound_links)
+
+
+_inspector = MarkdownIt("commonmark").enable("table").use(bounded)
+
+
+def parsed(parser: MarkdownIt, text: str, found: dict[str, Any] | None = None) -> list[Token] | None:
     if len(text) <= MAX_PARSED_CHARS:
         with suppress(TooManyTokens):
             return parser.parse(text, found)
@@ -57,21 +56,6 @@ def _parsed(parser: MarkdownIt, text: str, found: dict[str, Any] | None = None) 
 
 def _with_children(blocks: list[Token]) -> list[Token]:
     return [token for block in blocks for token in (block, *(block.children or ()))]
-
-
-def rendered(text: str) -> Markup | None:
-    """HTML stays text and an image becomes a link. None where the page would be out of proportion to the text."""
-    if (tokens := _parsed(_reader, text)) is None:
-        return None
-    # One link definition is written out again at each use.
-    link_chars = sum(len(str(value)) for token in _with_children(tokens) for value in token.attrs.values())
-    if link_chars > _SLACK + _LINK_CHARS_PER_CHAR * len(text):
-        return None
-    for token in tokens:
-        if token.type in ("heading_open", "heading_close"):
-            token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"  # the page has its own h1
-    page = _cleaner.clean(_reader.renderer.render(tokens, _reader.options, {}))
-    return Markup(page.replace("<table>", '<table tabindex="0">'))  # a wide one scrolls, by the keyboard too
 
 
 @dataclass(frozen=True)
@@ -96,7 +80,7 @@ def concealed_at_most(text: str) -> Concealed:
 
 def concealed(text: str) -> Concealed:
     found: dict[str, Any] = {}
-    if (blocks := _parsed(_inspector, text, found)) is None:
+    if (blocks := parsed(_inspector, text, found)) is None:
         return concealed_at_most(text)
     tokens = _with_children(blocks)
     links = [str(token.attrs[name]) for token in tokens for name in ("href", "src") if name in token.attrs]

@@ -19,9 +19,6 @@ def logseq_properties(text: str) -> FrontMatter:
     return FrontMatter.of({name: re.sub(r"\[\[|\]\]", "", value) for name, value in fields.items()})
 
 
-
-
-
 def of(front: FrontMatter) -> list[str]:
     names = (name.strip("[]") for key in ("aliases", "alias") for name in front.items(key))
     return list(dict.fromkeys(filter(None, names)))[:_MAX_NAMES]

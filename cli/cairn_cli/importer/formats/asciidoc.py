@@ -19,6 +19,7 @@ _UNDERLINED_OR_VERBATIM = re.compile(
 )
 _LINE = re.compile(
     r"^(?!\n)(?:(?P<heading>={1,6})[ \t]++(?=\S)"
+    r"|(?P<advice>NOTE|TIP|IMPORTANT|WARNING|CAUTION):(?= )"
     r"|:(?P<name>!?\w[\w -]{0,60}+!?):(?:[ \t]++(?P<value>.*+))?\n"
     r"|\[(?P<admonition>NOTE|TIP|IMPORTANT|WARNING|CAUTION)\][ \t]*+$"
     r"|(?P<depth>\*{2,5}|\.{1,5})[ \t]++(?=\S)"
@@ -31,9 +32,15 @@ _LINE = re.compile(
 # A line, or the open block or the paragraph that is styled as one.
 _COMMENT = re.compile(r"^(?://(?!/).*+\n|\[comment\][ \t]*+\n(?:--\n(?:.*+\n)*?(?:--$|\Z)|(?:.++\n)*+))", re.MULTILINE)
 _INLINE = re.compile(
-    r"`[^`\n]++`"
+    r"`\+(?P<literal>[^`\n]{1,300}?)\+`|`[^`\n]++`|(?P<line_break> \+$)"
+    r"|(?<![\w*\\])\*(?P<bold>[^\s*][^*\n`\[<]{0,300}+)(?<=\S)\*(?![\w*])"
     r"|(?:(?P<macro>link|xref|image)::?|(?=https?://))(?P<target>[^\s\[]{1,300}+)(?:\[(?P<words>[^\]\[\n]{0,300}+)\])?"
-    r"|<<(?P<anchor>[^<>,\n]{1,200}+)(?:,[ ]*+(?P<label>[^<>\n]{1,200}+))?>>"
+    r"|<<(?P<anchor>[^<>,\n]{1,200}+)(?:,[ ]*+(?P<label>[^<>\n]{1,200}+))?>>",
+    re.MULTILINE,
+)
+# The id by which a cross reference names the heading below it.
+_NAMED_HEADING = re.compile(
+    r"^\[(?:\[|#)(?P<id>[\w-]{1,200}+)[^\n]{0,200}\][ \t]*+\n(?P<marks>={2,6} ++)(?P<title>.{1,300}+)$", re.MULTILINE
 )
 _MAX_VALUE_CHARS = 500
 _MAX_BLOCKS = 1000
@@ -58,7 +65,8 @@ def _table(inside: str, attributes: str) -> str:
 
 
 class _Converter:
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
+        self._titles = {found["id"]: found["title"].strip() for found in _NAMED_HEADING.finditer(text)}
         self.attributes: dict[str, str] = {}
 
     def _line(self, found: re.Match[str]) -> str:
@@ -71,7 +79,7 @@ class _Converter:
             return f"- {found['name'].capitalize()}: {value}\n" if is_said and value else ""
         if depth := found["depth"]:
             return "   " * (len(depth) - 1) + ("1. " if depth[0] == "." else "- ")
-        if label := found["admonition"] or found["term"]:
+        if label := found["admonition"] or found["advice"] or found["term"]:
             return f"**{label}:**"
         return f"**{found['caption'].strip()}**" if found["caption"] else ""
 
@@ -80,15 +88,24 @@ class _Converter:
         return value if len(value) <= _MAX_VALUE_CHARS else reference[0]
 
     def _inline(self, found: re.Match[str]) -> str:
-        if found["anchor"]:
-            return f"[{found['label'] or found['anchor']}]({'' if '#' in found['anchor'] else '#'}{found['anchor']})"
+        if found["literal"]:
+            return f"`{found['literal']}`"
+        if found["bold"]:
+            return f"**{found['bold']}**"
+        if found["line_break"]:
+            return "  "
+        if name := found["anchor"]:
+            target = name if "#" in name or name.endswith(".adoc") else f"#{name}"
+            return f"[{found['label'] or self._titles.get(name, name)}]({target.replace(' ', '-')})"
         if found["words"] is None:
             return found[0]
         words = found["words"].removesuffix("^") or found["target"]
-        return f"{'!' if found['macro'] == 'image' else ''}[{words}]({found['target']})"
+        is_local = found["macro"] == "xref" and not re.search("[#.]", found["target"])
+        return f"{'!' if found['macro'] == 'image' else ''}[{words}]({'#' * is_local}{found['target']})"
 
     def prose(self, text: str) -> str:
         text = _COMMENT.sub("", text)
+        text = _NAMED_HEADING.sub(r"\g<marks>\g<title> {#\g<id>}", text, count=_MAX_CHANGES)
         text = _LINE.sub(self._line, text, count=_MAX_CHANGES)
         text = re.sub(r"\{[\w-]{1,60}+\}", self._value, text, count=_MAX_CHANGES)
         return _INLINE.sub(self._inline, text, count=_MAX_CHANGES)
@@ -122,7 +139,7 @@ def _converted(text: str, converter: _Converter) -> str:
 
 
 def read(front: FrontMatter, written: str) -> Page:
-    converter = _Converter()
+    converter = _Converter(written)
     body = _converted(written + "\n", converter)
     warnings = []
     if re.search(r"(?m)^include::", written):

@@ -164,7 +164,8 @@ def without_tags(front: FrontMatter, text: str, name: str) -> Page:
     name = name.lower()
     is_template = name.endswith(TEMPLATE_SUFFIXES)
     spaced = text.replace("\xa0", " ")
-    is_mdx = name.endswith(".mdx") or ("import " in spaced and bool(_DOCUSAURUS.search(spaced)))
+    has_its_keys = any(key in front for key in ("sidebar_label", "sidebar_position", "hide_title"))
+    is_mdx = name.endswith(".mdx") or ("import " in spaced and (has_its_keys or bool(_DOCUSAURUS.search(spaced))))
     if name.endswith(".erb"):
         pattern, searched = _ERB, spaced
     elif is_mdx or "}}" in text or "%}" in text:

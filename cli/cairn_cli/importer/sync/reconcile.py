@@ -7,9 +7,10 @@ from pathlib import Path
 
 from cairn_cli.importer.record import Reading, Record, Remark
 from cairn_cli.importer.sync import (
-    places, deletions,
+    deletions,
     dependencies,
     ended_by,
+    places,
     references,
     retirements,
     rollbacks,

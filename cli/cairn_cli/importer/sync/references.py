@@ -59,7 +59,12 @@ def targets(items: Mapping[Record, Item], inventory: Inventory, places: Sources)
         is_other = entry["id"] not in found and entry["status"] == "active" and is_known_import(entry)
         if is_other and (path := places.path_of(entry["source"])):
             yield Target(
-                entry["id"], path.as_posix(), entry["source"].partition("#")[2], entry["kind"], names=[entry["title"]], address=entry.get("address", "")
+                entry["id"],
+                path.as_posix(),
+                entry["source"].partition("#")[2],
+                entry["kind"],
+                names=[entry["title"]],
+                address=entry.get("address", ""),
             )
 
 

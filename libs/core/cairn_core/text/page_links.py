@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from cairn_core.text.normal_forms import normalized
@@ -86,7 +87,9 @@ class References:
         if address.startswith("/"):  # from the root of the repository, or of a site inside it
             page = _page(posixpath.normpath(address))
             found_page = self._only("ending", page) or self._only("address ending", page) or self._by_address([page])
-            return found_page or self._only("alias", _wiki_name(address))
+            roots = reversed(PurePosixPath(origin).parents[:_MAX_DEPTH])
+            above = next((f"{root}{page}" for root in roots if f"{root}{page}" in self._by_page), "")
+            return found_page or self._only("alias", _wiki_name(address)) or above
         # A site that serves each page as a folder counts from one level further down.
         pages = [_page(posixpath.normpath(f"{base}/{address}")) for base in (posixpath.dirname(origin), _page(origin))]
         return next((page for page in pages if page in self._by_page), "") or self._by_address(pages)

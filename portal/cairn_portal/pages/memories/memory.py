@@ -14,6 +14,7 @@ from cairn_portal import resubmission
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, see, submit
 from cairn_portal.pages.dashboard.standing_rules import overflows
 from cairn_portal.pages.files.folder import folder_of
+from cairn_portal.pages.library.texts import read_memory
 from cairn_portal.pages.memories import restoring
 from cairn_portal.pages.memories.lookups import find_similar, get_memory
 from cairn_portal.scope_tree import list_scopes, writable
@@ -55,7 +56,7 @@ async def _page(visit: Visit, memory_id: str, asked: Fields, form: Fields, error
         exact=await exact(memory, before),
         folder=await folder_of(visit, memory, before),
         # Whoever can approve gets the exact text, since Markdown hides some of it.
-        readable=None if can_approve or before else await readable(memory),
+        reading=None if can_approve or before else await read_memory(visit, memory),
         similar=await find_similar(visit, memory, memory.scope, by_meaning=False) if can_approve else [],
         share_to=writable(await list_scopes(visit)) if is_live and memory.scope == PERSONAL else [],
         then_served=then_served,

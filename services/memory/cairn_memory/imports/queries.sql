@@ -100,7 +100,7 @@ SELECT m.scope FROM unnest(readable_scopes()) readable (id),
   LATERAL (SELECT scope FROM memories WHERE id = i.memory_id OFFSET 0) m;
 
 -- name: labels
-SELECT json_object_agg(left(label[1], 200), left(coalesce(label[2], ''), 200)) FROM (
+SELECT json_object_agg(lower(left(label[1], 200)), left(coalesce(label[2], ''), 200)) FROM (
   SELECT regexp_matches(
     r.body, '^\.\. _([^:\n]+):[ \t]*\n(?:\n*(?:[^\w\s]{3,}\n)?(.*\w.*)\n[^\w\s]{3,}$$)?', 'gn'
   ) AS label LIMIT 1000

@@ -36,7 +36,9 @@ class ImportCalls(Servicer, ImportServiceServicer):
     async def ListLibraries(self, request: pb.ListLibrariesRequest, context: Context) -> pb.ListLibrariesResponse:
         return pb.ListLibrariesResponse(scopes=await store.list_libraries(self.session(context)))
 
-    async def ListLibraryParts(self, request: pb.ListLibraryPartsRequest, context: Context) -> pb.ListLibraryPartsResponse:
+    async def ListLibraryParts(
+        self, request: pb.ListLibraryPartsRequest, context: Context
+    ) -> pb.ListLibraryPartsResponse:
         scope, after = scope_path(request.scope) or PERSONAL, _cursor(request.cursor)
         page = await store.list_library_parts(self.session(context), scope, after, request.with_labels)
         return to_message(pb.ListLibraryPartsResponse, page)

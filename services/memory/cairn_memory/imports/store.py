@@ -62,4 +62,6 @@ async def record_sync(
 
 async def place(tx: Transaction, destination: Destination, places: Mapping[UUID, Place]) -> None:
     positions, addresses = [one.position for one in places.values()], [one.address for one in places.values()]
-    await tx.rows(_SQL["place"], scope_id=destination.scope_id, ids=list(places), positions=positions, addresses=addresses)
+    await tx.rows(
+        _SQL["place"], scope_id=destination.scope_id, ids=list(places), positions=positions, addresses=addresses
+    )

@@ -1,0 +1,1 @@
+"""Imported repositories, for reading."""

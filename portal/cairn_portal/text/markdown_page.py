@@ -1,0 +1,137 @@
+"""Markdown for reading, with what code hosts and documentation sites add to it."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from mdit_py_plugins.admon import admon_plugin
+from mdit_py_plugins.container import container_plugin
+from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
+
+from cairn_portal.text.markdown import bounded, parsed
+from cairn_portal.text.reading import OutOfProportion, Writer, callout
+
+_OWN_ID = re.compile(r" ?\{(?::? ?|/\* )#([\w.:-]{1,200}) ?(?:\*/)?\}$")
+_CONTAINER = re.compile(r"\s*\{?(?P<kind>[\w-]+)\}?\s*\[?(?P<title>.*?)\]?")
+_WIKI_LINK = re.compile(r"(?P<image>!?)\[\[(?P<target>[^][|\n]{1,200}+)(?:\|(?P<words>[^][\n]{1,200}+))?\]\](?![(\[])")
+# The HTML that pages use where Markdown has no mark. Any other stays text.
+_TAG = re.compile(
+    r"<(?P<bare>br|/?(?:kbd|sub|sup|summary|details))(?: open)? ?/?>"
+    r"""|<a (?:id|name)=["'](?P<id>[\w.:-]{1,200}+)["'] ?(?:/>|></a>)"""
+    r"|<img(?P<image>\s[^<>]{1,1000}+)>"
+)
+_ATTRIBUTE = re.compile(r"""\s(src|alt)=(?:"([^"]*)"|'([^']*)')""")
+_IN_PLACE_OF = {"summary": "<strong>", "/summary": "</strong>", "details": "", "/details": ""}
+
+
+def _html(content: str) -> Token:
+    return Token("html_inline", "", 0, content=content)
+
+
+def _tag_or_wiki_link(state: StateInline, silent: bool) -> bool:
+    # markdown-it is silent while it looks for the end of a link's text, which the plain brackets tell it.
+    if silent or not (found := _TAG.match(state.src, state.pos) or _WIKI_LINK.match(state.src, state.pos)):
+        return False
+    if found.end() > state.posMax:
+        return False
+    state.push("tag" if found.re is _TAG else "wiki_link", "", 0).meta = found.groupdict() | {"written": found[0]}
+    state.pos = found.end()
+    return True
+
+
+_reader = MarkdownIt("commonmark", {"html": False, "tasklists": True, "alerts": True})
+_reader.enable(["table", "strikethrough"]).use(bounded).use(gfm_autolink_plugin).use(admon_plugin)
+_reader.use(container_plugin, "callout", validate=lambda info, *_: bool(_CONTAINER.fullmatch(info[:300])))
+_reader.inline.ruler.before("link", "tag_or_wiki_link", _tag_or_wiki_link)
+
+
+def _words(tokens: list[Token] | None) -> str:
+    return "".join(token.content for token in tokens or () if token.type in ("text", "code_inline"))
+
+
+def _tag(found: dict[str, str], writer: Writer, is_in_link: bool) -> str:
+    if found["bare"]:
+        return _IN_PLACE_OF.get(found["bare"], f"<{found['bare']}>")
+    if found["id"]:
+        return writer.mark(found["id"])
+    values = {name: html.unescape(double or single) for name, double, single in _ATTRIBUTE.findall(found["image"])}
+    if "src" not in values:
+        return escape(found["written"])
+    return writer.image(values["src"], values.get("alt", ""), is_in_link)
+
+
+def _wiki_link(found: dict[str, str], writer: Writer) -> str:
+    target = found["target"].strip()
+    if found["image"] and writer.links.image(target):
+        return writer.image(target, "")
+    url = writer.links.to(target, "wiki").url
+    return f"{writer.opening(url)}{escape(found['words'] or target)}</a>" if url else escape(found["written"])
+
+
+def _inline(tokens: list[Token], writer: Writer) -> Iterator[Token]:
+    is_in_link = False
+    for token in tokens:
+        is_in_link = token.type == "link_open" or (is_in_link and token.type != "link_close")
+        match token.type:
+            case "link_open":
+                yield _html(writer.opening(writer.links.to(str(token.attrs["href"])).url))
+            case "image":
+                yield _html(writer.image(str(token.attrs["src"]), _words(token.children), is_in_link))
+            case "tag":
+                yield _html(str(_tag(token.meta, writer, is_in_link)))
+            case "wiki_link":
+                yield _html(str(_wiki_link(token.meta, writer)))
+            case _:
+                yield token
+
+
+def _inline_html(tokens: list[Token] | None, writer: Writer) -> str:
+    return str(
+        _reader.renderer.render(
+            [Token("inline", "", 0, children=[*_inline(tokens or [], writer)])], _reader.options, {}
+        )
+    )
+
+
+def _heading(opening: Token, content: list[Token], writer: Writer) -> str:
+    own_id = _OWN_ID.search(content[-1].content) if content and content[-1].type == "text" else None
+    if own_id:
+        content[-1].content = content[-1].content[: own_id.start()]
+    line, inside = opening.map[0] if opening.map else 0, _inline_html(content, writer)
+    return writer.heading(int(opening.tag[1]), _words(content), inside, line, own_id[1] if own_id else "")
+
+
+def _blocks(tokens: Iterator[Token], writer: Writer) -> Iterator[Token]:
+    for token in tokens:
+        match token.type:
+            case "heading_open":
+                content, _closing = next(tokens), next(tokens)
+                yield _html(_heading(token, content.children or [], writer))
+            case "inline":
+                yield _html(_inline_html(token.children, writer))
+            case "container_callout_open" if found := _CONTAINER.fullmatch(token.info[:300]):
+                title = _inline_html(
+                    _reader.parseInline(found["title"] or found["kind"].capitalize())[0].children, writer
+                )
+                yield _html(callout(found["kind"], title))
+            case "alert_open" | "admonition_open":
+                yield _html(callout(token.meta.get("kind") or token.meta["tag"], ""))
+            case "alert_title_open" | "admonition_title_open":
+                yield _html('<p class="callout-title">')
+            case _:
+                yield token
+
+
+def rendered(text: str, writer: Writer | None = None) -> Markup | None:
+    """None where the page would be out of proportion to the text."""
+    if (tokens := parsed(_reader, text)) is None:
+        return None
+    writer = writer or Writer(text)
+    try:
+        return writer.finished(_reader.renderer.render([*_blocks(iter(tokens), writer)], _reader.options, {}))
+    except OutOfProportion:
+        return None
