@@ -42,6 +42,8 @@ def test_a_page_names_only_what_exists(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
+    if page == "CHANGELOG.md":  # it also names what was removed
+        return
     makefiles = "".join(path.read_text() for path in (ROOT / "Makefile", *ROOT.glob("make/*.mk")))
     for words in commands(text, "make"):
         assert f"\n{words[1]}:" in makefiles, words
