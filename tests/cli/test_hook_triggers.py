@@ -2,8 +2,10 @@
 
 import json
 import os
+import subprocess
 import time
 from dataclasses import replace
+from itertools import product
 from unittest.mock import Mock
 
 import pytest
@@ -61,6 +63,7 @@ async def test_every_client_is_told_stopped_and_blocked(work, team):
 
         assert "never print" in (await client.write("src/old.py", "print(1)\nprint(2)\n")).refusal
         assert not (await client.write("src/old.py", "import os\nprint(1)\n")).refusal
+        assert "never print" in (await client.run("cat >> src/old.py <<'EOF'\nprint(2)\nEOF")).refusal
         assert not (await client.write("tools/new.py", "print(2)\n")).refusal
         assert "make unlock" in (await client.run("make close", error=LOCKED)).text
 
@@ -212,6 +215,12 @@ PATCH = "*** Begin Patch\n*** Update File: a.py\n{}@@\n-x = 1\n+x = 1\n+z = 3\n 
         ({"command": ["apply_patch", PATCH.format("*** Move to: b.py\n")]}, {"a.py": [], "b.py": ["z = 3"]}),
         ({"command": f"cd src && apply_patch <<'EOF'\n{PATCH.format('')}\nEOF"}, {"src/a.py": ["z = 3"]}),
         ({"command": f"git commit -m '{PATCH.format('')}'"}, {}),
+        ({"command": "cat > a.py <<'EOF'\nx = 1\nz = $3\nEOF"}, {"a.py": ["z = $3"]}),
+        ({"command": "cat <<EOF >>a.py\nx = 1\nEOF\npytest 2>&1"}, {"a.py": ["x = 1"]}),
+        ({"command": ["bash", "-lc", "cd src && printf 'a\\nb\\n' > b.py"]}, {"src/b.py": ["a", "b"]}),
+        ({"command": "echo 'z = 3' | sudo tee -a a.py >/dev/null"}, {"a.py": ["z = 3"]}),
+        ({"command": "echo x 2>a.py; echo x >&2; echo x >$TMP/a; echo x >~/a; cd $D; echo x >a.py"}, {}),
+        ({"command": "git commit -m \"$(cat <<'EOF'\necho x > a.py\nEOF\n)\""}, {}),
         ({"file_path": "../outside.py", "content": "x"}, {}),
         ({"file_path": "a.py"}, {}),
     ],
@@ -219,6 +228,18 @@ PATCH = "*** Begin Patch\n*** Update File: a.py\n{}@@\n-x = 1\n+x = 1\n+z = 3\n 
 def test_only_the_lines_that_an_edit_adds_are_taken(tmp_path, given, added):
     write_files(tmp_path, {"a.py": "\ufeffx = 1\r\ny = 2\r\n", "n.ipynb": NOTEBOOK})
     assert Event("codex", "before", {"cwd": str(tmp_path), "tool_input": given}).added_lines == added
+
+
+def test_an_edit_in_another_working_tree_counts_from_that_trees_root(tmp_path):
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", "-C", tmp_path / "shop"]
+    write_files(tmp_path, {"shop/a.py": ""})
+    for words in ("init", "commit --allow-empty -m start", "worktree add ../beside", "worktree add .trees/inside"):
+        subprocess.run([*git, *words.split()], check=True, capture_output=True)
+    trees = ("shop", "beside", "shop/.trees/inside")
+    for started_in, edited_in in product(trees, [*trees, "elsewhere"]):
+        given = {"file_path": str(tmp_path / edited_in / "src/b.py"), "content": "x"}
+        event = Event("claude-code", "before", {"cwd": str(tmp_path / started_in), "tool_input": given})
+        assert event.added_lines == ({"src/b.py": ["x"]} if edited_in in trees else {})
 
 
 @pytest.mark.parametrize(

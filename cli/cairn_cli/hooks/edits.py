@@ -98,6 +98,18 @@ def added_by_tool(given: Json, folder: str, has_run: bool) -> Iterator[tuple[str
             yield path, _beyond(old, _lines(cell))
 
 
+def added_by_shell(command: str | list[str], folder: str, has_run: bool) -> Iterator[tuple[str, list[str]]]:
+    """Agents often write a file from a here-document, not least after their edit was refused."""
+    script = command if isinstance(command, str) else " ".join(command)
+    is_redirected = ">" in script.replace(">&", "") and any(name in script for name in ("cat", "echo", "printf"))
+    if not (is_redirected or "tee" in script):  # spares most calls the loading of the parser
+        return
+    from cairn_core.triggers.shell_writes import writes
+
+    for path, text, appends in writes(command, folder):
+        yield path, _beyond(_lines("" if appends or has_run else _on_disk(path)), _lines(text))
+
+
 def added_by_patch(script: str, folder: str, has_run: bool) -> Iterator[tuple[str, list[str]]]:
     """For the patches of Codex and VS Code. A shell line may change folder before it applies one."""
     start, _, patch = script.replace("\r\n", "\n").partition(PATCH_MARK)

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from cairn_cli.hooks import client_formats, edits
+from cairn_cli.hooks import client_formats, edits, worktrees
 from cairn_cli.hooks.error_lines import looks_failed
 from cairn_cli.output import Json
 
@@ -188,6 +188,8 @@ class Event:
         start, mark, _ = self.script_text.partition(edits.PATCH_MARK)
         if mark and (not start.strip() or re.search("apply_?patch", start)):
             files = edits.added_by_patch(self.script_text, folder, has_run)
+        elif self.command:
+            files = edits.added_by_shell(self.command, folder, has_run)
         else:
             files = edits.added_by_tool(self._input, folder, has_run)
         added: dict[str, list[str]] = {}
@@ -259,12 +261,16 @@ class Event:
                 bare = word.lstrip("@(").partition(":")[0].partition("#")[0].rstrip(".?!)")
                 yield from (path for path in {word, bare} if os.path.isfile(os.path.join(self.folder, path)))
 
+    @cached_property
+    def _roots(self) -> list[str]:
+        return [os.path.join(root, "") for root in worktrees.roots_of(self.root_path)]
+
     def _in_project(self, paths: Iterable[str]) -> list[str]:
-        """From the project's root, without those outside it."""
-        root, inside = os.path.join(self.root_path, ""), []
+        """From the root of the project, or of another of its working trees, without those outside."""
+        inside = []
         for path in filter(str.isprintable, paths):
             folder, name = os.path.split(os.path.abspath(os.path.join(self.folder, path)))
             full = os.path.join(os.path.realpath(folder), name)  # a linked file keeps its own name
-            if full.startswith(root):
+            if root := next(filter(full.startswith, self._roots), ""):
                 inside.append(full.removeprefix(root))
         return list(dict.fromkeys(inside))

@@ -19,10 +19,11 @@ _MAX_DEPTH = 40  # of substitutions inside each other. Deeper ones are read as s
 _MAX_EXPANSION_CHARS = 200  # a longer one stays out of its word, or each level would repeat all that it holds
 
 
-class _Command:
-    def __init__(self, piped_from: "_Command | None" = None) -> None:
+class Command:
+    def __init__(self, piped_from: "Command | None" = None) -> None:
         self.words: list[str] = []
         self.input = ""
+        self.output_files: list[tuple[str, bool]] = []  # with whether it appends
         self.piped_from = piped_from
 
     def output(self) -> str:
@@ -33,21 +34,25 @@ class _Command:
         return self.input if name in ("cat", "tee") else ""
 
 
-def simple_commands(script: str) -> list[tuple[list[str], str]]:
-    """Each one's words, without quotes or redirections, and the text that the script gives it as input."""
-    commands: list[_Command] = []
+def read_script(script: str) -> list[Command]:
+    commands: list[Command] = []
     _Reader(script.replace("\r\n", "\n"), commands, depth=0).read_commands()
     for command in commands:
         if command.piped_from and not command.input:
             command.input = command.piped_from.output()
-    return [(command.words, command.input) for command in commands if command.words]
+    return [command for command in commands if command.words]
+
+
+def simple_commands(script: str) -> list[tuple[list[str], str]]:
+    """Each one's words, without quotes or redirections, and the text that the script gives it as input."""
+    return [(command.words, command.input) for command in read_script(script)]
 
 
 class _Reader:
-    def __init__(self, text: str, commands: list[_Command], depth: int) -> None:
+    def __init__(self, text: str, commands: list[Command], depth: int) -> None:
         self._text, self._at, self._commands, self._depth = text, 0, commands, depth
         # Here-documents that start on the next line: whose, the delimiter, whether it strips tabs, whether it expands.
-        self._awaited: list[tuple[_Command, str, bool, bool]] = []
+        self._awaited: list[tuple[Command, str, bool, bool]] = []
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if found := pattern.match(self._text, self._at):
@@ -59,11 +64,11 @@ class _Reader:
 
     def read_commands(self, closing: str = "") -> None:
         """To the end, or to the `)` that closes a substitution."""
-        command, subshells = _Command(), 0
+        command, subshells = Command(), 0
         inside = ""  # for, case, pattern, function, array or [[, where words are no command
         while self._take(_SPACE) and self._at < len(self._text):
             if redirect := self._take(_REDIRECT):
-                self._read_redirect(redirect[1], command)
+                self._read_redirect(redirect, command)
                 continue
             if not command.words and self._read_arithmetic(self._at):
                 continue
@@ -83,12 +88,12 @@ class _Reader:
                 self._commands += [] if is_function_name else [command]
                 if operator == closing and not subshells:
                     return
-                command = _Command(command if operator in ("|", "|&") else None)
+                command = Command(command if operator in ("|", "|&") else None)
                 inside = "pattern" if operator in (";;", ";&", ";;&") else ""
                 subshells = max(subshells + (operator == "(") - (operator == ")"), 0)
         self._commands.append(command)
 
-    def _read_word_into(self, command: _Command, inside: str) -> str:
+    def _read_word_into(self, command: Command, inside: str) -> str:
         """Returns what the next word is inside."""
         word, is_quoted = self._read_word()
         keyword = "" if is_quoted else word
@@ -108,13 +113,16 @@ class _Reader:
             self._inner(found[1]).read_quoted("")
         return bool(found)
 
-    def _read_redirect(self, operator: str, command: _Command) -> None:
+    def _read_redirect(self, redirect: re.Match[str], command: Command) -> None:
+        operator = redirect[1]
         self._take(_SPACE)
         word, is_quoted = self._read_word()
         if operator == "<<<":
             command.input = word
         elif operator.startswith("<<"):
             self._awaited.append((command, word, operator == "<<-", not is_quoted))
+        elif redirect[0].removeprefix("1") in (">", ">>", ">|", "&>", "&>>"):
+            command.output_files.append((word, operator.endswith(">>")))
 
     def _read_here_documents(self) -> None:
         for command, delimiter, strips_tabs, expands in self._awaited:
