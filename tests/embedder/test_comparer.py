@@ -180,6 +180,16 @@ def test_a_sure_contradiction_is_let_go_for_another_subject_or_among_many_senten
     assert len(policy.read("", page("shelf", "For more details, see the page about shelves.")).sentences) == 60
 
 
+def test_a_sentence_that_calls_itself_an_example_asserts_nothing():
+    examples = [
+        "For example, the index named alpha needs a token.",
+        "In this example, the index named beta needs a token.",
+        "The following example gives the index named gamma a token.",
+    ]
+    rules = ["Every private index, for example the company's, needs a token.", "Keep example data out of the index."]
+    assert [each.text for each in policy.read("Indexes", " ".join([*examples, *rules] * 2)).sentences] == rules * 2
+
+
 def test_pages_from_one_template_are_no_copies_and_a_moved_page_asserts_nothing():
     def guide(title, provider):
         steps = " ".join(f"Step {n} sets the option named key{n}." for n in range(40))

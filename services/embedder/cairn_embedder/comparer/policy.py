@@ -44,6 +44,12 @@ _POINTER = re.compile(
     r"^\W*(please )?(see|refer to)\b|\b((more|further) (info|details)|for details|please (see|refer))",
     re.IGNORECASE,
 )
+# Two examples that differ in a name do not disagree. A sentence that only gives one in passing still asserts.
+_EXAMPLE = re.compile(
+    r"^\W*(for (example|instance)|e\.g\.|as an example|example:)|\b(this|that|following|above|next|an) example\b"
+    r"|\bexample (above|below)\b",
+    re.IGNORECASE,
+)
 _MOVED = re.compile(r"\bthis (page|doc\w*|file|section|guide) (has|was|is) (been |now )?moved\b", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+")
 _PROSE = re.compile(r"[ \t]*(?:(?P<item>[-*+•]|\d{1,9}[.)])[ \t]+)?(?=[\w`*\"'(\[])(?!\.\. )")
@@ -136,7 +142,8 @@ def _spans(body: str) -> Iterator[tuple[int, int]]:
 
 
 def _asserts_something(sentence: Sentence) -> bool:
-    return len(sentence.terms) >= _FEWEST_TERMS and _is_latin(sentence.text) and not _POINTER.search(sentence.text)
+    is_aside = _POINTER.search(sentence.text) or _EXAMPLE.search(sentence.text)
+    return len(sentence.terms) >= _FEWEST_TERMS and _is_latin(sentence.text) and not is_aside
 
 
 def read(title: str, body: str) -> Reading:
