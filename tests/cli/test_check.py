@@ -101,6 +101,8 @@ async def test_a_change_is_shown_the_notes_that_it_touches_and_fails_for_no_othe
     ]
     assert "Pool 100%25" in "".join(lines)
     assert "fetch-depth" in (await work.run("check", "--scope", team.scope, "--diff=--absent", status=2)).err
+    assert "checked out" in (await work.run("check", "--scope", team.scope, "--diff=HEAD...absent", status=2)).err
+    assert "fetch-depth" in (await work.run("check", "--scope", team.scope, "--diff=absent...HEAD", status=2)).err
 
 
 async def test_a_flag_clears_and_moved_anchors_are_proposed_once(work, team, org):

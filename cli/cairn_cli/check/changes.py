@@ -10,7 +10,10 @@ from cairn_core.errors import InvalidArgument
 
 
 def _fork(root: Path, base: str) -> str:
-    commit = git.commit_of(root, base)
+    start, dots, end = base.replace("...", "..").partition("..")  # no name of a branch has two dots
+    if dots and end not in ("", "HEAD") and git.commit_of(root, end) != git.commit_of(root):
+        raise InvalidArgument(f"A range must end at what is checked out. Check out {quoted(end)}, or give only a base.")
+    commit = git.commit_of(root, start)
     if not (fork := commit and git.ask(root, "merge-base", commit, "HEAD").strip()):
         fault = f"finds no commit that {quoted(base)} and HEAD share" if commit else f"knows no {quoted(base)} here"
         raise InvalidArgument(f"Git {fault}. Name a branch or commit. In CI, check out with `fetch-depth: 0`.")
