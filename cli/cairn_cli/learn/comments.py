@@ -23,6 +23,8 @@ _OTHER_ITEMS = {
     "source_branch": "merge requests",
     "noteable_type": "notes without their threads",
     "data": "a GraphQL answer",
+    "short_id": "commits",
+    "commit_id": "comments on commits",
     "title": "issues or pull requests",
 }
 _RIGHT_ENDPOINTS = (
@@ -177,7 +179,7 @@ def from_either(item: object, project_url: str) -> list[Comment]:
         return list(from_gitlab(item, project_url))
     if "diff_hunk" in item or {"pull_request_url", "path"} <= item.keys():
         return [from_github(item)]
-    if said := error_in(item):
+    if not item.keys() & {"id", "sha"} and (said := error_in(item)):  # a commit has a `message` too
         raise NoComment(f'It holds an API\'s error: "{said}". Put that right, and save it again.')
     what = next((what for name, what in _OTHER_ITEMS.items() if name in item), "other JSON")
     raise NoComment(f"It holds {what}, and not review comments. {_RIGHT_ENDPOINTS}")

@@ -23,6 +23,10 @@ def read_file(path: Path, project_url: str) -> list[Comment]:
     """`project_url` gives GitLab's notes their links."""
     if not (text := read_text(path).rstrip()):
         raise BadFile(path, "It is empty, so the command that saved it probably failed.")
+    if text.lstrip().startswith("<"):
+        raise BadFile(path, "It is a web page, such as a sign-in form or a proxy's error, and not JSON. Save it again.")
+    if text.startswith("HTTP/"):
+        raise BadFile(path, "It has HTTP's headers before the JSON. Save it again without --include.")
     try:
         return [comment for item in _items(text) for comment in from_either(item, project_url)]
     except NoComment as fault:
