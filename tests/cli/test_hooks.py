@@ -106,7 +106,7 @@ async def test_a_subagent_gets_the_brief_and_passages_for_its_task(work, team, c
         await parent.send("PreToolUse", "Agent", tool_name="Agent", tool_input={"subagent_type": kind, "prompt": task})
     child = replace(parent, fields={"agent_id": "a1", "agent_type": "Explore"})
     text = (await child.send("SubagentStart")).text
-    assert "Tuesdays" in text and "45 days" in text and await child.read("a.py") == ""
+    assert "Tuesdays" in text and "45 days" in text and "# News" not in text and await child.read("a.py") == ""
     assert "45 days" in await parent.prompt(KEYS)
 
     spawn = {"tool_name": "invoke_agent", "tool_input": {"agent_name": "generalist", "prompt": KEYS}, "timestamp": "1"}

@@ -46,6 +46,8 @@ def at_start(turn: Turn, paths: Sequence[str]) -> Choice:
     known = [rule["id"] for rule in standing if selection.is_known(rule)]  # these take none of the brief's room
     known += [rule["id"] for rule in turn.rules if _comes_later(rule, paths)]  # nor a line of its index
     brief = turn.ask("memory_brief", scope=turn.scope, paths=paths, seen=known[:MAX_SEEN])
+    if turn.event.is_subagent:  # it can do nothing with what became of the user's requests
+        brief = brief | {"news": [], "news_omitted": 0}
     fitted = {hit["id"]: hit for hit in brief["results"] if "body" in hit}
     rules = selection.checked(fitted.values())
     hook = brief_text.for_hook(brief, rules, turn.room, turn.size, selection.pointers(), has_others=bool(known))
