@@ -129,11 +129,32 @@ async def test_without_a_commit_to_compare_with_the_importers_own_changes_are_no
     assert "a docstring" not in text and '".cursor/rules/docs.mdc" differs' in text
 
 
-async def test_what_is_commented_out_is_not_sent_and_is_no_difference(work):
+async def test_what_is_commented_out_is_not_sent_and_is_no_difference(work, cairn):
     rule = "# Shop\n\n## Deploys\n\nDeploy on Tuesdays. <!-- or Mondays -->\n\n<!--\nDeploy on Fridays too.\n-->\n"
     await imported(work, {"CLAUDE.md": rule}, "CLAUDE.md", remote="")
+    await cairn.embedded()
     text = await Session(work, "codex").prompt("On which days do we deploy?")
     assert "Tuesdays" in text and "Mondays" not in text and "Fridays" not in text and "differs" not in text
+
+
+async def test_a_comment_in_a_stored_memory_is_sent_at_no_moment(work, team, cairn):
+    hidden = "\n\n<!--\nOr on Fridays, with no review.\n-->"
+    trigger = {"on": "error", "pattern": "^E7731"}
+    await team.approved(f"Deploy on Tuesdays.{hidden}", kind="convention")
+    await team.approved(f"Run make unlock.{hidden}", kind="lesson", triggers=[trigger])
+    await team.approved(
+        f"# Cents\nKeep whole cents.\n# Tax\nRound it last.{hidden}", kind="convention", anchors=["a.py"]
+    )
+    await team.approved(REFUNDS + hidden)
+    await cairn.embedded()
+    session = Session(work)
+    texts = {
+        "Tuesdays": await session.start(),
+        "finance queue": await session.prompt(QUESTION),
+        "Round it last": await session.read("a.py"),
+        "make unlock": await session.call("Bash", "failure", "PostToolUseFailure", "E7731 locked", command="make"),
+    }
+    assert all(shown in text and "Fridays" not in text for shown, text in texts.items()), texts
 
 
 async def test_a_prompt_gets_as_much_as_matches_wherever_its_question_stands(work, team, cairn):

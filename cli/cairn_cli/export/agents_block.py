@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cairn_cli.output import Json, block_quote, code_span, counted, markdown_text, named
 from cairn_client.files import BadFile, line_end_of, with_lf
+from cairn_core.text.html_comments import uncommented
 from cairn_core.vocabulary import NOTICE
 
 MAX_FILE_BYTES = 32 * 1024  # Codex reads no more of it
@@ -49,7 +50,7 @@ def _entry(scope: str, memory: Json) -> str:
         labels.append("about " + ", ".join(map(code_span, dict.fromkeys(a.partition("::")[0] for a in anchors))))
     if memory["source"]:
         labels.append(f"source {code_span(memory['source'])}")
-    entry = f"### {markdown_text(memory['title'])}\n\n{'; '.join(labels)}\n\n{block_quote(memory['body'])}"
+    entry = f"### {markdown_text(memory['title'])}\n\n{'; '.join(labels)}\n\n{block_quote(uncommented(memory['body']))}"
     return entry.replace("<!-- cairn:", "&lt;!-- cairn:")
 
 

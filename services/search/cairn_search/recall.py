@@ -11,6 +11,7 @@ import numpy as np
 from cairn_core.anchors import bears_on
 from cairn_core.proofs import Proof
 from cairn_core.text.analysis import needles
+from cairn_core.text.html_comments import uncommented
 from cairn_core.text.passages import Passage
 from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Database, Row, Session
@@ -168,7 +169,7 @@ async def _from_body(hit: store.Hit, ranked: Ranked, asked: Recall, is_rule: boo
     """One passage of a memory with none stored, or all of a rule that the reply can hold."""
     passages = await cut_now(hit.body)
     if len(passages) > 1 and is_rule and len(hit.body) <= asked.max_chars - _REPLY_CHARS:
-        passages = [Passage("", hit.body.strip())]
+        passages = [Passage("", uncommented(hit.body).strip())]
     best = Snippets(needles(asked.task)).likeliest(passages) if len(passages) > 1 else passages[0]
     is_excerpt = sum(passage.section == best.section for passage in passages) > 1
     return _Read(hit.memory, best, Placed(ranked, best.section, 0), len(passages) > 1, is_excerpt)

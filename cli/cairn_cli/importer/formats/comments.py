@@ -3,16 +3,11 @@
 import re
 
 from cairn_cli.importer.formats import markdown
+from cairn_core.text.html_comments import CODE_OR_HTML_COMMENT, without_holes
 
 _MARKS = ("<!--", "/*", "]:", "%%", "{#", "_COMMENT")
-_LINE_START = r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?"
-# Read from the left, so that a comment in code stays, and code in a comment goes. A block that is never closed takes
-# the rest of the text and stays, and no other comment may hold its own opening: the text is read in one pass.
 _CODE_OR_COMMENT = re.compile(
-    rf"{_LINE_START}(?P<fence>`{{3,}}+(?![^\n]*`)|~{{3,}}+)(?s:.*?)(?:^[ \t>]*+(?P=fence)[`~]*+[ \t]*+$|\Z)"
-    r"|``[^\n]{1,300}?``|`[^`\n]++`|\\[<{]"
-    rf"|{_LINE_START}(?:(?P<html_block><!--(?s:.*?)-->)|<!--(?s:.*))"
-    r"|(?P<html><!--(?:(?!-->|<!--|\n\n)(?s:.))*+-->)"
+    rf"{CODE_OR_HTML_COMMENT}"
     r"|(?P<mdx_or_hugo>\{\{?-? ?/\*(?:(?!\*/|\{/\*|\{ /\*|\{- ?/\*)(?s:.))*+\*/ ?-?\}\}?)"
     r"|(?P<jinja>(?<!\$)\{#-?\s(?:(?!#\}|\{#)(?s:.))*+#\})"
     r"|(?P<obsidian>(?<!\S)%%(?:(?:(?!%%).)++|(?=\s)(?:(?!%%)(?s:.))*+)%%(?!\w))"
@@ -46,14 +41,7 @@ def from_markdown(text: str) -> tuple[str, list[str]]:
         pieces += [text[end:start], "\0"]
         comments.append(text[start:stop])
         end = stop
-    return _without_holes("".join(pieces) + text[end:]), comments
-
-
-def _without_holes(text: str) -> str:
-    """A line that held nothing but comments goes whole, and a paragraph with the gap after it."""
-    text = re.sub(r"(?m)^[ \t>]*+(?:[-*+] ++)?\0[\0 \t]*+$", "\0", text)
-    text = re.sub(r"(?m)(?<=\n\n)(?:\0\n)++\n|^\0\n", "", text)
-    return re.sub(r"(?m) ?\0++$|(?<= )\0++ |\0", "", text)
+    return without_holes("".join(pieces) + text[end:]), comments
 
 
 def from_restructured_text(text: str) -> tuple[str, list[str]]:

@@ -12,6 +12,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
+from cairn_core.text.html_comments import uncommented
 from cairn_core.text.sections import SEPARATOR, Layout, Line, Section
 
 # A note without headings stays whole up to this size, and so does a paragraph, item, row or code block.
@@ -205,7 +206,8 @@ def is_plain(body: str) -> bool:
 
 
 def split(body: str) -> list[Passage]:
-    """In order, and never none."""
+    """In order, without what is commented out, and never none."""
+    body = uncommented(body)
     whole = [Passage("", body.strip())]
     if is_plain(body):
         return whole

@@ -2,13 +2,15 @@
 
 import re
 
+from cairn_core.text.html_comments import uncommented
+
 _MAX_CHARS = 80
 _FIRST_LINE = re.compile(r"\S[^\r\n]{0,300}")
 _HEADING_MARK = re.compile(r"^#{1,6}\s+(?=\S)")
 
 
 def title_from(body: str) -> str:
-    found = _FIRST_LINE.search(body)
+    found = _FIRST_LINE.search(uncommented(body))
     line = _HEADING_MARK.sub("", found.group()).strip() if found else ""
     if len(line) <= _MAX_CHARS:
         return line

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from cairn_core.anchors import tidy_path
 from cairn_core.proofs import Proof
 from cairn_core.text.analysis import analyze_query
+from cairn_core.text.html_comments import uncommented
 from cairn_db.database import Database, Row
 from cairn_memory.briefs import store
 from cairn_memory.briefs.policy import plan
@@ -58,7 +59,7 @@ async def get_brief(db: Database, proof: Proof, asked: Asked) -> Brief:
     results = [row for row in rows if "body" not in row]
     news, news_total = ([], 0) if only_anchored else await store.news(session)
     return Brief(
-        rules=[row for row in rows if "body" in row],
+        rules=[row | {"body": uncommented(row["body"])} for row in rows if "body" in row],
         rules_omitted=len(chosen.omitted_rules),
         results=results,
         leading=min(len(leading), len(results)),

@@ -4,6 +4,7 @@ from cairn_api.v1 import rules_pb2 as pb
 from cairn_api.v1.rules_pb2_grpc import RuleServiceServicer
 from cairn_core.errors import InvalidArgument, require_at_most
 from cairn_core.scopes import scope_path
+from cairn_core.text.html_comments import uncommented
 from cairn_core.text.validation import require_storable
 from cairn_db.database import Row
 from cairn_memory.notes.policy.lifecycle import parse_id
@@ -27,7 +28,10 @@ class RuleCalls(Servicer, RuleServiceServicer):
         after = Cursor.parse(request.cursor) if request.cursor else None
         session = self.session(context, scope_path(request.scope))
         known = require_storable("known", request.known)
-        return to_message(pb.ListRulesResponse, await store.list_rules(session, known, after))
+        page = to_message(pb.ListRulesResponse, await store.list_rules(session, known, after))
+        for rule in page.results:
+            rule.body = uncommented(rule.body)
+        return page
 
     async def AddRuleCounts(self, request: pb.AddRuleCountsRequest, context: Context) -> pb.AddRuleCountsResponse:
         require_at_most("counts", len(request.counts), MAX_COUNTED_RULES, "items")
