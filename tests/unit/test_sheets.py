@@ -69,6 +69,10 @@ def test_a_workbook_is_read_as_it_is_shown():
         read(saved.getvalue(), "costs.xlsx", sheet="other")
     with pytest.raises(InvalidArgument, match="damaged"):
         read(saved.getvalue()[:-99], "costs.xlsx")
+    sheet["C5"] = "=1+1"
+    book.save(uncalculated := io.BytesIO())
+    with pytest.raises(InvalidArgument, match="formula in C5 has no saved result"):
+        read(uncalculated.getvalue(), "costs.xlsx")
     with zipfile.ZipFile(saved, "a", zipfile.ZIP_DEFLATED) as packed:
         packed.writestr("filler", bytes(2 << 20))
     with pytest.raises(InvalidArgument, match="over 1 MiB"):
@@ -84,6 +88,7 @@ def test_a_workbook_is_read_as_it_is_shown():
         (["1", "about 2", "3"], "string", None, "row 3 has 'about 2'"),
         (["$1", "€2"], "string", None, "mixes units"),
         (["13/01/2026", "01/13/2026"], "string", None, "is text"),
+        (["e\u0301"], "string", ["é"], ""),
         (["NA", "-"], "string", None, ""),
         (["1", "n/a", ""], "integer", [1, None, None], "'n/a' in row 3"),
         (["12,5%", "7%"], "number", [0.125, 0.07], "percent"),
@@ -138,6 +143,7 @@ def test_known_and_usual_types_go_before_a_guess():
         ("a,A\n1,2\n", "are one field"),
         ('a,b\n1,"2\n3,4\n', "Row 2 is not valid CSV"),
         ("a,b\né,1\n".encode("cp1252"), "not UTF-8"),
+        ('{"a": "\\u0000"}\n', "Line 1: 'a' holds a NUL"),
         ('{"a": 1}\n[2]\n', "Line 2 is not a JSON object"),
         (",".join(f"c{n}" for n in range(101)) + "\n1\n", "more than 100 columns"),
     ],

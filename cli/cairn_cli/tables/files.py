@@ -118,7 +118,7 @@ def import_(
                 source, size = Source(file, path.name, choices), path.stat().st_size if path.is_file() else None
                 sheet = Sheet(source, spool, table and table["spec"], {} if table else _usual_types(server, name))
                 task = bar.add_task("Reading", total=size)
-                sheet.read(lambda: size and bar.update(task, completed=file.tell()))
+                sheet.read(lambda: bar.update(task, completed=file.tell() if size else 0))
         except OSError as failure:
             raise BadFile(path, f"{failure.strerror}.") from None
         except InvalidArgument as refusal:

@@ -19,6 +19,8 @@ from cairn_core.errors import InvalidArgument
 from cairn_core.sheets.header import named_by_header
 from cairn_core.sheets.source import Cell, Line, Record, Source, quoted
 from cairn_core.sheets.writing import without_formula_guard
+from cairn_core.text.normal_forms import normalized
+from cairn_core.text.validation import UNSTORABLE
 
 _SEPARATORS = "\t;,|"  # the first wins a tie, since a comma may be a decimal mark
 _SAMPLE_LINES = 50
@@ -77,7 +79,7 @@ def _delimited(source: Source, sample: list[str], rest: Iterator[str], usual: st
         rows = csv.reader(chain(sample, rest), delimiter=source.separator, skipinitialspace=True, strict=True)
         for number, row in enumerate(rows, 1):
             cells = enumerate(map(str.strip, row))
-            yield number, {place: without_formula_guard(cell) for place, cell in cells if cell}
+            yield number, {place: without_formula_guard(normalized("NFC", cell)) for place, cell in cells if cell}
     except csv.Error as failure:
         raise InvalidArgument(f"Row {number + 1} is not valid CSV ({failure}). Check its quotes.") from None
 
@@ -98,6 +100,8 @@ def _json_lines(lines: Iterator[str]) -> Iterator[Record]:
                 raise InvalidArgument(
                     f"Line {number} is not a JSON object. JSON Lines has one on each line, with no list around them."
                 ) from None
+            if "\\u" in line and (broken := [name for name, cell in row.items() if UNSTORABLE.search(f"{name}{cell}")]):
+                raise InvalidArgument(f"Line {number}: {quoted(broken[0])} holds a NUL or a broken Unicode character.")
             if row:
                 yield number, row
 
@@ -117,7 +121,7 @@ def _sheet_cell(cell: Any) -> str | Decimal:
         value = value.date()
     if isinstance(value, date):
         return value.isoformat()
-    return str(value).replace("_x000D_", "").strip()
+    return normalized("NFC", str(value).replace("_x000D_", "").strip())
 
 
 def _sheet_lines(sheet: Any) -> Iterator[Line]:
@@ -149,6 +153,23 @@ def _chosen_sheet(source: Source, sheets: list[Any]) -> Any:
     return chosen
 
 
+def _require_results(source: Source, sheet: Any) -> None:
+    """A program that is no spreadsheet saves its formulas without their results, which would read as empty cells."""
+    from openpyxl import load_workbook
+
+    def first_cells(of: Any) -> Iterator[Any]:
+        rows = of.iter_rows(max_row=_SAMPLE_LINES, max_col=_SHEET_COLUMNS)
+        return (cell for row in rows for cell in row if hasattr(cell, "coordinate"))
+
+    if empty := {cell.coordinate for cell in first_cells(sheet) if cell.value is None and cell.data_type == "n"}:
+        with closing(load_workbook(source.file, read_only=True, keep_links=False)) as book:
+            for cell in first_cells(book[sheet.title]):
+                if cell.data_type == "f" and cell.coordinate in empty:
+                    raise InvalidArgument(
+                        f"The formula in {cell.coordinate} has no saved result. Save the file from a spreadsheet."
+                    )
+
+
 def _workbook(source: Source) -> Iterator[Line]:
     from openpyxl import load_workbook
 
@@ -157,7 +178,8 @@ def _workbook(source: Source) -> Iterator[Line]:
         if sum(part.file_size for part in ZipFile(source.file).infolist()) > source.max_unpacked_bytes:
             raise InvalidArgument(f"Unpacked, the file is over {source.max_unpacked_bytes >> 20:,} MiB. Use CSV.")
         with closing(load_workbook(source.file, read_only=True, data_only=True, keep_links=False)) as book:
-            yield from _sheet_lines(_chosen_sheet(source, book.worksheets))
+            _require_results(source, sheet := _chosen_sheet(source, book.worksheets))
+            yield from _sheet_lines(sheet)
     except InvalidArgument:
         raise
     except Exception:  # a damaged file raises whatever its parser met

@@ -3,7 +3,6 @@
 import hashlib
 import pickle
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from itertools import chain, islice
@@ -15,6 +14,7 @@ from cairn_core.sheets.formats import records_of
 from cairn_core.sheets.source import DATE_ORDERS, DECIMAL_MARKS, Record, Source, quoted
 from cairn_core.sheets.spellings import spellings
 from cairn_core.tables import GENERATED_KEY, MAX_FIELDS, MAX_ROWS, STAMPS
+from cairn_core.text.normal_forms import normalized
 from cairn_core.vocabulary import FIELD_TYPES
 
 Json = dict[str, Any]
@@ -25,7 +25,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.I
 
 def _loosely(name: str) -> str:
     """`Cost Center` in a file is the field `cost_center`."""
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_-]", "", normalized("NFKC", name).casefold())
 
 
 def _among(name: str, names: Mapping[str, str]) -> str | None:
@@ -54,7 +54,7 @@ class Sheet:
             return None
         if heading == GENERATED_KEY and not self._is_keyed:
             return Column(self._source, heading, heading, "string", "")
-        name, chosen = unicodedata.normalize("NFC", " ".join(heading.split())).lstrip("_ "), self._source.choices.types
+        name, chosen = normalized("NFC", " ".join(heading.split())).lstrip("_ "), self._source.choices.types
         if self._table and not _among(name, self._types):
             raise InvalidArgument(
                 f"The table has no field for the column {quoted(heading)}. It has "
@@ -146,6 +146,8 @@ class Sheet:
             progress()
         if self._ends_in_total(batch):
             self._source.notes.append(f"Row {batch.pop()[0]} is the total of the others, and was left out.")
+        elif len(last := batch[-1][1]) > 2 and sum(cell is not None for cell in last.values()) == 1:
+            self._source.notes.append(f"Row {batch[-1][0]} has only one cell. If it is a footnote, delete that row.")
         self._take(batch)
         self._settle_fields()
 

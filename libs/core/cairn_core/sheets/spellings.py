@@ -1,7 +1,6 @@
 """The ways in which people write numbers, dates and booleans. Each gives the plain form, or None."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -10,6 +9,7 @@ from functools import partial
 
 from cairn_core.sheets.source import DATE_ORDERS, DECIMAL_MARKS, text_of
 from cairn_core.tables import cell_json
+from cairn_core.text.normal_forms import normalized
 
 UNIT = re.compile(r"[$€£¥₹%]")
 NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none"})
@@ -67,7 +67,7 @@ def _number(field_type: str, mark: str, is_known: bool, cell: str | Decimal) -> 
         return None if is_fraction else _fitting(field_type, text_of(cell))
     if _PLAIN_INTEGER(cell):
         return cell
-    text = cell.strip() if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+    text = cell.strip() if cell.isascii() else normalized("NFKC", cell).replace("−", "-").strip()
     is_percent, text = "%" in text, UNIT.sub("", text, 1).strip()
     sign = ""
     if negative := re.fullmatch(r"- ?(.+)|\((.+)\)|(.+)-", text):

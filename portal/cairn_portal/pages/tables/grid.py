@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from cairn_api.v1 import memory_pb2
 from cairn_api.v1 import tables_pb2 as pb
+from cairn_api.v1.types_pb2 import Filter
 from cairn_core.errors import InvalidArgument, Unavailable
 from cairn_core.ready_made_tables import READY_MADE
 from cairn_core.sheets.writing import csv_header, csv_line, exported_types
@@ -28,7 +29,7 @@ _PAGE_ROWS = 50
 @router.get("/tables")
 async def tables(visit: Visitor, asked: Asked) -> Response:
     request = memory_pb2.ListMemoriesRequest(
-        filter={"kinds": ["table"], "scope": asked["scope"]}, sort="title", limit=_PAGE_ROWS, cursor=asked["cursor"]
+        filter=Filter(kinds=["table"], scope=asked["scope"]), sort="title", limit=_PAGE_ROWS, cursor=asked["cursor"]
     )
     found, scopes = await asyncio.gather(visit.call(visit.services.memory.ListMemories, request), list_scopes(visit))
     return visit.page(
