@@ -178,6 +178,11 @@ async def test_a_cycle_is_refused_even_through_pending_edits_and_races(team):
     third = await add(team.writer, team.scope, "Third.", depends_on=[second["id"]])
     assert [await depend(*pair) for pair in ((first, first), (first, third), (second, first))] == [False, True, False]
     assert await state_of(team.reader, first) == "ready"
+    replacing = {"kind": "task", "supersedes": second["id"], "supersedes_revision": 1, "body": "Second, anew."}
+    refusal = await team.writer.refusal("memory_create", **replacing, spec={"depends_on": [third["id"]]})
+    assert "cycle" in refusal["message"]
+    await finish(team.writer, (await team.writer.create(**replacing))["memory"])
+    assert await state_of(team.reader, third) == "ready"
     here, there = await add(team.writer, team.scope, "Here."), await add(team.writer, "", "There.")
     assert sorted(await asyncio.gather(depend(here, there), depend(there, here))) == [False, True]
 

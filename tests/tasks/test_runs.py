@@ -75,8 +75,13 @@ async def test_a_nightly_task_runs_once_a_night_across_the_change_to_summer_time
 
 
 async def test_runners_share_no_occurrence_and_a_crashed_one_is_not_repeated(cairn, team):
-    task = await nightly(team)
+    made = await team.writer.create(
+        body="Check.", scope=team.scope, kind="task", spec={"schedule": NIGHTLY}, request_review=True
+    )
+    await team.maintainer.approve(made["review"])
+    task = made["memory"]
     (held,) = [run for run in await asyncio.gather(*(run_of(team.writer) for _ in range(6))) if run["task"]]
+    await eventually(lambda: cairn.sql("SELECT FROM uses WHERE memory_id = %(id)s AND served > 0", id=task["id"]))
     await lapse(cairn, held)
     assert (await run_of(team.writer))["task"] is None
     await next_night(cairn, task)
@@ -118,8 +123,11 @@ async def test_promotion_drops_the_schedule_and_keeps_a_task_done(team):
     await team.org.grant("mai", "", "maintainer")
     scheduled, done = await nightly(team), await team.approved("Done.", kind="task")
     await finish(team.writer, done)
+    assert "schedule stay behind" in (await team.maintainer.get(f"/memories/{scheduled['id']}")).text
     for task, state in ((scheduled, "ready"), (done, "done")):
-        await team.maintainer.approve((await team.writer.promote(id=task["id"], revision=1))["review"])
+        asked = await team.writer.promote(id=task["id"], revision=1)
+        assert "notes stay with the original" in asked["message"]
+        await team.maintainer.approve(asked["review"])
         copy = await team.writer.read({"id": (await team.writer.read(task))["promoted_to"]})
         assert (copy.get("spec"), copy["task_state"]) == (None, state)
     assert (await run_of(team.writer))["task"] is None

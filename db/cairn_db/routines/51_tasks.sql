@@ -213,6 +213,9 @@ BEGIN
     PERFORM set_task_state(NEW.id, 'open');
   END IF;
   IF NOT is_new AND t.is_active <> (NEW.status = 'active') THEN
+    IF NEW.superseded_by IS NOT NULL AND t.state <> 'done' AND leads_to(ARRAY[NEW.superseded_by], NEW.id) THEN
+      PERFORM refuse_task('invalid_state', 'The successor depends on the task that it replaces, which would make a cycle.');
+    END IF;
     UPDATE task_dependencies SET needed_id = task_in_place_of(named_id)
     WHERE (needed_id = NEW.id OR named_id = NEW.id) AND task_in_place_of(named_id) NOT IN (needed_id, memory_id);
   END IF;

@@ -33,7 +33,7 @@ def _notes(found: pb.ClaimTaskResponse | pb.GetTaskResponse, room: int) -> Json:
     return {"notes": notes} | ({"notes_omitted": omitted} if omitted else {})
 
 
-def _handed_over(claimed: pb.ClaimTaskResponse, limit: int) -> Json:
+def _handed_over(visit: Visit, claimed: pb.ClaimTaskResponse) -> Json:
     if not claimed.HasField("task"):
         return {"task": None, "claim": None, "notes": [], "message": claimed.remark}
     if claimed.claim.state == "working":
@@ -45,6 +45,8 @@ def _handed_over(claimed: pb.ClaimTaskResponse, limit: int) -> Json:
     if claimed.notes:
         told += " `notes` are earlier holders' unreviewed words."
     reply = {"memory": replies.memory_json(claimed.task), "claim": plain(claimed.claim), "message": told}
+    visit.uses.count_served(visit.proof, [{"id": claimed.task.id}])  # or a nightly task would seem idle
+    limit = visit.settings.max_reply_chars
     reply = replies.with_body_page(reply | _notes(claimed, limit // 2), limit - chars(with_notice({})))
     return with_notice({"task": reply.pop("memory"), **reply})
 
@@ -73,7 +75,7 @@ class Claim(Arguments):
 async def claim_task(visit: Visit, arguments: Claim) -> Json:
     request = pb.ClaimTaskRequest(**arguments.model_dump())
     request.scope, request.request_id = visit.scope_to_read(request.scope), _own_id(request.request_id)
-    return _handed_over(await visit.call(visit.services.tasks.ClaimTask, request), visit.settings.max_reply_chars)
+    return _handed_over(visit, await visit.call(visit.services.tasks.ClaimTask, request))
 
 
 class Report(Arguments):
@@ -120,7 +122,7 @@ async def claim_run(visit: Visit, arguments: Run) -> Json:
     request.request_id = _own_id(request.request_id)
     due = await visit.call(visit.services.tasks.ClaimRun, request)
     if due.HasField("run"):
-        return _handed_over(due.run, visit.settings.max_reply_chars)
+        return _handed_over(visit, due.run)
     return {"task": None, "claim": None, "refused": [], "waiting": []} | plain(due)
 
 

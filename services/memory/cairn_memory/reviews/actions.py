@@ -13,6 +13,7 @@ from cairn_memory.notes.actions.restores import Replacement, find_replacement, r
 from cairn_memory.notes.actions.writes import Outcome, rejected_before, share_memory
 from cairn_memory.notes.policy import lifecycle
 from cairn_memory.notes.policy.lifecycle import State
+from cairn_memory.notes.policy.tasks import left_behind
 from cairn_memory.notes.store import read_store, write_store
 from cairn_memory.reviews import store
 from cairn_memory.reviews.requests import approval_review
@@ -65,7 +66,8 @@ async def promote_memory(db: Database, proof: Proof, memory_id: UUID, revision: 
         lifecycle.require_promotable(memory, revision)
         if waiting := await store.open_review_of(tx, memory.id):
             raise lifecycle.blocked_by_review(memory, waiting["action"])
-        return Outcome(review=await store.open_review(tx, memory, "promote", revision))
+        remark = left_behind(await write_store.content(tx, memory, revision))
+        return Outcome(review=await store.open_review(tx, memory, "promote", revision), remark=remark)
 
 
 async def get_review(db: Database, proof: Proof, review_id: UUID) -> ReviewPage:

@@ -16,6 +16,7 @@ from cairn_memory.notes.policy import lifecycle
 from cairn_memory.notes.policy.content import completed, edited, references_in
 from cairn_memory.notes.policy.lifecycle import State
 from cairn_memory.notes.policy.retries import Request
+from cairn_memory.notes.policy.tasks import left_behind
 from cairn_memory.notes.store import link_store, read_store, write_store
 from cairn_memory.reviews import store as review_store
 from cairn_memory.reviews.requests import ask_along, end_or_ask, judges
@@ -189,7 +190,7 @@ async def share_memory(tx: Transaction, memory: State, revision: int, destinatio
     lifecycle.require_status(memory, "active")
     lifecycle.require_latest(memory, revision)
     content = await write_store.content(tx, memory, revision)
-    remark = "The copy has no schedule. To run it, add one and ask for review." if "schedule" in content.spec else ""
+    remark = left_behind(content)
     content = replace(content, spec={name: part for name, part in content.spec.items() if name != "schedule"})
     new = await draft(content, content.fingerprint, session=tx)
     copy, made = await _create_in(tx, destination, new)

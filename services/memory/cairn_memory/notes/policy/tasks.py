@@ -64,3 +64,13 @@ _PARTS |= {"schedule": _schedule, "branch": _branch}
 def checked_task(content: Content) -> Content:
     spec = {name: part for name, typed in content.spec.items() if (part := _PARTS[name](typed)) != ""}
     return replace(content, spec=spec)
+
+
+def left_behind(content: Content) -> str:
+    """What to tell someone who shares or promotes it. Only the revision is copied, since only that was offered."""
+    if content.kind != "task":
+        return ""
+    told = "A task's notes stay with the original, and a claim on it ends. Put what the next holder needs in the text."
+    if "schedule" in content.spec:
+        told += " The copy has no schedule. To run it, add one and ask for review."
+    return told
