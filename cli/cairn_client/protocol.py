@@ -66,7 +66,7 @@ def result_of(url: str, has_token: bool, answer: Reply) -> Json:
     if status in (429, 502, 503, 504):
         raise Unavailable(f"{url} is busy or partly down (HTTP {status}). Try again later.")
     if status == 421:
-        raise Unreachable(f"Cairn does not know itself as {url}. Use the address given as its --public-url.")
+        raise Unreachable(f"{url} is not this Cairn's public address. Use the one given as its --public-url.")
     try:
         reply = json.loads(body)
         if status == 200 and reply.get("error", {}).get("code") == _UNKNOWN_TOOL:

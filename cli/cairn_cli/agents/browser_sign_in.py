@@ -68,7 +68,7 @@ def sign_in(url: str) -> str:
     issuer = url.removesuffix("/mcp")
     server = ask(f"{issuer}/.well-known/oauth-authorization-server")
     if server.get("issuer") != issuer:
-        raise Unreachable(f"Cairn does not know itself as {url}. Use the address given as its --public-url.")
+        raise Unreachable(f"{url} is not this Cairn's public address. Use the one given as its --public-url.")
     if urlsplit(server["authorization_endpoint"]).scheme not in ("http", "https"):
         raise Unreachable(f"{url} names no web page to sign in on.")
     verifier = secrets.token_urlsafe(48)

@@ -56,7 +56,7 @@ def _rate_limit_wait_s(reply: Reply) -> float | None:
 class Api:
     def __init__(self, repository: Repository) -> None:
         if not re.fullmatch("[!-~]*", repository.token):
-            raise HostError(f"The token holds a space or another character that none has. {repository.token_advice}")
+            raise HostError(f"The token has a space or another invalid character. {repository.token_advice}")
         self._repository = repository
         self._name = urlsplit(repository.url).netloc
         self._headers = {"Authorization": f"Bearer {repository.token}"} if repository.token else {}
@@ -66,7 +66,7 @@ class Api:
         url = urljoin(base, link)
         if urlsplit(url)[:2] != urlsplit(self._repository.api_url)[:2]:
             raise HostError(
-                f"{self._name} pointed to another host, which is not asked. Give the repository's own address."
+                f"{self._name} pointed to another host, and Cairn did not follow. Give the repository's own address."
             )
         return url
 

@@ -141,6 +141,6 @@ def theme_named(name: str, sources: Sources, scope: str, store: LocalStore) -> J
     theme: Json | None = store.get("theme", one_line(name).lower())
     if not theme:
         raise InvalidArgument(
-            "This machine has listed no such theme. Run `cairn learn`, and give the id that it shows."
+            "There is no such theme on this machine. Run `cairn learn`, and give the id that it shows."
         )
     return theme

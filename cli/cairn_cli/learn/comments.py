@@ -82,7 +82,7 @@ def _day(item: Json) -> str:
         moment = datetime.fromisoformat(written)
         return (moment.astimezone(UTC) if moment.tzinfo else moment).date().isoformat()
     except (ValueError, OverflowError):
-        raise NoComment("A comment's `created_at` is no ISO 8601 time. Save the API's answer unchanged.") from None
+        raise NoComment("A comment's `created_at` is not an ISO 8601 time. Save the API's answer unchanged.") from None
 
 
 def _link(url: str) -> str:

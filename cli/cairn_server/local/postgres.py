@@ -65,7 +65,9 @@ def _launch(program: str, data: Path, arguments: list[str], log: Path, **options
                 **options,
             )
     except PermissionError:
-        raise SetupError(f"PostgreSQL's user cannot run {command[0]}: set CAIRN_CACHE_DIR to an open folder.") from None
+        raise SetupError(
+            f"PostgreSQL's user cannot run {command[0]}: set CAIRN_CACHE_DIR to a folder that all users can read."
+        ) from None
 
 
 class Postgres:

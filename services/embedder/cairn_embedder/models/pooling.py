@@ -43,7 +43,9 @@ def pooling_of(model: str) -> str:
     stated = config.get("pooling_mode") or [mode for flag, mode in _FLAGS.items() if config.get(flag)] or "mean"
     modes = [stated] if isinstance(stated, str) else stated
     if unknown := [mode for mode in modes if mode not in _POOLS]:
-        raise Unavailable(f"the model {model} pools by {unknown[0]}, which Cairn cannot; see CAIRN_EMBEDDER_POOLING")
+        raise Unavailable(
+            f"the model {model} pools by {unknown[0]}, which Cairn does not support; see CAIRN_EMBEDDER_POOLING"
+        )
     return "+".join(modes)
 
 

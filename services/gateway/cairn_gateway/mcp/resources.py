@@ -65,7 +65,7 @@ async def read_resource(visit: Visit, uri: str) -> mcp_types.TextResourceContent
     elif path == "cairn://brief":
         reply = await run_tool(visit, brief.brief, arguments)
     elif not (memory := _MEMORY_PATH.fullmatch(path)):
-        raise NotFound("There is no such resource. List the resources to see those there are.")
+        raise NotFound("There is no such resource. List the resources to see which exist.")
     elif memory[2]:
         reply = await _history(visit, memory[1])
     else:

@@ -80,7 +80,7 @@ async def remove_passkey(db: Database, proof: Proof, passkey_id: str) -> None:
         passkey = await _passkey(m, passkey_id, "" if m.caller and m.caller.is_admin else caller.name)
         if passkey["holder"] != caller.name and passkey["is_confirmed"]:
             raise Forbidden(
-                "That passkey counts by now, so only its holder or the operator can remove it.", needs="owner"
+                "That passkey is already in force, so only its holder or the operator can remove it.", needs="owner"
             )
         async with m.keeping_an_admin((await m.principal(caller.name)).org_id):
             await store.remove_passkey(m.tx, passkey["id"])

@@ -32,7 +32,7 @@ def explained_when_full() -> Iterator[None]:
             raise
         metrics.LIMITED_CALLS.add(1, "org_storage")
         raise InvalidState(
-            "Your organization has no room left for this text, so it was not stored. Retiring frees none: a maintainer "
-            "can delete a scope, or the operator can raise CAIRN_ORG_STORAGE_LIMIT.",
+            "Your organization has no room left for this text, so it was not stored. Retiring frees no room. "
+            "A maintainer can delete a scope, or the operator can raise CAIRN_ORG_STORAGE_LIMIT.",
             cap="org_storage",
         ) from None
