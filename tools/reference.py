@@ -35,7 +35,7 @@ _COMMON_SETTINGS = {
     "CAIRN_SCOPE": "For commands and hooks: the scope to read, in place of the one in `.cairn.toml`.",
     "CAIRN_DATA": "The folder in which `cairn up` keeps its data.",
     "CAIRN_PUBLIC_URL": "Where agents reach the server. Set it when they are on other machines.",
-    "CAIRN_PORTAL_URL": "Where people reach the portal. Set it along with the last.",
+    "CAIRN_PORTAL_URL": "Where people reach the portal. Set it along with `CAIRN_PUBLIC_URL`.",
     "CAIRN_DATABASE_URL": "A PostgreSQL of your own. Without it, `cairn up` runs one.",
     "CAIRN_OIDC_ISSUER": "Your [sign-in provider](sign-in.md#your-provider), which needs a few more settings.",
     "CAIRN_SMTP_URL": "A mail server, for [digests and invitations](notifications.md#mail).",
@@ -123,7 +123,7 @@ def _arguments(tool: Tool) -> Iterator[tuple[str, dict[str, Any], bool, list[str
 def _reference() -> Iterator[str]:
     yield "# Reference\n\n`make reference` writes this page from the code. [MCP](mcp.md) describes results and errors."
     yield "\nIt lists the [tools](#tools), [commands](#commands), [all settings](#settings) and [metrics](#metrics)."
-    yield "\n## Common settings\nSettings are environment variables. `cairn up` needs none, and most teams only these."
+    yield "\n## Common settings\nSettings are environment variables. `cairn up` needs none, and most teams need only these."
     yield "\n| Variable | Sets |\n|---|---|"
     yield from (f"| `{name}` | {meaning} |" for name, meaning in _COMMON_SETTINGS.items())
     yield "\n## Tools\nRequired arguments are bold."
