@@ -123,7 +123,7 @@ def _arguments(tool: Tool) -> Iterator[tuple[str, dict[str, Any], bool, list[str
 def _reference() -> Iterator[str]:
     yield "# Reference\n\n`make reference` writes this page from the code. [MCP](mcp.md) describes results and errors."
     yield "\nIt lists the [tools](#tools), [commands](#commands), [all settings](#settings) and [metrics](#metrics)."
-    yield "\n## Common settings\nSettings are environment variables. `cairn up` needs none, and most teams need only these."
+    yield "\n## Common settings\nSettings are environment variables. All are optional for `cairn up`."
     yield "\n| Variable | Sets |\n|---|---|"
     yield from (f"| `{name}` | {meaning} |" for name, meaning in _COMMON_SETTINGS.items())
     yield "\n## Tools\nRequired arguments are bold."
