@@ -156,6 +156,13 @@ class Transaction(Session):
             cursor = await self._connection.execute(query, params, binary=True)
         return await cursor.fetchall() if cursor.rownumber is not None else []
 
+    @asynccontextmanager
+    async def savepoint(self) -> AsyncIterator[None]:
+        """A failure inside undoes only that part, and comes out as one of Cairn's errors."""
+        with translated_errors():
+            async with self._connection.transaction():
+                yield
+
     async def unprepared(self, query: str, params: Mapping[str, Any]) -> list[Row]:
         """For a statement that is built for one call, and would push the others out of the prepared ones."""
         with _statement_span():

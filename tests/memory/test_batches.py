@@ -277,3 +277,15 @@ async def test_a_secrets_reference_and_a_schedule_are_shown(team):
     page = (await team.maintainer.get(url_of((await send(team, secret, task))[0]))).text
     for shown in ("op://bank/root/password", "Wipe the staging database.", "20300101T023000Z"):
         assert shown in page
+
+
+async def test_a_request_whose_name_was_taken_is_left_and_the_others_stand(team):
+    key = {"kind": "secret", "spec": {"reference": "op://team/stripe/key"}}
+    secret = await team.approved("For test payments.", title="OLD_KEY", **key)
+    renaming = change(secret, "update", content={"title": "NEW_KEY"}, request_review=True)
+    sent = await send(team, page_of("first", "One."), renaming, page_of("last", "Two."))
+    await team.note("It took the name.", title="NEW_KEY", **key)
+    boxes = ticks(await team.maintainer.get(url := url_of(sent[0])))
+    page = await team.maintainer.post(url, decision="approve", **boxes)
+    assert "Approved 2 of 3" in page.text and "NEW_KEY" in page.text and "Its name is taken" in page.text
+    assert await trusts(team, sent[::2]) == ["approved"] * 2

@@ -260,3 +260,10 @@ async def test_one_row_is_purged_with_its_past(cairn, team):
         "WHERE memory_id = %(id)s AND bytes = octet_length(cells::text)",
         id=table.id,
     )
+
+
+async def test_whoever_ends_a_table_is_told_that_its_rows_stay_behind(team, table):
+    new = {"body": "Wider.", "kind": "table", "title": "systems", "spec": spec_of(SERVICES)}
+    made = await team.writer.create(**new, supersedes=table.id, supersedes_revision=1)
+    retired = await team.writer.retire(id=made["memory"]["id"], expected_revision=1)
+    assert "keeps its rows" in made["message"] and "keeps its rows" in retired["message"]

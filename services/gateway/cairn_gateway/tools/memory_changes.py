@@ -138,6 +138,11 @@ def _overruled(sent: pb.Content, memory: types_pb2.Memory) -> str:
     return "" if memory.kind != "skill" or is_as_sent else "A skill's title and body are taken from its SKILL.md."
 
 
+def _rows_stay(memory: types_pb2.Memory) -> str:
+    told = "An ended table keeps its rows, and no query reads them. None move to a successor."
+    return told if memory.kind == "table" else ""
+
+
 def _judging(memory: types_pb2.Memory, similar: list[Json]) -> str:
     """Finding the neighbours is easy and judging them is not, so the writer, itself a model, is asked to."""
     if not similar:
@@ -201,7 +206,8 @@ async def create(visit: Visit, arguments: Create) -> Json:
     similar = similar or await similar_to(visit, made.memory)
     privacy = await _privacy(visit) if made.memory.scope == PERSONAL else {}
     told, more = _warnings(made.memory, made.rejected_before, similar)
-    remarks = (made.remark, _overruled(request.content, made.memory), told)
+    ended = _rows_stay(made.memory) if request.supersedes else ""
+    remarks = (made.remark, _overruled(request.content, made.memory), ended, told)
     return _reply(visit, made.memory, made.review, *remarks, created=made.created, **more, **privacy)
 
 
@@ -248,7 +254,7 @@ class Retire(_OfLatest):
 )
 async def retire(visit: Visit, arguments: Retire) -> Json:
     changed = await visit.call(visit.services.memory.RetireMemory, pb.RetireMemoryRequest(**arguments.model_dump()))
-    return _reply(visit, changed.memory, changed.review)
+    return _reply(visit, changed.memory, changed.review, _rows_stay(changed.memory))
 
 
 class Restore(_OfLatest):
