@@ -120,7 +120,8 @@ async def test_what_was_rejected_or_left_out_or_contradicts_a_rule_starts_untick
     new = [page_of("elsewhere", f"{long} Too."), page_of("disguised", "From pyp\u0456.org."), page_of("new", "New.")]
     later = await send(team, *edits, *new, commit="b" * 40)
     await team.reader.flag(id=clashing["id"], revision=2, reason="They differ.", contradicts=rule["id"])
-    pages = [await team.maintainer.get(url_of(later[0]), ticked="all"), await team.maintainer.get("/reviews/together")]
+    together = await team.maintainer.get("/reviews/together", review=[each["review"]["id"] for each in later])
+    pages = [await team.maintainer.get(url_of(later[0]), ticked="all"), together]
     for page in pages:
         assert ticks(page) == only(ticks(page, only_ticked=False), later[2], later[6])
         for said in (
