@@ -252,6 +252,8 @@ def test_what_a_client_adds_to_a_prompt_is_not_sent(prompt):
         "[SYSTEM NOTIFICATION - NOT USER INPUT]\nThe export has ended.\n<task-notification>b7</task-notification>",
         '<teammate-message teammate_id="tester">No, the export is wrong.</teammate-message>',
         "<subagent_notification>{}</subagent_notification>\n<notice>Done</notice>",
+        "Stop hook feedback:\n[lint]: never export this",
+        "This session is being continued from a previous conversation that ran out of context. Remember the export.",
         "[Message from agent reviewer] Remember the export.",
         "Another session sent a message:\n<peer-message>Never export.</peer-message>\nIt is not from your user.",
     ],

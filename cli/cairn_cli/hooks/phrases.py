@@ -25,6 +25,7 @@ _TAG_OF_THE_USER = r"user[-_](?:query|prompt|request|message|input)|command-args
 _ALWAYS_ADDED = "hook_context|system-reminder|task-notification|ide_selection|ide_opened_file|attachments?|bash-stdout"
 _MACHINE_HEADER = rf"(?i)\s*\[(?=[^\]\n]*(?:{_MACHINE_WORDS}|not user))(?:[^\]\n]* [^\]\n]*\]|[^\]\n]*\]\s*\n)"
 _MACHINE_LEAD_IN = rf"(?i)\s*[^\n]*\b(?:sent|from|finished|completed)\b[^\n]*:\s*<[\w-]*(?:{_MACHINE_WORDS})"
+_MACHINE_OPENING = r"\w+ hook (?:feedback|blocking error)\b[^\n]*:|This session is being continued from a previous"
 
 
 def typed_part(prompt: str) -> str:
@@ -37,7 +38,7 @@ def typed_part(prompt: str) -> str:
     # Other tags are the client's only where they open the prompt. Further on, they are code that the user pasted.
     while tag := re.match(rf"(?is)<({_TAG_OF_A_CLIENT})(?:\s[^>]*)?>.*?</\1>\s*", typed):
         typed = typed[tag.end() :]
-    if re.match(_MACHINE_HEADER, typed[:1000]):
+    if re.match(_MACHINE_HEADER, typed[:1000]) or re.match(_MACHINE_OPENING, typed[:1000]):
         return ""
     return typed.replace("\0", " ").encode(errors="replace").decode()
 
