@@ -68,6 +68,21 @@ async def test_every_client_is_told_stopped_and_blocked(work, team):
         assert "make unlock" in (await client.run("make close", error=LOCKED)).text
 
 
+async def test_standing_rules_come_from_the_copy_while_the_server_is_away(work, team):
+    await team.approved("Deploy on Tuesdays.", kind="convention")
+    await rule(team, "Use pnpm.", "command", "^npm install", "block")
+    await work.json("connect", "claude-code")
+    await HookedClient(work).start()
+    client = HookedClient(work, session="two", may_complain=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cairn_client.http.send", Mock(side_effect=Unreachable("The network is down.")))
+        text = await client.start()
+        assert "Tuesdays" in text and "pnpm" not in text and await client.prompt("thanks") == ""
+        assert "Tuesdays" in await client.start("compact")
+    text = await client.prompt("thanks")
+    assert "Your scopes" in text and "Deploy on Tuesdays.\n```" not in text
+
+
 async def test_the_copy_serves_for_a_week_without_the_server_and_goes_with_the_credential(work, team, org):
     await rule(team, "Use pnpm.", "command", "^npm install", "block")
     await org.grant("rui", "data", "reader")

@@ -30,6 +30,7 @@ _LATER_RULES_CHARS = 3000
 _LATER_RULES = 3
 
 _ANCHORED = "it is anchored to a file in hand"
+_STANDING_HEADING = "Standing rules"
 _RULES_HEADING = "Rules that may apply here"
 _LESSONS_HEADING = "What the team learned about such an error"
 
@@ -40,9 +41,13 @@ def _comes_later(rule: Json, paths: Sequence[str]) -> bool:
     return waits and not bears_on(anchors, paths)
 
 
+def _standing(turn: Turn) -> list[Json]:
+    return [rule for rule in turn.rules if rule["trust"] == "approved" and is_standing(rule)]
+
+
 def at_start(turn: Turn, paths: Sequence[str]) -> Choice:
     selection = Selection(turn)
-    standing = [rule for rule in turn.rules if rule["trust"] == "approved" and is_standing(rule)]
+    standing = _standing(turn)
     known = [rule["id"] for rule in standing if selection.is_known(rule)]  # these take none of the brief's room
     known += [rule["id"] for rule in turn.rules if _comes_later(rule, paths)]  # nor a line of its index
     brief = turn.ask("memory_brief", scope=turn.scope, paths=paths, seen=known[:MAX_SEEN])
@@ -58,6 +63,15 @@ def at_start(turn: Turn, paths: Sequence[str]) -> Choice:
             selection.leave_out(rule, "it did not fit in the brief")
     scopes = brief["scopes"] if hook.has_scopes else None
     return selection.choice(hook.text, scopes=scopes, rules_chars=len(hook.text), docs_chars=0, task_paths=[])
+
+
+def without_server(turn: Turn) -> Choice:
+    """The standing rules of the local copy, while the brief cannot be had. It is still owed."""
+    selection = Selection(turn)
+    rules = selection.fitting_rules(_STANDING_HEADING, [], _standing(turn), turn.room)
+    selection.take(rules, "it is a standing rule")
+    text = selection.rules_text(_STANDING_HEADING, rules)
+    return selection.choice(text, rules_chars=len(text))
 
 
 def _recall(turn: Turn, task: str, paths: Sequence[str]) -> Json:

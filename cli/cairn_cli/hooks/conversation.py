@@ -78,6 +78,7 @@ class Conversation:
         self.has_brief, self.is_owed_brief = False, True
         self.latest.pop("scopes", None)
         self.latest.pop("about_skills", None)
+        self.latest.pop("has_stand_in", None)  # for the brief, from the local copy
 
     def _apply(self, entry: Json) -> None:
         self.entries.append(entry)

@@ -24,6 +24,8 @@ def _brief(turn: Turn, paths: Sequence[str] = ()) -> None:
 
     if (choice := turn.choose(choices.at_start, paths, has_brief=True)) is not None:
         turn.conversation.note(scopes=choice.scopes and updates.scopes_digest(turn.copy.scopes or choice.scopes))
+    elif turn.copy.exists and "has_stand_in" not in turn.conversation.latest:
+        turn.choose(choices.without_server, has_stand_in=True)
 
 
 def _catch_up(turn: Turn) -> None:
