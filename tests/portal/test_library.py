@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from tests.memory.test_files import text
 from tests.support.browsers import press, serious_violations, signed_in
 from tests.support.pages import link, words
 from tests.support.workplace import work
@@ -89,13 +90,20 @@ async def test_rows_name_their_file_and_a_filter_takes_a_plain_path(team, import
     assert opened.url.path == f"/memories/{note['id']}"
 
 
+async def test_a_link_opens_a_file_that_the_memory_holds(team):
+    note = await team.approved("See [the steps](more/steps.md).", files=[text("more/steps.md", "Wedge it.")])
+    page = await team.maintainer.get(f"/memories/{note['id']}")
+    (address,) = re.findall('href="([^"]*)"[^>]*>the steps<', page.text)
+    assert "Wedge it." in words(await team.maintainer.get(address))
+
+
 async def test_a_site_is_read_by_its_own_links(team, chromium, imported):
     commit = await imported(SITE)
 
-    async def is_at(text):
+    async def is_at(said):
         return (
             await page.locator(".prose")
-            .get_by_text(text)
+            .get_by_text(said)
             .last.evaluate("element => Math.abs(element.getBoundingClientRect().top - 50) < 50")
         )
 
@@ -124,6 +132,7 @@ async def test_a_site_is_read_by_its_own_links(team, chromium, imported):
         assert await is_at("Bisque")
         await is_accessible()
 
+        await press(page, "Previous: Coats", "link")
         await press(page, "Previous: Glazes", "link")
         assert await page.locator(".prose h2").all_inner_texts() == ["Mixing"]
         assert await page.locator(".prose li a").all_inner_texts() == ["Coats"]

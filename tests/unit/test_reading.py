@@ -85,6 +85,11 @@ def test_restructured_text_that_would_swell_is_shown_as_written(text):
         ("a<br>b [[c]] [d](/files/e/f) <i>", "<p>a<br>b [[c]] <a>d</a> &lt;i&gt;</p>"),
         ("> [!NOTE]\n> A", '<div class="callout"><p class="callout-title">Note</p><p>A</p></div>'),
         ("!!! danger\n    A", '<div class="callout caution"><p class="callout-title">Danger</p><p>A</p></div>'),
+        (
+            "```{note}\n{func}`~a.b`\n```",
+            '<div class="callout"><p class="callout-title">Note</p><p><code>b</code></p></div>',
+        ),
+        ("(a)=\n# B", '<p><span id="h-a"></span></p><h2 id="h-b">B</h2>'),
         ("- a\n- b", "<ul><li>a</li><li>b</li></ul>"),
     ],
 )

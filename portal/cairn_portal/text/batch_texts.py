@@ -11,6 +11,7 @@ from cairn_core.content import FIELDS
 from cairn_portal.text import markdown
 from cairn_portal.text.diffs import word_diff
 from cairn_portal.text.exact import texts_of
+from cairn_portal.text.reading import MAX_PARSED_CHARS
 from cairn_portal.text.revealing import count_hidden, disguised_words, revealed, samples
 
 _CONTEXT_LINES = 2
@@ -52,7 +53,7 @@ class Inspector:
     def warnings(self, memory: Memory) -> Warned:
         body, found = memory.body, markdown.Concealed([])
         if markdown.may_have_markup(body):
-            may_parse = len(body) <= min(self._chars_left, markdown.MAX_PARSED_CHARS)
+            may_parse = len(body) <= min(self._chars_left, MAX_PARSED_CHARS)
             self._chars_left -= len(body) * may_parse
             found = markdown.concealed(body) if may_parse else markdown.concealed_at_most(body)
         hidden = count_hidden(text := "\n".join([body, *_labels(memory).values()]))

@@ -3,6 +3,8 @@
 import html
 import re
 from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
@@ -14,16 +16,21 @@ from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
 from cairn_portal.text.markdown import bounded, parsed
 from cairn_portal.text.reading import OutOfProportion, Writer, callout
+from cairn_portal.text.sphinx import code_block, directive, role
 
 _OWN_ID = re.compile(r" ?\{(?::? ?|/\* )#([\w.:-]{1,200}) ?(?:\*/)?\}$")
 _CONTAINER = re.compile(r"\s*\{?(?P<kind>[\w-]+)\}?\s*\[?(?P<title>.*?)\]?")
 _WIKI_LINK = re.compile(r"(?P<image>!?)\[\[(?P<target>[^][|\n]{1,200}+)(?:\|(?P<words>[^][\n]{1,200}+))?\]\](?![(\[])")
-# The HTML that pages use where Markdown has no mark. Any other stays text.
+# The HTML that pages use where Markdown has no mark, and MyST's roles and labels. Any other HTML stays text.
 _TAG = re.compile(
     r"<(?P<bare>br|/?(?:kbd|sub|sup|summary|details))(?: open)? ?/?>"
     r"""|<a (?:id|name)=["'](?P<id>[\w.:-]{1,200}+)["'] ?(?:/>|></a>)"""
     r"|<img(?P<image>\s[^<>]{1,1000}+)>"
+    r"|\{(?P<role>[\w:-]{1,40}+)\}`(?P<text>[^`]{1,500}+)`"
+    r"|(?m:^)\((?P<label>[\w.:-]{1,200}+)\)=(?m:$)"
 )
+_DIRECTIVE = re.compile(r"\{(?P<name>[\w:-]+)\}(?P<arguments>.*)")
+_MAX_NESTING = 4
 _ATTRIBUTE = re.compile(r"""\s(src|alt)=(?:"([^"]*)"|'([^']*)')""")
 _IN_PLACE_OF = {"summary": "<strong>", "/summary": "</strong>", "details": "", "/details": ""}
 
@@ -46,6 +53,7 @@ def _tag_or_wiki_link(state: StateInline, silent: bool) -> bool:
 _reader = MarkdownIt("commonmark", {"html": False, "tasklists": True, "alerts": True})
 _reader.enable(["table", "strikethrough"]).use(bounded).use(gfm_autolink_plugin).use(admon_plugin)
 _reader.use(container_plugin, "callout", validate=lambda info, *_: bool(_CONTAINER.fullmatch(info[:300])))
+_reader.inline.add_terminator_char("(")  # which starts a label
 _reader.inline.ruler.before("link", "tag_or_wiki_link", _tag_or_wiki_link)
 
 
@@ -56,8 +64,10 @@ def _words(tokens: list[Token] | None) -> str:
 def _tag(found: dict[str, str], writer: Writer, is_in_link: bool) -> str:
     if found["bare"]:
         return _IN_PLACE_OF.get(found["bare"], f"<{found['bare']}>")
-    if found["id"]:
-        return writer.mark(found["id"])
+    if found["role"]:
+        return role(found["role"], found["text"], writer)
+    if found["id"] or found["label"]:
+        return writer.mark(found["id"] or found["label"])
     values = {name: html.unescape(double or single) for name, double, single in _ATTRIBUTE.findall(found["image"])}
     if "src" not in values:
         return escape(found["written"])
@@ -74,11 +84,14 @@ def _wiki_link(found: dict[str, str], writer: Writer) -> str:
 
 def _inline(tokens: list[Token], writer: Writer) -> Iterator[Token]:
     is_in_link = False
-    for token in tokens:
+    for token, following in pairwise([*tokens, _html("")]):
         is_in_link = token.type == "link_open" or (is_in_link and token.type != "link_close")
         match token.type:
             case "link_open":
-                yield _html(writer.opening(writer.links.to(str(token.attrs["href"])).url))
+                link = writer.links.to(target := str(token.attrs["href"]))
+                words = (link.title or target) if following.type == "link_close" else ""
+                writer.spend(len(words))
+                yield _html(f"{writer.opening(link.url)}{escape(words)}")
             case "image":
                 yield _html(writer.image(str(token.attrs["src"]), _words(token.children), is_in_link))
             case "tag":
@@ -105,7 +118,7 @@ def _heading(opening: Token, content: list[Token], writer: Writer) -> str:
     return writer.heading(int(opening.tag[1]), _words(content), inside, line, own_id[1] if own_id else "")
 
 
-def _blocks(tokens: Iterator[Token], writer: Writer) -> Iterator[Token]:
+def _blocks(tokens: Iterator[Token], writer: Writer, depth: int) -> Iterator[Token]:
     for token in tokens:
         match token.type:
             case "heading_open":
@@ -118,6 +131,11 @@ def _blocks(tokens: Iterator[Token], writer: Writer) -> Iterator[Token]:
                     _reader.parseInline(found["title"] or found["kind"].capitalize())[0].children, writer
                 )
                 yield _html(callout(found["kind"], title))
+            case "fence" if found := _DIRECTIVE.match(token.info.strip()):
+                inside = partial(_page, writer=writer, depth=depth + 1)
+                is_other_markup = found["name"] == "eval-rst" or depth == _MAX_NESTING
+                name, arguments, block = found["name"], found["arguments"], token.content
+                yield _html(code_block(block) if is_other_markup else directive(name, arguments, block, writer, inside))
             case "alert_open" | "admonition_open":
                 yield _html(callout(token.meta.get("kind") or token.meta["tag"], ""))
             case "alert_title_open" | "admonition_title_open":
@@ -126,12 +144,16 @@ def _blocks(tokens: Iterator[Token], writer: Writer) -> Iterator[Token]:
                 yield token
 
 
+def _page(text: str, writer: Writer, depth: int = 0) -> str:
+    if (tokens := parsed(_reader, text)) is None:
+        raise OutOfProportion
+    return str(_reader.renderer.render([*_blocks(iter(tokens), writer, depth)], _reader.options, {}))
+
+
 def rendered(text: str, writer: Writer | None = None) -> Markup | None:
     """None where the page would be out of proportion to the text."""
-    if (tokens := parsed(_reader, text)) is None:
-        return None
     writer = writer or Writer(text)
     try:
-        return writer.finished(_reader.renderer.render([*_blocks(iter(tokens), writer)], _reader.options, {}))
+        return writer.finished(_page(text, writer))
     except OutOfProportion:
         return None

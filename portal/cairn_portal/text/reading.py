@@ -135,6 +135,8 @@ class Outline:
 class Writer:
     """Writes the HTML of one text's headings, links and images."""
 
+    suffix = ".md"  # of a page that a link names without one
+
     def __init__(self, text: str, links: Links | None = None, outline: Outline | None = None) -> None:
         self.links, self._outline = links or Links(), outline or Outline()
         self._room = link_room(text) + 100 * text.count("\n")  # a table of contents has a link on each short line

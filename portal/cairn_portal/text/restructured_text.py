@@ -1,7 +1,6 @@
-"""reStructuredText for reading. No directive is run: one of Sphinx's shows its arguments and its content."""
+"""reStructuredText for reading. It can read no file and add no HTML."""
 
 import re
-import textwrap
 import threading
 from collections.abc import Iterator
 from functools import cache
@@ -13,6 +12,7 @@ from docutils.utils import new_document
 from markupsafe import Markup, escape
 
 from cairn_portal.text.reading import MAX_PARSED_CHARS, OutOfProportion, Writer, anchor, callout
+from cairn_portal.text.sphinx import code_block, directive, role
 
 _TAGS = {
     "paragraph": "p",
@@ -37,17 +37,8 @@ _TAGS = {
     **dict.fromkeys(("line_block", "caption", "attribution"), "p"),
 }
 _DIRECTIVE = re.compile(r"\s*\.\. +(?P<name>[\w:.+-]+?) ?::(?P<arguments>.*)\n?(?P<rest>(?s:.*))")
-_OPTIONS = re.compile(r"(?::[\w -]+:(?: .*)?(?:\n +\S.*)*(?:\n|\Z))*")
 _ROLE = re.compile(r":(?P<name>[\w:.+-]+):`(?P<text>(?s:.*))`")
-_TITLED = re.compile(r"(?s)(.*\S)\s*<([^<>]+)>")
 _BLOCK_MARK = re.compile(r"\n|[-*+.|:] ")
-_CODE = ("code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "ipython", "math", "mermaid", "raw")
-_UNSEEN = ("currentmodule", "module", "highlight", "index", "role", "default-role", "default-domain", "tabularcolumns")
-_LABELS = {"versionadded": "Added in version", "versionchanged": "Changed in version", "seealso": "See also"}
-_LABELS |= {"deprecated": "Deprecated since version", "versionremoved": "Removed in version", "todo": "To do"}
-_LABELS |= dict.fromkeys(("tab", "group-tab", "tab-item", "dropdown", "card", "grid-item-card"), "")
-_LAYOUT = ("tabs", "tab-set", "grid", "grid-item", "glossary", "hlist", "rst-class", "cssclass")
-_PLAIN_ROLES = ("term", "abbr", "dfn", "guilabel", "menuselection")
 _MAX_STEPS, _MAX_BLOCKS, _MAX_NESTING = 30_000_000, 8000, 6
 _parsing = threading.Lock()  # docutils shares its state machines
 
@@ -79,10 +70,6 @@ def _is_costly(text: str) -> bool:
     return too_long or steps > _MAX_STEPS or len(_BLOCK_MARK.findall(text)) > _MAX_BLOCKS
 
 
-def _code(text: str) -> str:
-    return f"<pre><code>{escape(text)}</code></pre>"
-
-
 class _Page:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -93,7 +80,7 @@ class _Page:
 
     def html(self, text: str) -> str:
         if self._nesting > _MAX_NESTING:
-            return _code(text)
+            return code_block(text)
         document = new_document("", _settings())
         with _parsing:
             Parser().parse(text, document)
@@ -118,7 +105,7 @@ class _Page:
             is_titled = node.tagname in ("admonition", "topic", "sidebar")
             return f"{callout(node.tagname, '' if is_titled else node.tagname.capitalize())}{self._inside(node)}</div>"
         if node.tagname in ("literal_block", "doctest_block", "math_block"):
-            return _code(node.astext())
+            return code_block(node.astext())
         if node.tagname in ("comment", "substitution_definition"):
             return ""
         return f"<{tag}>{self._inside(node)}</{tag}>" if (tag := _TAGS.get(node.tagname)) else self._inside(node)
@@ -196,20 +183,8 @@ class _Page:
     _write_citation_reference, _write_citation = _write_footnote_reference, _write_footnote
 
     def _write_problematic(self, node: nodes.Element) -> str:
-        role = _ROLE.fullmatch(node.rawsource)
-        return self._role(role["name"], role["text"]) if role else str(escape(node.astext()))
-
-    def _role(self, name: str, text: str) -> str:
-        titled = _TITLED.fullmatch(text)
-        words, target = titled.groups() if titled else ("", text)
-        if name in ("doc", "ref", "download"):
-            address = " ".join(target.split()) + ".rst" * (name == "doc" and "://" not in target)
-            link = self._writer.links.to(address, "ref" if name == "ref" else "path")
-            self._writer.spend(len(link.title))
-            return f"{self._writer.opening(link.url)}{escape(words or link.title or target)}</a>"
-        words = words or (target[1:].rpartition(".")[2] if target.startswith("~") else target.lstrip(".!"))
-        tag = "em" if name in _PLAIN_ROLES else "kbd" if name == "kbd" else "code"
-        return f"<{tag}>{escape(text if name in ('file', 'samp', 'command') else words)}</{tag}>"
+        found = _ROLE.fullmatch(node.rawsource)
+        return role(found["name"], found["text"], self._writer) if found else str(escape(node.astext()))
 
     def _write_system_message(self, node: nodes.Element) -> str:
         """What docutils could not read stands in its message, as written."""
@@ -217,34 +192,15 @@ class _Page:
         if block is None or "too short" in node.children[0].astext():  # such a title is in the tree all the same
             return ""
         if not (found := _DIRECTIVE.match(block.astext())):
-            return _code(block.astext())
-        rest = textwrap.dedent(found["rest"])
-        options = settings[0] if (settings := _OPTIONS.match(rest)) else ""
-        caption = "".join(re.findall(r"(?m)^:caption: (.*)", options))
-        html = self._directive(found["name"].lower(), found["arguments"].strip(), rest[len(options) :].strip("\n"))
-        return (caption and self.html(f"\\ {caption}").replace("<p>", '<p class="callout-title">', 1)) + html
-
-    def _directive(self, name: str, arguments: str, content: str) -> str:
-        if name in _CODE:
-            return _code(content)
-        if name == "toctree":
-            entries = filter(None, map(str.strip, content.split("\n")))
-            return "<ul>" + "".join(f"<li>{self._role('doc', entry)}</li>" for entry in entries) + "</ul>"
-        if name in _LAYOUT or name in _UNSEEN:
-            return self.html(content) if content and name != "index" else ""
-        if name == "seealso":
-            arguments, content = "", f"{arguments}\n{content}"
-        inside = self.html(content) if content else ""
-        if name in _LABELS:
-            return f"{callout(name, escape(f'{_LABELS[name]} {arguments}'.strip()))}{inside}</div>"
-        term = f"<em>{escape(name.removeprefix('py:'))}</em> " + (arguments and f"<code>{escape(arguments)}</code>")
-        return f"<dl><dt>{term}</dt><dd>{inside}</dd></dl>"
+            return code_block(block.astext())
+        return directive(found["name"], found["arguments"], found["rest"], self._writer, self.html)
 
 
 def rendered(text: str, writer: Writer) -> Markup | None:
     """None where the page would be out of proportion to the text."""
     if len(text) > MAX_PARSED_CHARS or _is_costly(text):
         return None
+    writer.suffix = ".rst"
     try:
         return writer.finished(_Page(writer).html(text))
     except (OutOfProportion, RecursionError):

@@ -18,7 +18,7 @@ _LINK = re.compile(
     r"|\]\([ \t]*+(?:<([^>\n]{1,500}+)>|((?:[^\s()]|\([^\s()]{0,50}+\)){1,500}+))"
     r"|^ {0,3}\[[^\]\n]{1,200}+\]:[ \t]*+<?([^\s>]{1,500}+)"
     r"""|\bsrc=["']([^"'\n]{1,500}+)"""
-    r"|\b(?:image|figure)::[ \t]++(\S{1,500}+)",
+    r"|\b(?:image|figure)(?:::|\})[ \t]++(\S{1,500}+)",
     re.MULTILINE,
 )
 _EMBEDDED = re.compile(r"data:image/(png|jpeg|gif|webp);base64,([\w+/=]++)", re.IGNORECASE)

@@ -12,7 +12,7 @@ from cairn_core.errors import NotFound
 from cairn_core.scopes import PERSONAL
 from cairn_portal.forms import Asked, see
 from cairn_portal.pages.library.shelf import as_trees, list_documents
-from cairn_portal.pages.library.texts import read_file
+from cairn_portal.pages.library.texts import read_file, uses_labels
 from cairn_portal.pages.memories.lookups import get_memory
 from cairn_portal.scope_tree import list_scopes
 from cairn_portal.text.imported_files import imported_file
@@ -64,8 +64,7 @@ async def _one_page(visit: Visit, parts: Sequence[pb.LibraryPart]) -> list[Memor
 async def file_page(visit: Visitor, memory_id: str) -> Response:
     """The file that this memory is part of. One that is not in the library opens by itself."""
     asked = await get_memory(visit, memory_id)
-    file = imported_file(asked.source)
-    documents = await list_documents(visit, asked.scope, file.is_restructured_text) if file else []
+    documents = await list_documents(visit, asked.scope, uses_labels(asked)) if imported_file(asked.source) else []
     document = next((one for one in documents if any(part.id == asked.id for part in one.parts)), None)
     if not document:
         return see(f"/memories/{asked.id}")

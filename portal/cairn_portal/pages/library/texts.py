@@ -21,7 +21,7 @@ from cairn_portal.text.reading import MAX_PARSED_CHARS, Heading, Link, Links, Ou
 from cairn_portal.visitor import Visit
 
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//")
-_MAY_LINK_NEARBY = re.compile(r"\](?:\(|: *+)(?!https?:)|\[\[")
+_MAY_LINK_NEARBY = re.compile(r"\](?:\(|: *+)(?!https?:)|\[\[|\{(?:doc|ref|toctree)\}")
 _LINES = re.compile(r"#L\d")
 _DEFINITION = re.compile(r"^(\[[^][\n]{1,200}+\]):[ \t]*+\S{1,2000}+[ \t]*+$", re.MULTILINE)
 _MARKDOWN_SIGN = re.compile(r"^(?:#{1,6} \w|```\w)|\w\]\(\S", re.MULTILINE)
@@ -71,7 +71,7 @@ class _MemoryLinks(Links):
             return Link(self._rest_of_file + super().to(target).url)
         if form == "path" and (file := self._stored.get(stored_path(target) or "")):
             is_page = file.path.lower().endswith(".md")
-            return Link(url(f"/files/{file.sha256}", path=file.path) if is_page else file_url(file))
+            return Link(url(f"/files/{file.sha256}", {"path": file.path}) if is_page else file_url(file))
         if link := self._to_page(target, form):
             return link
         if is_on_the_web(target) or target.startswith("//"):
@@ -85,6 +85,10 @@ def _is_restructured_text(memory: Memory) -> bool:
     if not ((file := imported_file(memory.source)) and file.is_restructured_text):
         return False
     return not _MARKDOWN_SIGN.search(memory.body) or Layout(memory.body).is_rst
+
+
+def uses_labels(memory: Memory) -> bool:
+    return ":ref:`" in memory.body or "{ref}`" in memory.body
 
 
 def _rendered(memory: Memory, text: str, links: Links, outline: Outline) -> Markup | None:
@@ -136,7 +140,7 @@ async def read_memory(visit: Visit, memory: Memory) -> Reading:
     """For its own page."""
     file, documents = imported_file(memory.source), []
     if file and (file.is_restructured_text or _MAY_LINK_NEARBY.search(memory.body)):
-        documents = await list_documents(visit, memory.scope, file.is_restructured_text)
+        documents = await list_documents(visit, memory.scope, uses_labels(memory))
     is_one_of_several = any(part.id == memory.id for one in documents if one.parts[1:] for part in one.parts)
     rest_of_file = f"/library/{memory.id}" if is_one_of_several else ""
     return await asyncio.to_thread(_read, [memory], documents, "", rest_of_file)

@@ -100,9 +100,10 @@ SELECT m.scope FROM unnest(readable_scopes()) readable (id),
   LATERAL (SELECT scope FROM memories WHERE id = i.memory_id OFFSET 0) m;
 
 -- name: labels
-SELECT json_object_agg(lower(left(label[1], 200)), left(coalesce(label[2], ''), 200)) FROM (
+-- Sphinx's, in reStructuredText and in MyST, each with the heading below it.
+SELECT json_object_agg(lower(left(label[1], 200)), left(coalesce(label[2], label[3], ''), 200)) FROM (
   SELECT regexp_matches(
-    r.body, '^\.\. _([^:\n]+):[ \t]*\n(?:\n*(?:[^\w\s]{3,}\n)?(.*\w.*)\n[^\w\s]{3,}$$)?', 'gn'
+    r.body, '^(?:\.\. _|\()([^:)\n]+)(?::|\)=)[ \t]*\n(?:\n*(?:#+ (.*)|(?:[^\w\s]{3,}\n)?(.*\w.*)\n[^\w\s]{3,}$$))?', 'gn'
   ) AS label LIMIT 1000
 ) found
 
@@ -112,7 +113,7 @@ WITH entries AS MATERIALIZED (
   SELECT m.id, json_strip_nulls(json_build_object(
     'id', m.id, 'revision', r.number, 'source', r.source, 'title', r.title, 'trust', m.trust, 'status', m.status,
     'position', i.position, 'address', i.address, 'created_at', utc(m.created_at),
-    'labels', CASE WHEN %(with_labels)s AND r.source ~* '\.re?st\M' THEN ($labels) END
+    'labels', CASE WHEN %(with_labels)s THEN ($labels) END
   )) AS entry
   FROM (
     SELECT * FROM imported_memories WHERE scope_id = (SELECT scope_named(%(path)s)) AND memory_id > %(after)s
