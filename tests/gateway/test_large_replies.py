@@ -99,7 +99,7 @@ async def test_a_list_is_cut_by_size_and_skips_nothing(large):
 async def test_what_waits_for_a_maintainer_loads(large):
     batch = large.notes[0]["review"]["batch_id"]
     assert (await large.rpc(upkeep_pb2.ListConflictsRequest(limit=NOTES))).total == NOTES - 1
-    assert (await large.rpc(memory_pb2.ListQueueRequest(limit=NOTES))).total == NOTES
+    assert (await large.rpc(memory_pb2.ListQueueRequest(limit=NOTES, as_overview=True))).total == NOTES
     assert (await large.rpc(memory_pb2.ListReviewsRequest(limit=NOTES))).total == NOTES
     assert (await large.rpc(imports_pb2.GetBatchItemsRequest(id=batch, review_ids=large.reviews))).answered
     assert (await large.team.writer.reviews(limit=NOTES))["total"] == NOTES

@@ -19,6 +19,7 @@ from cairn_notifier.policy import Message, Webhook
 from cairn_notifier.settings import Settings
 from cairn_notifier.webhooks import NotDelivered, Poster, retry_after_s
 from cairn_runtime.webhooks import new_webhook
+from tests.support.browsers import press, serious_violations, signed_in
 from tests.support.clients import eventually
 from tests.support.instance import mesh_instance, new_team, run_cairn, running_instance
 from tests.support.receivers import endpoint, mailbox
@@ -421,3 +422,30 @@ async def test_through_the_mesh_a_request_survives_a_kill_of_the_notifier(tmp_pa
         assert len({headers["webhook-id"] for headers, _, _ in hook.requests}) == 1
         assert Verifier(secret).verify(hook.requests[-1][1], hook.requests[-1][0])["data"]["title"] == "Survives"
         await box.first_for(maintainer, made["review"]["url"])
+
+
+async def test_a_browser_addresses_the_digest_and_tells_webhooks_apart(cairn, team, hook, box, chromium):
+    async with signed_in(chromium, team.org, "mai") as page:
+        assert "no address for you" in await press(page, "Notifications", "link")
+        await page.get_by_label("Your email").fill(address := f"own@{team.org.name}.example")
+        assert f"goes to {address}" in await press(page, "Save the address")
+        for name in ("Chat", "Builds"):
+            await page.get_by_label("Name").fill(name)
+            await page.get_by_label("Address", exact=True).fill(f"{hook.url}/{name}")
+            await press(page, "Add the webhook")
+            await press(page, "Back to the notifications", "link")
+        await ask(team, "Use UTC")
+        await box.first_for(address, "Use UTC")
+        await drained(cairn)
+        await page.reload()
+        chat = page.locator("section", has=page.get_by_role("heading", name="Chat"))
+        assert await chat.get_by_role("link").all_inner_texts() == ["Use UTC"]
+        await chat.get_by_text("Remove", exact=True).click()
+        assert await serious_violations(page) == []
+        text = await press(page, "Remove for good")
+        assert ("Chat" in text, "Builds" in text) == (False, True)
+
+        assert [row["email"] for row in await principals.list_principals(cairn.db, None, team.org.name)] == [""] * 3
+        corrected = await cairn.admin("user", "set-email", team.org.name, "mai", f"mai@{team.org.name}.example")
+        assert corrected.status == 0, corrected.err
+        assert "goes to mai@" in await press(page, "Notifications", "link")

@@ -77,3 +77,23 @@ async def test_a_merge_shows_its_text_and_an_import_is_one_entry(team, chromium)
         await press(page, "Save and approve the merge")
         assert await page.locator("pre:visible").all_inner_texts() == ["Retries stop at four."]
         assert await serious_violations(page) == []
+
+
+async def test_a_promotion_makes_no_twin_and_a_withdrawal_reaches_the_brief(team, chromium):
+    admin = await team.org.user("ada", "", "maintainer", cascade=True)
+    held, rule = await admin.write("Use UTC.", team.org.name), await team.approved("Use tabs.")
+    promoted = await team.approved("Use UTC.")
+    review = (await team.writer.promote(id=promoted["id"], revision=1))["review"]
+    async with signed_in(chromium, team.org, "ada") as page:
+        await page.goto(review["url"])
+        await press(page, "Approve")
+        await page.goto(f"/memories/{rule['id']}")
+        await page.get_by_text("Withdraw the approval").click()
+        await press(page, "Withdraw")
+        await page.goto((await team.writer.get(id=rule["id"]))["review"]["url"])
+        assert "The approval was withdrawn." in await page.inner_text("main")
+    above = (await admin.list(scope=team.org.name))["results"]
+    assert [(memory["id"], memory["trust"]) for memory in above] == [(held["id"], "approved")]
+    assert (await team.writer.read(promoted))["promoted_to"] == held["id"]
+    (news,) = [news for news in (await team.writer.brief())["news"] if news["memory_id"] == rule["id"]]
+    assert (news["state"], news["reason"], news["decided_by"]) == ("void", "The approval was withdrawn.", "ada")

@@ -189,6 +189,6 @@ async def test_saving_a_known_view_as_pinned_pins_it_and_deleting_twice_is_harml
     assert "card tile" not in (await team.maintainer.post("/dashboard/views", **view)).text
     page = await team.maintainer.post("/dashboard/views", **view, pinned="yes")
     assert page.text.count("card tile") == 1
-    delete, form = re.search('formaction="(.*?)"', page.text)[1], form_at(page, "/pin")
+    delete, form = re.search('action="([^"]*/delete)"', page.text)[1], form_at(page, "/delete")
     assert words(await team.maintainer.post(delete, **form)).startswith("Deleted.")
     assert "deleted already" in words(await team.maintainer.post(delete, **form))

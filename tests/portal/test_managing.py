@@ -3,6 +3,7 @@
 import csv
 import io
 
+from cairn_identity.actions import principals
 from tests.support.browsers import press, serious_violations, signed_in
 
 
@@ -45,3 +46,35 @@ async def test_tokens_and_the_audit_log_have_pages(team, chromium):
         await page.goto("/audit")
         assert "51 to " in await press(page, "Next", "link")
         assert "1 to 50" in await press(page, "Previous", "link")
+
+
+async def test_a_deleted_scope_ends_its_tokens_and_useless_requests_are_refused(team, chromium):
+    org = team.org
+    await org.grant("mai", "", "maintainer", cascade=True)
+    held = await org.token("mai", client="Held", held_to=await org.scope("web/api"))
+    await principals.create_agent(org.db, None, team.scope, "bot")
+    await org.token("bot", client="Nightly")
+    data = await org.scope("data")
+    async with signed_in(chromium, org, "mai") as page:
+        await page.goto("/tokens?agent=bot")
+        await page.get_by_label("Name").fill("Useless")
+        await page.get_by_label("Held to").select_option(data)
+        assert f"bot cannot read {data}" in await press(page, "Create the token")
+        for name, said in (("pat", "/sign-in/"), ("patricia", "pat has that address already")):
+            await page.goto("/people")
+            await page.get_by_label("Name").fill(name)
+            await page.get_by_label("Email").fill("Pat@example.com")
+            assert said in await press(page, "Invite")
+
+        await page.goto(f"/scopes/{team.scope}")
+        await page.get_by_label("to confirm").fill(team.scope)
+        await press(page, "Delete for good")
+        for path, name in (("/tokens", "Held"), ("/tokens?agent=bot", "Nightly")):
+            await page.goto(path)
+            assert "revoked 2" in await page.locator("li", has_text=name).inner_text()
+        assert (await held.post("tools/list")).status_code == 401
+        await page.goto("/audit?action=scope.deleted")
+        assert await page.locator("td .scope").all_inner_texts() == [team.scope, f"{team.scope}/api"]
+        await page.goto(f"/scopes/{data}")
+        await page.get_by_label("New agent's name").fill("bot")
+        assert "Saved." in await press(page, "Add the agent")

@@ -118,7 +118,8 @@ async def test_lists_page_with_exact_totals_and_go_back_in_time(cairn, team):
     past = await team.maintainer.get("/memories", as_of=row["now"])
     assert "1 memory in" in words(past)
     assert "The early text." in words(await team.maintainer.get(link(past, "<bdi>First")))
-    assert wrong_field(await team.maintainer.get("/memories", query="text", as_of=row["now"])) == "as_of"
+    for query, count in (("early texts", "1 memory"), ("late text", "0 memories")):
+        assert count in words(await team.maintainer.get("/memories", query=query, as_of=row["now"]))
 
 
 async def test_a_search_has_more_pages_and_readable_snippets(team):
@@ -181,7 +182,7 @@ async def test_a_scope_is_created_explained_and_deleted(team, admin):
     text = words(await admin.get(here))
     assert "mai maintainer Granted here." in text
     assert f"pia reader A writer of {team.scope}/check-out reads its ancestors." in text
-    assert f"rui writer The grant on {team.org.name} cascades." in text
+    assert f"rui writer Granted here. The grant on {team.org.name} cascades." in text
     memory = await team.note("Doomed.")
     assert wrong_field(await admin.post(f"{here}/-/delete", confirmation="web")) == "confirmation"
     assert await team.writer.read(memory)

@@ -155,7 +155,8 @@ async def test_a_scope_is_deleted_only_by_someone_who_maintains_all_of_it(team):
     await sam.read(memory)
     await org.grant("mai", "web/api", "maintainer", cascade=True)
     assert "Deleted" in (await team.maintainer.post(url, confirmation=team.scope)).text
-    assert await audit_of(org, "scope.deleted") == [(team.scope, "mai", "browser", team.scope)]
+    paths = [team.scope + below for below in ("", "/api", "/api/v2")]
+    assert sorted(await audit_of(org, "scope.deleted")) == [(path, "mai", "browser", path) for path in paths]
 
 
 async def test_the_role_form_keeps_a_cascade_and_the_tool_replaces_it(team):
@@ -203,7 +204,7 @@ async def test_tokens_show_their_last_use_and_their_end(cairn, org):
         "UPDATE credentials SET expires_at = '2020-02-03 12:00Z' WHERE id = %(id)s::uuid", id=ids["expired"]
     )
     live, _, ended = text_of(await pat.get("/tokens")).partition("Revoked and expired")
-    assert re.search("laptop made just now last used just now .* idle made just now no use recorded", live)
+    assert re.search("idle made just now no use recorded .* laptop made just now last used just now", live)
     assert re.search("expired expired 2020-02-03 .* revoked revoked 2", ended)
 
     await age_credentials(org, "last_used_at")

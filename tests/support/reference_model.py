@@ -283,16 +283,15 @@ class Model:
             if successor and not successor.approved:
                 self._approve(successor)
             if review.action == "promote":
-                self.memories.append(
-                    Memory(
-                        deciding,
-                        [memory.bodies[review.revision - 1]],
-                        approved=1,
-                        ever_approved={1},
-                        authors=[memory.authors[review.revision - 1]],
-                    )
-                )
+                self._copy_up(deciding, memory.bodies[review.revision - 1], memory.authors[review.revision - 1])
         self._carry()
+
+    def _copy_up(self, scope, body, author):
+        twins = [m for m in self.memories if (m.scope, m.status, m.bodies[m.served - 1]) == (scope, "active", body)]
+        if not twins:
+            self.memories.append(Memory(scope, [body], approved=1, ever_approved={1}, authors=[author]))
+        elif not any(twin.approved for twin in twins):
+            self._approve(twins[0])
 
     def _approve(self, memory):
         for review in self.reviews:

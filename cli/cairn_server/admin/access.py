@@ -117,6 +117,15 @@ def create_user(
     _done(f"Created {name} in {org}.")
 
 
+@user.command("set-email")
+def set_email(context: Context, org: Org, name: Name, email: Annotated[str, Argument(help="Their address.")]) -> None:
+    """Give or correct a user's address. Their digest goes there, and the sign-in provider finds them by it."""
+    from cairn_identity.actions import principals
+
+    as_operator(context, lambda db: principals.set_address(db, org, name, email))
+    _done(f"Set the address of {name}.")
+
+
 @user.command("list")
 def list_users(context: Context, org: Org, as_json: JsonOption = False) -> None:
     """List an organization's users and agents."""

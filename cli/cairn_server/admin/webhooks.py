@@ -22,6 +22,7 @@ def add(
     its_format: Annotated[str, Option("--format", help="standard or slack.")] = "standard",
     events: Annotated[str, Option(help="Types of event, with commas between them. Default: all.")] = "",
     descendants: Annotated[bool, Option("--descendants", help="Also the scopes below it, later ones too.")] = False,
+    name: Annotated[str, Option(help="Tells it from others, since its path is never shown.")] = "",
 ) -> None:
     """Post a scope's events from now on to a URL, and print the signing secret."""
     from cairn_db.operator import webhooks
@@ -29,7 +30,7 @@ def add(
     from cairn_server.process import load_settings
 
     asked = (path, url, its_format, events.split(","), descendants, load_settings(WebhookSettings).webhook_networks)
-    print(as_operator(context, lambda db: webhooks.add_webhook(db, *asked)))
+    print(as_operator(context, lambda db: webhooks.add_webhook(db, *asked, name)))
 
 
 @commands.command("list")

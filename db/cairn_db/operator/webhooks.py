@@ -26,12 +26,13 @@ async def add_webhook(
     events: Sequence[str] = (),
     descendants: bool = False,
     networks: Sequence[Network] = (),
+    name: str = "",
 ) -> str:
     """Returns the signing secret."""
     if (path := scope_path(typed_path)) == PERSONAL:
         raise InvalidArgument("Nothing personal is ever delivered. Name a shared scope.")
     async with db.transaction(None) as tx:
-        webhook = new_webhook(url, its_format, events, descendants, [*networks, *await notifiers_networks(tx)])
+        webhook = new_webhook(url, its_format, events, descendants, [*networks, *await notifiers_networks(tx)], name)
         if not (scope_id := await tx.value(_SQL["shared_scope"], path=path)):
             raise unknown_scope(path)
         if not (secret := await tx.value(_SQL["add_webhook"], scope_id=scope_id, **vars(webhook))):

@@ -5,10 +5,10 @@ SELECT networks FROM notifying;
 SELECT id FROM scopes WHERE path = %(path)s AND owner_id IS NULL;
 
 -- name: add_webhook
-SELECT add_any_webhook(%(scope_id)s, %(descendants)s, %(url)s, %(shown_url)s, %(secret)s, %(format)s, %(events)s::text[]);
+SELECT add_any_webhook(%(scope_id)s, %(descendants)s, %(url)s, %(shown_url)s, %(secret)s, %(format)s, %(events)s::text[], %(name)s);
 
 -- name: list_webhooks
-SELECT public_id::text AS id, s.path AS scope, descendants, shown_url AS url, format,
+SELECT public_id::text AS id, name, s.path AS scope, descendants, shown_url AS url, format,
        array_to_string(events, ',') AS events, owner,
        CASE WHEN is_stopped THEN 'stopped' WHEN error <> '' THEN 'failing' ELSE 'working' END AS state,
        (SELECT messages FROM webhook_backlog(w, NULL)) AS backlog,

@@ -264,6 +264,17 @@ BEGIN
   PERFORM lock_scopes(withdrawn);
   SELECT * INTO m FROM memories WHERE id = withdrawn AND approved_revision = revision AND decides_in(scope_id);
   IF FOUND THEN
+    -- The author and those who asked were told of the approval. Their request now lapses, which is news again.
+    INSERT INTO reviews (scope_id, memory_id, revision, action, state, reason, requested_by, askers, decided_by, decided_at)
+    SELECT m.scope_id, withdrawn, number, 'approve', 'void', 'The approval was withdrawn.',
+           jsonb_build_object('name', author, 'via', via, 'client', client), ARRAY(
+             SELECT DISTINCT unnest(askers || (requested_by ->> 'name')) FROM reviews v
+             WHERE v.scope_id = m.scope_id AND state = 'approved' AND (
+               (v.memory_id, v.revision, action) = (withdrawn, number, 'approve')
+               OR (successor_id, successor_revision) = (withdrawn, number)
+             ) EXCEPT SELECT (caller()).name
+           ), (caller()).name, clock_timestamp()
+    FROM revisions WHERE (scope_id, memory_id, number) = (m.scope_id, withdrawn, withdraw_approval.revision);
     PERFORM end_approval(m);
   END IF;
   RETURN m.id IS NOT NULL;
@@ -271,20 +282,31 @@ END $$;
 GRANT EXECUTE ON FUNCTION withdraw_approval TO cairn_memory;
 
 -- Copies the one revision, with its author and its open flags. The history stays behind.
+-- Where the parent holds that very text already, that memory is approved and stands for the copy.
 CREATE FUNCTION promote(review reviews) RETURNS uuid LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
   copy revisions;
+  twin memories;
 BEGIN
   SELECT * INTO copy FROM revisions
   WHERE (scope_id, memory_id, number) = (review.scope_id, review.memory_id, review.revision);
-  INSERT INTO memories (scope_id, approved_revision, approvals) VALUES (review.deciding_scope_id, 1, approval_of(1))
-  RETURNING scope_id, id, 1, created_at INTO copy.scope_id, copy.memory_id, copy.number, copy.created_at;
-  copy.request_key := copy.fingerprint;  -- a request's id names a retry only where it was sent
-  PERFORM copy_blobs(copy.files, review.scope_id, copy.scope_id);
-  INSERT INTO revisions SELECT copy.*;
-  PERFORM settle(copy.memory_id, 'approved', 1);
+  SELECT * INTO twin FROM memories
+  WHERE scope_id = review.deciding_scope_id AND fingerprint = copy.fingerprint AND status = 'active'
+    AND kind NOT IN ('task', 'table')  -- which have a state or rows of their own
+  ORDER BY trust DESC LIMIT 1;
+  IF FOUND THEN
+    PERFORM approve_revision(twin.id, twin.served_revision);
+    SELECT twin.scope_id, twin.id, twin.served_revision INTO copy.scope_id, copy.memory_id, copy.number;
+  ELSE
+    INSERT INTO memories (scope_id, approved_revision, approvals) VALUES (review.deciding_scope_id, 1, approval_of(1))
+    RETURNING scope_id, id, 1, created_at INTO copy.scope_id, copy.memory_id, copy.number, copy.created_at;
+    copy.request_key := copy.fingerprint;  -- a request's id names a retry only where it was sent
+    PERFORM copy_blobs(copy.files, review.scope_id, copy.scope_id);
+    INSERT INTO revisions SELECT copy.*;
+    PERFORM settle(copy.memory_id, 'approved', 1);
+  END IF;
   INSERT INTO flags (scope_id, memory_id, revision, kind, reason, flagged_by, created_at)
-  SELECT copy.scope_id, copy.memory_id, 1, kind, reason, flagged_by, created_at FROM flags
+  SELECT copy.scope_id, copy.memory_id, copy.number, kind, reason, flagged_by, created_at FROM flags
   WHERE (scope_id, memory_id, revision) = (review.scope_id, review.memory_id, review.revision) AND NOT is_resolved;
   RETURN copy.memory_id;
 END $$;

@@ -8,7 +8,8 @@ RETURN 'notifier:' || webhook_id::text;
 
 -- Returns the secret. The same form sent again within a minute gets the same one; null where it was added earlier.
 CREATE FUNCTION add_any_webhook(
-  in_scope bigint, with_descendants boolean, address text, shown text, new_secret text, its_format text, its_events text[]
+  in_scope bigint, with_descendants boolean, address text, shown text, new_secret text, its_format text, its_events text[],
+  its_name text DEFAULT ''
 ) RETURNS text LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
   me caller := caller();
@@ -21,9 +22,9 @@ BEGIN
     RETURN CASE WHEN w.created_at > now() - interval '1 minute' AND w.owner_id IS NOT DISTINCT FROM me.principal_id
                 THEN w.secret END;
   END IF;
-  INSERT INTO webhooks (scope_id, descendants, is_operators, owner_id, owner, url, shown_url, secret, format, events)
+  INSERT INTO webhooks (scope_id, descendants, is_operators, owner_id, owner, url, shown_url, secret, format, events, name)
   VALUES (in_scope, with_descendants, me.principal_id IS NULL, me.principal_id, stamp(me) ->> 'name',
-          address, shown, new_secret, its_format, its_events)
+          address, shown, new_secret, its_format, its_events, its_name)
   RETURNING * INTO w;
   INSERT INTO cursors SELECT webhook_consumer(w.id), s.id, c.last_event  -- the past is not announced
   FROM covered_scopes(in_scope, with_descendants) s JOIN scope_counters c ON c.scope_id = s.id;
@@ -41,11 +42,12 @@ $$;
 GRANT EXECUTE ON FUNCTION may_start_webhook TO cairn_memory;
 
 CREATE FUNCTION add_webhook(
-  in_scope bigint, with_descendants boolean, address text, shown text, new_secret text, its_format text, its_events text[]
+  in_scope bigint, with_descendants boolean, address text, shown text, new_secret text, its_format text, its_events text[],
+  its_name text DEFAULT ''
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
   PERFORM require(may_start_webhook(in_scope, with_descendants), 'a webhook is added by a maintainer of all that it covers');
-  RETURN add_any_webhook(in_scope, with_descendants, address, shown, new_secret, its_format, its_events);
+  RETURN add_any_webhook(in_scope, with_descendants, address, shown, new_secret, its_format, its_events, its_name);
 END $$;
 GRANT EXECUTE ON FUNCTION add_webhook TO cairn_memory;
 
@@ -106,11 +108,37 @@ BEGIN
     INSERT INTO digests (principal_id, is_off) VALUES (me.principal_id, NOT wanted)
     ON CONFLICT (principal_id) DO UPDATE SET is_off = excluded.is_off;
   END IF;
-  RETURN QUERY SELECT d.is_off IS NOT TRUE, p.email, coalesce(d.error, '')
+  RETURN QUERY SELECT d.is_off IS NOT TRUE, coalesce(nullif(d.email, ''), p.email), coalesce(d.error, '')
   FROM principals p LEFT JOIN digests d ON d.principal_id = p.id
   WHERE p.id = me.principal_id AND me.channel = 'browser';
 END $$;
 GRANT EXECUTE ON FUNCTION set_digest TO cairn_memory;
+
+CREATE FUNCTION address_digest(address text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE me caller := caller();
+BEGIN
+  PERFORM require(me.channel = 'browser', 'only a person in the portal has a digest');
+  INSERT INTO digests AS d (principal_id, email) VALUES (me.principal_id, address)
+  ON CONFLICT (principal_id) DO UPDATE SET email = address, error = '', retry_at = '-infinity' WHERE d.email <> address;
+  IF FOUND THEN
+    PERFORM record_audit(me, me.org_id, 'digest.addressed', me.name, jsonb_build_object('to', address));
+  END IF;
+END $$;
+GRANT EXECUTE ON FUNCTION address_digest TO cairn_memory;
+
+-- The operator's correction wins. So does the end of an invitation, whose holder could have chosen the address.
+CREATE FUNCTION forget_digest_address() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  UPDATE digests SET email = '', error = '', retry_at = '-infinity' WHERE principal_id = NEW.id;
+  IF NEW.email <> OLD.email THEN
+    PERFORM record_audit(actor(), NEW.org_id, 'user.addressed', NEW.name, jsonb_build_object('to', NEW.email));
+  END IF;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER forget_digest_address AFTER UPDATE OF email, has_own_way_in ON principals
+  FOR EACH ROW EXECUTE FUNCTION forget_digest_address();
 
 CREATE FUNCTION stop_digest(key uuid) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
@@ -249,7 +277,7 @@ BEGIN
       SELECT deciding_scope_id, max(created_at) FROM reviews WHERE state = 'open' AND created_at <= moment GROUP BY 1
     ) open (id, newest) JOIN scopes s USING (id)
   )
-  SELECT p.id, p.email, (SELECT path::text FROM scopes WHERE id = p.org_id), d.stop_key, d.told_until, moment,
+  SELECT p.id, coalesce(nullif(d.email, ''), p.email), (SELECT path::text FROM scopes WHERE id = p.org_id), d.stop_key, d.told_until, moment,
          asked.items, asked.total, answered.items, answered.total, given.items, given.total
   FROM digests d JOIN principals p ON p.id = d.principal_id, LATERAL (
     SELECT array_agg(q.id), max(newest) FROM queues q
@@ -280,7 +308,7 @@ BEGIN
       ) v
     ) listed
   ) answered (items, total), new_assignments(p.id, d.told_until, moment) given
-  WHERE NOT d.is_off AND d.told_until <= moment - spacing AND p.id > after_id AND p.email <> '' AND p.disabled_at IS NULL
+  WHERE NOT d.is_off AND d.told_until <= moment - spacing AND p.id > after_id AND d.email || p.email <> '' AND p.disabled_at IS NULL
     AND d.retry_at <= now() AND (kept.newest > d.told_until OR answered.total > 0 OR given.total > 0)
   ORDER BY p.id LIMIT 1;  -- one at a time, so that access is checked just before each mail
 END $$;
@@ -288,7 +316,7 @@ GRANT EXECUTE ON FUNCTION due_digests TO cairn_notifier;
 
 -- Access
 
-GRANT SELECT (id, public_id, scope_id, descendants, is_operators, owner, shown_url, format, events, is_stopped, error,
+GRANT SELECT (id, public_id, scope_id, descendants, is_operators, owner, name, shown_url, format, events, is_stopped, error,
               failing_since, retry_at, test_id, created_at),
   DELETE ON webhooks TO cairn_memory;
 GRANT SELECT ON deliveries, notifying TO cairn_memory;

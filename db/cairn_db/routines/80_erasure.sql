@@ -4,7 +4,8 @@
 -- counters. What can be large stays behind, in nobody's reach, until `erase_batch` has removed it.
 -- No write can add to it: each one needs the scope's counters. Ids are never used again.
 
--- The row bears the deleted scope's path, so that its own log ends with it, and the parent's id, so that it has readers.
+-- A row of the log bears a deleted scope's path, so that its own log ends with it, and the parent's id, so that it has
+-- readers. Tokens outlive the scope as revoked ones, so that their holders see why they stopped.
 -- A small scope is erased here and now.
 CREATE FUNCTION delete_scope(deleted bigint) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
@@ -15,11 +16,17 @@ DECLARE
   erased bigint;
 BEGIN
   PERFORM lock_any_scopes(subtree);
+  UPDATE credentials SET revoked_at = now() WHERE revoked_at IS NULL AND connection_id IS NULL AND id IN (
+    SELECT id FROM credentials WHERE held_to = ANY (subtree)
+    UNION
+    SELECT c.id FROM principals p JOIN credentials c ON c.principal_id = p.id WHERE kind = 'agent' AND home_id = ANY (subtree)
+  );
+  UPDATE credentials SET held_to = NULL WHERE held_to = ANY (subtree) AND revoked_at IS NOT NULL;
   UPDATE principals SET disabled_at = now() WHERE kind = 'agent' AND home_id = ANY (subtree) AND disabled_at IS NULL;
   INSERT INTO audit (org_id, scope_id, scope, actor, via, client, action, target, details)
   SELECT org_id, coalesce(parent_id, id), path, coalesce(me.name, '(operator)'), coalesce(me.channel, 'system'),
          coalesce(me.client, ''), 'scope.deleted', path, '{}'
-  FROM scopes WHERE id = deleted;
+  FROM scopes WHERE id = ANY (subtree) AND owner_id IS NULL ORDER BY cardinality(lineage) DESC, path;
   DELETE FROM reviews WHERE scope_id = deleted AND action = 'promote';  -- which the parent's maintainers read
   DELETE FROM scopes WHERE id = deleted;
   IF (SELECT sum(memories_left) FROM erasures WHERE scope_id = ANY (subtree)) <= 50 THEN

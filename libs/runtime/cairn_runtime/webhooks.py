@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, IPvAnyNetwork
 from pydantic_settings import NoDecode
 
 from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
+from cairn_core.text.validation import require_storable
 from cairn_runtime.addresses import Address, Network, is_allowed
 from cairn_runtime.settings import Settings
 
@@ -21,6 +22,7 @@ EVENTS = ("review.opened", "review.decided", "memory.approved", "memory.flagged"
 MAX_WEBHOOKS_PER_SCOPE = 10
 
 _MAX_URL_CHARS = 2000
+_MAX_NAME_CHARS = 100
 
 
 def _networks(typed: Any) -> Any:
@@ -44,6 +46,7 @@ class NewWebhook:
     format: str
     events: list[str]
     descendants: bool
+    name: str
 
 
 def may_reach(address: Address, scheme: str, networks: Sequence[Network]) -> bool:
@@ -59,8 +62,9 @@ def _is_out_of_reach(host: str, scheme: str, networks: Sequence[Network]) -> boo
 
 
 def new_webhook(
-    url: str, its_format: str, events: Sequence[str], descendants: bool, networks: Sequence[Network]
+    url: str, its_format: str, events: Sequence[str], descendants: bool, networks: Sequence[Network], name: str = ""
 ) -> NewWebhook:
+    require_at_most("name", len(name), _MAX_NAME_CHARS, "characters")
     require_at_most("url", len(url := url.strip()), _MAX_URL_CHARS, "characters")
     try:
         parts = urlsplit(url)
@@ -82,6 +86,7 @@ def new_webhook(
         format=require_one_of("format", its_format.strip().lower() or FORMATS[0], FORMATS),
         events=[event for event in EVENTS if event in wanted or not wanted],
         descendants=descendants,
+        name=require_storable("name", " ".join(name.split())),
     )
 
 

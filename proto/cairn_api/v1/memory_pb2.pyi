@@ -295,6 +295,8 @@ class ListMemoriesRequest(_message.Message):
     OVERDUE_FIELD_NUMBER: _builtins.int
     UNTOUCHED_FIELD_NUMBER: _builtins.int
     REPORTED_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
     status: _builtins.str
     author: _builtins.str
     since: _builtins.str
@@ -317,6 +319,10 @@ class ListMemoriesRequest(_message.Message):
     """these last three are as the overview counts them"""
     reported: _builtins.bool
     """an open flag"""
+    words: _builtins.str
+    """the text must hold them all"""
+    offset: _builtins.int
+    """rows to skip, after the cursor"""
     @_builtins.property
     def filter(self) -> _types_pb2.Filter: ...
     def __init__(
@@ -339,10 +345,12 @@ class ListMemoriesRequest(_message.Message):
         overdue: _builtins.bool = ...,
         untouched: _builtins.bool = ...,
         reported: _builtins.bool = ...,
+        words: _builtins.str = ...,
+        offset: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "author", b"author", "cursor", b"cursor", "descendants", b"descendants", "filter", b"filter", "flagged", b"flagged", "group_by", b"group_by", "limit", b"limit", "max_trust", b"max_trust", "only_named_scope", b"only_named_scope", "overdue", b"overdue", "reported", b"reported", "since", b"since", "sort", b"sort", "source", b"source", "status", b"status", "untouched", b"untouched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "author", b"author", "cursor", b"cursor", "descendants", b"descendants", "filter", b"filter", "flagged", b"flagged", "group_by", b"group_by", "limit", b"limit", "max_trust", b"max_trust", "offset", b"offset", "only_named_scope", b"only_named_scope", "overdue", b"overdue", "reported", b"reported", "since", b"since", "sort", b"sort", "source", b"source", "status", b"status", "untouched", b"untouched", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -378,9 +386,12 @@ class ListMemoriesResponse(_message.Message):
     TOTAL_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
     GROUPS_OMITTED_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
     has_more: _builtins.bool
     total: _builtins.int
     groups_omitted: _builtins.int
+    offset: _builtins.int
+    """rows before this page"""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Memory]: ...
     @_builtins.property
@@ -400,10 +411,11 @@ class ListMemoriesResponse(_message.Message):
         total: _builtins.int = ...,
         groups: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         groups_omitted: _builtins.int = ...,
+        offset: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursors", b"cursors", "groups", b"groups", "groups_omitted", b"groups_omitted", "has_more", b"has_more", "results", b"results", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursors", b"cursors", "groups", b"groups", "groups_omitted", b"groups_omitted", "has_more", b"has_more", "offset", b"offset", "results", b"results", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1575,7 +1587,7 @@ class GetOverviewRequest(_message.Message):
 
     SCOPE_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
-    """this scope alone; empty for all that the caller reads"""
+    """with those below it; empty for all that the caller reads"""
     def __init__(
         self,
         *,

@@ -19,6 +19,28 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class Subject(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    title: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        title: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Subject: _TypeAlias = Subject  # noqa: Y015
+
+@_typing.final
 class Delivery(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -26,11 +48,18 @@ class Delivery(_message.Message):
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     AT_FIELD_NUMBER: _builtins.int
+    MEMORIES_FIELD_NUMBER: _builtins.int
+    MEMORIES_TOTAL_FIELD_NUMBER: _builtins.int
     type: _builtins.str
     attempts: _builtins.int
     error: _builtins.str
     """empty once it has arrived"""
     at: _builtins.str
+    memories_total: _builtins.int
+    @_builtins.property
+    def memories(self) -> _containers.RepeatedCompositeFieldContainer[Global___Subject]:
+        """the first few that it was about"""
+
     def __init__(
         self,
         *,
@@ -38,10 +67,12 @@ class Delivery(_message.Message):
         attempts: _builtins.int = ...,
         error: _builtins.str = ...,
         at: _builtins.str = ...,
+        memories: _abc.Iterable[Global___Subject] | None = ...,
+        memories_total: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "attempts", b"attempts", "error", b"error", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "attempts", b"attempts", "error", b"error", "memories", b"memories", "memories_total", b"memories_total", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -69,6 +100,7 @@ class Webhook(_message.Message):
     BACKLOG_FIELD_NUMBER: _builtins.int
     DEAD_LETTERS_FIELD_NUMBER: _builtins.int
     HAS_OWNER_LEFT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     scope: _builtins.str
     descendants: _builtins.bool
@@ -91,6 +123,7 @@ class Webhook(_message.Message):
     dead_letters: _builtins.int
     has_owner_left: _builtins.bool
     """they no longer maintain its scope"""
+    name: _builtins.str
     @_builtins.property
     def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -118,10 +151,11 @@ class Webhook(_message.Message):
         backlog: _builtins.int = ...,
         dead_letters: _builtins.int = ...,
         has_owner_left: _builtins.bool = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backlog", b"backlog", "can_remove", b"can_remove", "can_test", b"can_test", "dead_letters", b"dead_letters", "deliveries", b"deliveries", "descendants", b"descendants", "error", b"error", "events", b"events", "failing_since", b"failing_since", "format", b"format", "has_owner_left", b"has_owner_left", "id", b"id", "is_stopped", b"is_stopped", "is_testing", b"is_testing", "owner", b"owner", "retry_at", b"retry_at", "scope", b"scope", "shown_url", b"shown_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backlog", b"backlog", "can_remove", b"can_remove", "can_test", b"can_test", "dead_letters", b"dead_letters", "deliveries", b"deliveries", "descendants", b"descendants", "error", b"error", "events", b"events", "failing_since", b"failing_since", "format", b"format", "has_owner_left", b"has_owner_left", "id", b"id", "is_stopped", b"is_stopped", "is_testing", b"is_testing", "name", b"name", "owner", b"owner", "retry_at", b"retry_at", "scope", b"scope", "shown_url", b"shown_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -194,10 +228,12 @@ class AddWebhookRequest(_message.Message):
     FORMAT_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     DESCENDANTS_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     scope: _builtins.str
     url: _builtins.str
     format: _builtins.str
     descendants: _builtins.bool
+    name: _builtins.str
     @_builtins.property
     def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """empty for all"""
@@ -210,10 +246,11 @@ class AddWebhookRequest(_message.Message):
         format: _builtins.str = ...,
         events: _abc.Iterable[_builtins.str] | None = ...,
         descendants: _builtins.bool = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["descendants", b"descendants", "events", b"events", "format", b"format", "scope", b"scope", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["descendants", b"descendants", "events", b"events", "format", b"format", "name", b"name", "scope", b"scope", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -373,6 +410,41 @@ class SetDigestResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SetDigestResponse: _TypeAlias = SetDigestResponse  # noqa: Y015
+
+@_typing.final
+class AddressDigestRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EMAIL_FIELD_NUMBER: _builtins.int
+    email: _builtins.str
+    """empty for the account's own"""
+    def __init__(
+        self,
+        *,
+        email: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["email", b"email"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddressDigestRequest: _TypeAlias = AddressDigestRequest  # noqa: Y015
+
+@_typing.final
+class AddressDigestResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddressDigestResponse: _TypeAlias = AddressDigestResponse  # noqa: Y015
 
 @_typing.final
 class StopDigestRequest(_message.Message):

@@ -65,6 +65,11 @@ class NotificationServiceStub:
                 request_serializer=cairn__api_dot_v1_dot_notifications__pb2.SetDigestRequest.SerializeToString,
                 response_deserializer=cairn__api_dot_v1_dot_notifications__pb2.SetDigestResponse.FromString,
                 _registered_method=True)
+        self.AddressDigest = channel.unary_unary(
+                '/cairn_api.v1.NotificationService/AddressDigest',
+                request_serializer=cairn__api_dot_v1_dot_notifications__pb2.AddressDigestRequest.SerializeToString,
+                response_deserializer=cairn__api_dot_v1_dot_notifications__pb2.AddressDigestResponse.FromString,
+                _registered_method=True)
         self.StopDigest = channel.unary_unary(
                 '/cairn_api.v1.NotificationService/StopDigest',
                 request_serializer=cairn__api_dot_v1_dot_notifications__pb2.StopDigestRequest.SerializeToString,
@@ -112,6 +117,12 @@ class NotificationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AddressDigest(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def StopDigest(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -150,6 +161,11 @@ def add_NotificationServiceServicer_to_server(servicer, server):
                     servicer.SetDigest,
                     request_deserializer=cairn__api_dot_v1_dot_notifications__pb2.SetDigestRequest.FromString,
                     response_serializer=cairn__api_dot_v1_dot_notifications__pb2.SetDigestResponse.SerializeToString,
+            ),
+            'AddressDigest': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddressDigest,
+                    request_deserializer=cairn__api_dot_v1_dot_notifications__pb2.AddressDigestRequest.FromString,
+                    response_serializer=cairn__api_dot_v1_dot_notifications__pb2.AddressDigestResponse.SerializeToString,
             ),
             'StopDigest': grpc.unary_unary_rpc_method_handler(
                     servicer.StopDigest,
@@ -320,6 +336,33 @@ class NotificationService:
             '/cairn_api.v1.NotificationService/SetDigest',
             cairn__api_dot_v1_dot_notifications__pb2.SetDigestRequest.SerializeToString,
             cairn__api_dot_v1_dot_notifications__pb2.SetDigestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddressDigest(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cairn_api.v1.NotificationService/AddressDigest',
+            cairn__api_dot_v1_dot_notifications__pb2.AddressDigestRequest.SerializeToString,
+            cairn__api_dot_v1_dot_notifications__pb2.AddressDigestResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,7 @@ class NotificationServiceStub:
     TestWebhook: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.TestWebhookRequest, _notifications_pb2.TestWebhookResponse]
     ResumeWebhook: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.ResumeWebhookRequest, _notifications_pb2.ResumeWebhookResponse]
     SetDigest: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.SetDigestRequest, _notifications_pb2.SetDigestResponse]
+    AddressDigest: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.AddressDigestRequest, _notifications_pb2.AddressDigestResponse]
     StopDigest: _grpc.UnaryUnaryMultiCallable[_notifications_pb2.StopDigestRequest, _notifications_pb2.StopDigestResponse]
 
 @_typing.type_check_only
@@ -52,6 +53,7 @@ class NotificationServiceAsyncStub(NotificationServiceStub):
     TestWebhook: _aio.UnaryUnaryMultiCallable[_notifications_pb2.TestWebhookRequest, _notifications_pb2.TestWebhookResponse]  # type: ignore[assignment]
     ResumeWebhook: _aio.UnaryUnaryMultiCallable[_notifications_pb2.ResumeWebhookRequest, _notifications_pb2.ResumeWebhookResponse]  # type: ignore[assignment]
     SetDigest: _aio.UnaryUnaryMultiCallable[_notifications_pb2.SetDigestRequest, _notifications_pb2.SetDigestResponse]  # type: ignore[assignment]
+    AddressDigest: _aio.UnaryUnaryMultiCallable[_notifications_pb2.AddressDigestRequest, _notifications_pb2.AddressDigestResponse]  # type: ignore[assignment]
     StopDigest: _aio.UnaryUnaryMultiCallable[_notifications_pb2.StopDigestRequest, _notifications_pb2.StopDigestResponse]  # type: ignore[assignment]
 
 class NotificationServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -98,6 +100,13 @@ class NotificationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _notifications_pb2.SetDigestRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_notifications_pb2.SetDigestResponse, _abc.Awaitable[_notifications_pb2.SetDigestResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def AddressDigest(
+        self,
+        request: _notifications_pb2.AddressDigestRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_notifications_pb2.AddressDigestResponse, _abc.Awaitable[_notifications_pb2.AddressDigestResponse]]: ...
 
     @_abc_1.abstractmethod
     def StopDigest(

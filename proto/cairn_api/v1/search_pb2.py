@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from cairn_api.v1 import types_pb2 as cairn__api_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63\x61irn_api/v1/search.proto\x12\x0c\x63\x61irn_api.v1\x1a\x18\x63\x61irn_api/v1/types.proto\"\x8b\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12$\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x14.cairn_api.v1.Filter\x12\x18\n\x10include_inactive\x18\x03 \x01(\x08\x12\r\n\x05limit\x18\x04 \x01(\x05\x12\x0c\n\x04mode\x18\x05 \x01(\t\x12\x0e\n\x06offset\x18\x06 \x01(\x05\"x\n\x0eSearchResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.cairn_api.v1.Memory\x12\x0c\n\x04mode\x18\x02 \x01(\t\x12\x10\n\x08\x64\x65graded\x18\x03 \x01(\t\x12\r\n\x05match\x18\x04 \x01(\t\x12\x10\n\x08has_more\x18\x05 \x01(\x08\"\x84\x01\n\rRecallRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\x12$\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x14.cairn_api.v1.Filter\x12\x0c\n\x04seen\x18\x04 \x03(\t\x12\x11\n\tmax_chars\x18\x05 \x01(\x05\x12\x0f\n\x07unasked\x18\x06 \x01(\x08\"\x8d\x01\n\x07Passage\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0e\n\x06memory\x18\x02 \x01(\x05\x12\x0f\n\x07section\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x10\n\x08\x61nchored\x18\x05 \x01(\x08\x12\x0f\n\x07is_rule\x18\x06 \x01(\x08\x12\x0f\n\x07is_part\x18\x07 \x01(\x08\x12\x12\n\nis_excerpt\x18\x08 \x01(\x08\"\xab\x01\n\x0eRecallResponse\x12&\n\x08memories\x18\x01 \x03(\x0b\x32\x14.cairn_api.v1.Memory\x12\'\n\x08passages\x18\x02 \x03(\x0b\x32\x15.cairn_api.v1.Passage\x12\r\n\x05match\x18\x03 \x01(\t\x12\x10\n\x08\x64\x65graded\x18\x04 \x01(\t\x12\x10\n\x08withheld\x18\x05 \x01(\x05\x12\x15\n\rrules_omitted\x18\x06 \x01(\x05\"\x8c\x01\n\x12\x46indSimilarRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04\x62ody\x18\x03 \x01(\t\x12\x11\n\texcept_id\x18\x04 \x01(\t\x12\r\n\x05limit\x18\x05 \x01(\x05\x12\x12\n\nby_meaning\x18\x06 \x01(\x08\x12\x14\n\x0cis_unscanned\x18\x07 \x01(\x08\"d\n\x13\x46indSimilarResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.cairn_api.v1.Memory\x12\x10\n\x08\x64\x65graded\x18\x02 \x01(\t\x12\x14\n\x0cis_too_early\x18\x03 \x01(\x08\x32\xfc\x01\n\rSearchService\x12H\n\x06Search\x12\x1b.cairn_api.v1.SearchRequest\x1a\x1c.cairn_api.v1.SearchResponse\"\x03\x90\x02\x01\x12H\n\x06Recall\x12\x1b.cairn_api.v1.RecallRequest\x1a\x1c.cairn_api.v1.RecallResponse\"\x03\x90\x02\x01\x12W\n\x0b\x46indSimilar\x12 .cairn_api.v1.FindSimilarRequest\x1a!.cairn_api.v1.FindSimilarResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63\x61irn_api/v1/search.proto\x12\x0c\x63\x61irn_api.v1\x1a\x18\x63\x61irn_api/v1/types.proto\"\xfc\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12$\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x14.cairn_api.v1.Filter\x12\x18\n\x10include_inactive\x18\x03 \x01(\x08\x12\r\n\x05limit\x18\x04 \x01(\x05\x12\x0c\n\x04mode\x18\x05 \x01(\t\x12\x0e\n\x06offset\x18\x06 \x01(\x05\x12\x0e\n\x06\x61uthor\x18\x07 \x01(\t\x12\r\n\x05since\x18\x08 \x01(\t\x12\x0e\n\x06status\x18\t \x01(\t\x12\x11\n\tmax_trust\x18\n \x01(\t\x12\x18\n\x10only_named_scope\x18\x0b \x01(\x08\x12\x13\n\x0b\x64\x65scendants\x18\x0c \x01(\x08\"x\n\x0eSearchResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.cairn_api.v1.Memory\x12\x0c\n\x04mode\x18\x02 \x01(\t\x12\x10\n\x08\x64\x65graded\x18\x03 \x01(\t\x12\r\n\x05match\x18\x04 \x01(\t\x12\x10\n\x08has_more\x18\x05 \x01(\x08\"\x84\x01\n\rRecallRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\x12$\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x14.cairn_api.v1.Filter\x12\x0c\n\x04seen\x18\x04 \x03(\t\x12\x11\n\tmax_chars\x18\x05 \x01(\x05\x12\x0f\n\x07unasked\x18\x06 \x01(\x08\"\x8d\x01\n\x07Passage\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0e\n\x06memory\x18\x02 \x01(\x05\x12\x0f\n\x07section\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x10\n\x08\x61nchored\x18\x05 \x01(\x08\x12\x0f\n\x07is_rule\x18\x06 \x01(\x08\x12\x0f\n\x07is_part\x18\x07 \x01(\x08\x12\x12\n\nis_excerpt\x18\x08 \x01(\x08\"\xab\x01\n\x0eRecallResponse\x12&\n\x08memories\x18\x01 \x03(\x0b\x32\x14.cairn_api.v1.Memory\x12\'\n\x08passages\x18\x02 \x03(\x0b\x32\x15.cairn_api.v1.Passage\x12\r\n\x05match\x18\x03 \x01(\t\x12\x10\n\x08\x64\x65graded\x18\x04 \x01(\t\x12\x10\n\x08withheld\x18\x05 \x01(\x05\x12\x15\n\rrules_omitted\x18\x06 \x01(\x05\"\x8c\x01\n\x12\x46indSimilarRequest\x12\r\n\x05scope\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04\x62ody\x18\x03 \x01(\t\x12\x11\n\texcept_id\x18\x04 \x01(\t\x12\r\n\x05limit\x18\x05 \x01(\x05\x12\x12\n\nby_meaning\x18\x06 \x01(\x08\x12\x14\n\x0cis_unscanned\x18\x07 \x01(\x08\"d\n\x13\x46indSimilarResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.cairn_api.v1.Memory\x12\x10\n\x08\x64\x65graded\x18\x02 \x01(\t\x12\x14\n\x0cis_too_early\x18\x03 \x01(\x08\x32\xfc\x01\n\rSearchService\x12H\n\x06Search\x12\x1b.cairn_api.v1.SearchRequest\x1a\x1c.cairn_api.v1.SearchResponse\"\x03\x90\x02\x01\x12H\n\x06Recall\x12\x1b.cairn_api.v1.RecallRequest\x1a\x1c.cairn_api.v1.RecallResponse\"\x03\x90\x02\x01\x12W\n\x0b\x46indSimilar\x12 .cairn_api.v1.FindSimilarRequest\x1a!.cairn_api.v1.FindSimilarResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,19 +39,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHSERVICE'].methods_by_name['FindSimilar']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['FindSimilar']._serialized_options = b'\220\002\001'
   _globals['_SEARCHREQUEST']._serialized_start=70
-  _globals['_SEARCHREQUEST']._serialized_end=209
-  _globals['_SEARCHRESPONSE']._serialized_start=211
-  _globals['_SEARCHRESPONSE']._serialized_end=331
-  _globals['_RECALLREQUEST']._serialized_start=334
-  _globals['_RECALLREQUEST']._serialized_end=466
-  _globals['_PASSAGE']._serialized_start=469
-  _globals['_PASSAGE']._serialized_end=610
-  _globals['_RECALLRESPONSE']._serialized_start=613
-  _globals['_RECALLRESPONSE']._serialized_end=784
-  _globals['_FINDSIMILARREQUEST']._serialized_start=787
-  _globals['_FINDSIMILARREQUEST']._serialized_end=927
-  _globals['_FINDSIMILARRESPONSE']._serialized_start=929
-  _globals['_FINDSIMILARRESPONSE']._serialized_end=1029
-  _globals['_SEARCHSERVICE']._serialized_start=1032
-  _globals['_SEARCHSERVICE']._serialized_end=1284
+  _globals['_SEARCHREQUEST']._serialized_end=322
+  _globals['_SEARCHRESPONSE']._serialized_start=324
+  _globals['_SEARCHRESPONSE']._serialized_end=444
+  _globals['_RECALLREQUEST']._serialized_start=447
+  _globals['_RECALLREQUEST']._serialized_end=579
+  _globals['_PASSAGE']._serialized_start=582
+  _globals['_PASSAGE']._serialized_end=723
+  _globals['_RECALLRESPONSE']._serialized_start=726
+  _globals['_RECALLRESPONSE']._serialized_end=897
+  _globals['_FINDSIMILARREQUEST']._serialized_start=900
+  _globals['_FINDSIMILARREQUEST']._serialized_end=1040
+  _globals['_FINDSIMILARRESPONSE']._serialized_start=1042
+  _globals['_FINDSIMILARRESPONSE']._serialized_end=1142
+  _globals['_SEARCHSERVICE']._serialized_start=1145
+  _globals['_SEARCHSERVICE']._serialized_end=1397
 # @@protoc_insertion_point(module_scope)

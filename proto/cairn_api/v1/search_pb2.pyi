@@ -29,11 +29,24 @@ class SearchRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    MAX_TRUST_FIELD_NUMBER: _builtins.int
+    ONLY_NAMED_SCOPE_FIELD_NUMBER: _builtins.int
+    DESCENDANTS_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     include_inactive: _builtins.bool
     limit: _builtins.int
     mode: _builtins.str
     offset: _builtins.int
+    author: _builtins.str
+    """these six are as in a list"""
+    since: _builtins.str
+    status: _builtins.str
+    max_trust: _builtins.str
+    only_named_scope: _builtins.bool
+    descendants: _builtins.bool
     @_builtins.property
     def filter(self) -> _types_pb2.Filter: ...
     def __init__(
@@ -45,10 +58,16 @@ class SearchRequest(_message.Message):
         limit: _builtins.int = ...,
         mode: _builtins.str = ...,
         offset: _builtins.int = ...,
+        author: _builtins.str = ...,
+        since: _builtins.str = ...,
+        status: _builtins.str = ...,
+        max_trust: _builtins.str = ...,
+        only_named_scope: _builtins.bool = ...,
+        descendants: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "include_inactive", b"include_inactive", "limit", b"limit", "mode", b"mode", "offset", b"offset", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "descendants", b"descendants", "filter", b"filter", "include_inactive", b"include_inactive", "limit", b"limit", "max_trust", b"max_trust", "mode", b"mode", "offset", b"offset", "only_named_scope", b"only_named_scope", "query", b"query", "since", b"since", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,7 +15,6 @@ DEFAULT_TOKEN_LIFETIME = "90d"
 MAX_CLIENT_CHARS = 64
 
 _NAME = re.compile(r"\w[\w.@+-]{0,127}")
-_EMAIL = re.compile(r"[^@\s\x00]{1,64}@[^@\s\x00]{1,255}")
 
 
 @dataclass(frozen=True)
@@ -75,13 +74,6 @@ def principal_name(typed: str) -> str:
             "A name has up to 128 letters, digits and . _ @ + -, and starts with a letter or digit.", field="name"
         )
     return name
-
-
-def email_address(typed: str) -> str:
-    email = typed.strip().lower()
-    if email and not _EMAIL.fullmatch(email):
-        raise InvalidArgument("`email` must look like name@example.com.", field="email")
-    return email
 
 
 def new_scope_path(typed: str) -> str:

@@ -95,6 +95,18 @@ FROM scopes org JOIN principals p ON p.org_id = org.id LEFT JOIN (
 ) mailed (id, state) ON mailed.id = p.id
 WHERE org.path = %(org)s AND org.owner_id IS NULL ORDER BY p.name;
 
+-- name: free_name
+-- An agent whose team is deleted keeps its name only until someone wants it.
+UPDATE principals SET name = left(name, 100) || '.deleted-' || left(gen_random_uuid()::text, 8)
+WHERE org_id = %(org_id)s AND name = %(name)s AND kind = 'agent' AND home_id IS NULL;
+
+-- name: holder_of_address
+SELECT name FROM principals
+WHERE org_id = %(org_id)s AND email = %(email)s AND email <> '' AND disabled_at IS NULL AND name <> %(name)s LIMIT 1;
+
+-- name: set_address
+UPDATE principals SET email = %(email)s WHERE id = %(id)s;
+
 -- name: create_principal
 INSERT INTO principals (org_id, name, kind, email, home_id)
 VALUES (%(org_id)s, %(name)s, %(kind)s, %(email)s, %(home_id)s) ON CONFLICT (org_id, name) DO NOTHING RETURNING id;
@@ -140,6 +152,16 @@ WHERE principal_id = %(principal_id)s AND scope_id = %(scope_id)s AND origin = '
 
 -- name: granted_role
 SELECT max(role)::text FROM grants WHERE principal_id = %(principal_id)s AND scope_id = %(scope_id)s AND expires_at > now();
+
+-- name: reaches_scope
+-- By a grant on it or below it, by one that cascades to it, or as an admin.
+SELECT EXISTS (
+  SELECT FROM grants g JOIN scopes granted ON granted.id = g.scope_id, scopes s
+  WHERE g.principal_id = %(principal_id)s AND g.expires_at > now() AND s.id = %(scope_id)s AND (
+    s.id = ANY (granted.lineage) OR g.cascades AND granted.id = ANY (s.lineage)
+    OR granted.id = s.org_id AND g.role = 'maintainer'
+  )
+);
 
 -- name: grant_refusal
 SELECT grant_refusal(%(principal_id)s, %(scope_id)s, %(role)s::text::grant_role, %(cascades)s);

@@ -84,6 +84,7 @@ async def list_principals(session: Session, org: str) -> list[Row]:
 
 async def create_principal(tx: Session, org_id: int, name: str, email: str = "", team: Scope | None = None) -> int:
     """An agent where a team is given, otherwise a user with a personal scope."""
+    await tx.rows(_SQL["free_name"], org_id=org_id, name=name)
     made: int | None = await tx.value(
         _SQL["create_principal"],
         org_id=org_id,
@@ -165,6 +166,18 @@ async def revoke_grant(tx: Session, principal_id: int, scope_id: int) -> bool:
 
 async def list_grants(session: Session, scope: Scope | None, name: str) -> list[Row]:
     return await session.rows(_SQL["list_grants"], scope_id=scope and scope.id, name=name)
+
+
+async def holder_of_address(session: Session, org_id: int, email: str, besides: str) -> str:
+    return str(await session.value(_SQL["holder_of_address"], org_id=org_id, email=email, name=besides) or "")
+
+
+async def set_address(tx: Session, user_id: int, email: str) -> None:
+    await tx.rows(_SQL["set_address"], id=user_id, email=email)
+
+
+async def reaches_scope(session: Session, principal_id: int, scope_id: int) -> bool:
+    return bool(await session.value(_SQL["reaches_scope"], principal_id=principal_id, scope_id=scope_id))
 
 
 async def list_other_readers(session: Session, scope: Scope) -> list[Row]:

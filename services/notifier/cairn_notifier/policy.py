@@ -81,6 +81,7 @@ class Message:
     body: Json
     scope_ids: list[int]
     batches: list[str]
+    memory_ids: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def standard_messages(webhook: Webhook, event: Event, portal_url: str) -> list[M
         more |= {"state": item.state} if item.type == "review.decided" else {}
         body = {"type": item.type, "timestamp": _utc(event.at), "data": data | {k: v for k, v in more.items() if v}}
         message_id = _message_id(webhook, event.scope_id, event.seq, _utc(event.at), item.type, item.review_id)
-        messages.append(Message(message_id, item.type, body, [event.scope_id], []))
+        messages.append(Message(message_id, item.type, body, [event.scope_id], [], [item.memory_id]))
     return messages
 
 
@@ -203,6 +204,7 @@ def slack_message(webhook: Webhook, found: Sequence[tuple[Event, Item]], portal_
         {"text": "\n".join(shown), "unfurl_links": False, "unfurl_media": False},
         sorted({event.scope_id for event, _ in found}),
         [key for key in lines if isinstance(key, str) and sizes[key] > 1],
+        list(dict.fromkeys(item.memory_id for _, item in found)),
     )
 
 

@@ -23,11 +23,12 @@ WITH pruned AS (
     SELECT message_id FROM deliveries WHERE webhook_id = %(id)s ORDER BY at DESC OFFSET 49
   )
 )
-INSERT INTO deliveries AS d (webhook_id, message_id, type, scope_ids, batches, error)
-SELECT id, %(message_id)s, %(type)s, %(scope_ids)s::bigint[], %(batches)s::text[], %(error)s FROM webhooks WHERE id = %(id)s
+INSERT INTO deliveries AS d (webhook_id, message_id, type, scope_ids, batches, memory_ids, error)
+SELECT id, %(message_id)s, %(type)s, %(scope_ids)s::bigint[], %(batches)s::text[], %(memory_ids)s::text[]::uuid[], %(error)s
+FROM webhooks WHERE id = %(id)s
 ON CONFLICT (webhook_id, message_id) DO UPDATE
 SET attempts = d.attempts + 1, error = excluded.error, at = excluded.at, scope_ids = excluded.scope_ids,
-    batches = excluded.batches
+    batches = excluded.batches, memory_ids = excluded.memory_ids
 RETURNING attempts;
 
 -- name: end_test

@@ -39,6 +39,7 @@ async def announced_batches(session: Session, webhook: Webhook) -> list[str]:
 async def record_attempt(session: Session, webhook: Webhook, message: Message, error: str) -> int:
     """Returns how many there have been."""
     about = {"type": message.type, "scope_ids": message.scope_ids, "batches": message.batches}
+    about["memory_ids"] = list(message.memory_ids)
     try:
         count = await session.value(_SQL["record_attempt"], id=webhook.id, message_id=message.id, error=error, **about)
     except ParentDeleted:

@@ -10,9 +10,7 @@ import numpy as np
 from cairn_core.errors import Unavailable
 from cairn_core.text.analysis import analyze_query
 from cairn_core.text.passages import WHOLE_CHARS, Passage, split
-from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Session
-from cairn_runtime.filters import Filter
 from cairn_search import store
 from cairn_search.embedder_client import Embedder
 from cairn_search.filters import FilterCheck
@@ -147,10 +145,7 @@ class CandidateFinder:
         hits = one_each(ranked) if isinstance(words.scores, PassageScores) else ranked
         if not (is_silenced or (is_crowded(hits) and not self._holds_best_approved(words.scores))):
             return ranked
-        asked = self.filter_check.wanted
-        filter_check = FilterCheck(
-            self.session, Filter(asked.scope, asked.kinds, asked.tags, TRUST_LEVELS[-1]), self.postings
-        )
+        filter_check = FilterCheck(self.session, store.only_approved(self.filter_check.wanted), self.postings)
         if not self.postings.is_vast:
             filter_check.listed = await store.read_approved(self.session, filter_check.wanted)
         if is_silenced:

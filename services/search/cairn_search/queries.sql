@@ -12,6 +12,16 @@ FROM memories WHERE scope_id = $reach AND status <> 'active'
  OR %(or_own)s AND m.author = (SELECT name FROM caller()) AND NOT (m.has_coauthors OR m.is_suspended))
 AND (cardinality(%(tags)s::text[]) = 0 OR has_tags(m.tags, %(tags)s::text[]))
 AND (cardinality(%(kinds)s::text[]) = 0 OR m.kind = ANY (%(kinds)s::text[]))
+AND %(author)s IN ('', m.author) AND %(status)s IN ('any', m.status) AND trust <= %(max_trust)s::text::trust
+AND (m.updated_at < %(since)s::timestamptz) IS NOT TRUE AND (m.scope_id = ANY (%(scope_ids)s::bigint[])) IS NOT FALSE
+
+-- name: scopes_around
+SELECT ARRAY(
+  SELECT s.id FROM scopes named, scopes s WHERE named.id = (SELECT scope_named(%(scope)s)) AND s.id = $reach AND (
+    s.id = named.id OR %(below)s AND named.id = ANY (s.lineage)
+    OR %(above)s AND (s.id = ANY (named.lineage) OR s.id = (SELECT home_id FROM caller()))
+  )
+);
 
 -- name: filtered
 FROM memories m WHERE scope_id = $reach AND $passes_filter
@@ -26,6 +36,9 @@ SELECT coalesce(string_agg(int8send(key), ''), '') $approved AND $passes_filter
 SELECT coalesce(string_agg(int8send(key), ''), '') FROM readable_passing(
   %(min_trust)s::text::trust, %(or_own)s, %(kinds)s::text[], %(tags)s::text[], %(most)s::int
 ) key;
+
+-- name: read_narrowed
+SELECT coalesce(string_agg(int8send(key), ''), '') FROM (SELECT key $filtered LIMIT %(most)s::int) passing;
 
 -- name: first_passing
 SELECT coalesce(string_agg(int8send(key), ''), '') FROM (

@@ -6,16 +6,18 @@ from cairn_api.v1 import search_pb2 as pb
 from cairn_api.v1 import search_pb2_grpc
 from cairn_core.briefs import MAX_SEEN
 from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
+from cairn_core.proofs import Proof
 from cairn_core.scopes import scope_path
 from cairn_core.search_sizes import BREADTH
-from cairn_core.text.validation import UNSTORABLE
-from cairn_core.vocabulary import NOTE_KINDS, SEARCH_MODES, TRUST_LEVELS
+from cairn_core.text.validation import UNSTORABLE, require_storable
+from cairn_core.times import parse_time
+from cairn_core.vocabulary import NOTE_KINDS, SEARCH_MODES, STATUSES, TRUST_LEVELS
 from cairn_db.database import Database
-from cairn_runtime.filters import read_filter
+from cairn_runtime.filters import Filter, read_filter
 from cairn_runtime.rows import to_message
 from cairn_runtime.rpc import Context, proof_of
 from cairn_runtime.settings import Limits
-from cairn_search import actions, builtin_skills, recall
+from cairn_search import actions, builtin_skills, recall, store
 from cairn_search.embedder_client import Embedder, NotLocal
 from cairn_search.ranking.paths import read_paths
 
@@ -37,13 +39,31 @@ class SearchService(search_pb2_grpc.SearchServiceServicer):
         require_at_most(field, len(text), self.limits.max_query_chars, "characters")
         return UNSTORABLE.sub(" ", text).strip()
 
+    async def _filter(self, request: pb.SearchRequest, proof: Proof) -> Filter:
+        wanted = read_filter(request.filter, self.limits)
+        plain = store.Narrowed(**vars(wanted))
+        status = require_one_of("status", request.status or "any", (*STATUSES, "any"))
+        narrowed = replace(
+            plain,
+            author=require_storable("author", request.author.strip().lower()),
+            since=parse_time("since", request.since),
+            status="any" if status == "active" and not request.include_inactive else status,
+            max_trust=require_one_of("max_trust", request.max_trust or plain.max_trust, TRUST_LEVELS),
+        )
+        if wanted.scope and (request.only_named_scope or request.descendants):
+            around = (wanted.scope, not request.only_named_scope, request.descendants)
+            scope_ids = await store.scopes_around(self.db.session(proof), *around)
+            # A session that names a scope cannot read below it.
+            narrowed = replace(narrowed, scope="" if request.descendants else wanted.scope, scope_ids=scope_ids)
+        return wanted if narrowed == plain else narrowed
+
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         require_at_most("offset", request.offset, actions.MOST_HITS, "hits")
         if not (query := self._text("query", request.query)):
             raise InvalidArgument("`query` is blank. To browse without one, use memory_list.", field="query")
         asked = actions.Search(
             query,
-            read_filter(request.filter, self.limits),
+            await self._filter(request, proof_of(context)),
             request.include_inactive,
             self._limit(request.limit),
             require_one_of("mode", request.mode or SEARCH_MODES[0], SEARCH_MODES),

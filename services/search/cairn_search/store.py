@@ -1,13 +1,15 @@
 """Runs search's statements on the session that it is given."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
 from cairn_core.search_sizes import BREADTH, VAST_PASSAGES
 from cairn_core.text.passage_terms import COUNT_BITS, LENGTH_BITS
+from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_db.database import Row, Session
 from cairn_db.literals import HalfVector, array_literal
 from cairn_db.queries import load_queries
@@ -24,6 +26,26 @@ _MOST_ANCHORED = 2000
 
 class OrOwn(Filter):
     """Lets the caller's own text through, whatever its trust."""
+
+
+@dataclass(frozen=True)
+class Narrowed(Filter):
+    """With the conditions of a list, for which no index is kept."""
+
+    author: str = ""
+    since: datetime | None = None
+    status: str = "any"
+    max_trust: str = TRUST_LEVELS[-1]
+    scope_ids: list[int] | None = None
+
+    @property
+    def narrows(self) -> bool:
+        return True
+
+
+def only_approved(wanted: Filter) -> Filter:
+    kept = wanted if isinstance(wanted, Narrowed) else Filter(**vars(wanted))
+    return replace(kept, min_trust=TRUST_LEVELS[-1])
 
 
 class StoredPassage(NamedTuple):
@@ -57,7 +79,7 @@ def _numbers(packed: bytes) -> bm25.Keys:
 
 
 def _filtering(wanted: Filter) -> Row:
-    return vars(wanted) | {"narrows": wanted.narrows, "or_own": isinstance(wanted, OrOwn)}
+    return vars(Narrowed(**vars(wanted))) | {"narrows": wanted.narrows, "or_own": isinstance(wanted, OrOwn)}
 
 
 def _in_passages(postings: bytes | None, packed: bytes | None) -> bm25.Occurrences:
@@ -106,7 +128,13 @@ async def read_approved(session: Session, wanted: Filter) -> bm25.Keys:
 
 
 async def read_passing(session: Session, wanted: Filter, most: int | None = None) -> bm25.Keys:
-    return _numbers(await session.value(_SQL["read_passing"], **_filtering(wanted), most=most))
+    statement = "read_narrowed" if isinstance(wanted, Narrowed) else "read_passing"
+    return _numbers(await session.value(_SQL[statement], **_filtering(wanted), most=most))
+
+
+async def scopes_around(session: Session, scope: str, above: bool, below: bool) -> list[int]:
+    """The scope, with its ancestors and personal if `above`."""
+    return list(await session.value(_SQL["scopes_around"], scope=scope, above=above, below=below))
 
 
 async def first_passing(session: Session, wanted: Filter, keys: Iterable[int], count: int) -> bm25.Keys:

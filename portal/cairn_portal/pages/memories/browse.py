@@ -29,7 +29,6 @@ async def browse(visit: Visitor, asked: Asked) -> Response:
         found=found,
         tree=as_tree(scopes),
         form=asked.only(*QUESTION_FIELDS),
-        is_first_page=not asked.only("cursor", "offset"),
         page_rows=_PAGE_ROWS,
         error=error,
     )

@@ -7,12 +7,13 @@ from typing import Any
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import search_pb2
 from cairn_api.v1.types_pb2 import Filter, Memory
-from cairn_core.errors import InvalidArgument
 from cairn_portal.forms import Fields
 from cairn_portal.visitor import Visit
 
 _LIST_TEXTS = ("author", "since", "as_of", "source", "max_trust")
 _LIST_TICKS = ("descendants", "reported", "overdue", "untouched")
+# A search ranks today's texts. With one of these, the question is for a list of those that hold all of its words.
+_UNRANKED = ("as_of", "sort", "group_by", "source", "reported", "overdue", "untouched")
 QUESTION_FIELDS = ("query", "scope", "only", "kinds", "tags", "min_trust", "status", "sort", *_LIST_TEXTS, *_LIST_TICKS)
 
 
@@ -23,7 +24,7 @@ class Answer:
     groups: Mapping[str, int] = field(default_factory=dict)
     next_cursor: str = ""
     degraded: str = ""
-    offset: int = 0  # of a search's page
+    offset: int = 0
     next_offset: int = 0
     is_weak: bool = False
 
@@ -33,13 +34,6 @@ def split_commas(typed: str) -> list[str]:
 
 
 def as_listing(question: Fields) -> pb.ListMemoriesRequest:
-    if question["query"].strip():
-        list_only = [*question.only(*_LIST_TEXTS, "sort", "only", "group_by", *_LIST_TICKS)]
-        if list_only := list_only + ["status"] * (question["status"] not in ("", "active", "any")):
-            raise InvalidArgument(
-                f"This `{list_only[0]}` works in a list but not in a search. Empty it, or the search box.",
-                field=list_only[0],
-            )
     alike: dict[str, Any] = question.only(*_LIST_TEXTS) | dict.fromkeys(question.only(*_LIST_TICKS), True)
     return pb.ListMemoriesRequest(
         filter=Filter(
@@ -77,11 +71,17 @@ def question_of(view: pb.View) -> Fields:
 async def answer(visit: Visit, question: Fields, limit: int) -> Answer:
     """Always under the visitor's own permissions."""
     listing = as_listing(question)
-    if question["query"].strip():
+    if question["query"].strip() and not question.only(*_UNRANKED):
         search = search_pb2.SearchRequest(
             query=question["query"],
             filter=listing.filter,
-            include_inactive=listing.status == "any",
+            include_inactive=listing.status not in ("", "active"),
+            author=listing.author,
+            since=listing.since,
+            status=listing.status,
+            max_trust=listing.max_trust,
+            only_named_scope=listing.only_named_scope,
+            descendants=listing.descendants,
             limit=min(limit, visit.settings.max_hits),
             offset=question.number("offset", 0),
         )
@@ -94,5 +94,7 @@ async def answer(visit: Visit, question: Fields, limit: int) -> Answer:
             is_weak=hits.match == "weak",
         )
     listing.limit = min(limit, visit.settings.max_list_rows)
+    listing.words, listing.offset = question["query"].strip(), question.number("offset", 0)
     page = await visit.call(visit.services.memory.ListMemories, listing)
-    return Answer(page.results, page.total, dict(page.groups), page.cursors[-1] if page.has_more else "")
+    next_cursor = page.cursors[-1] if page.has_more else ""
+    return Answer(page.results, page.total, dict(page.groups), next_cursor, offset=page.offset)

@@ -21,7 +21,7 @@ async def _page(visit: Visit, form: Fields, error: CairnError | None = None) -> 
         scopes=[scope.path for scope in await list_scopes(visit) if scope.role == "maintainer"],
         formats=FORMATS,
         events=EVENTS,
-        ticked=form.ticked("event") if form else EVENTS,
+        ticked=form.ticked("event") if "url" in form else EVENTS,
         form=form,
         error=error,
     )
@@ -39,6 +39,7 @@ async def add_webhook(visit: Visitor, form: Posted) -> Response:
             raise InvalidArgument("Tick at least one event.")
         request = pb.AddWebhookRequest(
             scope=form["scope"],
+            name=form["name"],
             url=form["url"],
             format=form["format"],
             events=events,
@@ -83,6 +84,15 @@ async def remove_webhook(visit: Visitor, webhook_id: str) -> Response:
 async def set_digest(visit: Visitor, form: Posted) -> Response:
     await visit.call(visit.services.notifications.SetDigest, pb.SetDigestRequest(wanted=form["decision"] == "on"))
     return see("/notifications", done="saved")
+
+
+@router.post("/notifications/address")
+async def address_digest(visit: Visitor, form: Posted) -> Response:
+    async def change() -> Response:
+        await visit.call(visit.services.notifications.AddressDigest, pb.AddressDigestRequest(email=form["email"]))
+        return see("/notifications", done="saved")
+
+    return await submit(change, lambda error: _page(visit, form, error))
 
 
 @router.get("/notifications/stop/{key}")

@@ -52,9 +52,9 @@ async def _holder(m: Management, name: str) -> policy.Principal:
     policy.require_browser(m.caller)
     principal = await m.principal(name or (m.caller.name if m.caller else ""))
     if m.caller and principal.id != m.caller.principal_id:
-        if not principal.team:
+        if principal.kind == "user":
             raise Forbidden("A person's credentials are theirs alone to manage.", needs="owner")
-        await m.managed_scope(principal.team)
+        await m.managed_principal(principal.name)
     return principal
 
 
@@ -92,6 +92,12 @@ async def create_token(
             if is_recent:
                 return token
             raise InvalidState("This form has made its token already, which cannot be shown again.", status="issued")
+        held_to = await held_scope_id(m, terms.held_to)
+        if held_to and not await store.reaches_scope(m.tx, principal.id, held_to):
+            raise InvalidArgument(
+                f"{principal.name} cannot read {scope_path(terms.held_to)}. Give them a role there first.",
+                field="held_to",
+            )
         await store.issue_credential(
             m.tx,
             principal.id,
@@ -100,7 +106,7 @@ async def create_token(
             channel="token",
             client=terms.client,
             read_only=terms.read_only,
-            held_to=await held_scope_id(m, terms.held_to),
+            held_to=held_to,
             coordinator=terms.coordinator,
         )
         return token

@@ -2,9 +2,18 @@
 
 from cairn_core.errors import Forbidden, InvalidArgument
 from cairn_core.proofs import Proof
+from cairn_core.text.validation import email_address
 from cairn_db.database import Database, Row
 from cairn_identity import policy, store
 from cairn_identity.actions.transaction import Management, managing
+
+
+async def _unused_address(m: Management, org_id: int, name: str, typed: str) -> str:
+    """A provider's sign-in finds its user by the address, so two must not share one."""
+    email = email_address(typed)
+    if holder := await store.holder_of_address(m.tx, org_id, email, besides=name):
+        raise InvalidArgument(f"{holder} has that address already.", field="email")
+    return email
 
 
 async def add_user(m: Management, typed_org: str, name: str, email: str) -> int:
@@ -12,7 +21,15 @@ async def add_user(m: Management, typed_org: str, name: str, email: str) -> int:
     org = await m.managed_scope(typed_org)
     if org.id != org.org_id:
         raise InvalidArgument(f"A user belongs to an organization, such as {org.org}.", field="org")
-    return await store.create_principal(m.tx, org.id, policy.principal_name(name), policy.email_address(email))
+    name = policy.principal_name(name)
+    return await store.create_principal(m.tx, org.id, name, await _unused_address(m, org.id, name, email))
+
+
+async def set_address(db: Database, org: str, name: str, email: str) -> None:
+    """The operator's alone, since whoever has the address at the provider can then sign in as this user."""
+    async with managing(db, None, org) as m:
+        user = await m.member(name, "user")
+        await store.set_address(m.tx, user.id, await _unused_address(m, user.org_id, user.name, email))
 
 
 async def create_user(db: Database, org: str, name: str, email: str = "") -> None:

@@ -7,8 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from cairn_core.errors import InvalidArgument, Unauthenticated
-from cairn_core.text.validation import UNSTORABLE
-from cairn_identity.policy import email_address
+from cairn_core.text.validation import UNSTORABLE, email_address
 from cairn_identity.settings import GroupGrant, OidcSettings
 
 _MAX_SUBJECT_CHARS = 255

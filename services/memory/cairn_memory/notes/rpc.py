@@ -7,6 +7,7 @@ from cairn_api.v1.memory_pb2_grpc import MemoryServiceServicer
 from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_core.scopes import scope_path
+from cairn_core.text.analysis import analyze_query
 from cairn_core.text.validation import require_storable
 from cairn_core.times import parse_time
 from cairn_core.vocabulary import GROUPINGS, SORTS, STATUSES, TRUST_LEVELS
@@ -41,6 +42,7 @@ def read_listing(servicer: Servicer, request: pb.ListMemoriesRequest) -> Listing
     limits = servicer.intake.limits
     require_at_most("limit", request.limit, limits.max_list_rows, "rows")
     require_at_most("source", len(request.source), limits.max_note_chars, "characters")
+    require_at_most("query", len(request.words), limits.max_query_chars, "characters")
     sort = require_one_of("sort", request.sort or SORTS[0], SORTS)
     return Listing(
         filter=read_filter(request.filter, limits),
@@ -60,6 +62,8 @@ def read_listing(servicer: Servicer, request: pb.ListMemoriesRequest) -> Listing
         overdue=request.overdue,
         untouched=request.untouched,
         reported=request.reported,
+        terms=[token[0].key for token in analyze_query(request.words)] if request.words else None,
+        offset=max(request.offset, 0),
         with_builtin="skill" in request.filter.kinds and not (request.only_named_scope or request.as_of),
     )
 

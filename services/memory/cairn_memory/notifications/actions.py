@@ -13,7 +13,14 @@ from cairn_runtime.webhooks import MAX_WEBHOOKS_PER_SCOPE, already_added, new_we
 
 
 async def add_webhook(
-    db: Database, proof: Proof, scope: str, url: str, its_format: str, events: Sequence[str], descendants: bool
+    db: Database,
+    proof: Proof,
+    scope: str,
+    url: str,
+    its_format: str,
+    events: Sequence[str],
+    descendants: bool,
+    name: str = "",
 ) -> str:
     """Returns the signing secret."""
     async with db.transaction(proof) as tx:
@@ -30,7 +37,7 @@ async def add_webhook(
             raise InvalidArgument(
                 f"{destination.scope} already has {webhooks} webhooks. Remove one first.", field="scope"
             )
-        webhook = new_webhook(url, its_format, events, descendants, await notifiers_networks(tx))
+        webhook = new_webhook(url, its_format, events, descendants, await notifiers_networks(tx), name)
         if not (secret := await store.add_webhook(tx, destination, webhook)):
             raise already_added()
         return secret

@@ -53,6 +53,10 @@ async def set_digest(session: Session, wanted: bool) -> None:
         raise Forbidden("Only a person in the portal has a digest.", needs="a browser")
 
 
+async def address_digest(session: Session, email: str) -> None:
+    await session.rows(_SQL["address_digest"], email=email)
+
+
 async def stop_digest(session: Session, key: UUID) -> None:
     if not await session.value(_SQL["stop_digest"], key=key):
         raise not_found("digest")

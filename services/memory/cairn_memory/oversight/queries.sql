@@ -1,11 +1,15 @@
 -- name: today
 (now() AT TIME ZONE 'UTC')::date
 
+-- name: overviewed
+CASE WHEN %(scope)s = '' THEN readable_scopes() ELSE ARRAY(
+  SELECT id FROM scopes WHERE id = ANY ((SELECT readable_scopes())::bigint[]) AND (SELECT scope_named(%(scope)s)) = ANY (lineage)
+) END
+
 -- name: list_queue
 -- One statement, so the page and the counts agree. Titles are fetched for the page alone.
 WITH deciding AS MATERIALIZED (
-  SELECT CASE WHEN NOT %(as_overview)s THEN deciding_scopes()
-              WHEN %(scope)s = '' THEN readable_scopes() ELSE ARRAY[scope_named(%(scope)s)] END AS ids
+  SELECT CASE WHEN %(as_overview)s THEN $overviewed ELSE deciding_scopes() END AS ids
 ), waiting AS MATERIALIZED (
   SELECT action AS type, id AS review_id, scope_id, memory_id, revision, scope, deciding_scope,
          requested_by AS raised_by, created_at AS since, note
@@ -49,7 +53,7 @@ SELECT (SELECT count(*) FROM matching) AS total,
 
 -- name: get_overview
 WITH reach AS MATERIALIZED (
-  SELECT CASE WHEN %(scope)s = '' THEN readable_scopes() ELSE ARRAY[scope_named(%(scope)s)] END AS ids
+  SELECT $overviewed AS ids
 ), active AS MATERIALIZED (
   SELECT id, title, scope, trust, kind, review_by, updated_at, flags <> '{}' AS is_flagged,
          coalesce(review_by < $today, false) AS is_overdue,

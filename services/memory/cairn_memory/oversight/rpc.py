@@ -29,7 +29,7 @@ class OversightCalls(Servicer, MemoryServiceServicer):
 
     async def GetOverview(self, request: pb.GetOverviewRequest, context: Context) -> pb.GetOverviewResponse:
         scope = scope_path(request.scope)
-        return to_message(pb.GetOverviewResponse, await store.get_overview(self.session(context, scope), scope))
+        return to_message(pb.GetOverviewResponse, await store.get_overview(self.session(context), scope))
 
     async def ListAudit(self, request: pb.ListAuditRequest, context: Context) -> pb.ListAuditResponse:
         asked = AuditFilter(

@@ -32,6 +32,8 @@ class Listing:
     overdue: bool = False
     untouched: bool = False
     reported: bool = False
+    terms: list[int] | None = None  # the text must hold them all
+    offset: int = 0
     with_builtin: bool = False
 
     @property

@@ -40,6 +40,7 @@ class Page:
     total: int
     groups: dict[str, int]
     groups_omitted: int = 0
+    offset: int = 0
 
 
 def _one_memory(is_past: bool, memory_id: str) -> str:
@@ -101,6 +102,8 @@ async def list_memories(session: Session, listing: Listing) -> Page:
         "untouched_days": UNTOUCHED_DAYS,
         "after_position": after_position,
         "after_id": after_id,
+        "terms": listing.terms,
+        "offset": listing.offset,
         "limit": listing.limit + 1,
         "most_groups": _MOST_GROUPS,
     }
@@ -116,6 +119,7 @@ async def list_memories(session: Session, listing: Listing) -> Page:
         total=row["total"],
         groups=row["groups"],
         groups_omitted=row["groups_total"] - len(row["groups"]),
+        offset=row["total"] - row["remaining"] + listing.offset,
     )
 
 

@@ -67,6 +67,8 @@ AND (cardinality(%(tags)s::text[]) = 0 OR has_tags(m.tags, %(tags)s::text[]))
 AND (cardinality(%(kinds)s::text[]) = 0 OR m.kind = ANY (%(kinds)s::text[])) AND %(author)s IN ('', m.author)
 AND m.updated_at >= coalesce(%(since)s::timestamptz, '-infinity')
 AND (NOT %(flagged)s OR m.flags <> '{}' OR $is_overdue) AND (NOT %(overdue)s OR $is_overdue)
+AND (%(terms)s::bigint[] IS NULL OR cardinality(%(terms)s::bigint[]) > 0
+     AND (SELECT terms @> %(terms)s::bigint[] FROM ($revision_of AND number = m.served_revision) r))
 AND (NOT %(reported)s OR m.flags <> '{}')
 AND (NOT %(untouched)s OR m.updated_at < now() - make_interval(days => %(untouched_days)s))
 AND (%(source)s = '' OR (SELECT has_source(source, %(source)s) FROM ($revision_of AND number = m.served_revision) r))
@@ -104,15 +106,16 @@ UNION ALL SELECT hit FROM jsonb_array_elements(%(builtin)s::jsonb) hit WHERE hit
 -- One statement, so the page, the total and the groups agree. It cuts the page before it joins.
 WITH matching AS MATERIALIZED (
   SELECT m.id, $position AS position, $grouping AS grouped FROM $memories WHERE $passes
-), page AS (
+), remaining AS NOT MATERIALIZED (
   SELECT id, position FROM matching
   WHERE %(after_id)s::uuid IS NULL OR (position, id) $after (%(after_position)s::text::$position_type, %(after_id)s::uuid)
-  ORDER BY position $direction, id $direction LIMIT %(limit)s
+), page AS (
+  SELECT * FROM remaining ORDER BY position $direction, id $direction LIMIT %(limit)s OFFSET %(offset)s
 ), counted AS MATERIALIZED (
   SELECT mode() WITHIN GROUP (ORDER BY value) AS label, count(DISTINCT id)
   FROM matching, unnest(grouped) value GROUP BY $group_key
 )
-SELECT (SELECT count(*) FROM matching) AS total, $rows_of_page AS page,
+SELECT (SELECT count(*) FROM matching) AS total, (SELECT count(*) FROM remaining) AS remaining, $rows_of_page AS page,
        (SELECT coalesce(jsonb_object_agg(label, count), '{}') FROM (
           SELECT * FROM counted ORDER BY count DESC, label COLLATE "C" LIMIT %(most_groups)s
         ) largest) AS groups, (SELECT count(*) FROM counted) AS groups_total;
