@@ -186,6 +186,15 @@ async def test_text_files_are_searched(team):
     assert await team.reader.found("quokka", mode="text") == [memory["id"]]
 
 
+async def test_words_that_only_files_hold_are_a_weak_match(team):
+    scattered = [text(f"{number}.xsd", word) for number, word in enumerate(["rotate", "database", "password"])]
+    folder, asked = await team.note("Spreadsheets.", files=scattered), {"query": "rotate database password"}
+    found = await team.reader.search(mode="text", **asked)
+    assert (found["match"], [hit["id"] for hit in found["results"]]) == ("weak", [folder["id"]])
+    note = await team.note("The database has a new password each month.")
+    assert await team.reader.found(mode="text", **asked) == [note["id"], folder["id"]]
+
+
 async def test_a_skills_title_and_body_are_those_of_its_file(team):
     files = [text("SKILL.md", SKILL), text("run.py", "print()")]
     skill = (await team.writer.create(kind="skill", scope=team.scope, files=files))["memory"]

@@ -154,9 +154,10 @@ def analyze_revision(
 ) -> DocumentTerms:
     labels = " ".join([*tags, *(anchor.partition("::")[0] for anchor in anchors)])
     counts, length = count_terms((own_title(title, body), TITLE_WEIGHT), (body, 1), (labels, 1))
-    # A file's word counts once, and a large folder only as a long page: the memory's own text says what it is about.
+    # The memory's own text says what it is about. So a word that only its files hold is marked by a count of 0,
+    # and a large folder is only as long as a long page.
     in_files = count_terms(*((data.decode(errors="ignore"), 1) for data in files))[0].keys() - counts.keys()
-    counts.update(sorted(in_files))
+    counts.update(dict.fromkeys(sorted(in_files), 0))
     length += min(len(in_files), _MAX_FILES_LENGTH)
     return DocumentTerms(list(counts), [min(count, _MAX_COUNT) for count in counts.values()], max(length, 1))
 

@@ -21,6 +21,9 @@ NOTE_K1 = 0.5  # low: holding more of the query counts for more than repeating o
 _PASSAGE_K1 = 1.2  # a heading counts by being repeated
 _B = 0.75
 _SMOOTHING_DOCUMENTS = 30
+# A word that only a memory's files hold has a count of 0. A large folder holds most words, so they say little.
+_FILE_COUNT = 0.1
+_FILE_COVERAGE = 0.3
 
 
 class Occurrences(NamedTuple):
@@ -88,6 +91,7 @@ class Match(NamedTuple):
     bm25: Scores
     coverage: Scores  # the share of the query that a text holds, with rare words weighing more
     identifier_share: Scores  # the part of that which is whole identifiers
+    coverage_with_files: Scores  # as if the words of its files were its own
 
 
 def idf(documents: int, frequencies: Keys) -> Scores:
@@ -95,6 +99,7 @@ def idf(documents: int, frequencies: Keys) -> Scores:
 
 
 def saturated(count: NDArray[Any], length: NDArray[Any], mean_length: float, k1: float) -> NDArray[Any]:
+    count = np.maximum(count, np.float32(_FILE_COUNT))
     worth: NDArray[Any] = count * (k1 + 1) / (count + k1 * (1 - _B) + k1 * _B / mean_length * length)
     return worth
 
@@ -115,6 +120,7 @@ class _TermScores:
         is_asked = np.zeros(len(self._row_of), bool)
         is_asked[[self._row_of[term.key] for token in query for term in token]] = True
         self._term_of, keys, length, count = found if is_asked.all() else found.where(is_asked[found.term])
+        self._is_own = count > 0
         self._frequencies = np.bincount(self._term_of, minlength=len(is_asked))
         if postings.frequencies is not None:  # passages are taken to hold a term as often as memories do
             self._frequencies = postings.frequencies * (postings.documents + extra_texts) // postings.documents
@@ -138,14 +144,16 @@ class _TermScores:
 
     def of(self, keys: Keys) -> Match:
         if not self.keys.size:
-            return Match(*np.zeros((3, len(keys))))
+            return Match(*np.zeros((4, len(keys))))
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         is_matched = self.keys[places] == keys
         column_of = np.full(len(self.keys), -1)
         column_of[places[is_matched]] = np.flatnonzero(is_matched)
         columns = column_of[self._text_of]
         holds = np.zeros((len(self._frequencies), len(keys)))
-        holds[self._term_of[columns >= 0], columns[columns >= 0]] = 1
+        holds[self._term_of[columns >= 0], columns[columns >= 0]] = np.where(
+            self._is_own[columns >= 0], 1, _FILE_COVERAGE
+        )
 
         # As if among more notes, or in a small scope one absent word would outweigh all the others.
         rarity = idf(self.documents + _SMOOTHING_DOCUMENTS, np.maximum(self._frequencies, 1))
@@ -154,10 +162,14 @@ class _TermScores:
             rows = [self._row_of[term.key] for term in terms]
             parts[token, rows] = rarity[rows]
             wholes[token, rows[0]] = terms[0].is_identifier
-        exact = wholes @ holds
-        held = np.maximum(exact, parts @ holds / parts.sum(axis=1, keepdims=True))
         weights = parts.max(axis=1) / parts.max(axis=1).sum()
-        return Match(np.where(is_matched, self.bm25[places], 0), weights @ held, weights @ exact)
+
+        def coverage(held: Scores) -> Scores:
+            return weights @ np.maximum(wholes @ held, parts @ held / parts.sum(axis=1, keepdims=True))
+
+        anywhere = np.ceil(holds)
+        bm25 = np.where(is_matched, self.bm25[places], 0)
+        return Match(bm25, coverage(holds), weights @ (wholes @ anywhere), coverage(anywhere))
 
 
 def looked_up(wanted: Keys, keys: Keys, values: Scores, absent: float) -> Scores:

@@ -110,7 +110,7 @@ def _reciprocal_ranks(scores: Scores, is_listed: NDArray[np.bool_]) -> Scores:
 def above_floor(cosine: Scores, match: Match, documents: int, vector: QueryVector | None) -> NDArray[np.bool_]:
     """The best of many unrelated notes looks related by chance, so the best hit must clear a higher bar,
     which grows with their number. Once one does, the others need only the model's floor."""
-    is_exact = (match.coverage > 0.999) | (match.identifier_share >= _LEXICAL_FLOOR)
+    is_exact = (match.coverage_with_files > 0.999) | (match.identifier_share >= _LEXICAL_FLOOR)
     passes = is_exact | (np.isnan(nearness(cosine, vector)) & (match.coverage >= _LEXICAL_FLOOR))
     if vector is None or not vector.is_legible:
         return passes
@@ -136,8 +136,8 @@ def rank(
     if in_passage := words.of_best_passages(np.array(keys)):
         # A long memory holds most queries somewhere, so it also matters what one passage of it holds.
         closest = in_passage
-        blended = _PASSAGE_SHARE * np.array(closest[:2]) + (1 - _PASSAGE_SHARE) * np.array(match[:2])
-        match = Match(blended[0], blended[1], match.identifier_share)
+        blended = _PASSAGE_SHARE * np.array(closest) + (1 - _PASSAGE_SHARE) * np.array(match)
+        match = Match(*blended)._replace(identifier_share=match.identifier_share)
     bm25, share = match.bm25, match.identifier_share
     tuning = tuning_for(vector)
 
