@@ -45,6 +45,8 @@ def column(*cells, separator=";", **more):
         "\ufeffname;zone;cost;pods;due\r\npay;01234;1.200,50 €;3;31.01.2026\r\n;;;;\r\ncafé;99999;-0,25 €;1.200;01.02.2026\r\n",
         'Costs, 2026\n\nname, zone, cost, pods, due,\npay, 01234, "$1,200.50", 3, 1/31/26,\ncafé,99999,($0.25),"1,200",2/1/26,\n',
         "# From: billing\n\tname\tzone\tcost\tpods\tdue\r\tpay\t01234\t1 200,5\t3\t31 Jan 2026\r\tcafé\t99999\t−0,25\t1200\tFeb 1, 2026",
+        "Costs,,,,\nBy,Finance,As of,March,\nname,zone,cost,pods,due\npay,01234,1200.5,3,2026-01-31\n"
+        "café,99999,-0.25,1200,2026-02-01",
         "sep=|\nname|zone|cost|pods|due\npay|01234|1200.5|3|31/01/2026\ncafé|99999|-.25|1200|01/02/2026\nTotal||1200.25|1203|\n",
         '{"name": "pay", "zone": "01234", "cost": 1200.5, "pods": 3, "due": "2026-01-31", "_scope": "x"}\n\n'
         '{"due": "2026-02-01", "name": "café", "zone": "99999", "cost": -0.25, "pods": 1200}\n',
@@ -105,6 +107,23 @@ def test_a_workbook_is_read_as_it_is_shown():
 def test_a_column_keeps_all_that_its_cells_say(cells, kind, values, note):
     found = column(*cells)
     assert found[:2] == (kind, values or cells) and note in found[2]
+
+
+def test_a_merged_label_is_in_each_of_its_rows_and_a_merged_number_in_one():
+    book = Workbook()
+    for row in (["team", "name", "budget"], ["web", "pay", 5], [None, "cart"], [None, "mail", 2]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active.merge_cells("C2:C3")
+    book.save(saved := io.BytesIO())
+    assert read(saved.getvalue(), "a.xlsx")[1] == [("web", "pay", 5), ("web", "cart", None), (None, "mail", 2)]
+
+
+def test_files_that_programs_write():
+    types, rows, notes = read(",a,b\n0,x,1.5\n1,y,2.5\n")
+    assert (list(types), rows) == (["column_1", "a", "b"], [(0, "x", 1.5), (1, "y", 2.5)]) and "no name" in notes
+    assert read('a\tb\n"Big" one\t5" disk\n', "a.tsv")[1] == [('"Big" one', '5" disk')]
+    assert read('a\tb\n"two\nlines"\t"5"" disk"\n', "a.tsv")[1] == [("two\nlines", '5" disk')]
 
 
 def test_a_type_comes_from_every_row():

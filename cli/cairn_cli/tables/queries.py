@@ -16,8 +16,8 @@ from cairn_core.tables import OPS
 Repeated = Sequence[str] | None
 
 _SIGNS = {"!=": "ne", "<=": "le", ">=": "ge", "==": "eq", "=": "eq", "<": "lt", ">": "gt"}
-# A sign goes first, so that a field may be named "paid in full".
-_CONDITIONS = (rf"(.+?)({'|'.join(_SIGNS)})(.*)", rf"(.+?) ({'|'.join(OPS)})(?: (.*))?")
+# A sign goes first, so that a field may be named "paid in full", but not one in the text after `contains`.
+_CONDITIONS = (r"([^=<>]+?) (contains) (.*)", rf"(.+?)({'|'.join(_SIGNS)})(.*)", rf"(.+?) ({'|'.join(OPS)})(?: (.*))?")
 _MAX_PADDING = 40
 
 

@@ -27,6 +27,7 @@ _SAMPLE_LINES = 50
 _MAX_LINE_CHARS = 1_000_000
 _SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 256  # far more than a table has. A sheet's formatting can reach to column 16,384
+_MERGED_DOWN = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".fods", ".numbers", ".parquet", ".pdf", ".zip", ".gz")
 
 
@@ -69,6 +70,15 @@ def _separator(sample: list[str], usual: str) -> str:
     return max(_SEPARATORS, key=agreeing_rows) if any(map(agreeing_rows, _SEPARATORS)) else usual
 
 
+def _has_plain_quotes(sample: list[str]) -> bool:
+    """Databases and scripts write TSV with no quoting, so that a cell may start with a quote that is its own."""
+    try:
+        list(csv.reader(sample, delimiter="\t", strict=True))
+    except csv.Error as failure:
+        return "expected after" in str(failure)  # and not a cell of several lines that the sample cuts
+    return False
+
+
 def _delimited(source: Source, sample: list[str], rest: Iterator[str], usual: str) -> Iterator[Line]:
     if sample and (stated := re.fullmatch(r'"?sep=([^\w\r\n" ])"?\s*', sample[0])):
         source.separator, sample[0] = stated[1], "\n"
@@ -76,7 +86,9 @@ def _delimited(source: Source, sample: list[str], rest: Iterator[str], usual: st
         source.separator = _separator(sample, usual)
     number = 0
     try:
-        rows = csv.reader(chain(sample, rest), delimiter=source.separator, skipinitialspace=True, strict=True)
+        quote = None if source.separator == "\t" and _has_plain_quotes(sample) else '"'
+        lines = chain(sample, rest)
+        rows = csv.reader(lines, delimiter=source.separator, quotechar=quote, skipinitialspace=True, strict=True)
         for number, row in enumerate(rows, 1):
             cells = enumerate(map(str.strip, row))
             yield number, {place: without_formula_guard(normalized("NFC", cell)) for place, cell in cells if cell}
@@ -133,6 +145,30 @@ def _sheet_lines(sheet: Any) -> Iterator[Line]:
         yield number, {place: cell for place, cell in cells if cell != ""}
 
 
+def _merged_down(sheet: Any) -> dict[tuple[int, int], int]:
+    """The last row of each merged part of one column, by its first row and place. A streamed sheet does not tell."""
+    from openpyxl.utils import column_index_from_string
+
+    merged, tail = {}, b""
+    with sheet._get_source() as xml:
+        while chunk := xml.read(1 << 20):
+            for column, first, last in _MERGED_DOWN.findall(tail + chunk):
+                merged[int(first), column_index_from_string(column.decode()) - 1] = int(last)
+            tail = chunk[-100:]
+    return merged
+
+
+def _filled_down(lines: Iterator[Line], merged: dict[tuple[int, int], int]) -> Iterator[Line]:
+    """A merged label belongs to each of its rows. A merged number stays in the first, or sums would count it again."""
+    labels: dict[int, tuple[Cell, int]] = {}
+    for number, cells in lines:
+        for place, cell in cells.items():
+            if isinstance(cell, str) and (last := merged.get((number, place))):
+                labels[place] = cell, last
+        shared = {place: label for place, (label, last) in labels.items() if number <= last}
+        yield number, dict(sorted((shared | cells).items())) if shared and cells else cells
+
+
 def _chosen_sheet(source: Source, sheets: list[Any]) -> Any:
     if wanted := source.choices.sheet:
         for sheet in sheets:
@@ -179,7 +215,7 @@ def _workbook(source: Source) -> Iterator[Line]:
             raise InvalidArgument(f"Unpacked, the file is over {source.max_unpacked_bytes >> 20:,} MiB. Use CSV.")
         with closing(load_workbook(source.file, read_only=True, data_only=True, keep_links=False)) as book:
             _require_results(source, sheet := _chosen_sheet(source, book.worksheets))
-            yield from _sheet_lines(sheet)
+            yield from _filled_down(_sheet_lines(sheet), _merged_down(sheet))
     except InvalidArgument:
         raise
     except Exception:  # a damaged file raises whatever its parser met

@@ -8,16 +8,27 @@ from cairn_core.errors import InvalidArgument
 from cairn_core.sheets.source import Cell, Line, Record, Source, quoted, text_of
 
 _SAMPLE_ROWS = 50
+_FIRST_COLUMN = "column_1"
 _DATA = re.compile(r"(?!(19|20)\d\d$)-?\d[\d.,/:T -]*")  # a number or a date, but a year may name a column
 
 
+def _data_in(line: Line) -> list[Cell]:
+    return [cell for cell in line[1].values() if cell is not None and _DATA.fullmatch(text_of(cell))]
+
+
+def _has_header(lines: list[Line], width: int) -> bool:
+    """The first that is so wide has only words, and all that follow it have data."""
+    first, *later = [line for line in lines if len(line[1]) >= width]
+    return bool(later) and not _data_in(first) and all(map(_data_in, later))
+
+
 def _is_title(line: Line, below: list[Line]) -> bool:
-    """It is much narrower than the table, or narrower and set apart."""
+    """It is much narrower than the table, or narrower and either set apart or above a better header."""
     if not below:
         return False
     (number, cells), usual = line, sorted(len(cells) for _, cells in below)[len(below) * 3 // 4]
     is_apart = below[0][0] > number + 1 or str(cells[min(cells)]).startswith("# ")
-    return 2 * len(cells) <= usual or (is_apart and len(cells) < usual)
+    return 2 * len(cells) <= usual or (len(cells) < usual and (is_apart or _has_header(below, usual)))
 
 
 def _header(source: Source, sample: list[Line]) -> int:
@@ -26,11 +37,10 @@ def _header(source: Source, sample: list[Line]) -> int:
             raise InvalidArgument(f"Row {wanted} is empty, or too far down for a header.", field="header-row")
         return numbers.index(wanted)
     place = next(place for place, line in enumerate(sample) if not _is_title(line, sample[place + 1 :]))
-    number, cells = sample[place]
-    if data := [cell for cell in cells.values() if _DATA.fullmatch(text_of(cell))]:
+    if data := _data_in(sample[place]):
         raise InvalidArgument(
-            f"Row {number} should name the columns, but holds {quoted(data[0])}. Add a header, or give the header's "
-            f"number with {source.option('header-row')}.",
+            f"Row {sample[place][0]} should name the columns, but holds {quoted(data[0])}. Add a header, or give "
+            f"the header's number with {source.option('header-row')}.",
             field="header-row",
         )
     return place
@@ -44,6 +54,9 @@ def named_by_header(source: Source, lines: Iterator[Line]) -> Iterator[Record]:
     header_row, names = sample[place][0], {column: text_of(cell) for column, cell in sample[place][1].items()}
     if place:
         source.notes.append(f"Row {header_row} names the columns. What is above it was left out.")
+    if min(names) == 1 and any(0 in cells for _, cells in sample[place + 1 :]):  # as pandas and R save the rows' labels
+        names = {0: _FIRST_COLUMN} | names
+        source.notes.append(f"The first column has no name, so it is {quoted(_FIRST_COLUMN)}.")
     if len(empty := dict[str, Cell].fromkeys(names.values())) < len(names):
         twice = next(name for name, _ in empty.items() if list(names.values()).count(name) > 1)
         raise InvalidArgument(f"Row {header_row} names the column {quoted(twice)} twice. Rename one.")
