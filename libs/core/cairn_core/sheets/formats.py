@@ -160,7 +160,7 @@ def _merged_down(sheet: Any) -> dict[tuple[int, int], int]:
 
 def _filled_down(lines: Iterator[Line], merged: dict[tuple[int, int], int]) -> Iterator[Line]:
     """A merged label belongs to each of its rows. A merged number stays in the first, or sums would count it again."""
-    labels: dict[int, tuple[Cell, int]] = {}
+    labels: dict[int, tuple[str | Decimal, int]] = {}
     for number, cells in lines:
         for place, cell in cells.items():
             if isinstance(cell, str) and (last := merged.get((number, place))):

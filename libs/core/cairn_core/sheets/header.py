@@ -12,8 +12,8 @@ _FIRST_COLUMN = "column_1"
 _DATA = re.compile(r"(?!(19|20)\d\d$)-?\d[\d.,/:T -]*")  # a number or a date, but a year may name a column
 
 
-def _data_in(line: Line) -> list[Cell]:
-    return [cell for cell in line[1].values() if cell is not None and _DATA.fullmatch(text_of(cell))]
+def _data_in(line: Line) -> list[str]:
+    return list(filter(_DATA.fullmatch, map(text_of, line[1].values())))
 
 
 def _has_header(lines: list[Line], width: int) -> bool:

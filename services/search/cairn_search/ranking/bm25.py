@@ -165,7 +165,8 @@ class _TermScores:
         weights = parts.max(axis=1) / parts.max(axis=1).sum()
 
         def coverage(held: Scores) -> Scores:
-            return weights @ np.maximum(wholes @ held, parts @ held / parts.sum(axis=1, keepdims=True))
+            shares: Scores = weights @ np.maximum(wholes @ held, parts @ held / parts.sum(axis=1, keepdims=True))
+            return shares
 
         anywhere = np.ceil(holds)
         bm25 = np.where(is_matched, self.bm25[places], 0)
