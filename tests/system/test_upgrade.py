@@ -213,6 +213,8 @@ FAIL_THE_MIGRATION = """
 CREATE FUNCTION public.fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
 CREATE TRIGGER fail BEFORE INSERT ON cairn.migrations EXECUTE FUNCTION public.fail();
 """
+# To drop the trigger would need a lock that the running services keep from it.
+LET_IT_PASS = "CREATE OR REPLACE FUNCTION public.fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'"
 
 
 async def test_an_upgrade_under_load_shuts_the_old_services_out_and_loses_no_write(database, tmp_path):
@@ -232,7 +234,7 @@ async def test_an_upgrade_under_load_shuts_the_old_services_out_and_loses_no_wri
             sql.execute(FAIL_THE_MIGRATION)
             with pytest.raises(psycopg.errors.DiskFull):
                 await migrate(migration_url)
-            sql.execute("DROP FUNCTION public.fail CASCADE")
+            sql.execute(LET_IT_PASS)
             await writers.meet("old", "ok")
 
             await migrate(migration_url)
