@@ -124,6 +124,8 @@ def test_a_record_plainly_in_force_gets_no_note(tmp_path, said):
     ],
 )
 def test_a_plain_ending(tmp_path, said, status, successors):
+    for badge in ("w.svg", "r.png"):
+        (tmp_path / badge).write_text("A badge.")
     assert with_status(tmp_path, said) == (status, successors, [], [])
 
 
