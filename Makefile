@@ -3,14 +3,15 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DEVELOPING := .venv/developing
 
+# Tests start hundreds of processes. The first to import a module compiles it for the rest.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: up test unit lint format protos constraints eval bench soak load reference
 
 up: $(INSTALLED)
 	$(BIN)/cairn up $(ARGS)
 
-# Tests start hundreds of processes, which would each compile the source where Python may not write bytecode.
 test: lint
-	$(BIN)/python -m compileall -q cli client db libs proto services portal
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --timeout 900 $(ARGS)
 
 # What needs no server, database or model.
@@ -61,5 +62,5 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(DEVELOPING): pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@ $(INSTALLED)
