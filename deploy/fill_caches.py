@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Fetches the models and compiles the secret rules while the image is built, so that no pod has to."""
 
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_embedder import policy
 from cairn_embedder.comparer.settings import ModelSettings as ComparerSettings
 from cairn_embedder.models.downloads import cached_file

@@ -14,7 +14,7 @@ from cairn_client import http
 from cairn_client.files import project_root, read_if_there
 from cairn_client.protocol import Unreachable, printable
 from cairn_core.errors import SetupError
-from cairn_core.secret_references import Reference
+from cairn_core.kinds.secret_references import Reference
 
 _MAX_SAID_CHARS = 1000
 _VAULT_REFUSALS = {

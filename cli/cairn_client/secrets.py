@@ -7,9 +7,9 @@ from cairn_client.results import Json
 from cairn_client.secret_stores import read_value
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument, SetupError
+from cairn_core.kinds.secret_names import require_variable_name
+from cairn_core.kinds.secret_references import parse_reference
 from cairn_core.scopes import PERSONAL
-from cairn_core.secret_names import require_variable_name
-from cairn_core.secret_references import parse_reference
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from cairn_client.results import Json
 from cairn_client.transport import Server, Unreachable
 from cairn_core.errors import CairnError
-from cairn_core.tables import upload_parts
+from cairn_core.kinds.tables import upload_parts
 
 _POLL_S = 0.5
 

@@ -9,7 +9,7 @@ from timeit import repeat
 
 from cairn_cli.check.anchors import WorkingTree
 from cairn_cli.importer.discovery import read_all
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_core.text.analysis import analyze_revision, needles
 from cairn_embedder.policy import chunk
 from cairn_runtime.settings import CacheSettings

@@ -9,7 +9,7 @@ import yaml
 
 from cairn_runtime.telemetry import metrics
 from tests.conftest import missing
-from tests.support.alerts import alerts, dashboard_queries
+from tests.support.kubernetes.alerts import alerts, dashboard_queries
 
 CASES = Path(__file__).with_name("alerts.test.yaml")
 DOCS = Path(__file__).parents[2] / "docs"

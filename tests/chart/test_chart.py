@@ -11,7 +11,7 @@ import yaml
 
 from cairn_runtime.settings import Settings
 from cairn_server.serve import Service
-from tests.support.chart import CHART, ROOT, SERVICES, Release, selects, template, values_file
+from tests.support.kubernetes.chart import CHART, ROOT, SERVICES, Release, selects, template, values_file
 from tests.support.programs import program
 
 CALLS = {

@@ -8,11 +8,11 @@ import grpc
 import pytest
 
 from tests.support.certificates import Authority
-from tests.support.chart import SERVICES
 from tests.support.clients import eventually
-from tests.support.git_remotes import Repository
+from tests.support.kubernetes.chart import SERVICES
+from tests.support.kubernetes.pods import do_the_main_job, installed
+from tests.support.outside.git_remotes import Repository
 from tests.support.own_postgres import own_postgres
-from tests.support.pods import do_the_main_job, installed
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127.0.0.0/8 to be loopback")
 

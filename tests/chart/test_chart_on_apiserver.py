@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from cairn_core.errors import SetupError
 from cairn_server import certificates
 from cairn_server.admin.commands import admin
-from tests.support.apiserver import running_cluster
-from tests.support.chart import CHART, Release, documents, values_file
+from tests.support.kubernetes.apiserver import running_cluster
+from tests.support.kubernetes.chart import CHART, Release, documents, values_file
 from tests.support.releases import release_or_skip
 from tools.releases import COMMITS
 

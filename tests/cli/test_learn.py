@@ -16,7 +16,7 @@ import yaml
 
 from cairn_cli.learn import proposing
 from cairn_core.proofs import token_proof
-from tests.support.code_hosts import TOKEN, GitHub, github_comment, gitlab_note, serving
+from tests.support.outside.code_hosts import TOKEN, GitHub, github_comment, gitlab_note, serving
 
 LOGGING = [
     "Please use the logger instead of print here. <b>zebrafish</b>",

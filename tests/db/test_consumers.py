@@ -17,7 +17,7 @@ from cairn_notifier.store import record_attempt
 from cairn_runtime.background import in_background
 from cairn_runtime.events import Follower, Subscribe
 from tests.support.clients import eventually
-from tests.support.receivers import endpoint
+from tests.support.outside.receivers import endpoint
 
 
 @dataclass

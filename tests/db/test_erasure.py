@@ -16,8 +16,8 @@ from cairn_identity.actions import principals, scopes
 from cairn_server.local.programs import postgres_programs
 from tests.db.test_purging import rows_of_no_memory, tables_holding
 from tests.support.clients import eventually
-from tests.support.git_remotes import Repository
 from tests.support.instance import new_team, run_cairn
+from tests.support.outside.git_remotes import Repository
 
 NOTES = 60  # more than a deletion erases by itself
 ONE_STEP = timedelta(0)

@@ -23,9 +23,9 @@ from cairn_embedder import app as embedder
 from cairn_runtime.replica import NotYet
 from cairn_runtime.settings import DatabaseSettings
 from tests.db.released import LAST_MIGRATIONS, build_released, described
-from tests.support.chart import ROOT
 from tests.support.clients import eventually
 from tests.support.instance import run_cairn
+from tests.support.kubernetes.chart import ROOT
 
 COUNTS = "CREATE TABLE counts (id bigint PRIMARY KEY, times int NOT NULL DEFAULT 0);\n"
 COUNTS += "INSERT INTO counts SELECT generate_series(1, 25);\n"

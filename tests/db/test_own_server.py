@@ -12,9 +12,9 @@ from cairn_core.errors import SetupError, Unavailable
 from cairn_db.database import open_database
 from cairn_db.upgrade.migrate import migrate
 from cairn_runtime.settings import DatabaseSettings
-from tests.support.chart import ROOT
 from tests.support.clients import eventually
 from tests.support.instance import new_team, running_instance
+from tests.support.kubernetes.chart import ROOT
 from tests.support.own_postgres import own_postgres
 
 

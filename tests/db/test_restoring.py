@@ -11,8 +11,8 @@ from cairn_db.operator import mirrors, recovery, removals
 from cairn_db.operator.purge import purge, purge_row
 from cairn_identity.actions import scopes
 from cairn_server.local.programs import postgres_programs
-from tests.support.git_remotes import Repository
 from tests.support.instance import run_cairn
+from tests.support.outside.git_remotes import Repository
 from tests.tables.making import Table
 
 STATE = {

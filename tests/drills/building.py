@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.drills.debian import debian_root
-from tests.support.chart import ROOT
+from tests.support.kubernetes.chart import ROOT
 
 PODMAN = ("podman", "--runtime", "runc")
 _BASE = "localhost/cairn-test-base"

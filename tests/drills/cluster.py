@@ -9,10 +9,10 @@ from tests.drills.node.programs import NODE, running_node
 from tests.drills.node.release import core, installed
 from tests.drills.node.supplies import IMAGE, RELEASED_IMAGE
 from tests.drills.node.traffic import steady_traffic
-from tests.support.chart import CHART, ROOT, SERVICES
 from tests.support.clients import eventually
 from tests.support.instance import reaching
-from tests.support.pods import do_the_main_job
+from tests.support.kubernetes.chart import CHART, ROOT, SERVICES
+from tests.support.kubernetes.pods import do_the_main_job
 from tools.releases import COMMITS, released
 
 # Prints the names that it can connect to. A policy drops packets, so anything but silence is a fault.

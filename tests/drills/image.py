@@ -7,8 +7,8 @@ from importlib.metadata import version
 import pytest
 
 from tests.drills.building import PODMAN, build_image, podman
+from tests.support.kubernetes.pods import do_the_main_job, installed
 from tests.support.own_postgres import own_postgres
-from tests.support.pods import do_the_main_job, installed
 
 NAME = "localhost/cairn-test"
 IMAGE = f"{NAME}:{version('cairn')}"
@@ -32,7 +32,7 @@ print(*(name for folder in ("/bin", "/sbin", "/usr/bin", "/usr/sbin") if os.path
 """
 LOAD_RULES = """
 from pathlib import Path
-from cairn_core import secret_scan
+from cairn_core.scanning import secret_scan
 from kingfisher_sdk import Rules
 print(Rules([Path(secret_scan.__file__).with_name("secret_rules.yml")], cache_dir="/opt/cairn/cache/secret-rules").cache_status)
 """

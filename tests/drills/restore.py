@@ -14,10 +14,10 @@ import psycopg
 
 from cairn_db.operator import mirrors
 from tests.drills.debian import debian_root
-from tests.support.chart import ROOT
 from tests.support.clients import eventually
-from tests.support.git_remotes import Repository
 from tests.support.instance import new_team, run_cairn, running_instance
+from tests.support.kubernetes.chart import ROOT
+from tests.support.outside.git_remotes import Repository
 from tests.support.own_postgres import own_postgres
 
 NOTES_A_PHASE = 100

@@ -9,7 +9,7 @@ import pytest
 from cairn_db.operator import status
 from tests.support.clients import eventually
 from tests.support.instance import CAIRN, environment, new_team, reaching, running_instance, stop
-from tests.support.model_server import model_server
+from tests.support.outside.model_server import model_server
 from tools.processes import free_port
 
 

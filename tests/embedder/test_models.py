@@ -22,7 +22,7 @@ from cairn_embedder.models.remote import RemoteEncoder
 from cairn_embedder.settings import ModelSettings
 from tests.support.clients import eventually
 from tests.support.instance import running_instance
-from tests.support.model_server import API_KEY, model_server
+from tests.support.outside.model_server import API_KEY, model_server
 from tests.support.workplace import write_files
 
 CACHE = ModelSettings().cache_dir

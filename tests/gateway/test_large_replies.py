@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from cairn_api.v1 import imports_pb2, memory_pb2, upkeep_pb2
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_db.database import open_database
 from cairn_identity.actions import scopes
 from cairn_memory.notes.intake import Intake

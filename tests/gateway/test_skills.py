@@ -11,7 +11,7 @@ from typer.main import get_command
 
 from cairn_cli.commands.app import app
 from cairn_core import learning
-from cairn_core.skills import is_only_text, problems
+from cairn_core.kinds.skills import is_only_text, problems
 from cairn_gateway.tools.registry import TOOLS
 from cairn_runtime import catalogue
 from tests.support.skills import SCRIPT, approved_skill, as_sent, edited, skill_files, withdraw

@@ -28,10 +28,10 @@ from tests.support.browsers import press
 from tests.support.clients import eventually
 from tests.support.instance import running_instance
 from tests.support.oauth import OAuthClient
-from tests.support.oidc_provider import CLIENT, running_provider
+from tests.support.outside.oidc_provider import CLIENT, running_provider
+from tests.support.outside.receivers import mailbox
 from tests.support.pages import secret, words
 from tests.support.passkeys import add_key, browser_by_name
-from tests.support.receivers import mailbox
 
 GROUP_GRANTS = {
     "web": [{"scope": "acme/web", "role": "writer"}, {"scope": "acme/not-yet", "role": "reader"}],

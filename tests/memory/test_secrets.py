@@ -13,7 +13,7 @@ from cairn_cli.importer.discovery import read_all
 from cairn_cli.importer.sync.credentials import masked
 from cairn_core.errors import SecretDetected
 from cairn_core.proofs import new_secret
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_runtime.settings import CacheSettings
 
 

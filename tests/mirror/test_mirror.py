@@ -17,7 +17,7 @@ from cairn_mirror.policy import push_wait_s
 from cairn_mirror.remotes.https import login_for
 from tests.conftest import missing
 from tests.support.clients import eventually
-from tests.support.git_remotes import Repository, https_server, loopback_certificate, ssh_server
+from tests.support.outside.git_remotes import Repository, https_server, loopback_certificate, ssh_server
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ from cairn_runtime.webhooks import new_webhook
 from tests.support.browsers import press, serious_violations, signed_in
 from tests.support.clients import eventually
 from tests.support.instance import mesh_instance, new_team, run_cairn, running_instance
-from tests.support.receivers import endpoint, mailbox
+from tests.support.outside.receivers import endpoint, mailbox
 from tests.support.workplace import write_files
 
 LOOPBACK = [ip_network("127.0.0.1/32")]

@@ -21,7 +21,7 @@ from cairn_runtime.background import in_background
 from cairn_runtime.broker_settings import BrokerSettings
 from cairn_runtime.events import Notice
 from tests.support.clients import eventually
-from tests.support.git_remotes import loopback_certificate
+from tests.support.outside.git_remotes import loopback_certificate
 from tools.broker import tansu
 from tools.mesh import kafka_settings, own_broker
 from tools.processes import free_address

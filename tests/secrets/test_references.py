@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from cairn_cli.secrets.masking import Masker
 from cairn_core.errors import InvalidArgument
-from cairn_core.secret_names import require_variable_name
-from cairn_core.secret_references import Reference, parse_reference
+from cairn_core.kinds.secret_names import require_variable_name
+from cairn_core.kinds.secret_references import Reference, parse_reference
 
 VALUE = 'zq7 "Lm/2+é' + "Rk93xTw1"
 

@@ -15,7 +15,7 @@ from keyring.backends import fail
 
 from cairn_client import Cairn, SetupError
 from cairn_client.secret_stores import read_value
-from cairn_core.secret_references import parse_reference
+from cairn_core.kinds.secret_references import parse_reference
 from tests.conftest import missing
 from tests.support.clients import eventually
 from tests.support.instance import CAIRN, environment

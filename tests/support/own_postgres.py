@@ -13,7 +13,7 @@ from psycopg.conninfo import make_conninfo
 
 from cairn_server.local.programs import postgres_programs
 from tests.support.certificates import Authority
-from tests.support.chart import ROOT
+from tests.support.kubernetes.chart import ROOT
 from tools.processes import free_port
 
 LOGINS = ("migration", "identity", "memory", "search", "embedder", "mirror", "comparer", "notifier")

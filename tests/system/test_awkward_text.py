@@ -20,7 +20,7 @@ WORST_CASES = """
 import itertools, pathlib, resource, sys, tempfile
 from cairn_cli.importer.discovery import read_all
 from cairn_core.text.analysis import analyze_query, analyze_revision, needles
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_runtime.settings import CacheSettings
 from cairn_core.text.titles import title_from
 from cairn_embedder.policy import chunk

@@ -21,10 +21,10 @@ from cairn_server.serve import Service
 from tests.support.clients import eventually
 from tests.support.drill import PATIENCE_S, Balanced, Checker, Load
 from tests.support.faults import Faults, RestartablePostgres
-from tests.support.git_remotes import Repository
 from tests.support.instance import mesh_instance
-from tests.support.model_server import model_server
-from tests.support.receivers import endpoint
+from tests.support.outside.git_remotes import Repository
+from tests.support.outside.model_server import model_server
+from tests.support.outside.receivers import endpoint
 
 LOOPBACK = "127.0.0.1/32"
 IS_LONG = os.environ.get("CAIRN_TEST_DRILL") == "long"

@@ -11,12 +11,12 @@ from cairn_core.proofs import cookie_proof, token_proof
 from cairn_db.operator import mirrors
 from cairn_db.operator.logins import provision_logins
 from cairn_server.serve import Service
-from tests.support.alerts import alerts, dashboard_queries
 from tests.support.certificates import Authority
 from tests.support.clients import eventually
-from tests.support.collector import Collector, collecting
-from tests.support.git_remotes import Repository
 from tests.support.instance import Instance, Team, new_team, reaching
+from tests.support.kubernetes.alerts import alerts, dashboard_queries
+from tests.support.outside.collector import Collector, collecting
+from tests.support.outside.git_remotes import Repository
 from tests.support.replicas import Replica, free_address, started
 from tests.system import test_main_job
 from tools.mesh import kafka_settings, own_broker

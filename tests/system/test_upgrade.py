@@ -18,8 +18,8 @@ from cairn_db.upgrade.migrate import migrate
 from cairn_server.local.postgres import borrowed_postgres, owned_postgres
 from tests.support.clients import Agent, Refused, eventually
 from tests.support.drill import outcome_of
-from tests.support.git_remotes import Repository
 from tests.support.instance import Org, cairn_up, environment, reaching, run_cairn, stop
+from tests.support.outside.git_remotes import Repository
 from tests.support.releases import release_or_skip
 from tests.system.upgrades.record import TOKEN
 from tools.releases import COMMITS

@@ -8,7 +8,7 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from cairn_core.tables import METRICS, OPS
+from cairn_core.kinds.tables import METRICS, OPS
 from tests.tables.making import Table
 
 WORDS = ["", " ", "a", "A", "ab", "Ab c", "é", "É", "z", "10", "9", "null", "50%", "a_b", 'q"\\', "日本", "😀", "￠"]

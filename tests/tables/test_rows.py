@@ -9,8 +9,8 @@ import pytest
 
 from cairn_client import Cairn
 from cairn_core.errors import CairnError
+from cairn_core.kinds.tables import cell_json
 from cairn_core.proofs import token_proof
-from cairn_core.tables import cell_json
 from cairn_db import erasure
 from cairn_db.operator.purge import purge, purge_row
 from cairn_identity.actions import scopes

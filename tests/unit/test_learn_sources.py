@@ -11,7 +11,7 @@ from cairn_cli.learn.fetching import fetch
 from cairn_cli.learn.repositories import on_github, on_gitlab
 from cairn_cli.learn.saved_files import read_file
 from cairn_core.errors import InvalidArgument, SetupError
-from tests.support.code_hosts import TOKEN, GitHub, GitLab, github_comment, gitlab_note, serving
+from tests.support.outside.code_hosts import TOKEN, GitHub, GitLab, github_comment, gitlab_note, serving
 
 ONE, TWO = github_comment(1, 10, "Use the clock."), github_comment(2, 11, "Zürich\r\nagain")
 

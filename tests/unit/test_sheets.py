@@ -8,10 +8,10 @@ import pytest
 from openpyxl import Workbook
 
 from cairn_core.errors import InvalidArgument
+from cairn_core.kinds.tables import cell_json, cell_value
 from cairn_core.sheets.reading import Sheet
 from cairn_core.sheets.source import Choices, Source
 from cairn_core.sheets.writing import csv_header, csv_line, json_line
-from cairn_core.tables import cell_json, cell_value
 from tests.tables.making import spec_of
 
 TYPES = {"name": "string", "zone": "string", "cost": "number", "pods": "integer", "due": "date"}

@@ -3,7 +3,7 @@
 import pytest
 
 from cairn_core.attachments import LocalFile
-from cairn_core.skills import folder_name, is_only_text, powers, problems, read_skill
+from cairn_core.kinds.skills import folder_name, is_only_text, powers, problems, read_skill
 
 PLAIN = "---\nname: a\ndescription: Does it.\n---\nSay `hello!` and then `bye`.\n"
 

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 from cairn_cli.commands.options import IdArgument, JsonOption, ScopeOption, UnusedScopeOption
 from cairn_core.errors import InvalidArgument
-from cairn_core.secret_references import FORMS
+from cairn_core.kinds.secret_references import FORMS
 
 secret_commands = Typer()
 _secret = Typer(no_args_is_help=True, help="Record where secrets are kept. Cairn never holds a value.")

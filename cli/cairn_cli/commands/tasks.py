@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option, Typer
 
 from cairn_cli.commands.options import IdArgument, JsonOption, MinTrustOption, ScopeOption, UnusedScopeOption
 from cairn_cli.commands.writes import Attach, File, RequestReview, Tags
-from cairn_core.tasks import REPORTS, SETTINGS, TASK_STATES
+from cairn_core.kinds.tasks import REPORTS, SETTINGS, TASK_STATES
 
 task_commands = Typer(no_args_is_help=True, help="Share work: add tasks, claim them, hand them over, run schedules.")
 

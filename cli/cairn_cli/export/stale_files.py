@@ -11,9 +11,9 @@ from cairn_cli.memories.revisions import get_revisions
 from cairn_cli.output import one_line
 from cairn_client.files import BadFile, read_text, shown, with_lf
 from cairn_client.transport import Server
+from cairn_core.kinds.tables import rows_file
 from cairn_core.memory_files import FORMAT_KEY, document_id, document_name
 from cairn_core.scopes import scope_folder
-from cairn_core.tables import rows_file
 
 
 def folder_of(top: Path, top_scope: str, scope: str) -> Path:

@@ -7,7 +7,7 @@ from cairn_cli.output import Json
 from cairn_client.files import BadFile
 from cairn_client.tables import rows_of
 from cairn_client.transport import Server
-from cairn_core.tables import rows_file
+from cairn_core.kinds.tables import rows_file
 
 
 def write_beside(server: Server, document: Path, memory: Json) -> None:

@@ -8,7 +8,7 @@ import os
 import re
 
 from cairn_cli.hooks.error_lines import error_lines
-from cairn_core.secret_words import PASSWORD, SECRET_NOUN
+from cairn_core.scanning.secret_words import PASSWORD, SECRET_NOUN
 from cairn_core.text.stop_words import STOP_WORDS
 
 _ANY, _DIGITS = "\0", "\1"  # in a line, until it is escaped

@@ -13,8 +13,8 @@ from cairn_cli.importer.formats.page import Skipped, markup_of
 from cairn_cli.importer.instructions.agent_files import TOOL_FOLDERS, is_instructions, why_not_knowledge
 from cairn_cli.importer.record import Reading, Remark
 from cairn_client.files import BadFile, read_text, repository_of, with_lf
+from cairn_core.kinds.tables import ROWS_SUFFIX
 from cairn_core.memory_files import FORMAT_KEY, is_files_folder
-from cairn_core.tables import ROWS_SUFFIX
 
 _HIDDEN_BUT_READ = (*TOOL_FOLDERS, ".adr")
 _OTHERS_WORK = ("node_modules", "vendor", "site-packages", "__pycache__")

@@ -14,8 +14,8 @@ from cairn_client.files import BadFile, read_text, repository_of, with_lf
 from cairn_client.tables import rows_of, upload
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument, SecretDetected
-from cairn_core.ready_made_tables import READY_MADE
-from cairn_core.tables import MAX_WRITTEN_ROWS, field_types
+from cairn_core.kinds.ready_made_tables import READY_MADE
+from cairn_core.kinds.tables import MAX_WRITTEN_ROWS, field_types
 
 _NAMES = ("CODEOWNERS", "catalog-info.yaml", "catalog-info.yml")
 _HOMES = (".github", ".gitlab", ".gitea", ".forgejo", ".bitbucket")  # hidden folders that may hold CODEOWNERS

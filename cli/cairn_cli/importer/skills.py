@@ -14,7 +14,7 @@ from cairn_client.attachments import read_folder
 from cairn_client.files import BadFile, read_text, shown, with_lf
 from cairn_core.attachments import SEARCHED_BYTES, as_text
 from cairn_core.errors import InvalidArgument
-from cairn_core.skills import SKILL_FILE, Skill, folder_name, problems, read_skill
+from cairn_core.kinds.skills import SKILL_FILE, Skill, folder_name, problems, read_skill
 
 _OWN_NAMES = (SKILL_FILE, "scripts", "references", "assets")
 _SIGNS_OF_A_PROJECT = ("AGENTS.md", "CLAUDE.md", "docs", "src", *(set(TOOL_FOLDERS) - {".github"}))

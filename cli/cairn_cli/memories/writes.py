@@ -11,7 +11,7 @@ from cairn_cli.output import Json, one_line, print_json, quoted
 from cairn_client.files import read_text
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument
-from cairn_core.skills import SKILL_FILE
+from cairn_core.kinds.skills import SKILL_FILE
 
 
 def text_of(words: list[str], file: Path | None) -> str:

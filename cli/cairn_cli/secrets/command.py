@@ -15,9 +15,9 @@ from cairn_client.configuration import find_scope
 from cairn_client.secrets import resolve, secrets_in_reach
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument
+from cairn_core.kinds.secret_names import require_variable_name
+from cairn_core.kinds.secret_references import parse_reference
 from cairn_core.scopes import PERSONAL
-from cairn_core.secret_names import require_variable_name
-from cairn_core.secret_references import parse_reference
 from cairn_core.vocabulary import NOTICE
 
 

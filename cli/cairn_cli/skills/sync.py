@@ -45,7 +45,7 @@ def name_of(path: str) -> str:
 def _checked(skill: Json) -> Json:
     """`only_text` is None until its bytes have been seen."""
     from cairn_core.attachments import require_storable_files
-    from cairn_core.skills import folder_name
+    from cairn_core.kinds.skills import folder_name
 
     require_storable_files(files := skill["files"])
     is_markdown = all(file["path"].lower().endswith((".md", ".markdown")) and not file["executable"] for file in files)
@@ -212,7 +212,7 @@ class Sync:
     def _stage(self, server: Server) -> None:
         from cairn_client.attachments import fetch, write_folder
         from cairn_core.attachments import LocalFile
-        from cairn_core.skills import is_only_text
+        from cairn_core.kinds.skills import is_only_text
 
         paths: dict[str, list[str]] = {}
         for path in self._to_write:

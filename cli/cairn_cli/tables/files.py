@@ -16,7 +16,7 @@ from cairn_client.files import BadFile
 from cairn_client.tables import rows_of, upload
 from cairn_client.transport import Server
 from cairn_core.errors import CairnError, InvalidArgument, NotFound
-from cairn_core.ready_made_tables import READY_MADE, usual_types
+from cairn_core.kinds.ready_made_tables import READY_MADE, usual_types
 from cairn_core.scopes import PERSONAL, scope_path
 from cairn_core.sheets.reading import Sheet
 from cairn_core.sheets.source import Choices, Source

@@ -10,8 +10,8 @@ from cairn_cli.output import Json, counted, one_line, print_json
 from cairn_client.configuration import find_scope
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument, NotFound
+from cairn_core.kinds.tables import OPS
 from cairn_core.sheets.writing import plain_text
-from cairn_core.tables import OPS
 
 Repeated = Sequence[str] | None
 

@@ -15,7 +15,7 @@ from cairn_cli.output import Json, one_line, print_json, quoted
 from cairn_client import tasks
 from cairn_client.transport import Server, Unreachable
 from cairn_core.errors import CairnError, InvalidArgument, Unavailable
-from cairn_core.tasks import OBSTACLES
+from cairn_core.kinds.tasks import OBSTACLES
 
 _POLL_S = 10
 _GRACE_S = 10  # between asking a command to stop and killing it

@@ -11,7 +11,7 @@ from cairn_client import tasks
 from cairn_client.configuration import find_scope
 from cairn_client.transport import Server
 from cairn_core.errors import InvalidArgument, require_one_of
-from cairn_core.tasks import OBSTACLES, SETTINGS
+from cairn_core.kinds.tasks import OBSTACLES, SETTINGS
 
 _PAGE_ROWS = 100
 _SHOWN_CLAIMS = 10

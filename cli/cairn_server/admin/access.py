@@ -12,7 +12,7 @@ from cairn_server.admin.scrubbing import finish_erasing, scrub_files
 from cairn_server.options import JsonOption
 
 if TYPE_CHECKING:
-    from cairn_core.secret_scan import SecretScanner
+    from cairn_core.scanning.secret_scan import SecretScanner
 
 commands = typer.Typer()
 scope = typer.Typer(no_args_is_help=True, help="Organizations, teams and projects.")
@@ -39,7 +39,7 @@ def _done(message: str) -> None:
 
 
 def _scanner() -> "SecretScanner":
-    from cairn_core.secret_scan import SecretScanner
+    from cairn_core.scanning.secret_scan import SecretScanner
     from cairn_runtime.settings import CacheSettings
     from cairn_server.process import load_settings
 

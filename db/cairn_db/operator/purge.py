@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from cairn_core.errors import InvalidArgument, NotFound
-from cairn_core.tables import cell_json, field_types, key_fields
+from cairn_core.kinds.tables import cell_json, field_types, key_fields
 from cairn_db.database import Database, Row
 from cairn_db.queries import load_queries
 

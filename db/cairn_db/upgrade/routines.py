@@ -20,5 +20,5 @@ async def replace_routines(connection: Connection, files: Mapping[str, str]) -> 
         try:
             await connection.execute(text)
         except Exception as failure:
-            failure.add_note(f"In routines/{name}.sql")
+            failure.add_note(f"In the routines of {name}.sql")
             raise

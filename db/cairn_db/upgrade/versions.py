@@ -58,7 +58,8 @@ class Migration:
 
 
 def _read(folder: str) -> dict[str, str]:
-    return {path.stem: path.read_text(encoding="utf-8") for path in sorted((_FOLDER / folder).glob("*.sql"))}
+    paths = sorted((_FOLDER / folder).rglob("*.sql"), key=lambda path: path.name)
+    return {path.stem: path.read_text(encoding="utf-8") for path in paths}
 
 
 @cache

@@ -9,7 +9,7 @@ import grpc
 
 from cairn_api.v1.identity_pb2_grpc import add_IdentityServiceServicer_to_server
 from cairn_api.v1.oauth_pb2_grpc import add_OAuthServiceServicer_to_server
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_db.database import open_database
 from cairn_db.erasure import keep_erasing
 from cairn_db.operator.retention import keep_applying

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 from cairn_api.v1 import identity_pb2 as pb
 from cairn_api.v1 import identity_pb2_grpc, types_pb2
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_db.database import Database
 from cairn_identity import policy
 from cairn_identity.actions import credentials, grants, invitations, principals, scopes

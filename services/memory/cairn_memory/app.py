@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from pydantic import ByteSize, Field
 
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_db import notices
 from cairn_db.database import open_database
 from cairn_memory.notes.intake import Intake

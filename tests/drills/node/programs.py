@@ -14,7 +14,7 @@ from string import Template
 
 from tests.drills.node.policies import enforcing_policies
 from tests.drills.node.supplies import ARCHIVES, IMAGE, PAUSE
-from tests.support.apiserver import running_cluster, started
+from tests.support.kubernetes.apiserver import running_cluster, started
 from tests.support.programs import program
 
 NODE, PODS, SERVICES, DNS = "10.200.0.1", "10.244.0.0/24", "10.96.0.0/24", "10.96.0.10"

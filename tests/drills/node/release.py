@@ -5,7 +5,7 @@ import json
 from contextlib import asynccontextmanager
 
 from tests.drills.node.programs import NODE, PODS
-from tests.support.chart import COMPONENT, SERVICES
+from tests.support.kubernetes.chart import COMPONENT, SERVICES
 from tests.support.own_postgres import own_postgres
 
 # In place of an ingress controller: copies of two Services, at addresses that are known before the install.

@@ -18,8 +18,8 @@ from cairn_server.local.programs import postgres_programs
 from tests.support.clients import eventually
 from tests.support.instance import new_team, run_cairn, running_instance
 from tests.support.oauth import OAuthClient
+from tests.support.outside.receivers import endpoint
 from tests.support.passkeys import add_key, browser_by_name
-from tests.support.receivers import endpoint
 from tests.support.workplace import write_files
 
 TOKEN = "recorded"

@@ -42,7 +42,7 @@ def _starts(text: str, value: str) -> list[int]:
 
 def masked(record: Record) -> Masked:
     """Scans as the server does. With nothing found, the record is unchanged and there are no places."""
-    from cairn_core.secret_scan import SecretScanner
+    from cairn_core.scanning.secret_scan import SecretScanner
 
     cache_dir = Path(os.environ.get("CAIRN_CACHE_DIR") or platformdirs.user_cache_path("cairn"))
     scanner, original, found = SecretScanner(cache_dir), record, list[str]()

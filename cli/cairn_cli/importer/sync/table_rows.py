@@ -12,8 +12,8 @@ from cairn_client.files import BadFile
 from cairn_client.tables import upload
 from cairn_client.transport import Server
 from cairn_core.errors import CairnError
+from cairn_core.kinds.tables import rows_file
 from cairn_core.memory_files import document_id
-from cairn_core.tables import rows_file
 
 
 def _lines(path: Path) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from cairn_cli.importer.sync.item import Item
 from cairn_cli.importer.sync.upload import Writer
 from cairn_core.errors import Forbidden, NotFound
-from cairn_core.tasks import OUTCOMES
+from cairn_core.kinds.tasks import OUTCOMES
 
 
 def carry_over(items: Iterable[Item], writer: Writer) -> None:

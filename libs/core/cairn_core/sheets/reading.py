@@ -9,11 +9,11 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from cairn_core.errors import CairnError, InvalidArgument, require_one_of
+from cairn_core.kinds.tables import GENERATED_KEY, MAX_FIELDS, MAX_ROWS, STAMPS
 from cairn_core.sheets.columns import Column
 from cairn_core.sheets.formats import records_of
 from cairn_core.sheets.source import DATE_ORDERS, DECIMAL_MARKS, Record, Source, quoted
 from cairn_core.sheets.spellings import spellings
-from cairn_core.tables import GENERATED_KEY, MAX_FIELDS, MAX_ROWS, STAMPS
 from cairn_core.text.normal_forms import normalized
 from cairn_core.vocabulary import FIELD_TYPES
 

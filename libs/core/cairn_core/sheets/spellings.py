@@ -7,8 +7,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
 
+from cairn_core.kinds.tables import cell_json
 from cairn_core.sheets.source import DATE_ORDERS, DECIMAL_MARKS, text_of
-from cairn_core.tables import cell_json
 from cairn_core.text.normal_forms import normalized
 
 UNIT = re.compile(r"[$€£¥₹%]")

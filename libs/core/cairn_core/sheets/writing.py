@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from cairn_core.tables import STAMPS
+from cairn_core.kinds.tables import STAMPS
 
 # Apostrophes before it get one more, so that an import can take exactly one away.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")

@@ -9,7 +9,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from cairn_core import learning
 from cairn_core.attachments import LocalFile
-from cairn_core.skills import SKILL_FILE, Skill, folder_name, read_skill, rewritten
+from cairn_core.kinds.skills import SKILL_FILE, Skill, folder_name, read_skill, rewritten
 
 BUILTIN = "builtin"  # their scope, and their trust
 

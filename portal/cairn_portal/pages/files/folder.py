@@ -10,7 +10,7 @@ from markupsafe import Markup
 from cairn_api.v1.files_pb2 import ReadFilesRequest
 from cairn_api.v1.types_pb2 import File, Memory
 from cairn_core.attachments import IMAGE_TYPES, LocalFile, as_text, image_type
-from cairn_core.skills import SKILL_FILE, Power, powers, problems
+from cairn_core.kinds.skills import SKILL_FILE, Power, powers, problems
 from cairn_portal.forms import Fields, url
 from cairn_portal.pages.files.links import file_url
 from cairn_portal.text.batch_texts import changed_lines

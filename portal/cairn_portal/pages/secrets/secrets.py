@@ -8,8 +8,8 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import memory_pb2, secrets_pb2
 from cairn_api.v1.types_pb2 import Memory, Spec
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, NotFound, SecretDetected
+from cairn_core.kinds.secret_references import STORES, parse_reference
 from cairn_core.scopes import PERSONAL
-from cairn_core.secret_references import STORES, parse_reference
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, at_own_address, blaming, see, submit
 from cairn_portal.pages.memories.lookups import get_memory, get_to_change
 from cairn_portal.scope_tree import list_scopes, writable

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.types_pb2 import Spec, TableField
 from cairn_core.errors import CairnError, Conflict, InvalidArgument
-from cairn_core.ready_made_tables import READY_MADE
+from cairn_core.kinds.ready_made_tables import READY_MADE
+from cairn_core.kinds.tables import MAX_FIELDS
 from cairn_core.scopes import PERSONAL
-from cairn_core.tables import MAX_FIELDS
 from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
 from cairn_portal.pages.memories.lookups import get_memory
 from cairn_portal.pages.tables.lookups import address, table_in

@@ -12,9 +12,9 @@ from cairn_api.v1 import memory_pb2
 from cairn_api.v1 import tables_pb2 as pb
 from cairn_api.v1.types_pb2 import Filter
 from cairn_core.errors import InvalidArgument, Unavailable
-from cairn_core.ready_made_tables import READY_MADE
+from cairn_core.kinds.ready_made_tables import READY_MADE
+from cairn_core.kinds.tables import METRICS, OWN_TABLES
 from cairn_core.sheets.writing import csv_header, csv_line, exported_types
-from cairn_core.tables import METRICS, OWN_TABLES
 from cairn_portal.forms import Asked
 from cairn_portal.pages.tables import questions
 from cairn_portal.pages.tables.lookups import address, query, types_of

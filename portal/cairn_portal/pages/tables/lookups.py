@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from cairn_api.v1 import tables_pb2 as pb
 from cairn_core.errors import NotFound
+from cairn_core.kinds.tables import GENERATED_KEY
 from cairn_core.scopes import PERSONAL
-from cairn_core.tables import GENERATED_KEY
 from cairn_portal.visitor import Visit
 
 

@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 from cairn_api.v1 import tables_pb2 as pb
+from cairn_core.kinds.tables import GENERATED_KEY, STAMPS
+from cairn_core.kinds.tiles import shapes_for
 from cairn_core.sheets.writing import plain_text
-from cairn_core.tables import GENERATED_KEY, STAMPS
-from cairn_core.tiles import shapes_for
 from cairn_portal.forms import Fields
 from cairn_portal.pages.tables.lookups import types_of
 

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Response
 
 from cairn_api.v1 import tables_pb2 as pb
 from cairn_core.errors import CairnError, Conflict, InvalidArgument
+from cairn_core.kinds.tables import GENERATED_KEY, cell_json
 from cairn_core.sheets.writing import plain_text
-from cairn_core.tables import GENERATED_KEY, cell_json
 from cairn_portal.forms import Asked, Fields, Posted, see, submit
 from cairn_portal.pages.tables.lookups import Table, row_of, table_in
 from cairn_portal.scope_tree import list_scopes, writable

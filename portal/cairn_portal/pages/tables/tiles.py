@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 
 from cairn_api.v1 import tiles_pb2 as pb
 from cairn_core.errors import CairnError, InvalidDestination, NotFound
+from cairn_core.kinds.tiles import MAX_TILES
 from cairn_core.scopes import PERSONAL
-from cairn_core.tiles import MAX_TILES
 from cairn_portal.forms import REFUSALS, Asked, Fields, Posted, see, submit, url
 from cairn_portal.pages.tables import questions
 from cairn_portal.pages.tables.lookups import address

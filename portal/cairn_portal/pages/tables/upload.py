@@ -15,11 +15,11 @@ from starlette.datastructures import UploadFile
 from cairn_api.v1 import tables_pb2 as pb
 from cairn_api.v1.types_pb2 import Spec
 from cairn_core.errors import CairnError, InvalidArgument, NotFound
-from cairn_core.ready_made_tables import usual_types
+from cairn_core.kinds.ready_made_tables import usual_types
+from cairn_core.kinds.tables import upload_parts
 from cairn_core.scopes import PERSONAL
 from cairn_core.sheets.reading import Sheet
 from cairn_core.sheets.source import DATE_ORDERS, DECIMAL_MARKS, Choices, Source
-from cairn_core.tables import upload_parts
 from cairn_portal.forms import Asked, Fields, Posted, submit
 from cairn_portal.pages.tables.lookups import address, query, table_in, types_of
 from cairn_portal.scope_tree import list_scopes, writable

@@ -8,8 +8,8 @@ from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1.short_ids_pb2 import ResolveShortIdRequest
 from cairn_api.v1.types_pb2 import Memory, Spec
 from cairn_core.errors import CairnError, Conflict, InvalidArgument, NotFound, require_at_most
+from cairn_core.kinds.tasks import MAX_DEPENDENCIES, SETTINGS
 from cairn_core.scopes import PERSONAL
-from cairn_core.tasks import MAX_DEPENDENCIES, SETTINGS
 from cairn_portal.forms import Asked, Fields, Posted, at_own_address, see, submit
 from cairn_portal.pages.memories.content_forms import as_form, joined
 from cairn_portal.pages.memories.lookups import get_memory, get_to_change

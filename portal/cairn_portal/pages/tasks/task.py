@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from cairn_api.v1 import tasks_pb2 as pb
 from cairn_api.v1.memory_pb2 import GetMemoryRequest
 from cairn_core.errors import CairnError, InvalidState
-from cairn_core.tasks import OBSTACLES
+from cairn_core.kinds.tasks import OBSTACLES
 from cairn_portal.forms import Fields, Posted, see, submit
 from cairn_portal.pages.files.folder import folder_of
 from cairn_portal.text.exact import exact, readable

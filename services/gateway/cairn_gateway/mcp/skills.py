@@ -14,7 +14,7 @@ from cairn_api.v1 import files_pb2
 from cairn_api.v1 import skills_pb2 as pb
 from cairn_core.attachments import as_text
 from cairn_core.errors import NotFound
-from cairn_core.skills import SKILL_FILE
+from cairn_core.kinds.skills import SKILL_FILE
 from cairn_gateway import replies
 from cairn_gateway.attachments import read_bytes
 from cairn_gateway.request import Visit

@@ -3,7 +3,7 @@
 import re
 
 from cairn_api.v1 import short_ids_pb2 as pb
-from cairn_core.tasks import MAX_DEPENDENCIES
+from cairn_core.kinds.tasks import MAX_DEPENDENCIES
 from cairn_gateway.arguments import Arguments
 from cairn_gateway.request import Visit
 

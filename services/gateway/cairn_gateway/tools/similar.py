@@ -6,8 +6,8 @@ from contextlib import suppress
 from cairn_api.v1 import memory_pb2 as pb
 from cairn_api.v1 import search_pb2, types_pb2
 from cairn_core.errors import CairnError
+from cairn_core.kinds.tasks import OUTCOMES
 from cairn_core.scopes import PERSONAL
-from cairn_core.tasks import OUTCOMES
 from cairn_gateway import replies
 from cairn_gateway.replies import Json
 from cairn_gateway.request import Visit

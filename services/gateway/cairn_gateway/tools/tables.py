@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from cairn_api.v1 import tables_pb2 as pb
 from cairn_core.errors import InvalidArgument
-from cairn_core.tables import METRICS, OPS
+from cairn_core.kinds.tables import METRICS, OPS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Arguments, Count, Positive, described, one_of, outlined, self_evident, unlisted
 from cairn_gateway.replies import Json

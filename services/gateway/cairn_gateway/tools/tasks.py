@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from cairn_api.v1 import tasks_pb2 as pb
-from cairn_core.tasks import OUTCOMES, REPORTS, TASK_STATES
+from cairn_core.kinds.tasks import OUTCOMES, REPORTS, TASK_STATES
 from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_gateway import replies
 from cairn_gateway.arguments import Arguments, Count, Positive, described, one_of, self_evident, unlisted

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 from cairn_api.v1 import tables_pb2
 from cairn_api.v1 import tiles_pb2 as pb
+from cairn_core.kinds.tiles import SHAPES
 from cairn_core.scopes import PERSONAL, scope_path
-from cairn_core.tiles import SHAPES
 from cairn_gateway import replies
 from cairn_gateway.arguments import Arguments, Count, described, one_of
 from cairn_gateway.replies import Json

@@ -16,8 +16,8 @@ from cairn_core.errors import (
     require_at_most,
 )
 from cairn_core.proofs import Proof, cookie_proof, new_secret, repeatable_secret, token_proof
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_core.scopes import scope_path, unknown_scope
-from cairn_core.secret_scan import SecretScanner
 from cairn_core.text.validation import require_storable
 from cairn_core.times import parse_duration
 from cairn_db.database import Database, Row, Session

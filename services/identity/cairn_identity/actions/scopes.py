@@ -2,8 +2,8 @@
 
 from cairn_core.errors import Forbidden, require_at_most
 from cairn_core.proofs import Proof
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_core.scopes import lineage
-from cairn_core.secret_scan import SecretScanner
 from cairn_core.text.validation import require_storable
 from cairn_db.database import Database, Row
 from cairn_identity import policy, store

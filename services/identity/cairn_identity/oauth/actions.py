@@ -9,7 +9,7 @@ from authlib.oauth2 import OAuth2Error
 
 from cairn_core.errors import InvalidArgument
 from cairn_core.proofs import Proof
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_db.database import Database, Session
 from cairn_identity.actions import credentials
 from cairn_identity.actions.transaction import managing

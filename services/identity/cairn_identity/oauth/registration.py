@@ -10,7 +10,7 @@ from joserfc.errors import JoseError
 
 from cairn_core.errors import SecretDetected
 from cairn_core.proofs import new_secret, stored_hash
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_identity.oauth import redirects
 from cairn_identity.oauth.policy import AUTH_METHODS, GRANT_TYPES, Client
 from cairn_identity.policy import MAX_CLIENT_CHARS

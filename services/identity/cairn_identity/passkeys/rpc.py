@@ -1,7 +1,7 @@
 """The identity service's calls about passkeys."""
 
 from cairn_api.v1 import identity_pb2 as pb
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_db.database import Database
 from cairn_identity.actions.credentials import checked_client_name
 from cairn_identity.callers import Callers, open_to

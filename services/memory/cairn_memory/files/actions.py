@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from cairn_core.attachments import as_text, refusal
 from cairn_core.errors import InvalidArgument, InvalidState, SecretDetected
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_db.database import Session
 from cairn_memory.notes.store import file_store
 

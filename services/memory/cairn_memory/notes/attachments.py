@@ -5,7 +5,7 @@ from dataclasses import replace
 from cairn_core.attachments import LocalFile, as_text, refusal, require_room
 from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument
-from cairn_core.skills import SKILL_FILE, read_skill, rewritten
+from cairn_core.kinds.skills import SKILL_FILE, read_skill, rewritten
 from cairn_core.text.validation import require_storable
 from cairn_db.database import Session
 from cairn_memory.notes.store import file_store

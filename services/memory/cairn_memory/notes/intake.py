@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from cairn_core.content import Content
-from cairn_core.secret_scan import SecretScanner
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_core.text.analysis import analyze_revision
 from cairn_db.database import Session
 from cairn_memory.notes.policy.content import checked, checked_note

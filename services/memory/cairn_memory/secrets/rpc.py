@@ -3,8 +3,8 @@
 from cairn_api.v1 import secrets_pb2 as pb
 from cairn_api.v1.secrets_pb2_grpc import SecretServiceServicer
 from cairn_core.errors import InvalidArgument, require_at_most
+from cairn_core.kinds.secret_names import require_variable_name
 from cairn_core.scopes import scope_path
-from cairn_core.secret_names import require_variable_name
 from cairn_memory.secrets import policy, store
 from cairn_memory.servicer import Servicer
 from cairn_runtime.rows import to_message

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
 
+from cairn_core.kinds.skills import folder_name
 from cairn_core.scopes import PERSONAL
-from cairn_core.skills import folder_name
 
 Row = dict[str, Any]
 

@@ -3,8 +3,8 @@
 from cairn_api.v1 import tasks_pb2 as pb
 from cairn_api.v1.tasks_pb2_grpc import TaskServiceServicer
 from cairn_core.errors import InvalidArgument, require_one_of
+from cairn_core.kinds.tasks import OUTCOMES, REPORTS, TASK_STATES
 from cairn_core.scopes import scope_path
-from cairn_core.tasks import OUTCOMES, REPORTS, TASK_STATES
 from cairn_core.text.validation import require_storable
 from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_memory.notes.policy.lifecycle import parse_id

@@ -3,9 +3,9 @@
 from uuid import UUID
 
 from cairn_core.errors import Forbidden, InvalidArgument
+from cairn_core.kinds.tiles import MAX_TILES
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
-from cairn_core.tiles import MAX_TILES
 from cairn_db.database import Database, Row
 from cairn_memory.notes.policy.lifecycle import require_writer
 from cairn_memory.notes.store.write_store import lock_destination

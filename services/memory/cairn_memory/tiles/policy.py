@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from cairn_core.errors import InvalidArgument, require_at_most
+from cairn_core.kinds.tiles import shapes_for
 from cairn_core.text.validation import require_storable
-from cairn_core.tiles import shapes_for
 
 _MAX_QUERY_CHARS = 10_000
 

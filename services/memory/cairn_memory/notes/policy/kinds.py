@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument
-from cairn_core.tables import checked_table
-from cairn_core.tasks import SETTINGS
+from cairn_core.kinds.tables import checked_table
+from cairn_core.kinds.tasks import SETTINGS
 from cairn_memory.notes.policy.secrets import checked_secret
 from cairn_memory.notes.policy.tasks import checked_task
 

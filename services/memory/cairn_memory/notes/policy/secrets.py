@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from cairn_core.content import Content
-from cairn_core.secret_names import require_variable_name
-from cairn_core.secret_references import parse_reference
+from cairn_core.kinds.secret_names import require_variable_name
+from cairn_core.kinds.secret_references import parse_reference
 
 
 def checked_secret(content: Content) -> Content:

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from cairn_core.content import Content
 from cairn_core.errors import InvalidArgument, require_at_most
-from cairn_core.tasks import MAX_DEPENDENCIES
+from cairn_core.kinds.tasks import MAX_DEPENDENCIES
 from cairn_core.text.validation import require_storable
 from cairn_core.times import parse_time
 from cairn_memory.notes.policy.schedules import lines_of, parse_schedule

@@ -7,9 +7,9 @@ from typing import Any
 from uuid import UUID
 
 from cairn_core.errors import InvalidArgument
+from cairn_core.kinds.tables import OWN_TABLES, STAMPS, cell_value, field_types
 from cairn_core.proofs import Proof
 from cairn_core.scopes import PERSONAL
-from cairn_core.tables import OWN_TABLES, STAMPS, cell_value, field_types
 from cairn_db.database import Database, Row, Session
 from cairn_memory.notes.policy.lifecycle import not_found
 from cairn_memory.tables.policy.query import METRIC_FIELD, NUMERIC, Query, checked_query

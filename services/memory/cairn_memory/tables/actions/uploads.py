@@ -6,10 +6,10 @@ from uuid import UUID
 
 from cairn_core.content import Content
 from cairn_core.errors import CairnError, InvalidArgument, InvalidState, NotFound, Unavailable, require_at_most
+from cairn_core.kinds.tables import MAX_ROWS, MAX_STAGED_ROWS
 from cairn_core.proofs import Proof
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_core.scopes import PERSONAL
-from cairn_core.secret_scan import SecretScanner
-from cairn_core.tables import MAX_ROWS, MAX_STAGED_ROWS
 from cairn_db.database import Database, Row
 from cairn_memory.notes.actions.writes import create_memory
 from cairn_memory.notes.intake import Intake

@@ -5,10 +5,10 @@ import secrets
 from collections.abc import Sequence
 
 from cairn_core.errors import InvalidArgument, require_at_most
+from cairn_core.kinds.tables import MAX_WRITTEN_ROWS
 from cairn_core.proofs import Proof
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_core.scopes import PERSONAL
-from cairn_core.secret_scan import SecretScanner
-from cairn_core.tables import MAX_WRITTEN_ROWS
 from cairn_db.database import Database, Row, Session
 from cairn_memory.notes.policy.lifecycle import require_writer
 from cairn_memory.tables.actions.reads import table_in

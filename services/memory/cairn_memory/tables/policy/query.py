@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
-from cairn_core.tables import METRICS, OPS, cell_json
+from cairn_core.kinds.tables import METRICS, OPS, cell_json
 from cairn_core.text.validation import require_storable
 
 NUMERIC = ("integer", "number")

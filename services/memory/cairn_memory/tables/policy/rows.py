@@ -8,8 +8,16 @@ from hashlib import sha256
 from typing import Any
 
 from cairn_core.errors import InvalidArgument, SecretDetected, require_at_most
-from cairn_core.secret_scan import SecretScanner
-from cairn_core.tables import GENERATED_KEY, MAX_KEY_BYTES, MAX_ROW_BYTES, STAMPS, cell_json, field_types, key_fields
+from cairn_core.kinds.tables import (
+    GENERATED_KEY,
+    MAX_KEY_BYTES,
+    MAX_ROW_BYTES,
+    STAMPS,
+    cell_json,
+    field_types,
+    key_fields,
+)
+from cairn_core.scanning.secret_scan import SecretScanner
 from cairn_core.text.validation import UNSTORABLE
 
 Given = dict[str, Any]

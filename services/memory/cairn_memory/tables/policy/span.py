@@ -6,8 +6,8 @@ from typing import Any
 from uuid import UUID
 
 from cairn_core.errors import NotFound
+from cairn_core.kinds.tables import GENERATED_KEY, field_types, key_fields
 from cairn_core.scopes import PERSONAL
-from cairn_core.tables import GENERATED_KEY, field_types, key_fields
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cairn_core.tables import STAMPS, key_fields
+from cairn_core.kinds.tables import STAMPS, key_fields
 from cairn_core.text.analysis import fold, needles
 from cairn_memory.tables.policy.query import METRIC_FIELD, NUMERIC, Condition, Order, Query
 from cairn_memory.tables.policy.span import Span

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from cairn_core.errors import CairnError, NotFound
-from cairn_core.tables import key_fields
+from cairn_core.kinds.tables import key_fields
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 

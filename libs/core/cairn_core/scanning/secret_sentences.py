@@ -7,7 +7,7 @@ no word, name or term. Every repetition is bounded, so the time grows with the t
 import re
 from collections.abc import Iterator
 
-from cairn_core.secret_words import PASSWORD, SECRET_NOUN
+from cairn_core.scanning.secret_words import PASSWORD, SECRET_NOUN
 
 _WHOSE = (
     r"(?:\s(?:for|of|on|to|in|at|we|you|that|für|von|voor|de|du|pour|para|del|do|от|для)(?:\s[^\s]{0,60}[^\s.;!?]){1,6}?"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.chart import run_client
+from tests.support.kubernetes.chart import run_client
 from tests.support.programs import program
 from tools.processes import free_port
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-FILES = Path(__file__).parents[2] / "helm" / "cairn" / "files"
+FILES = Path(__file__).parents[3] / "helm" / "cairn" / "files"
 
 
 def alerts():

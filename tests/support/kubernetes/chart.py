@@ -9,7 +9,7 @@ import yaml
 
 from tests.support.programs import program
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 CHART = ROOT / "helm" / "cairn"
 SERVICES = ("gateway", "portal", "identity", "memory", "search", "embedder", "mirror", "comparer", "notifier")
 COMPONENT = "app.kubernetes.io/component"

@@ -14,9 +14,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 import httpx2
 
 from cairn_server import certificates
-from tests.support.chart import SERVICES, Release, selects
 from tests.support.clients import eventually
 from tests.support.instance import CAIRN, environment, reaching, stop
+from tests.support.kubernetes.chart import SERVICES, Release, selects
 
 
 def as_process(container, variables, mounts):

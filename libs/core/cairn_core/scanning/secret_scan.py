@@ -10,7 +10,7 @@ from pathlib import Path
 from kingfisher_sdk import Finding, Rules, Scanner
 
 from cairn_core.errors import SecretDetected
-from cairn_core.secret_sentences import stated_passwords
+from cairn_core.scanning.secret_sentences import stated_passwords
 
 # Documentation is full of credentials' shapes with a variable or a made-up word in the place of the value.
 _PLACEHOLDER = re.compile(

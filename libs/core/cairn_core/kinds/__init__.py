@@ -1,0 +1,1 @@
+"""What client and server agree on about skills, tasks, tables and secrets."""

@@ -1,0 +1,1 @@
+"""Finding credentials in text, so that none is stored."""

@@ -1,0 +1,1 @@
+"""Rendering the chart, and running its parts."""

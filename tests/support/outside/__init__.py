@@ -1,0 +1,1 @@
+"""Outside parties, or stand-ins for them."""
