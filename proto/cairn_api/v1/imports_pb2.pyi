@@ -631,7 +631,7 @@ class LibraryPart(_message.Message):
     created_at: _builtins.str
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """of reStructuredText, each with the heading below it, if there is one"""
+        """Sphinx's, each with the heading below it, if there is one"""
 
     def __init__(
         self,
