@@ -13,7 +13,7 @@ from pydoc_data.topics import topics
 from evals.portal_client import PortalClient, sign_in_link
 from evals.scratch import scratch_cairn
 
-_LARGEST = int(os.environ.get("BENCH_BYTES", "20_000_000"))
+_LARGEST = int(os.environ.get("CAIRN_BENCH_BYTES", "20_000_000"))
 _FILES = 10
 
 

@@ -12,7 +12,7 @@ from statistics import median
 
 from evals.scratch import scratch_cairn
 
-_RECORDS = int(os.environ.get("BENCH_RECORDS", "1000"))
+_RECORDS = int(os.environ.get("CAIRN_BENCH_RECORDS", "1000"))
 _BRIEFS = 9
 
 

@@ -1,7 +1,7 @@
 """Search and recall among 1,000, 100,000 and a million notes, and how much of the exact scan's answer is kept.
 
-It takes about 30 minutes and 20 GB of disk. BENCH_DATA names a folder to keep the notes in for another run, and
-BENCH_NOTES another largest size.
+It takes about 30 minutes and 20 GB of disk. CAIRN_BENCH_DATA names a folder to keep the notes in for another run, and
+CAIRN_BENCH_NOTES another largest size.
 """
 
 import os
@@ -60,9 +60,9 @@ def _ask(
 
 
 def run() -> None:
-    sizes, pruned = (1000, 100_000, int(os.environ.get("BENCH_NOTES", "1000000"))), Hits()
+    sizes, pruned = (1000, 100_000, int(os.environ.get("CAIRN_BENCH_NOTES", "1000000"))), Hits()
     with tempfile.TemporaryDirectory() as temporary:
-        data = Path(os.environ.get("BENCH_DATA", temporary))
+        data = Path(os.environ.get("CAIRN_BENCH_DATA", temporary))
         with scratch_cairn(data, comparer="none") as cairn:
             tokens = _filled(cairn, sizes)
             _ask(cairn, tokens, "recall", {})

@@ -23,7 +23,7 @@ from evals.load import Traffic
 from evals.metrics import p50_p95_ms
 from evals.scratch import Scratch, scratch_cairn
 
-_DELETED = int(os.environ.get("BENCH_DELETED", "100000"))
+_DELETED = int(os.environ.get("CAIRN_BENCH_DELETED", "100000"))
 _NEIGHBOURS = 5
 _NOTES_PER_ORG = 200
 _MEAN_PAUSE_S = 0.4  # so about 12 searches a second in all

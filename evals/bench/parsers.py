@@ -12,7 +12,7 @@ from pydoc_data.topics import topics
 
 from cairn_cli.importer.discovery import read_all
 
-_CHARS = int(os.environ.get("BENCH_CHARS", str(250_000)))
+_CHARS = int(os.environ.get("CAIRN_BENCH_CHARS", str(250_000)))
 _READ = (
     "import pathlib, sys, cairn_cli.main, cairn_cli.importer.command as command;"
     "command.read_all([pathlib.Path(sys.argv[1])])"
@@ -80,7 +80,7 @@ def _process_s(path: Path, text: str) -> float:
 
 
 def run() -> None:
-    print(f"CPU time for one file of {_CHARS:,} characters (BENCH_CHARS).\n")
+    print(f"CPU time for one file of {_CHARS:,} characters (CAIRN_BENCH_CHARS).\n")
     print("| File | Plain, ms | Slowest, ms | Ratio | Over 3 times | Ratio with start-up | Slowest input |")
     print("|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

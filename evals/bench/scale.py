@@ -1,6 +1,6 @@
 """Search and write latency: against the last release, by notes and clients, beside a large tenant, in an import.
 
-With BENCH_NOTES=1000, it only compares with the last release, at that size.
+With CAIRN_BENCH_NOTES=1000, it only compares with the last release, at that size.
 """
 
 import os
@@ -124,7 +124,7 @@ def _against_the_release(sizes: Sequence[int]) -> None:
 
 
 def run() -> None:
-    if notes := os.environ.get("BENCH_NOTES"):
+    if notes := os.environ.get("CAIRN_BENCH_NOTES"):
         _against_the_release([int(notes)])
         return
     _against_the_release(_SIZES[:2])

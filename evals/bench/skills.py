@@ -13,9 +13,9 @@ from cairn_client import Cairn
 from evals.portal_client import PortalClient, sign_in_link
 from evals.scratch import scratch_cairn
 
-_SKILLS = int(os.environ.get("BENCH_SKILLS", "200"))
-_LARGEST = int(os.environ.get("BENCH_BYTES", "20000000"))
-_RUNS = int(os.environ.get("BENCH_RUNS", "11"))
+_SKILLS = int(os.environ.get("CAIRN_BENCH_SKILLS", "200"))
+_LARGEST = int(os.environ.get("CAIRN_BENCH_BYTES", "20000000"))
+_RUNS = int(os.environ.get("CAIRN_BENCH_RUNS", "11"))
 _FILES = 10
 _SYNC = ("skills", "sync", "--client", "claude-code", "--client", "codex")
 _START = ("brief", "--hook", "claude-code")

@@ -1,6 +1,6 @@
 """Import, sync, listing and export at two sizes, and a sync with one changed file.
 
-BENCH_MEMORIES is the larger size. The model is off, so that no timing pays for the vectors of the one before it.
+CAIRN_BENCH_MEMORIES is the larger size. The model is off, so that no timing pays for the vectors of the one before it.
 """
 
 import os
@@ -15,7 +15,7 @@ from cairn_client.transport import Server
 from evals.bench.importing import decision_records
 from evals.scratch import Scratch, scratch_cairn
 
-_MEMORIES = int(os.environ.get("BENCH_MEMORIES", "20000"))
+_MEMORIES = int(os.environ.get("CAIRN_BENCH_MEMORIES", "20000"))
 _FILES_OF_ONE_CHANGE = 2000
 _CHANGES = 5
 

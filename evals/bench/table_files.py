@@ -1,6 +1,6 @@
 """`cairn table import` as a process: a file, against one of a tenth of the rows.
 
-BENCH_ROWS names another size, and BENCH_FORMATS other formats, from csv, jsonl and xlsx.
+CAIRN_BENCH_ROWS names another size, and CAIRN_BENCH_FORMATS other formats, from csv, jsonl and xlsx.
 """
 
 import csv
@@ -18,8 +18,8 @@ from openpyxl import Workbook
 
 from evals.scratch import scratch_cairn
 
-_ROWS = int(os.environ.get("BENCH_ROWS", "1000000"))
-_FORMATS = os.environ.get("BENCH_FORMATS", "csv").split(",")
+_ROWS = int(os.environ.get("CAIRN_BENCH_ROWS", "1000000"))
+_FORMATS = os.environ.get("CAIRN_BENCH_FORMATS", "csv").split(",")
 
 
 def _row(number: int) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """Tables of a million rows: imports, queries beside a plain PostgreSQL table, and what a heavy query costs others.
 
-BENCH_ROWS names another size.
+CAIRN_BENCH_ROWS names another size.
 """
 
 import asyncio
@@ -33,7 +33,7 @@ from evals import filler
 from evals.metrics import p50_p95_ms
 from evals.scratch import Scratch, scratch_cairn
 
-_ROWS = int(os.environ.get("BENCH_ROWS", "1000000"))
+_ROWS = int(os.environ.get("CAIRN_BENCH_ROWS", "1000000"))
 _SCOPES = [f"acme/team{number}" for number in range(10)]
 _TYPES = {"name": "string", "tier": "string", "owner": "string", "cost": "number", "pods": "integer", "due": "date"}
 _SPEC = {"fields": [{"name": name, "type": kind} for name, kind in _TYPES.items()], "primary_key": ["name"]}

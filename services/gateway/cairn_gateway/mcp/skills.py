@@ -64,7 +64,7 @@ async def _located(visit: Visit, uri: str) -> tuple[pb.ActingSkill, str]:
     for skill in (await _page(visit, name, 1)).results:
         if uri.startswith(SCHEME) and skill.name == name and any(file.path == path for file in skill.files):
             return skill, path
-    raise NotFound("No approved skill in your reach has this file. List the skills to see those there are.")
+    raise NotFound("No approved skill in your reach has this file. List the skills to see which there are.")
 
 
 async def list_skills(visit: Visit, cursor: str) -> types.ListSkillsResult:
