@@ -29,6 +29,7 @@ async def test_a_file_goes_in_is_queried_and_comes_out(work, team):
         "payments",
         "search",
     ]
+    assert (await work.run(*gold, "--select", "name, cost")).out.split()[:3] == ["name", "cost", "_scope"]
     assert (await work.json("table", "query", "services", "--where", "owner is_null"))["total"] == 1
     assert (await work.json("table", "query", "services", "--where", "owner contains a=b"))["total"] == 0
     assert "There are: name, owner" in (await work.run(*gold, "--sort", "nothing", status=2)).err

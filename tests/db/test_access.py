@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import psycopg
 import pytest
 
+from cairn_core.errors import InvalidArgument
 from cairn_core.proofs import token_proof
 from cairn_identity.actions import credentials, principals, scopes
 from tests.support.clients import Refused, eventually
@@ -246,6 +247,25 @@ async def test_deleting_a_scope_purges_its_tree_and_disables_its_agents(cairn, t
     await org.grant("wren", "web", "writer", cascade=True)
     assert ids(await team.writer.list(status="any")) == {kept["id"]}
     assert await cairn.sql("SELECT FROM postings WHERE scope_id NOT IN (SELECT id FROM scopes)") == []
+
+
+@pytest.mark.parametrize("work", ["note", "flag"])
+async def test_a_deleted_agents_name_is_free_only_once_its_work_is_gone(cairn, team, work):
+    org = team.org
+    await principals.create_agent(cairn.db, None, await org.scope("old"), "bot")
+    await org.grant("bot", "web", "writer")
+    bot = await org.token("bot")
+    await bot.write("Goes with its team.")
+    if work == "note":
+        left = await bot.write("Outlives its team.", team.scope)
+    else:
+        left = await team.note("Doubted.")
+        await bot.flag(id=left["id"], revision=1, reason="It is out of date.")
+    await scopes.delete_scope(cairn.db, None, org / "old")
+    with pytest.raises(InvalidArgument, match="other scopes hold its work"):
+        await principals.create_agent(cairn.db, None, team.scope, "bot")
+    await cairn.sql("SELECT purge_memory(%(id)s)", id=left["id"])
+    await principals.create_agent(cairn.db, None, team.scope, "bot")
 
 
 async def test_links_confirmations_and_counts_reveal_no_hidden_memory(cairn, world, memory_db):

@@ -145,6 +145,22 @@ async def test_notes_are_scanned_and_bounded(cairn, team):
     assert len(json.dumps(taken)) <= 30_000 and taken["next_offset"] == len(taken["task"]["body"])
 
 
+async def test_notes_count_against_the_storage_cap(cairn, team):
+    task = await add(team.writer, team.scope, "Reindex.")
+    held = await claim(team.writer)
+    await cairn.sql("UPDATE storage_cap SET org_bytes = 3000")
+    try:
+        await report(team.writer, held, "working", note="x" * 2000)
+        refusal = await team.writer.refusal("task_report", claim=held["claim"]["id"], state="done", note="y" * 2000)
+        assert refusal["cap"] == "org_storage"
+        assert (await report(team.writer, held, "done"))["task_state"] == "done"
+    finally:
+        await cairn.sql("UPDATE storage_cap SET org_bytes = 0")
+    await cairn.sql("SELECT purge_memory(%(id)s)", id=task["id"])
+    size = "SELECT bytes FROM scope_sizes JOIN scopes ON id = scope_id WHERE path = %(path)s"
+    assert await cairn.sql(size, path=team.scope) == [{"bytes": 0}]
+
+
 @pytest.mark.parametrize(
     "spec",
     [{"assignee": "nobody"}, {"due": "soon"}, {"depends_on": ["x"]}, {"branch": "--force"}, {"schedule": "nightly"}],
@@ -204,6 +220,9 @@ async def test_a_hidden_dependency_gives_nothing_away_and_still_holds(team):
         await claim(other, id=task["id"]),
     ]
     assert hidden["id"] not in json.dumps(seen) and "merger" not in json.dumps(seen)
+    assert [hidden["id"]] in [
+        one["spec"]["depends_on"] for one in (await team.writer.call("task_list"))["results"] if one["id"] == task["id"]
+    ]
     kept = await team.writer.read(task)
     assert (kept["task_state"], kept["spec"]) == ("waiting", {"depends_on": [hidden["id"]], "priority": 2})
 

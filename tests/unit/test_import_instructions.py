@@ -69,6 +69,11 @@ def test_a_rule_keeps_its_condition(tmp_path, name, fields, anchors, condition):
     assert (record.anchors, record.body) == (anchors, f"Lock first.\n\n{condition}".strip())
 
 
+def test_a_title_has_no_bullet(tmp_path):
+    (record,) = read(tmp_path, {".cursorrules": "- Vent the kiln.\n"}).records
+    assert (record.title, record.body) == ("Vent the kiln.", "- Vent the kiln.")
+
+
 def test_a_heading_may_be_a_rule_a_chapter_or_an_empty_label(tmp_path):
     text = "# Never fire a wet pot\n\n## Wear gloves\n\n## Todo\n\n# Glazing\n\n## Dips\n\n- Stir\n  - well\n- Dip"
     reading = read(tmp_path, {"AGENTS.md": text})

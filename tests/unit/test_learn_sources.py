@@ -1,13 +1,16 @@
 """Where review comments come from: saved files, GitHub and GitLab."""
 
+import io
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
 from cairn_cli.learn import api, local_store
 from cairn_cli.learn.fetching import fetch
+from cairn_cli.learn.progress import Progress
 from cairn_cli.learn.repositories import on_github, on_gitlab
 from cairn_cli.learn.saved_files import read_file
 from cairn_core.errors import InvalidArgument, SetupError
@@ -99,6 +102,19 @@ def test_a_file_that_is_cut_off_anywhere_says_so(tmp_path):
     for length in range(1, len(whole)):
         with pytest.raises(SetupError, match="cut off"):
             read(tmp_path, whole[:length])
+
+
+def test_a_dash_reads_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json.dumps([ONE]).encode("utf-8-sig"))))
+    assert [comment.text for comment in read_file(Path("-"), "")] == ["Use the clock."]
+
+
+def test_progress_says_no_line_twice(capsys):
+    progress = Progress("Reading", 2)
+    for page in (["one"], ["two"], []):
+        progress.counting(page)
+        progress.end()
+    assert capsys.readouterr().err == "Reading: 1 of 2\nReading: 2 of 2\n"
 
 
 def test_bots_replies_and_outsiders_are_marked(tmp_path):

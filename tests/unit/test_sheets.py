@@ -126,6 +126,14 @@ def test_files_that_programs_write():
     assert read('a\tb\n"two\nlines"\t"5"" disk"\n', "a.tsv")[1] == [("two\nlines", '5" disk')]
 
 
+def test_a_repeated_header_is_no_row_and_a_title_no_header():
+    types, rows, notes = read('\ufeff"name","pods"\npay,3\n' * 2 + "name,pods\nname,4\n")
+    assert (types["pods"], rows) == ("integer", [("pay", 3), ("pay", 3), ("name", 4)]) and "Row 3 repeats" in notes
+    for content in ("Staff\nname,role\nAnn,dev\n", "Staff\n\nname, role\nAnn, dev\n", "Staff\nname, role\nAnn, 3\n"):
+        assert list(read(content)[0]) == ["name", "role"]
+    assert read("Staff\nname, role\nAnn, dev\n", header_row=2)[1] == [("Ann", "dev")]
+
+
 def test_a_type_comes_from_every_row():
     assert column(*range(2500), "2.5")[0] == "number"
     assert column(*["01/02/2026"] * 2500, "13/02/2026")[1][0] == "2026-02-01"
@@ -156,6 +164,8 @@ def test_known_and_usual_types_go_before_a_guess():
     [
         ("", "no rows"),
         ("a,b\n", "no rows"),
+        ("name\nSmith,Ann\nBob\n", "Row 2 has a comma"),
+        ("name\nBob\nSmith, Ann\nDoe, Jo\n", "Row 3 has a comma"),
         ("a,1\nb,2\n", "Row 1 should name the columns"),
         ("a,b\n1,2\n1,2,3\n1,2\n", "Row 3 has a value in column 3"),
         ("a,a\n1,2\n", "twice"),

@@ -19,7 +19,8 @@ _THEMES_SHOWN = 10
 @learning_commands.command()
 def learn(
     files: Annotated[
-        list[Path] | None, Argument(help="Comments that `gh api` or `glab api` saved.", readable=False)
+        list[Path] | None,
+        Argument(help="Comments that `gh api` or `glab api` saved, or - for standard input.", readable=False),
     ] = None,
     github: Annotated[list[str] | None, Option(metavar="OWNER/REPO", help="Or the repository's address.")] = None,
     gitlab: Annotated[list[str] | None, Option(metavar="PROJECT", help="Its path, number or address.")] = None,

@@ -25,7 +25,9 @@ Where = Annotated[
     Option(metavar="CONDITION", help="tier=gold, 'cost>=100', !=, 'name contains pay', 'tier in a,b', 'due is_null'."),
 ]
 Sort = Annotated[list[str] | None, Option(metavar="FIELD", help="Add :desc for the largest first.")]
-Select = Annotated[list[str] | None, Option(metavar="FIELD", help="A field to show.", show_default="all")]
+Select = Annotated[
+    list[str] | None, Option(metavar="FIELD", help="The fields to show, such as name,cost.", show_default="all")
+]
 Search = Annotated[str, Option(metavar="WORDS", help="Rows with any of these words, the best match first.")]
 Metric = Annotated[str, Option(help="count, sum, min, max, mean, median, mode, var or std.")]
 Of = Annotated[str, Option(metavar="FIELD", help="The metric's field.")]

@@ -56,7 +56,7 @@ def _one_for_each_rule(firings: list[Firing]) -> list[Firing]:
 
 def rule_text(turn: Turn, rule: Json, lead: str, room: int) -> tuple[str, str]:
     """The rule under its labels, and what that holds of its body. Both are empty if too little would fit."""
-    title = "" if rule["body"].startswith(rule["title"]) else f" {quoted(rule['title'])}"
+    title = "" if rule["body"].lstrip("-*+ ").startswith(rule["title"].lstrip("-*+ ")) else f" {quoted(rule['title'])}"
     head, body = f"{lead}{title} [{provenance(rule)}]\n", rule["body"]
     if turn.size(whole := head + fenced(body)) <= room:
         return whole, body

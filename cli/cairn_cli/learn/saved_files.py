@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cairn_cli.learn.comments import Comment, NoComment, from_either
-from cairn_client.files import BadFile, read_text
+from cairn_cli.memories.writes import text_of
+from cairn_client.files import BadFile
 
 _NEXT_VALUE = re.compile(r"\S").search
 
@@ -21,7 +22,7 @@ def _items(text: str) -> Iterator[object]:
 
 def read_file(path: Path, project_url: str) -> list[Comment]:
     """`project_url` gives GitLab's notes their links."""
-    if not (text := read_text(path).rstrip()):
+    if not (text := text_of([], path).rstrip()):
         raise BadFile(path, "It is empty, so the command that saved it probably failed.")
     if text.lstrip().startswith("<"):
         raise BadFile(path, "It is a web page, such as a sign-in form or a proxy's error, and not JSON. Save it again.")

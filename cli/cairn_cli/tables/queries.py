@@ -50,10 +50,19 @@ def arguments(
 
 
 def answer(server: Server, tool: str, asked: Json) -> Json:
-    """A refusal's lists go into its message, which is all that a command prints."""
+    """A refusal's lists go into its message, which is all that a command prints.
+
+    A field's name may hold a comma, so `a,b` is split in `asked` only once the server has said that it is no field.
+    """
     try:
         return server.call(tool, **asked)
     except (InvalidArgument, NotFound) as refusal:
+        if (option := refusal.details.get("field")) in ("select", "group_by") and asked.get(option):
+            fields = refusal.details.get("allowed") or ()
+            split = [part.strip() for one in asked[option] for part in ([one] if one in fields else one.split(","))]
+            if len(split) > len(asked[option]):
+                asked[option] = split
+                return answer(server, tool, asked)
         listed = ", ".join(refusal.details.get("allowed") or refusal.details.get("tables") or ())
         message = re.sub(r"`(allowed|tables)` lists .*", lambda _: f"There are: {listed}.", refusal.message)
         raise type(refusal)(one_line(message), **refusal.details) from None
@@ -74,7 +83,8 @@ def _print_columns(rows: list[Json], names: list[str]) -> None:
 
 
 def query(asked: Json, scope: str, as_json: bool) -> None:
-    found = answer(Server.configured(), "table_query", asked | {"scope": find_scope(scope)})
+    asked = asked | {"scope": find_scope(scope)}
+    found = answer(Server.configured(), "table_query", asked)
     if as_json:
         return print_json(found)
     warn_of_left_out(found)

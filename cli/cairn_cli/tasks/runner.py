@@ -14,7 +14,7 @@ from types import FrameType
 from cairn_cli.output import Json, one_line, print_json, quoted
 from cairn_client import tasks
 from cairn_client.transport import Server, Unreachable
-from cairn_core.errors import CairnError, InvalidArgument, Unavailable
+from cairn_core.errors import CairnError, InvalidArgument, InvalidState, Unavailable
 from cairn_core.kinds.tasks import OBSTACLES
 
 _POLL_S = 10
@@ -169,7 +169,11 @@ class Runner:
         while True:
             try:
                 tasks.report(self._server, claim=claim["id"], request_id=claim["id"], **ending)
-                return
+                return None
+            except InvalidState as refusal:
+                if not (refusal.details.get("cap") and ending.get("note")):
+                    raise
+                return self._record(claim, ending | {"note": ""})  # a full organization still learns of the failure
             except (Unavailable, Unreachable):
                 if self._signal or time.monotonic() > deadline:
                     raise

@@ -96,9 +96,10 @@ FROM scopes org JOIN principals p ON p.org_id = org.id LEFT JOIN (
 WHERE org.path = %(org)s AND org.owner_id IS NULL ORDER BY p.name;
 
 -- name: free_name
--- An agent whose team is deleted keeps its name only until someone wants it.
+-- An agent whose team is deleted keeps its name only until someone wants it, unless its work outlives the team.
 UPDATE principals SET name = left(name, 100) || '.deleted-' || left(gen_random_uuid()::text, 8)
-WHERE org_id = %(org_id)s AND name = %(name)s AND kind = 'agent' AND home_id IS NULL;
+WHERE org_id = %(org_id)s AND name = %(name)s AND kind = 'agent' AND home_id IS NULL
+  AND NOT has_left_work(id);
 
 -- name: holder_of_address
 SELECT name FROM principals

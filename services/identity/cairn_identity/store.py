@@ -94,7 +94,8 @@ async def create_principal(tx: Session, org_id: int, name: str, email: str = "",
         home_id=team and team.id,
     )
     if made is None:
-        raise InvalidArgument(f"The name {name} is taken in this organization. Choose another.", field="name")
+        kept = " A deleted agent keeps its name while other scopes hold its work." if team else ""
+        raise InvalidArgument(f"The name {name} is taken in this organization. Choose another.{kept}", field="name")
     if team is None:
         await tx.rows(_SQL["create_personal_scope"], id=made, description=_PERSONAL_DESCRIPTION)
     return made

@@ -11,7 +11,7 @@ from cairn_cli.importer.instructions import conditions
 from cairn_cli.importer.instructions.agent_files import INSTRUCTION_NAME
 from cairn_cli.importer.instructions.includes import Includes
 from cairn_cli.importer.record import Record
-from cairn_core.text.titles import title_from
+from cairn_core.text.titles import title_from, without_bullet
 
 _COMMANDING = re.compile(r"\b(?:never|always|must|do not|don['’]t|no|only|avoid)\b|[.!。]$", re.IGNORECASE)
 _MAX_SUBJECT_CHARS = 80
@@ -65,7 +65,8 @@ def _sections(
             is_label = 0 < len(prefix) <= _MAX_SUBJECT_CHARS
             title = f"{prefix}: {first.heading}" if is_label and first.heading else first.heading or title_from(body)
         else:
-            title = subject or title_from(first.prose if body == written and first.prose else without_comments(body))
+            prose = first.prose if body == written and first.prose else without_comments(body)
+            title = subject or without_bullet(title_from(prose))
         unused = [heading for heading in unused if heading not in title]
         name = slug(first.heading)
         part = f"{name}-{seen[name]}" if seen[name] else name

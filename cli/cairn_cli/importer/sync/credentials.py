@@ -10,7 +10,7 @@ import platformdirs
 from cairn_cli.importer.record import Record
 from cairn_client.files import BadFile, read_text, shown, with_lf
 from cairn_core.attachments import as_text
-from cairn_core.text.titles import title_from
+from cairn_core.text.titles import is_made_from, title_from, without_bullet
 
 MASK = "[redacted]"
 _MAX_ROUNDS = 5
@@ -65,7 +65,7 @@ def masked(record: Record) -> Masked:
         record = replace(record, attached=files, **fields, **lists)  # type: ignore[arg-type]
     if not found:
         return Masked(record, [])
-    if original.title == title_from(original.body):  # which may have cut a value short
-        record.title = title_from(record.body)
+    if is_made_from(original.title, original.body):  # which may have cut a value short
+        record.title = without_bullet(title_from(record.body))
     record.warnings = [*record.warnings, f"Values that look like credentials are masked: {len(found)}."]
     return Masked(record, _places(original, found[:20]))

@@ -38,6 +38,25 @@ BEGIN
 END $$;
 GRANT EXECUTE ON FUNCTION delete_scope TO cairn_identity;
 
+-- Whether a scope that still exists names a deleted agent. Authors are stored by name, so whoever took that name would
+-- count as the author of its notes, requests, flags and rows.
+CREATE FUNCTION has_left_work(agent bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+  p principals := (SELECT principals FROM principals WHERE id = agent AND kind = 'agent' AND home_id IS NULL);
+  kept bigint[] := ARRAY(SELECT id FROM scopes WHERE org_id = p.org_id);
+BEGIN
+  RETURN kept <> '{}' AND EXISTS (
+    SELECT FROM revisions WHERE scope_id = ANY (kept) AND author = p.name
+    UNION ALL SELECT FROM reviews WHERE scope_id = ANY (kept) AND p.name = ANY (askers || (requested_by ->> 'name'))
+    UNION ALL SELECT FROM flags WHERE scope_id = ANY (kept) AND flagged_by ->> 'name' = p.name
+    UNION ALL SELECT FROM table_rows WHERE scope_id = ANY (kept) AND p.name IN (author, updated_by)
+    UNION ALL SELECT FROM tasks WHERE scope_id = ANY (kept) AND assignee_id = agent
+    UNION ALL SELECT FROM task_notes WHERE scope_id = ANY (kept) AND written_by ->> 'name' = p.name
+  );
+END $$;
+GRANT EXECUTE ON FUNCTION has_left_work TO cairn_identity;
+
 CREATE FUNCTION queue_erasure() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN

@@ -1,4 +1,5 @@
--- Claims. A claim is a lease, and its id is the fencing token. Nothing here locks a scope or makes an event.
+-- Claims. A claim is a lease, and its id is the fencing token. Nothing here makes an event.
+-- Only a note locks its scope, since it changes the scope's size.
 
 CREATE FUNCTION claim_state(c task_claims) RETURNS text LANGUAGE sql STABLE
 RETURN CASE WHEN c.state = 'working' AND c.expires_at <= statement_timestamp() THEN 'lapsed' ELSE c.state END;
@@ -197,7 +198,18 @@ BEGIN
 END $$;
 GRANT EXECUTE ON FUNCTION claim_task TO cairn_memory;
 
--- The caller holds the task's lock. A task keeps 100 notes. Past that, the oldest report of progress goes first.
+CREATE FUNCTION count_task_note() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+  IF TG_OP = 'INSERT' THEN
+    PERFORM require_room_for(octet_length(NEW.text));
+  END IF;
+  UPDATE scope_sizes SET bytes = bytes + coalesce(octet_length(NEW.text), -octet_length(OLD.text))
+  WHERE scope_id = coalesce(NEW.scope_id, OLD.scope_id);
+  RETURN NULL;
+END $$;
+CREATE TRIGGER size AFTER INSERT OR DELETE ON task_notes FOR EACH ROW EXECUTE FUNCTION count_task_note();
+
+-- The caller holds the locks of the scope and the task. A task keeps 100 notes. Past that, the oldest report of progress goes first.
 CREATE FUNCTION add_task_note(t tasks, me caller, reported text, note text) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE newest task_notes;
@@ -223,6 +235,7 @@ DECLARE
 BEGIN
   PERFORM require(reported IN ('working', 'done', 'failed', 'released'), 'a holder reports one of four states');
   PERFORM require_task_writer(c.scope_id, 'claim');
+  PERFORM lock_scopes(c.memory_id) WHERE note <> '';
   IF reported = 'done' THEN
     PERFORM pg_advisory_xact_lock_shared(dependencies_lock(c.scope_id));
   END IF;
@@ -258,6 +271,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE t tasks := (SELECT tasks FROM tasks WHERE memory_id = task);
 BEGIN
   PERFORM require_task_writer(t.scope_id, 'task');
+  PERFORM lock_scopes(task) WHERE note <> '';
   PERFORM pg_advisory_xact_lock_shared(dependencies_lock(t.scope_id));
   SELECT * INTO t FROM tasks WHERE memory_id = task FOR NO KEY UPDATE;
   IF NOT t.is_active THEN

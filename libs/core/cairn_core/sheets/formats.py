@@ -79,11 +79,31 @@ def _has_plain_quotes(sample: list[str]) -> bool:
     return False
 
 
+def _stray_comma(sample: list[str]) -> int:
+    """The first row with a comma in what seems a single column, whose header would pass for a title. Else 0."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows += csv.reader(sample)
+    first = next((place for place, row in enumerate(rows) if len(row) > 1), 0)
+    if not first or not rows[first - 1] or rows[first - 1][0].startswith("#"):
+        return 0
+    wide = [row for row in rows if len(row) > 1]
+    is_prose = all(cell.startswith(" ") for row in wide for cell in row[1:])
+    are_alike = len({any(map(str.isdigit, "".join(row))) for row in wide}) == 1  # no names above numbers
+    return first + 1 if (is_prose and are_alike) or sum(len(row) == 1 for row in rows[first:]) >= len(wide) else 0
+
+
 def _delimited(source: Source, sample: list[str], rest: Iterator[str], usual: str) -> Iterator[Line]:
     if sample and (stated := re.fullmatch(r'"?sep=([^\w\r\n" ])"?\s*', sample[0])):
         source.separator, sample[0] = stated[1], "\n"
     else:
         source.separator = _separator(sample, usual)
+        if source.separator == "," and not source.choices.header_row and (stray := _stray_comma(sample)):
+            raise InvalidArgument(
+                f"Row {stray} has a comma, but the row above it has one column. Put quotes around each value that "
+                f"holds a comma, or give the header's number with {source.option('header-row')}.",
+                row=stray,
+            )
     number = 0
     try:
         quote = None if source.separator == "\t" and _has_plain_quotes(sample) else '"'

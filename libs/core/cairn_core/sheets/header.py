@@ -1,7 +1,7 @@
 """Finds the row that names the columns, below any title."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 
 from cairn_core.errors import InvalidArgument
@@ -46,6 +46,13 @@ def _header(source: Source, sample: list[Line]) -> int:
     return place
 
 
+def _repeats(cells: Mapping[int, Cell], header: Mapping[int, Cell]) -> bool:
+    """As where files were joined, each perhaps with its BOM. In a single column, the name may be a value too."""
+    return len(cells) == len(header) > 1 and all(
+        cell == header.get(column) or str(cell).strip('\ufeff"') == header.get(column) for column, cell in cells.items()
+    )
+
+
 def named_by_header(source: Source, lines: Iterator[Line]) -> Iterator[Record]:
     filled = (line for line in lines if line[1])
     if not (sample := list(islice(filled, _SAMPLE_ROWS))):
@@ -60,7 +67,13 @@ def named_by_header(source: Source, lines: Iterator[Line]) -> Iterator[Record]:
     if len(empty := dict[str, Cell].fromkeys(names.values())) < len(names):
         twice = next(name for name, _ in empty.items() if list(names.values()).count(name) > 1)
         raise InvalidArgument(f"Row {header_row} names the column {quoted(twice)} twice. Rename one.")
+    repeats = 0
     for number, cells in chain(sample[place + 1 :], filled):
+        if _repeats(cells, sample[place][1]):
+            repeats += 1
+            if repeats == 1:
+                source.notes.append(f"Row {number} repeats the header. Every such row was left out.")
+            continue
         try:
             yield number, empty | {names[column]: cell for column, cell in cells.items()}
         except KeyError as unnamed:

@@ -7,6 +7,7 @@ from cairn_core.text.html_comments import uncommented
 _MAX_CHARS = 80
 _FIRST_LINE = re.compile(r"\S[^\r\n]{0,300}")
 _HEADING_MARK = re.compile(r"^#{1,6}\s+(?=\S)")
+_BULLET = re.compile(r"^[-*+]\s+(?=\S)")
 
 
 def title_from(body: str) -> str:
@@ -18,7 +19,15 @@ def title_from(body: str) -> str:
     return (head.rpartition(" ")[0] or head).rstrip() + "…"
 
 
+def without_bullet(title: str) -> str:
+    return _BULLET.sub("", title)
+
+
+def is_made_from(title: str, body: str) -> bool:
+    return title in (made := title_from(body), without_bullet(made))
+
+
 def own_title(title: str, body: str) -> str:
     """The title where it says more than the body's first line, so that no text is weighed twice."""
     is_heading = body.lstrip().startswith("#")
-    return "" if title == title_from(body) and not is_heading else title
+    return "" if is_made_from(title, body) and not is_heading else title

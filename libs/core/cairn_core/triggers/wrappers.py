@@ -2,8 +2,7 @@
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"}
 
-# The options that take a value, as a word of its own. Runners such as `uv run` and `npx` are left out on purpose: a
-# rule against `pytest` is usually a rule for `uv run pytest`.
+# The options that take a value, as a word of its own.
 _OPTIONS_WITH_VALUE = {
     "builtin": "",
     "busybox": "",
@@ -15,9 +14,14 @@ _OPTIONS_WITH_VALUE = {
     "eval": "",
     "exec": "-a",
     "flock": "-w -E --wait --timeout --conflict-exit-code",
+    "gtimeout": "-k -s --kill-after --signal",
     "ionice": "-c -n --class --classdata",
     "nice": "-n --adjustment",
     "nohup": "",
+    "parallel": "-a -C -d -E -I -j -J -L -n -N -P -s -S --arg-file --block --colsep --delay --delimiter --env --halt "
+    "--header --joblog --jobs --load --max-args --max-procs --memfree --nice --results --retries --sshlogin "
+    "--sshloginfile --tagstring --timeout --tmpdir --workdir",
+    "script": "-B -E -I -O -T -m -o",
     "setsid": "",
     "stdbuf": "-i -o -e --input --output --error",
     "strace": "-o -e -p -s -u -E -P",
@@ -31,7 +35,21 @@ _OPTIONS_WITH_VALUE = {
     "xargs": "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars --process-slot-var",
     "xvfb-run": "-n -s -e -f --server-num --server-args --error-file --auth-file",
 }
-_WITH_OPERAND = {"timeout", "flock", "taskset"}  # a duration, a file or a mask comes before the command
+# Runners start a project's own tools. Each has its subcommands, and its options that take a value.
+_RUNNERS = {
+    "bundle": ("exec", "-r --retry --gemfile"),
+    "mise": ("exec x", "-C -E -j --cd --env --jobs"),
+    "npx": ("", "-p -w --package --workspace --cache --userconfig --registry --prefix"),
+    "pnpm": ("exec", "-C -F --dir --filter --filter-prod --resume-from --workspace-concurrency"),
+    "poetry": ("run", "-C -P --directory --project"),
+    "uv": (
+        "run",
+        "-C -P -f -i -p -w --cache-dir --color --config-file --default-index --directory --env-file --exclude-newer "
+        "--extra --extra-index-url --find-links --group --index --index-url --no-extra --no-group --only-group "
+        "--package --prerelease --project --python --resolution --with --with-editable --with-requirements",
+    ),
+}
+_WITH_OPERAND = {"timeout", "gtimeout", "flock", "taskset", "script"}  # a duration, a file or a mask comes first
 _JOINING = {"eval", "watch"}  # their arguments are joined and read as a script
 _SCRIPT_OPTIONS = {"su": ("-c", "--command"), "flock": ("-c", "--command"), "env": ("-S", "--split-string")}
 _ONLY_ASKING = {"command": ("-v", "-V", "-pv"), "sudo": ("-l", "--list", "-e", "--edit")}
@@ -92,6 +110,12 @@ def inner_commands(words: list[str]) -> list[list[str] | str]:
     if name == "git":  # `git -C web push` is a `git push`
         at = _after_options(words, _GIT_OPTIONS)
         return [[name, *words[at:]]] if at > 1 else []
+    if name == "direnv":  # direnv exec FOLDER COMMAND
+        return [words[3:]] if words[1:2] == ["exec"] and words[3:] else []
+    if name == "parallel":
+        return _run_by_parallel(words)
+    if name == "script" and (script := _script_option(words, "--command")):
+        return script
     at = len(words)
     if name in _OPTIONS_WITH_VALUE:
         at = _after_options(words, _OPTIONS_WITH_VALUE[name]) + (name in _WITH_OPERAND)
@@ -101,6 +125,45 @@ def inner_commands(words: list[str]) -> list[list[str] | str]:
         if index < at and word in _ONLY_ASKING.get(name, ()):
             return []
     return [" ".join(words[at:]) if name in _JOINING else words[at:]] if words[at:] else []
+
+
+def _script_option(words: list[str], long: str) -> list[list[str] | str]:
+    """The value of -c, which may end a cluster such as -qec."""
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        if word.startswith(f"{long}="):
+            return [word.partition("=")[2]]
+        if word == long or (word[:1] == "-" and word[1:].isalpha() and word[-1] == "c"):
+            return [following]
+    return []
+
+
+def run_by_runner(words: list[str]) -> list[list[str] | str]:
+    """As `inner_commands`, for `uv run`, `npx` and their like."""
+    if (name := program(words[0])) not in _RUNNERS:
+        return []
+    subcommands, with_value = _RUNNERS[name]
+    start = _after_options(words, with_value) if subcommands else 0
+    if subcommands and not set(words[start : start + 1]) & set(subcommands.split()):
+        return []
+    at = start + _after_options(words[start:], with_value)
+    if name == "mise":  # its tools come first
+        at = words.index("--") + 1 if "--" in words else len(words)
+        return [words[at:]] if words[at:] else _script_option(words, "--command")
+    if name == "npx" and (script := _script_option(words[: at + 1], "--call")):
+        return script
+    if not (command := words[at:]):
+        return []
+    if name == "npx":  # prisma@latest
+        command[0] = command[0][:1] + command[0][1:].partition("@")[0]
+    is_script = name == "pnpm" and {"-c", "-rc", "--shell-mode"} & set(words[:at])
+    return [" ".join(command) if is_script or (name == "bundle" and len(command) == 1) else command]
+
+
+def _run_by_parallel(words: list[str]) -> list[list[str] | str]:
+    """With no command before `:::`, each argument after it is one."""
+    rest = words[_after_options(words, _OPTIONS_WITH_VALUE["parallel"]) :]
+    end = next((index for index, word in enumerate(rest) if word.startswith(":::")), len(rest))
+    return [" ".join(word for word in rest if not word.startswith(":::"))] if end else [*rest[1:]]
 
 
 def _run_by_find(words: list[str]) -> list[list[str] | str]:

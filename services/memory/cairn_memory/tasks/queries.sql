@@ -37,7 +37,7 @@ FROM task_claims c WHERE (c.scope_id, c.memory_id) = (t.scope_id, t.memory_id) O
 
 -- name: card
 jsonb_strip_nulls(jsonb_build_object(
-  'task', shown(m, r, now()) || jsonb_build_object('spec', nullif(r.spec - 'depends_on', '{}')),
+  'task', shown(m, r, now()) || jsonb_build_object('spec', readable_spec(r.scope_id, r.spec)),
   'claim', CASE WHEN state_of(t) = 'claimed' OR t.schedule IS NOT NULL THEN (SELECT shown_claim(c, $me) $claims LIMIT 1) END,
   'is_overdue', t.due < now() AND t.state IN ('open', 'claimed') AND t.is_active
 )) || CASE WHEN t.schedule IS NULL THEN '{}' ELSE schedule_standing(t.memory_id) END

@@ -8,6 +8,7 @@ from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
 from cairn_memory.notes.policy.lifecycle import not_found
 from cairn_memory.notes.policy.replies import first_that_fit
+from cairn_memory.notes.store.storage_cap import explained_when_full
 
 _SQL = load_queries(__file__)
 _MOST_CLAIMS = 50
@@ -23,11 +24,13 @@ async def report_task(
     session: Session, claim: UUID, state: str, note: str, exit_status: int | None, request_id: str
 ) -> Row:
     report = {"claim": claim, "state": state, "note": note, "exit_status": exit_status, "request_id": request_id}
-    return dict(await session.value(_SQL["report_task"], **report))
+    with explained_when_full():
+        return dict(await session.value(_SQL["report_task"], **report))
 
 
 async def reopen_task(session: Session, task_id: UUID, note: str) -> None:
-    await session.rows(_SQL["reopen_task"], id=task_id, note=note)
+    with explained_when_full():
+        await session.rows(_SQL["reopen_task"], id=task_id, note=note)
 
 
 async def import_task_outcome(session: Session, task_id: UUID, state: str) -> None:

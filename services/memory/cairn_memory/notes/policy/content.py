@@ -12,7 +12,7 @@ from uuid import UUID
 from cairn_core.attachments import require_storable_files
 from cairn_core.content import CLEARABLE, FIELDS, Content, ContentField
 from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
-from cairn_core.text.titles import title_from
+from cairn_core.text.titles import is_made_from, title_from
 from cairn_core.text.validation import clean_list, require_storable
 from cairn_core.times import parse_time
 from cairn_core.triggers.definition import KINDS_WITH_TRIGGERS, Trigger, parse_triggers
@@ -122,7 +122,7 @@ def edited(base: Content, change: Content, clear: Sequence[str]) -> Content:
         raise InvalidArgument("Nothing to change: give a field, or name one in `clear`.", field="body")
     kinds.require_changeable(base.kind, change.kind or base.kind)
     # A title made from the old body would go on saying what the old body said.
-    stale = ["title"] if base.title == title_from(base.body) and base.kind not in kinds.NAMED else []
+    stale = ["title"] if is_made_from(base.title, base.body) and base.kind not in kinds.NAMED else []
     emptied = {name: getattr(Content(), name) for name in (*stale, *clear)}
     return completed(replace(base, **(emptied | given)))
 
