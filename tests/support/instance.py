@@ -139,13 +139,20 @@ class Instance:
     async def skip_backlog(self, org):
         """What a finished test wrote needs no vectors, and the next test that wants its own would wait for them."""
         self._finished_orgs.append(org.name)
-        await self.sql(
-            "INSERT INTO cursors SELECT DISTINCT k.consumer, c.scope_id, c.last_event "
-            "FROM cursors k, scope_counters c JOIN scopes s ON s.id = c.scope_id JOIN scopes o ON o.id = s.org_id "
-            "WHERE k.consumer LIKE 'embedder%%' AND o.path = %(org)s "
-            "ON CONFLICT (consumer, scope_id) DO UPDATE SET seq = excluded.seq",
+        behind = await self.sql(
+            "SELECT n.consumer, c.scope_id, c.last_event "
+            "FROM (SELECT DISTINCT consumer FROM cursors WHERE consumer LIKE 'embedder%%') n, "
+            "scope_counters c JOIN scopes s ON s.id = c.scope_id JOIN scopes o ON o.id = s.org_id "
+            "WHERE o.path = %(org)s AND c.last_event > "
+            "coalesce((SELECT seq FROM cursors WHERE (consumer, scope_id) = (n.consumer, c.scope_id)), 0)",
             org=org.name,
         )
+        for cursor in behind:  # one row at a time, or this could deadlock with the embedder
+            await self.sql(
+                "INSERT INTO cursors VALUES (%(consumer)s, %(scope_id)s, %(last_event)s) "
+                "ON CONFLICT (consumer, scope_id) DO UPDATE SET seq = excluded.seq",
+                **cursor,
+            )
 
     def agent(self, token):
         return Agent(self.http, self.mcp_url, token)
