@@ -33,21 +33,12 @@ RUNS_IT = [
     "env -S 'npm install'",
     "gtimeout -s KILL 5 stdbuf -o L watch -n 5 npm install",
     "direnv exec . npm install",
-    "mise x -C web node@20 -- npm install",
-    "mise exec node@20 --command 'cd web && npm install'",
     "parallel -j 4 'cd {} && npm install' ::: web api",
     "parallel npm ::: install",
     "parallel ::: ls 'npm install'",
     "script -qec 'npm install' /dev/null",
     "script log --command='npm install'",
     "script -q /dev/null npm install",
-    "uv --directory web run --with nodejs -- npm install",
-    "poetry -C web run npm install",
-    "npx -y -p node npm@10 install",
-    "npx -c 'npm install'",
-    "pnpm --filter web exec npm install",
-    "pnpm -rc exec 'ls; npm install'",
-    "bundle exec npm install",
     "ls | xargs -n1 -I {} npm install {}",
     "time nice -n 5 nohup command npm install &",
     "flock /tmp/lock -c 'npm install'",
@@ -103,7 +94,7 @@ ONLY_QUOTES_IT = [
     "ls # npm install",
     "npm; install",
     "parallel echo ::: ls",
-    "npx; uv; uv run; mise x --; pnpm exec; script -c; parallel; direnv exec",
+    "script -c; parallel; direnv exec",
     ["git", "commit", "-m", "x && npm install"],
 ]
 
@@ -118,17 +109,8 @@ def test_a_command_fires_wherever_it_runs_and_not_where_it_is_quoted():
     assert [command[:80] for command in RUNS_IT if not fires("^npm install( |$)", command)] == []
     for pattern in ("^npm install", r"(^|\s)npm install"):
         assert [command for command in ONLY_QUOTES_IT if fires(pattern, command)] == []
-    for command in ("echo 'npm install'", "command -v npm install", "grep -c 'npm install' x"):
+    for command in ("echo 'npm install'", "command -v npm install", "grep -c 'npm install' x", "uv run npm install"):
         assert not fires("^npm install", command)
-    assert not fires("^npm install", "uv add npm install; direnv allow . npm install")
-
-
-def test_a_rule_that_asks_for_a_runner_does_not_fire_on_it():
-    for pattern in ("^pytest", "^pytest ", r"^pytest\b", "^pytest( |$)", "^pytest .+"):
-        assert fires(pattern, "pytest -x") and not fires(pattern, "uv run pytest -x")
-    trigger = {"on": "command", "pattern": "^python manage", "counterexamples": ["uv run python manage.py"]}
-    assert first_match(trigger, "python manage.py test") and not first_match(trigger, "uv run python manage.py test")
-    assert first_match(trigger | {"counterexamples": ["uv run ruff"]}, "uv run python manage.py test")
 
 
 # Each @ becomes a call that bash reports, if it runs it.

@@ -39,23 +39,11 @@ def matching_lines(trigger: Trigger, lines: Sequence[str]) -> Iterator[int]:
     return (index for index, line in enumerate(lines) if search(_encoded(line)))
 
 
-@lru_cache(maxsize=2)  # every candidate asks about the same command
-def _forms(command: str | tuple[str, ...], into_runners: bool) -> list[Form]:
+@lru_cache(maxsize=1)  # every candidate asks about the same command
+def _forms(command: str | tuple[str, ...]) -> list[Form]:
     from cairn_core.triggers.shell import command_forms
 
-    return command_forms(command, into_runners)
-
-
-def _firing(search: Any, forms: list[Form]) -> Iterator[str]:
-    for form, message_at in forms:
-        found = search(_encoded(form))
-        if found and (message_at is None or found.start() < len(_encoded(form[:message_at]))):
-            yield form
-
-
-def _fires_on_name(search: Any, form: str) -> bool:
-    name = _encoded(form.partition(" ")[0])
-    return bool(search(name) or search(name + b" _"))
+    return command_forms(command)
 
 
 def first_match(trigger: Trigger, text: str | list[str]) -> str | None:
@@ -67,15 +55,11 @@ def first_match(trigger: Trigger, text: str | list[str]) -> str | None:
         lines = split_lines(text) if isinstance(text, str) else text
         return next((lines[index] for index in matching_lines(trigger, lines)), None)
     search = compiled(trigger["pattern"]).search
-    command = text if isinstance(text, str) else tuple(text)
-    if (form := next(_firing(search, _forms(command, False)), None)) is not None:
-        return form
-    # A rule against `pytest` is usually a rule for `uv run pytest`. So inside a runner, the program's name is not
-    # enough, and a counterexample that uses a runner shows that runners are the right way.
-    inside = _firing(search, _forms(command, True))
-    form = next((form for form in inside if not _fires_on_name(search, form)), None)
-    allowed = trigger.get("counterexamples", ())
-    return None if form is None or any(any(_firing(search, _forms(one, True))) for one in allowed) else form
+    for form, message_at in _forms(text if isinstance(text, str) else tuple(text)):
+        found = search(_encoded(form))
+        if found and (message_at is None or found.start() < len(_encoded(form[:message_at]))):
+            return form
+    return None
 
 
 def watched_paths(trigger: Trigger, anchors: Sequence[str]) -> list[str]:

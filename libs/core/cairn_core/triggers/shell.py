@@ -11,7 +11,7 @@ Form = tuple[str, int | None]
 _MAX_LAYERS = 16
 
 
-def command_forms(command: str | tuple[str, ...], into_runners: bool = False) -> list[Form]:
+def command_forms(command: str | tuple[str, ...]) -> list[Form]:
     """Each simple command, with and without its assignments, its wrappers and its program's folder."""
     forms: dict[Form, None] = {}
     seen: set[str] = set()
@@ -34,8 +34,6 @@ def command_forms(command: str | tuple[str, ...], into_runners: bool = False) ->
             for start in ([*assignments, words[0]], [words[0]], [wrappers.program(words[0])]):
                 forms |= dict.fromkeys(_joined(start, words))
             layer += [(inner, given_input) for inner in wrappers.inner_commands(words)]
-            if into_runners:
-                layer += [(inner, given_input) for inner in wrappers.run_by_runner(words)]
             if given_input and wrappers.reads_script_from_input(words):
                 layer.append((given_input, ""))
     return list(forms)

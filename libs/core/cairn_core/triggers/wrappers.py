@@ -2,7 +2,8 @@
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"}
 
-# The options that take a value, as a word of its own.
+# The options that take a value, as a word of its own. Runners such as `uv run` and `npx` are left out on purpose: a
+# rule against `pytest` is usually a rule for `uv run pytest`.
 _OPTIONS_WITH_VALUE = {
     "builtin": "",
     "busybox": "",
@@ -34,20 +35,6 @@ _OPTIONS_WITH_VALUE = {
     "watch": "-n -q --interval --equexit",
     "xargs": "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars --process-slot-var",
     "xvfb-run": "-n -s -e -f --server-num --server-args --error-file --auth-file",
-}
-# Runners start a project's own tools. Each has its subcommands, and its options that take a value.
-_RUNNERS = {
-    "bundle": ("exec", "-r --retry --gemfile"),
-    "mise": ("exec x", "-C -E -j --cd --env --jobs"),
-    "npx": ("", "-p -w --package --workspace --cache --userconfig --registry --prefix"),
-    "pnpm": ("exec", "-C -F --dir --filter --filter-prod --resume-from --workspace-concurrency"),
-    "poetry": ("run", "-C -P --directory --project"),
-    "uv": (
-        "run",
-        "-C -P -f -i -p -w --cache-dir --color --config-file --default-index --directory --env-file --exclude-newer "
-        "--extra --extra-index-url --find-links --group --index --index-url --no-extra --no-group --only-group "
-        "--package --prerelease --project --python --resolution --with --with-editable --with-requirements",
-    ),
 }
 _WITH_OPERAND = {"timeout", "gtimeout", "flock", "taskset", "script"}  # a duration, a file or a mask comes first
 _JOINING = {"eval", "watch"}  # their arguments are joined and read as a script
@@ -135,28 +122,6 @@ def _script_option(words: list[str], long: str) -> list[list[str] | str]:
         if word == long or (word[:1] == "-" and word[1:].isalpha() and word[-1] == "c"):
             return [following]
     return []
-
-
-def run_by_runner(words: list[str]) -> list[list[str] | str]:
-    """As `inner_commands`, for `uv run`, `npx` and their like."""
-    if (name := program(words[0])) not in _RUNNERS:
-        return []
-    subcommands, with_value = _RUNNERS[name]
-    start = _after_options(words, with_value) if subcommands else 0
-    if subcommands and not set(words[start : start + 1]) & set(subcommands.split()):
-        return []
-    at = start + _after_options(words[start:], with_value)
-    if name == "mise":  # its tools come first
-        at = words.index("--") + 1 if "--" in words else len(words)
-        return [words[at:]] if words[at:] else _script_option(words, "--command")
-    if name == "npx" and (script := _script_option(words[: at + 1], "--call")):
-        return script
-    if not (command := words[at:]):
-        return []
-    if name == "npx":  # prisma@latest
-        command[0] = command[0][:1] + command[0][1:].partition("@")[0]
-    is_script = name == "pnpm" and {"-c", "-rc", "--shell-mode"} & set(words[:at])
-    return [" ".join(command) if is_script or (name == "bundle" and len(command) == 1) else command]
 
 
 def _run_by_parallel(words: list[str]) -> list[list[str] | str]:
