@@ -111,7 +111,8 @@ async def test_a_skill_is_read_approved_changed_and_comes_out_whole(work, team):
     summary = await work.json("import", ".", "--request-review")
     assert (summary["created"], (await work.json("import", "."))["unchanged"]) == (2, 2)
     batch = await team.maintainer.get(summary["batches"][0]["url"])
-    for page in (batch, await team.maintainer.get("/reviews/together")):
+    reviews = [row["review"].rpartition("/")[2] for row in summary["memories"]]
+    for page in (batch, await team.maintainer.get("/reviews/together", review=reviews)):
         assert sorted(ticks(page).values()) == [False, True]
         assert "echo one" in page.text and "scripts/run.sh is a script" in words(page)
     await team.maintainer.post(batch.url, decision="approve", **{f"shown.{tick}": tick for tick in ticks(batch)})

@@ -31,6 +31,8 @@ class Firefox:
     async def start(self):
         await self._send("session.new", capabilities={})
         self._tab = (await self._send("browsingContext.create", type="tab"))["context"]
+        # Firefox scrolls by itself a moment after typing and after Back, which would move what is being clicked.
+        await self._send("browsingContext.setViewport", context=self._tab, viewport={"width": 1366, "height": 2400})
 
     async def _evaluate(self, expression):
         target = {"context": self._tab}
