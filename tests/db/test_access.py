@@ -51,6 +51,21 @@ class World:
         return [memory for memory, _ in self.shared.values()] + list(self.personal.values())
 
 
+async def agent_of(org, who):
+    """Gives a user the grants and the token of their row."""
+    grants, terms, paths = TABLE[who]
+    for grant in grants:
+        await org.grant(who, *grant)
+    held_to = terms.get("held_to")
+    is_lost = held_to is not None and held_to not in paths
+    if is_lost:  # a token can be held only to a scope that its holder reads at the time
+        await org.grant(who, held_to, "reader")
+    agent = await org.token(who, **{k: org / v if k == "held_to" else v for k, v in terms.items()})
+    if is_lost:
+        await org.revoke(who, held_to)
+    return agent
+
+
 @pytest.fixture(scope="module")
 async def world(cairn):
     other, org = await cairn.org(), await cairn.org()
@@ -61,11 +76,9 @@ async def world(cairn):
         memory = await author.write(BODY, await org.scope(path), files=FILES)
         await browser.approve(review := await author.ask_review(memory))
         world.shared[path] = (memory, review)
-    for who, (grants, terms, _) in TABLE.items():
+    for who in TABLE:
         world.personal[who] = await (await org.user(who)).write(BODY, files=FILES)
-        for grant in grants:
-            await org.grant(who, *grant)
-        world.agents[who] = await org.token(who, **{k: org / v if k == "held_to" else v for k, v in terms.items()})
+        world.agents[who] = await agent_of(org, who)
     await cairn.embedded()
     await cairn.reranker_loaded(author, "quokka")
     return world

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from cairn_core.proofs import token_proof
-from tests.db.test_access import SHARED, TABLE, outcome
+from tests.db.test_access import SHARED, TABLE, agent_of, outcome
 from tests.tables.making import Table
 
 
@@ -20,11 +20,9 @@ async def world(cairn):
         tables[path] = await Table.made(author, scope, [{"name": scope}, {"name": "past"}], types)
         await tables[path].write(delete=[{"name": "past"}])
         await Table.made(author, scope, name=f"only_{place}")
-    for who, (grants, terms, _) in TABLE.items():
+    for who in TABLE:
         await org.user(who)
-        for grant in grants:
-            await org.grant(who, *grant)
-        agents[who] = await org.token(who, **{k: org / v if k == "held_to" else v for k, v in terms.items()})
+        agents[who] = await agent_of(org, who)
     return org, tables, agents
 
 
