@@ -12,13 +12,14 @@ $review FROM reviews v WHERE id = %(id)s;
 
 -- name: reviews_of
 -- Of the memory, and those that would make it a successor. Open ones first, then the newest.
+-- A request for approval that lapsed counts from then, so that the withdrawal which ended an edit does not hide why.
 $review FROM memories m, LATERAL (
   SELECT * FROM reviews WHERE scope_id = m.scope_id AND (memory_id = m.id OR successor_id = m.id)
   ORDER BY state = 'open' AND memory_id = m.id DESC, state = 'open' DESC, is_owed DESC, created_at DESC LIMIT 50
 ) v
 WHERE m.id = %(memory_id)s
 ORDER BY v.state = 'open' DESC, v.state = 'open' AND v.action = 'approve' DESC, v.state = 'void' AND v.moved_to IS NOT NULL,
-         v.created_at DESC;
+         CASE WHEN v.state = 'void' AND v.action = 'approve' AND v.reason <> '' THEN v.decided_at ELSE v.created_at END DESC;
 
 -- name: list_reviews
 WITH named AS MATERIALIZED (SELECT * FROM scopes WHERE %(scope)s <> '' AND id = (SELECT scope_named(%(scope)s))),
