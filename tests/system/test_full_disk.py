@@ -100,6 +100,16 @@ async def test_a_data_folders_disk(small_disk, tmp_path):
         await check_through_a_full_disk(http, urls, admin, ballast, stop_postgres_for_want_of_a_log_segment)
 
 
+def begin_a_log_segment(url):
+    """PostgreSQL stops if it needs a new one on a full disk, and makes room if it deletes an old one.
+
+    Where the migrations happen to leave the log must decide neither.
+    """
+    with psycopg.connect(url, autocommit=True) as sql:
+        sql.execute("SELECT pg_switch_wal()")
+        sql.execute("CHECKPOINT")  # writes to the new segment, and deletes the old ones
+
+
 async def test_the_disk_of_a_server_of_ones_own(small_disk, tmp_path):
     """Cairn cannot see this disk, and learns of it from PostgreSQL."""
     with owned_postgres(DataFolder(small_disk / "server")) as url:
@@ -107,5 +117,6 @@ async def test_the_disk_of_a_server_of_ones_own(small_disk, tmp_path):
             httpx2.AsyncClient(trust_env=False, timeout=60) as http,
             cairn_up(tmp_path / "data", embedder="none", rate_limit=0, database_url=url) as (_, urls),
         ):
+            begin_a_log_segment(url)
             admin = partial(run_cairn, "admin", database_url=url)
             await check_through_a_full_disk(http, urls, admin, small_disk / "ballast", partial(asyncio.sleep, 0))
