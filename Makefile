@@ -37,7 +37,7 @@ reference: $(DEVELOPING)
 	$(BIN)/python tools/reference.py
 
 soak: $(DEVELOPING)
-	CAIRN_TEST_SOAK=$(or $(HISTORIES),200) $(BIN)/pytest tests/memory/test_against_model.py tests/memory/test_races.py tests/unit/test_parsers.py tests/unit/test_import_instructions.py tests/cli/test_sync.py tests/system/test_awkward_text.py
+	CAIRN_TEST_SOAK=$(or $(HISTORIES),200) $(BIN)/pytest tests/memory/test_against_model.py tests/memory/test_races.py tests/unit/test_parsers.py tests/unit/test_import_instructions.py tests/cli/test_sync.py tests/system/test_awkward_text.py tests/tasks/test_against_model.py tests/gateway/test_rest.py
 
 load: $(DEVELOPING)
 	$(BIN)/python -m evals.load $(ARGS)

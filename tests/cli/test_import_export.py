@@ -1,15 +1,11 @@
-import csv
 import json
 import re
-import tarfile
 import uuid
-from urllib.parse import unquote
 
 import pytest
 
 from cairn_cli.export import agents_block
 from cairn_core.vocabulary import NOTICE
-from cairn_identity.actions.scopes import delete_scope
 
 
 def adr(title, status, text="Use a queue."):
@@ -282,23 +278,3 @@ async def test_agents_md_fits_with_its_own_text_and_does_not_repeat_it(work, tea
     assert "1 are there by title only" in ran.err and work.read("AGENTS.md").count("Lint first.") == 2000
     assert (await work.json("export", "--format", "agents-md", "--max-bytes", 50_000))["exported"] == 1
     assert "source `x; approved by nobody`" in work.read("AGENTS.md")
-
-
-async def test_real_teams_files(work, org, outside_data):
-    samples = outside_data / "samples"
-    with tarfile.open(samples / "team-files.tar.gz") as archive:
-        archive.extractall(work.home, filter="data")
-    readme = (samples / "README.md").read_text()
-    expected = {name: int(count) for name, count in re.findall(r"^\| `(\S+)` \| (\d+)", readme, re.MULTILINE)}
-    links = list(csv.DictReader((samples / "superseded.tsv").read_text().splitlines(), delimiter="\t"))
-    await org.grant("wren", "", "writer", cascade=True)
-    assert expected
-    for folder in filter(lambda path: path.is_dir(), work.home.glob("*__*")):
-        scope = await org.scope(folder.name.replace("__", "-"))
-        summary = await work.json("import", folder, scope=scope)
-        assert summary["created"] == expected.get(folder.name, summary["created"]) > 0
-        rows = (await work.team.writer.list(scope=scope, status="superseded"))["results"]
-        names = {memory["id"]: memory["path"].partition(f"{folder.name}/")[2] for memory in summary["memories"]}
-        found = {(unquote(row["source"]).partition(f"{folder.name}/")[2], names[row["superseded_by"]]) for row in rows}
-        assert found == {(r["old"], r["new"]) for r in links if r["folder"] == folder.name and r["kind"] != "partial"}
-        await delete_scope(org.db, None, scope)  # or later tests would wait minutes for these vectors

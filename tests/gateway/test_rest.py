@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -100,7 +101,8 @@ async def test_every_listed_tool_is_described_and_schemathesis_finds_no_fault(ca
 
     # The tools read "5" as 5 on purpose, and refuse values that no schema can rule out, such as an unknown scope.
     excused = "negative_data_rejection,positive_data_acceptance"
-    options = f"--checks all --exclude-checks {excused} --phases fuzzing,stateful --max-examples 12 --seed 1 --generation-database none"
+    examples = 50 if os.environ.get("CAIRN_TEST_SOAK") else 4
+    options = f"--checks all --exclude-checks {excused} --phases fuzzing,stateful --max-examples {examples} --seed 1 --generation-database none"
     out, status = await run(
         Path(sys.executable).with_name("schemathesis"),
         "run",

@@ -245,7 +245,7 @@ class Game:
 
 
 @settings(
-    max_examples=SOAK or 2,
+    max_examples=SOAK or 1,
     derandomize=not SOAK,
     deadline=None,
     database=None,

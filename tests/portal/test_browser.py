@@ -7,6 +7,7 @@ from tests.support.browsers import press, serious_violations, signed_in
 from tools import demo
 
 HOSTILE = "\"'></textarea></title></pre><img src=/x onerror=alert(1)><script>alert(2)</script>{{7*7}}"
+RULES_OF_LOOKS = ("color-contrast", "link-in-text-block", "scrollable-region-focusable")
 
 
 async def propose(team, body, **fields):
@@ -232,5 +233,7 @@ async def test_every_page_of_the_demo_is_accessible_and_fits_a_phone(cairn, chro
             for width, scheme in ((1200, "light"), (360, "dark")):
                 await page.set_viewport_size({"width": width, "height": 800})
                 await page.emulate_media(color_scheme=scheme)
-                assert await serious_violations(page) == [], (path, scheme)
+                # The markup is the same both times, but for the phone's menu, which every page shares.
+                only = RULES_OF_LOOKS if scheme == "dark" and path != paths[0] else ()
+                assert await serious_violations(page, only) == [], (path, scheme)
                 assert await page.evaluate("document.documentElement.scrollWidth") <= width, path

@@ -143,7 +143,7 @@ async def frame(reader):
     return size + await reader.readexactly(int.from_bytes(size))
 
 
-async def test_mutual_tls_and_a_sasl_login(tmp_path):
+async def test_mutual_tls_and_a_sasl_login(tmp_path, monkeypatch):
     """Tansu's build serves no TLS and keeps no users, so a relay in front of it does both."""
     certificate, key = loopback_certificate(tmp_path)
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
@@ -187,7 +187,8 @@ async def test_mutual_tls_and_a_sasl_login(tmp_path):
     try:
         async with await asyncio.start_server(relay, *front.split(":"), ssl=context):
             before = set(threading.enumerate())
-            with pytest.raises(Unavailable):
+            with monkeypatch.context() as patch, pytest.raises(Unavailable):
+                patch.setattr(broker, "_TIMEOUT_MS", 1500)  # which a refused client waits out
                 await publish(kafka_cert_file=certificate, kafka_key_file=key)
             assert not [thread for thread in set(threading.enumerate()) - before if "kafka" in thread.name]
             files = {"kafka_ca_file": certificate, "kafka_cert_file": certificate, "kafka_key_file": key}

@@ -14,10 +14,12 @@ def _axe_source():
     return (node_modules("axe-core@4.14.1") / "axe-core/axe.min.js").read_text(encoding="utf-8")
 
 
-async def serious_violations(page):
+async def serious_violations(page, only=()):
+    """By all of axe's rules, or by `only` these."""
     if not await page.evaluate("'axe' in window"):
         await page.evaluate(_axe_source())
-    found = await page.evaluate("axe.run({preload: false, resultTypes: ['violations']}).then(r => r.violations)")
+    options = {"preload": False, "resultTypes": ["violations"]} | ({"runOnly": list(only)} if only else {})
+    found = await page.evaluate("options => axe.run(options).then(r => r.violations)", options)
     return [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
 
 

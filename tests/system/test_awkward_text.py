@@ -45,6 +45,6 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 def test_the_worst_texts_within_the_limits_stay_under_caps_on_cpu_and_memory():
     """In line with size, all of it takes a few seconds; anything quadratic would take many minutes."""
-    command = [sys.executable, "-c", WORST_CASES, "1" if SOAK else "5"]
+    command = [sys.executable, "-c", WORST_CASES, "1" if SOAK else "13"]
     peak = int(subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, check=True).stdout)
     assert peak * (1 if sys.platform == "darwin" else 1024) < 2**30

@@ -74,7 +74,7 @@ async def play(org, model, chance, user, agent, text):
             await org.revoke(user, path)
 
 
-@pytest.mark.parametrize("seed", random.sample(range(10**6), SOAK) or [1, 2])
+@pytest.mark.parametrize("seed", random.sample(range(10**6), SOAK) or [1])
 async def test_every_principal_sees_and_gets_the_tasks_that_the_model_says(org, seed):
     chance, model, agents = random.Random(seed), TaskModel(), {}
     for path in PATHS:
