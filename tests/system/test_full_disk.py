@@ -113,6 +113,10 @@ def begin_a_log_segment(url):
 async def test_the_disk_of_a_server_of_ones_own(small_disk, tmp_path):
     """Cairn cannot see this disk, and learns of it from PostgreSQL."""
     with owned_postgres(DataFolder(small_disk / "server")) as url:
+        # Vacuuming a catalog deletes a cache file, which the next connection could not write again.
+        with psycopg.connect(url, autocommit=True) as sql:
+            sql.execute("ALTER SYSTEM SET autovacuum = off")
+            sql.execute("SELECT pg_reload_conf()")
         async with (
             httpx2.AsyncClient(trust_env=False, timeout=60) as http,
             cairn_up(tmp_path / "data", embedder="none", rate_limit=0, database_url=url) as (_, urls),
