@@ -14,6 +14,7 @@ from cairn_core.triggers.prefilter import may_match, required_words, searchable
 _COMMENT_START = re.compile(r"#|//|/\*|--|[;%]|\(\*|^\s*[*'!]")
 _IGNORE = re.compile(r"cairn-ignore\W+", re.IGNORECASE)
 _ID_AND_REASON = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]+)*)\b[\s:,\])-]*(.*?)(?:\*/|-->|\*\)|[#%]}|$)", re.IGNORECASE)
+_BLOCK_LINES = 100
 _words_of = cache(required_words)
 
 
@@ -52,13 +53,18 @@ class _Lines:
         self.searchable = searchable(self.texts)
 
 
+def _blocks(numbered: list[tuple[int, str]]) -> list[_Lines]:
+    """A long file holds every pattern's words somewhere, so the prefilter must judge it in parts."""
+    return [_Lines(dict(numbered[at : at + _BLOCK_LINES])) for at in range(0, len(numbered), _BLOCK_LINES)]
+
+
 def hits_in(files: Iterable[ChangedFile], rules: list[Json]) -> Iterator[Hit]:
     """One for each rule and line, with the strongest action among its triggers."""
     triggers = [(rule, trigger) for rule in rules for trigger in rule.get("triggers", []) if trigger["on"] == "edit"]
     triggers.sort(key=lambda pair: ACTIONS.index(pair[1]["action"]))
     for file in files:
         hits: dict[tuple[int, str, str], Hit] = {}
-        read: dict[bool, _Lines] = {}
+        read: dict[bool, list[_Lines]] = {}
         for rule, trigger in triggers:
             anchors = rule.get("anchors", [])
             if not watches(trigger, file.path, anchors):
@@ -66,9 +72,9 @@ def hits_in(files: Iterable[ChangedFile], rules: list[Json]) -> Iterator[Hit]:
             # Every line of a file that moves in among the watched ones is new there.
             has_moved_in = bool(file.renamed_from) and not watches(trigger, file.renamed_from, anchors)
             if has_moved_in not in read:
-                read[has_moved_in] = _Lines(dict(enumerate(file.lines, 1)) if has_moved_in else file.added)
-            lines = read[has_moved_in]
-            if may_match(_words_of(trigger["pattern"]), lines.searchable):
+                read[has_moved_in] = _blocks(list(enumerate(file.lines, 1) if has_moved_in else file.added.items()))
+            words = _words_of(trigger["pattern"])
+            for lines in (block for block in read[has_moved_in] if may_match(words, block.searchable)):
                 for index in matching_lines(trigger, lines.texts):
                     hit = Hit(rule, file, lines.numbers[index], lines.texts[index], trigger["action"])
                     hits[hit.line, rule["id"], hit.text] = hit
