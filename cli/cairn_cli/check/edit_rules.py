@@ -46,16 +46,16 @@ def _reason(line: str, rule_id: str) -> str:
 
 
 class _Lines:
-    def __init__(self, by_number: dict[int, str]) -> None:
+    def __init__(self, numbered: list[tuple[int, str]]) -> None:
         # To a compiler a lone CR ends a line. To git and code hosts it does not, so the parts share a number.
-        parts = [(number, part) for number, line in by_number.items() for part in line.split("\r")]
+        parts = [(number, part) for number, line in numbered for part in line.split("\r")]
         self.numbers, self.texts = [number for number, _ in parts], [part for _, part in parts]
         self.searchable = searchable(self.texts)
 
 
 def _blocks(numbered: list[tuple[int, str]]) -> list[_Lines]:
     """A long file holds every pattern's words somewhere, so the prefilter must judge it in parts."""
-    return [_Lines(dict(numbered[at : at + _BLOCK_LINES])) for at in range(0, len(numbered), _BLOCK_LINES)]
+    return [_Lines(numbered[at : at + _BLOCK_LINES]) for at in range(0, len(numbered), _BLOCK_LINES)]
 
 
 def hits_in(files: Iterable[ChangedFile], rules: list[Json]) -> Iterator[Hit]:

@@ -8,7 +8,6 @@ ROLES = ("reader", "writer", "maintainer")
 SEARCH_MODES = ("hybrid", "precise", "rrf", "text", "vector")
 SORTS = ("updated", "created", "title")
 GROUPINGS = ("scope", "kind", "trust", "status", "author", "tag")
-CLEARABLE_FIELDS = ("title", "tags", "source", "anchors", "review_by")  # of format 1; `content.CLEARABLE` has all
 FIELD_TYPES = ("string", "integer", "number", "boolean", "date", "datetime")  # of a table
 FLAG_KINDS = ("reader", "anchor")
 
