@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from cairn_cli.learn.wording import REQUESTS
+from evals.process_use import wait_for_peak_mb
 from evals.scratch import Scratch, scratch_cairn
 
 
@@ -33,19 +34,24 @@ def write_comments(path: Path, count: int) -> None:
     path.write_text(json.dumps([comment(number) for number in range(1, count + 1)]))
 
 
+def _cpu_s(cairn: Scratch) -> float:
+    """Of the server, and of the commands that have ended."""
+    return cairn.cpu_s() + os.times().children_user + os.times().children_system
+
+
 def _measured(cairn: Scratch, token: str, file: Path) -> tuple[float, float, float]:
     """Seconds on the clock, seconds of the client's and the server's processor, and the client's most MB."""
     variables = os.environ | {"CAIRN_URL": cairn.mcp_url, "CAIRN_TOKEN": token, "XDG_STATE_HOME": f"{file}.state"}
-    started, server_s = time.monotonic(), cairn.cpu_s()
-    command = [sys.executable, "-m", "cairn_cli", "learn", file.name, "--json"]
-    with subprocess.Popen(
-        command, cwd=file.parent, env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as client:
-        printed = client.stdout.read() if client.stdout else b""
-        _, status, used = os.wait4(client.pid, 0)
-    if status or (found := json.loads(printed))["remarks"] or not found["themes"]:
-        sys.exit("`cairn learn` failed or fell short, so the figures would mislead.")
-    return time.monotonic() - started, used.ru_utime + used.ru_stime + cairn.cpu_s() - server_s, used.ru_maxrss / 1024
+    started, before_s = time.monotonic(), _cpu_s(cairn)
+    command, printed = [sys.executable, "-m", "cairn_cli", "learn", file.name, "--json"], file.with_suffix(".out")
+    with (
+        printed.open("w") as out,
+        subprocess.Popen(command, cwd=file.parent, env=variables, stdout=out, stderr=subprocess.DEVNULL) as client,
+    ):
+        peak_mb = wait_for_peak_mb(client)
+    if (found := json.loads(printed.read_text()))["remarks"] or not found["themes"]:
+        sys.exit("`cairn learn` fell short, so the figures would mislead.")
+    return time.monotonic() - started, _cpu_s(cairn) - before_s, peak_mb
 
 
 def run() -> None:

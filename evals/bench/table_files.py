@@ -6,16 +6,15 @@ CAIRN_BENCH_ROWS names another size, and CAIRN_BENCH_FORMATS other formats, from
 import csv
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from openpyxl import Workbook
 
+from evals.process_use import wait_for_peak_mb
 from evals.scratch import scratch_cairn
 
 _ROWS = int(os.environ.get("CAIRN_BENCH_ROWS", "1000000"))
@@ -51,16 +50,10 @@ def _write(path: Path, count: int) -> None:
 def _imported(path: Path, environment: dict[str, str]) -> tuple[float, float]:
     """Its seconds, and its peak memory in MB."""
     command = [sys.executable, "-m", "cairn_cli", "table", "import", str(path), "--key", "name", "--scope", "acme"]
-    started, peak_kb = time.perf_counter(), 0
+    started = time.perf_counter()
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                peak_kb = int(found[1])
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.1)
-    if process.returncode:
-        sys.exit("The import failed.")
-    return time.perf_counter() - started, peak_kb / 1024
+        peak_mb = wait_for_peak_mb(process)
+    return time.perf_counter() - started, peak_mb
 
 
 def run() -> None:
