@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -18,14 +19,22 @@ from cairn_identity.actions import credentials, grants, principals
 from cairn_identity.policy import TokenTerms
 from evals import filler
 from evals.metrics import p50_p95_ms
+from evals.portal_client import PortalClient, sign_in_link
 from evals.scratch import Scratch, scratch_cairn
 
 _ORGS = 20
 _AGENTS_PER_ORG = 10
 _NOTES_PER_ORG = 200
+_ROWS_PER_ORG = 200
 _MEAN_PAUSE_S = 8  # so 25 calls a second in all
 _FLOODING_CONNECTIONS = 8
 _PHASES = ("warm-up", "calm", "flood", "calm again")
+
+_FIELDS = [{"name": "name", "type": "string"}, {"name": "owner", "type": "string"}, {"name": "cost", "type": "number"}]
+_TABLE = {"kind": "table", "title": "services", "body": "Costs.", "spec": {"fields": _FIELDS, "primary_key": ["name"]}}
+_RULE = {"kind": "convention", "body": "Use pnpm.", "triggers": [{"on": "command", "pattern": "^npm install"}]}
+_SKILL_FILE = {"path": "SKILL.md", "text": "---\nname: release\ndescription: Makes a release.\n---\nTag it, then push."}
+_SKILL = {"kind": "skill", "title": "release", "body": "Makes a release.", "files": [_SKILL_FILE]}
 
 
 @dataclass
@@ -49,26 +58,79 @@ class Traffic:
         self.outcomes[error or str(response.status)] += 1
         return result.get("structuredContent")
 
-    async def agent(self, org: str, token: str) -> None:
-        chance, notes, questions, own = random.Random(token), filler.notes(token), filler.questions(200), None
-        while True:
-            await asyncio.sleep(chance.expovariate(1 / _MEAN_PAUSE_S))
-            roll, started = chance.random(), time.perf_counter()
-            if roll < 0.6:
-                await self.call(token, "memory_search", query=chance.choice(questions), scope=org)
-            elif roll < 0.8:
-                await self.call(token, chance.choice(["memory_list", "memory_brief"]))
-            elif roll < 0.9 or not own:
-                own = await self.call(token, "memory_create", body=next(notes).body, scope=org)
-            else:
-                edit = {"id": own["memory"]["id"], "expected_revision": own["memory"]["latest_revision"]}
-                own = await self.call(token, "memory_update", **edit, body=next(notes).body)
-            self.seconds[self.phase].append(time.perf_counter() - started)
-
     async def flood(self, token: str) -> None:
         """Ignores Retry-After."""
         while self.phase == "flood":
             await self.call(token, "memory_search", query="how is the file closed")
+
+
+class _Agent:
+    """Each step is one call, as an agent or its hooks would make it."""
+
+    def __init__(self, traffic: Traffic, org: str, token: str) -> None:
+        self._traffic, self._call = traffic, partial(traffic.call, token, scope=org)
+        self._call_by_id = partial(traffic.call, token)
+        self._chance, self._notes, self._questions = random.Random(token), filler.notes(token), filler.questions(200)
+        self._note: Any = None
+        self._claim: Any = None
+
+    async def search(self) -> None:
+        await self._call("memory_search", query=self._chance.choice(self._questions))
+
+    async def recall(self) -> None:
+        await self._call("memory_recall", task=self._chance.choice(self._questions), unasked=True)
+
+    async def read(self) -> None:
+        await self._call(self._chance.choice(["memory_list", "memory_brief", "memory_rules", "memory_skills"]))
+
+    async def write(self) -> None:
+        body = next(self._notes).body
+        if self._note and self._chance.random() < 0.5:
+            memory = self._note["memory"]
+            edit = {"id": memory["id"], "expected_revision": memory["latest_revision"]}
+            self._note = await self._call_by_id("memory_update", **edit, body=body)
+        else:
+            self._note = await self._call("memory_create", body=body)
+
+    async def work_on_task(self) -> None:
+        if self._claim:
+            await self._call_by_id("task_report", claim=self._claim["id"], state="done", note="Done.")
+            self._claim = None
+        elif self._chance.random() < 0.5:
+            await self._call("memory_create", kind="task", body=next(self._notes).body)
+        else:
+            self._claim = (await self._call("task_claim", lease_s=3600) or {}).get("claim")
+
+    async def use_table(self) -> None:
+        if self._chance.random() < 0.5:
+            await self._call("table_write", table="services", rows=[_row(self._chance.randrange(_ROWS_PER_ORG))])
+        else:
+            await self._call("table_query", table="services", metric="sum", of="cost", group_by=["owner"])
+
+    async def run(self) -> None:
+        shares = {self.search: 3, self.recall: 2, self.read: 2, self.write: 1, self.work_on_task: 1, self.use_table: 1}
+        while True:
+            await asyncio.sleep(self._chance.expovariate(1 / _MEAN_PAUSE_S))
+            (step,), started = self._chance.choices(list(shares), list(shares.values())), time.perf_counter()
+            await step()
+            self._traffic.seconds[self._traffic.phase].append(time.perf_counter() - started)
+
+
+def _row(number: int) -> dict[str, Any]:
+    return {"name": f"service-{number}", "owner": f"team{number % 10}", "cost": random.randrange(1000)}
+
+
+def _share(cairn: Scratch, org: str) -> None:
+    """Notes, a table, and an approved rule and skill."""
+    filler.fill(cairn, token := cairn.new_org(org), org, _NOTES_PER_ORG)
+    client, person = cairn.client(token), PortalClient(sign_in_link(cairn, org, "dev"))
+    client.call("memory_create", scope=org, **_TABLE)
+    client.call("table_write", scope=org, table="services", rows=list(map(_row, range(_ROWS_PER_ORG))))
+    for content in (_RULE, _SKILL):
+        memory = client.call("memory_create", scope=org, **content)["memory"]
+        person.post(f"/memories/{memory['id']}/approve", revision=1)
+    client.close()
+    person.close()
 
 
 def _populate(cairn: Scratch) -> list[tuple[str, str]]:
@@ -83,7 +145,7 @@ def _populate(cairn: Scratch) -> list[tuple[str, str]]:
 
     orgs = [f"org{number}" for number in range(_ORGS)]
     for org in orgs:
-        filler.fill(cairn, cairn.new_org(org), org, _NOTES_PER_ORG)
+        _share(cairn, org)
     return cairn.as_operator(add_agents)
 
 
@@ -95,7 +157,7 @@ def _connections(cairn: Scratch) -> int:
 async def _drive(cairn: Scratch, agents: list[tuple[str, str]], flooder: str, phase_s: float) -> Traffic:
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http, asyncio.TaskGroup() as group:
         traffic = Traffic(cairn.mcp_url, http)
-        tasks = [group.create_task(traffic.agent(*agent)) for agent in agents]
+        tasks = [group.create_task(_Agent(traffic, *agent).run()) for agent in agents]
         print("| Phase | Calls | p50 / p95 ms | Resident MB | Database connections |\n|---|---|---|---|---|")
         for traffic.phase in _PHASES:
             for _ in range(_FLOODING_CONNECTIONS):
