@@ -1,16 +1,20 @@
 """Files as people save them, read as a table."""
 
+import gc
 import io
+import tracemalloc
 import zipfile
 from datetime import date, datetime
 
 import pytest
 from openpyxl import Workbook
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from cairn_core.errors import InvalidArgument
 from cairn_core.kinds.tables import cell_json, cell_value
 from cairn_core.sheets.reading import Sheet
 from cairn_core.sheets.source import Choices, Source
+from cairn_core.sheets.workbooks import workbook_lines
 from cairn_core.sheets.writing import csv_header, csv_line, json_line
 from tests.tables.making import spec_of
 
@@ -117,6 +121,50 @@ def test_a_merged_label_is_in_each_of_its_rows_and_a_merged_number_in_one():
     book.active.merge_cells("C2:C3")
     book.save(saved := io.BytesIO())
     assert read(saved.getvalue(), "a.xlsx")[1] == [("web", "pay", 5), ("web", "cart", None), (None, "mail", 2)]
+
+
+def saved_as_excel_does(rows, last=""):
+    """Texts are in a table of their own, and each row has a height. `last` is one more row's XML."""
+    Workbook().save(empty := io.BytesIO())
+    space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    texts = "".join(f"<si><r><t>service </t></r><r><t>{n:0400}</t></r><rPh><t>hint</t></rPh></si>" for n in range(rows))
+    cells = "".join(f'<row r="{n + 1}" ht="12.8"><c t="s"><v>{n}</v></c></row>' for n in range(rows))
+    parts = {
+        "xl/sharedStrings.xml": f"<sst {space}>{texts}</sst>",
+        "xl/worksheets/sheet1.xml": f"<worksheet {space}><sheetData>{cells}{last}</sheetData></worksheet>",
+    }
+    with zipfile.ZipFile(empty) as old, zipfile.ZipFile(saved := io.BytesIO(), "w") as new:
+        listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+        parts["[Content_Types].xml"] = old.read("[Content_Types].xml").decode().replace("</Types>", listed)
+        for name, content in ({name: old.read(name) for name in old.namelist()} | parts).items():
+            new.writestr(name, content)
+    return saved.getvalue()
+
+
+def test_a_longer_workbook_takes_no_more_memory():
+    def bytes_held_at_the_last_row(rows):
+        lines = workbook_lines(Source(io.BytesIO(saved_as_excel_does(rows)), "a.xlsx", Choices()))
+        tracemalloc.start()
+        try:
+            assert all(next(lines) == (n + 1, {0: f"service {n:0400}"}) for n in range(rows))
+            gc.collect()
+            return tracemalloc.get_traced_memory()[0]
+        finally:
+            tracemalloc.stop()
+
+    assert bytes_held_at_the_last_row(100) + 150_000 > bytes_held_at_the_last_row(1000)  # the texts have 400 KB
+
+
+@pytest.mark.parametrize(
+    ("cell", "refusal"),
+    [
+        ('<c r="A99"><f>1+1</f></c>', "formula in A99 has no saved result"),
+        ('<c r="ZZ99"><v>1</v></c>', "Row 99 has a value in column 702"),
+    ],
+)
+def test_no_cell_far_down_or_far_right_is_lost_in_silence(cell, refusal):
+    with pytest.raises(InvalidArgument, match=refusal):
+        read(saved_as_excel_does(90, f'<row r="99">{cell}</row>'), "a.xlsx")
 
 
 def test_files_that_programs_write():

@@ -1,19 +1,16 @@
-"""CSV, TSV, XLSX and JSON Lines, read a row at a time."""
+"""Picks the reader for a file, and reads CSV, TSV and JSON Lines one row at a time."""
 
 import csv
 import io
 import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, suppress
-from datetime import date, datetime, time
+from contextlib import suppress
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any
-from zipfile import ZipFile
 
 from cairn_core.errors import InvalidArgument
 from cairn_core.sheets.header import named_by_header
@@ -25,9 +22,6 @@ from cairn_core.text.validation import UNSTORABLE
 _SEPARATORS = "\t;,|"  # the first wins a tie, since a comma may be a decimal mark
 _SAMPLE_LINES = 50
 _MAX_LINE_CHARS = 1_000_000
-_SHEET_ROWS = 1_048_576
-_SHEET_COLUMNS = 256  # far more than a table has. A sheet's formatting can reach to column 16,384
-_MERGED_DOWN = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".fods", ".numbers", ".parquet", ".pdf", ".zip", ".gz")
 
 
@@ -138,116 +132,14 @@ def _json_lines(lines: Iterator[str]) -> Iterator[Record]:
                 yield number, row
 
 
-def _sheet_cell(cell: Any) -> str | Decimal:
-    value = cell.value
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float):
-        shown = cell.number_format
-        if re.fullmatch("00+", shown) and value == int(value) >= 0:  # as for postal codes
-            return str(int(value)).zfill(len(shown))
-        # A spreadsheet keeps 15 digits, and the rest is binary noise.
-        number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
-        return number + Decimal("0.0") if "0.0" in shown else number
-    if isinstance(value, datetime) and value.time() == time() and "h" not in cell.number_format.lower():
-        value = value.date()
-    if isinstance(value, date):
-        return value.isoformat()
-    return normalized("NFC", str(value).replace("_x000D_", "").strip())
-
-
-def _sheet_lines(sheet: Any) -> Iterator[Line]:
-    sheet.reset_dimensions()  # some programs state them wrongly
-    for number, row in enumerate(sheet.iter_rows(max_col=_SHEET_COLUMNS), 1):
-        if number > _SHEET_ROWS:
-            raise ValueError
-        cells = ((place, _sheet_cell(cell)) for place, cell in enumerate(row) if cell.value is not None)
-        yield number, {place: cell for place, cell in cells if cell != ""}
-
-
-def _merged_down(sheet: Any) -> dict[tuple[int, int], int]:
-    """The last row of each merged part of one column, by its first row and place. A streamed sheet does not tell."""
-    from openpyxl.utils import column_index_from_string
-
-    merged, tail = {}, b""
-    with sheet._get_source() as xml:
-        while chunk := xml.read(1 << 20):
-            for column, first, last in _MERGED_DOWN.findall(tail + chunk):
-                merged[int(first), column_index_from_string(column.decode()) - 1] = int(last)
-            tail = chunk[-100:]
-    return merged
-
-
-def _filled_down(lines: Iterator[Line], merged: dict[tuple[int, int], int]) -> Iterator[Line]:
-    """A merged label belongs to each of its rows. A merged number stays in the first, or sums would count it again."""
-    labels: dict[int, tuple[str | Decimal, int]] = {}
-    for number, cells in lines:
-        for place, cell in cells.items():
-            if isinstance(cell, str) and (last := merged.get((number, place))):
-                labels[place] = cell, last
-        shared = {place: label for place, (label, last) in labels.items() if number <= last}
-        yield number, dict(sorted((shared | cells).items())) if shared and cells else cells
-
-
-def _chosen_sheet(source: Source, sheets: list[Any]) -> Any:
-    if wanted := source.choices.sheet:
-        for sheet in sheets:
-            if sheet.title.casefold() == wanted.casefold():
-                return sheet
-        names = ", ".join(quoted(sheet.title) for sheet in sheets)
-        raise InvalidArgument(f"There is no sheet {quoted(wanted)}. The file has {names}.", field="sheet")
-    widths = {
-        sheet: max((len(cells) for _, cells in islice(_sheet_lines(sheet), _SAMPLE_LINES)), default=0)
-        for sheet in sheets
-        if sheet.sheet_state == "visible"
-    }
-    chosen = max(widths, key=lambda sheet: min(widths[sheet], 2))  # a sheet of notes has one column
-    if others := [quoted(sheet.title) for sheet, width in widths.items() if width and sheet is not chosen]:
-        source.notes.append(
-            f"Read the sheet {quoted(chosen.title)}, and not {', '.join(others)}. {source.option('sheet')} picks one."
-        )
-    return chosen
-
-
-def _require_results(source: Source, sheet: Any) -> None:
-    """A program that is no spreadsheet saves its formulas without their results, which would read as empty cells."""
-    from openpyxl import load_workbook
-
-    def first_cells(of: Any) -> Iterator[Any]:
-        rows = of.iter_rows(max_row=_SAMPLE_LINES, max_col=_SHEET_COLUMNS)
-        return (cell for row in rows for cell in row if hasattr(cell, "coordinate"))
-
-    if empty := {cell.coordinate for cell in first_cells(sheet) if cell.value is None and cell.data_type == "n"}:
-        with closing(load_workbook(source.file, read_only=True, keep_links=False)) as book:
-            for cell in first_cells(book[sheet.title]):
-                if cell.data_type == "f" and cell.coordinate in empty:
-                    raise InvalidArgument(
-                        f"The formula in {cell.coordinate} has no saved result. Save the file from a spreadsheet."
-                    )
-
-
-def _workbook(source: Source) -> Iterator[Line]:
-    from openpyxl import load_workbook
-
-    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and the like, which are not read
-    try:
-        if sum(part.file_size for part in ZipFile(source.file).infolist()) > source.max_unpacked_bytes:
-            raise InvalidArgument(f"Unpacked, the file is over {source.max_unpacked_bytes >> 20:,} MiB. Use CSV.")
-        with closing(load_workbook(source.file, read_only=True, data_only=True, keep_links=False)) as book:
-            _require_results(source, sheet := _chosen_sheet(source, book.worksheets))
-            yield from _filled_down(_sheet_lines(sheet), _merged_down(sheet))
-    except InvalidArgument:
-        raise
-    except Exception:  # a damaged file raises whatever its parser met
-        raise InvalidArgument("The file is damaged, has a password, or is not XLSX. Save it again as XLSX.") from None
-
-
 def records_of(source: Source) -> Iterator[Record]:
     suffix = PurePath(source.name).suffix.lower()
     if suffix in _OTHER_FORMATS:
         raise InvalidArgument(f"Cairn reads CSV, TSV, XLSX and JSON Lines. Save this {suffix} file as one of those.")
     if suffix in (".xlsx", ".xlsm"):
-        return named_by_header(source, _workbook(source))
+        from cairn_core.sheets.workbooks import workbook_lines  # here, since openpyxl is slow to load
+
+        return named_by_header(source, workbook_lines(source))
     lines = _text_lines(source)
     sample = list(islice(lines, _SAMPLE_LINES))
     source.is_json = suffix in (".jsonl", ".ndjson", ".json") or "".join(sample[:5]).lstrip().startswith('{"')
