@@ -28,6 +28,12 @@ async def test_a_script_adds_lists_and_gets_a_long_memory_whole(work, team):
     assert [row["id"] for row in (await work.json("list", "--sort", "title"))["results"]][1:] == [memory["id"]]
 
 
+async def test_get_shows_the_settings_and_the_review_date(work, team):
+    task = await team.note("Rotate the keys.", kind="task", spec={"priority": 0}, review_by="2099-01-31")
+    text = (await work.run("get", task["id"])).out
+    assert "\n  review by: 2099-01-31" in text and "\n  priority: 0\n" in text
+
+
 async def test_a_memory_is_updated_flagged_and_retired_by_its_short_id(work, team):
     rule = await team.approved("Deploy on Tuesdays.", tags=["deploys"])
     short, draft = rule["id"][:8], await team.note("Deploy when green.")

@@ -6,6 +6,7 @@ from cairn_cli.memories.attachments import print_files
 from cairn_cli.output import Json, block_quote, counted, named, one_line, print_json, provenance, quoted
 from cairn_client.configuration import find_scope
 from cairn_client.transport import Server
+from cairn_core.content import FIELDS
 from cairn_core.triggers.definition import describe
 
 _PAGE_ROWS = 200
@@ -50,6 +51,10 @@ def get(memory_id: str, options: Json, as_json: bool) -> None:
     for name in ("tags", "anchors"):
         if memory.get(name):
             print(f"  {name}: {', '.join(map(quoted, memory[name]))}")
+    if review_by := memory.get("review_by"):
+        print(f"  review by: {review_by}")
+    for line in FIELDS["spec"].as_text(memory.get("spec", {})).splitlines():
+        print(f"  {one_line(line)}")
     print_triggers(memory)
     print_files(memory)
     if memory.get("body"):
