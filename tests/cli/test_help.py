@@ -22,10 +22,17 @@ def test_every_command_is_listed_under_one_job():
 
 def test_an_option_shows_what_to_type_and_no_python_type():
     for words in ([], ["add"], ["check"], ["serve"], ["admin"], ["admin", "token", "create"], ["task", "add"]):
-        assert not re.search(r"<\S+( range)?>", help_of(*words)), words
+        assert not re.search(r"<\S+( range)?>|x[<>]=|\{\w+\}|default: \(", help_of(*words)), words
     add = help_of("add")
     assert re.search(r"--json +Print JSON", add)
     assert re.search(r"--file +PATH ", add)
     assert re.search(r"--review-by +DATE ", add)
     assert re.search(r"--tag +TEXT .*\. Can be repeated\. +│", add)
     assert "text|github|gitlab|sarif" in help_of("check")
+    assert re.search(r"--limit +N +.* At most 200\.", help_of("table", "query"))
+
+
+def test_the_usage_line_names_each_argument_in_capitals():
+    assert "create [OPTIONS] ORG NAME " in help_of("admin", "token", "create")
+    assert "claim [OPTIONS] [ID] " in help_of("task", "claim")
+    assert "run [OPTIONS] -- COMMAND... " in help_of("run")

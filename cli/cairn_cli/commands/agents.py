@@ -15,25 +15,36 @@ _PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 def connect(
     clients: Annotated[
         list[str] | None,
-        Argument(help="claude-code, codex, cursor, vscode or gemini.", show_default="those installed"),
+        Argument(help="claude-code, codex, cursor, vscode or gemini.", show_default="all that are installed"),
     ] = None,
-    url: Annotated[str, Option(help="The MCP URL.", show_default="CAIRN_URL, this repository's, or the last")] = "",
+    url: Annotated[
+        str,
+        Option(
+            metavar="URL",
+            help="The server's MCP address.",
+            show_default="CAIRN_URL, or the one that this repository names, or the last one used",
+        ),
+    ] = "",
     scope: ScopeOption = "",
-    oauth: Annotated[bool, Option("--oauth", help="Let clients sign in by browser, not by CAIRN_TOKEN.")] = False,
+    oauth: Annotated[
+        bool, Option("--oauth", help="Let agents sign in with a browser, in place of CAIRN_TOKEN.")
+    ] = False,
     hook: Annotated[bool, Option(help="Install the hooks, which apply rules and send the agent what it needs.")] = True,
-    remove: Annotated[bool, Option("--remove", help="Take Cairn out of their configuration.")] = False,
+    remove: Annotated[bool, Option("--remove", help="Take Cairn out of the agents' configuration.")] = False,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
     propose: Annotated[
         bool | None,
         Option(
             help="Ask the agent to propose what it learns from a correction or a fix.",
-            show_default="unchanged, at first on",
+            show_default="on, unless you turned it off",
         ),
     ] = None,
-    sign_in: Annotated[bool, Option("--sign-in", help="Sign this command and the hooks in by browser.")] = False,
+    sign_in: Annotated[
+        bool, Option("--sign-in", help="Use a browser to sign in the `cairn` command and the hooks.")
+    ] = False,
 ) -> None:
-    """Add Cairn to your agents' configuration, and bind this repository to a scope."""
+    """Add Cairn to your agents' configuration, and set the scope that this repository uses."""
     from cairn_cli.agents import connect
 
     if remove:
@@ -52,7 +63,7 @@ def doctor(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
 
 @agent_commands.command(add_help_option=False, context_settings=_PASSED_ON)
 def brief(context: Context) -> None:
-    """Print what an agent should know before it starts. Takes paths, --scope, --max-chars, --hook and --json."""
+    """Print what an agent is told when a conversation starts."""
     from cairn_cli.memories import brief
 
     brief.main(context.args)
@@ -60,7 +71,7 @@ def brief(context: Context) -> None:
 
 @agent_commands.command(context_settings=_PASSED_ON)
 def hook(
-    client: Annotated[str, Argument(help="As for `cairn connect`.")],
+    client: Annotated[str, Argument(help="claude-code, codex, cursor, vscode or gemini.")],
     moment: Annotated[str, Argument(help="prompt, before, file, failure, subagent, compact or end.")],
 ) -> None:
     """Answer a client's event, read as JSON from standard input. `cairn connect` installs these."""

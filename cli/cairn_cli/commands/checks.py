@@ -1,4 +1,4 @@
-"""The commands that hold code to the team's rules and anchors."""
+"""The commands that check code against the team's rules and anchors."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -24,18 +24,26 @@ class Format(StrEnum):
 @check_commands.command()
 def check(
     scope: ScopeOption = "",
-    flag: Annotated[bool, Option("--flag", help="Flag stale memories, and unflag those that hold again.")] = False,
+    flag: Annotated[
+        bool, Option("--flag", help="Flag each memory whose code is gone, and unflag it when the code is back.")
+    ] = False,
     as_json: JsonOption = False,
     diff: Annotated[
         str | None,
         Option(
-            metavar="BASE", help="Apply the rules to the lines added since this commit, and check the notes touched."
+            metavar="BASE",
+            help="Check the lines added since this branch or commit, and the memories about the changed files.",
         ),
     ] = None,
-    staged: Annotated[bool, Option("--staged", help="The same for what is staged, before a commit.")] = False,
+    staged: Annotated[bool, Option("--staged", help="Like --diff, for what is staged for a commit.")] = False,
     format_: Annotated[Format, Option("--format", help="Print annotations for this code host.")] = Format.text,
-    fix: Annotated[bool, Option("--fix", help="Propose an edit for each moved anchor.")] = False,
-    min_trust: Annotated[str, Option(help=f"Fail only for anchors of this trust: {', '.join(TRUST_LEVELS)}.")] = "",
+    fix: Annotated[bool, Option("--fix", help="Propose an edit for each memory whose code has moved.")] = False,
+    min_trust: Annotated[
+        str,
+        Option(
+            help=f"Missing code fails the check only for memories of at least this trust: {', '.join(TRUST_LEVELS)}."
+        ),
+    ] = "",
 ) -> None:
     """Check a change against the rules, and find memories whose code is gone. No code leaves this machine."""
     from cairn_cli.check import command
@@ -49,7 +57,7 @@ def check(
 @rule_commands.command("test")
 def try_rule(
     memory_id: IdArgument,
-    commits: Annotated[int, Option(min=1, max=1_000_000, help="How many commits to read, without merges.")] = 200,
+    commits: Annotated[int, Option(min=1, max=1_000_000, help="How many commits to read, not counting merges.")] = 200,
     scope: UnusedScopeOption = "",
     as_json: JsonOption = False,
 ) -> None:
@@ -61,7 +69,7 @@ def try_rule(
 
 @rule_commands.command("list")
 def list_rules(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
-    """List the rules in force, with how often each was sent, fired, heeded and overridden."""
+    """List the rules, with how often each was sent, fired, obeyed (heeded) and overridden."""
     from cairn_cli.check import rules
 
     rules.list_(scope, as_json)

@@ -14,7 +14,6 @@ JOBS = {
     "Called by agents": ("hook",),
 }
 _PLACEHOLDERS = {"int": "N", "float": "N", "path": "PATH", "file": "FILE", "directory": "FOLDER"}
-_REPEATABLE = "Can be repeated."
 
 
 def _placeholder(parameter: Any, context: Any) -> str:
@@ -26,12 +25,34 @@ def _placeholder(parameter: Any, context: Any) -> str:
     return str(parameter.metavar or _PLACEHOLDERS.get(shown.lower(), "TEXT"))
 
 
+def _in_usage(argument: Any) -> list[str]:
+    name = argument.metavar + "..." * (argument.nargs != 1)
+    return [name if argument.required else f"[{name}]"]
+
+
+def _in_words(parameter: Any) -> str:
+    """Its help, with the limit and the default as sentences."""
+    sentences = [parameter.help or ""]
+    if parameter.multiple:
+        sentences.append("Can be repeated.")
+    if parameter.max is not None:
+        sentences.append(f"At most {parameter.max:,}.")
+    if isinstance(parameter.show_default, str):
+        sentences.append(f"Default: {parameter.show_default}.")
+    return " ".join(filter(None, sentences))
+
+
 def _reword(command: Any, context: Any) -> None:
+    """Typer has no settings for these, so each parameter gets methods of its own."""
     for parameter in command.get_params(context):
-        # Typer has no setting for this column: a metavar does not reach an argument's.
+        if "display_type_rich" in vars(parameter):  # done already
+            continue
         parameter.display_type_rich = lambda ctx, parameter=parameter: _placeholder(parameter, ctx)
-        if parameter.multiple and _REPEATABLE not in (said := parameter.help or ""):
-            parameter.help = f"{said} {_REPEATABLE}".strip()
+        parameter._get_number_range_help_str = lambda: None
+        parameter.help, parameter.show_default = _in_words(parameter), parameter.show_default is True
+        if parameter.param_type_name == "argument":
+            parameter.get_usage_pieces = lambda ctx, parameter=parameter: _in_usage(parameter)
+            parameter.metavar = (parameter.metavar or parameter.name.upper()).strip("[].")
 
 
 def _reword_all(command: Any, context: Any) -> None:

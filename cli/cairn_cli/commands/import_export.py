@@ -23,12 +23,16 @@ class Format(StrEnum):
 def import_(
     paths: Annotated[list[Path], Argument(help="Files, or folders to look through.", readable=False)],
     scope: ScopeOption = "",
-    request_review: Annotated[bool, Option("--request-review", help="Queue all of it for approval.")] = False,
+    request_review: Annotated[bool, Option("--request-review", help="Ask a maintainer to approve all of it.")] = False,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
-    sync: Annotated[bool, Option("--sync", help="Also end the memories of deleted files and sections.")] = False,
-    force: Annotated[bool, Option("--force", help="Let --sync end most of a scope, or go back in history.")] = False,
-    mask_secrets: Annotated[bool, Option("--mask-secrets", help="Import a page with its credentials masked.")] = False,
+    sync: Annotated[bool, Option("--sync", help="Also retire the memories of deleted files and sections.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Let --sync retire most of a scope, or run from an older commit.")
+    ] = False,
+    mask_secrets: Annotated[
+        bool, Option("--mask-secrets", help="If a file holds a credential, import it with that left out.")
+    ] = False,
 ) -> None:
     """Import decision records, instruction files, agents' memories, documentation, or an export."""
     from cairn_cli.importer import command
@@ -47,18 +51,24 @@ def export(
             "--output",
             "-o",
             help="The folder or file to write.",
-            show_default="cairn-export/, standard output, or AGENTS.md",
+            show_default="cairn-export/ for markdown, standard output for jsonl, AGENTS.md for agents-md",
         ),
     ] = None,
-    format_: Annotated[Format, Option("--format", help="agents-md is approved text only.")] = Format.markdown,
+    format_: Annotated[
+        Format, Option("--format", help="agents-md writes only approved text, into a block of AGENTS.md.")
+    ] = Format.markdown,
     scope: ScopeOption = "",
-    status: Annotated[str, Option(help=f"Only these: {', '.join(STATUSES)}.", show_default="any")] = "",
+    status: Annotated[
+        str, Option(help=f"Only memories of this status: {', '.join(STATUSES)}.", show_default="any")
+    ] = "",
     history: Annotated[bool, Option("--history", help="Include every revision.")] = False,
-    check: Annotated[bool, Option("--check", help="With agents-md: write nothing, fail if out of date.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="With agents-md: write nothing, and fail if the file is out of date.")
+    ] = False,
     as_json: JsonOption = False,
     descendants: Annotated[bool, Option("--descendants", help="Include the scopes below it.")] = False,
     max_bytes: Annotated[
-        int | None, Option(min=1, help="With agents-md: the size of the whole file.", show_default="32768")
+        int | None, Option(min=1, help="With agents-md: the most that the whole file may hold.", show_default="32768")
     ] = None,
 ) -> None:
     """Write a scope's memories to files."""

@@ -22,21 +22,28 @@ def learn(
         list[Path] | None,
         Argument(help="Comments that `gh api` or `glab api` saved, or - for standard input.", readable=False),
     ] = None,
-    github: Annotated[list[str] | None, Option(metavar="OWNER/REPO", help="Or the repository's address.")] = None,
-    gitlab: Annotated[list[str] | None, Option(metavar="PROJECT", help="Its path, number or address.")] = None,
+    github: Annotated[
+        list[str] | None, Option(metavar="OWNER/REPO", help="Read this GitHub repository. Its URL works too.")
+    ] = None,
+    gitlab: Annotated[
+        list[str] | None, Option(metavar="PROJECT", help="Read this GitLab project, named by path, number or URL.")
+    ] = None,
     scope: ScopeOption = "",
     within: Annotated[str, Option(metavar="TIME", help="Only themes with a comment this recent, such as 7d.")] = "",
-    limit: Annotated[int | None, Option(min=0, help="0 lists all.", show_default="10 themes; all as JSON")] = None,
+    limit: Annotated[
+        int | None, Option(min=0, help="How many themes to list. 0 lists all.", show_default="10, or all with --json")
+    ] = None,
     as_json: JsonOption = False,
     markdown: Annotated[bool, Option("--markdown", help="Print a summary for a CI job.")] = False,
     show: Annotated[str, Option(metavar="THEME", help="Print its comments and code.", rich_help_panel=_PANEL)] = "",
     dismiss: Annotated[
-        str, Option(metavar="THEME", help="Hide it here until it has new evidence.", rich_help_panel=_PANEL)
+        str,
+        Option(metavar="THEME", help="Hide it on this machine until it gets a new comment.", rich_help_panel=_PANEL),
     ] = "",
     propose: Annotated[
-        str, Option(metavar="THEME", help="Store a rule, with it as the evidence.", rich_help_panel=_PANEL)
+        str, Option(metavar="THEME", help="Write a rule, with its comments as the evidence.", rich_help_panel=_PANEL)
     ] = "",
-    text: Annotated[str, Option(help="The rule. Without it, your editor opens.", rich_help_panel=_PANEL)] = "",
+    text: Annotated[str, Option(help="The rule's text. Without this, your editor opens.", rich_help_panel=_PANEL)] = "",
     title: Annotated[str, Option(help="The rule's title.", rich_help_panel=_PANEL)] = "",
     request_review: Annotated[
         bool, Option("--request-review", help="Ask a maintainer to approve it.", rich_help_panel=_PANEL)
@@ -48,7 +55,7 @@ def learn(
     examples: Examples = None,
     counterexamples: Counterexamples = None,
 ) -> None:
-    """Find what reviewers keep saying, and make rules of it. By default it reads this repository's remote."""
+    """Find what reviewers keep saying on this repository's pull requests, and turn it into rules."""
     from cairn_cli.learn import command, local_store, proposing, reports, settled
     from cairn_cli.output import print_json
     from cairn_client.configuration import find_scope, require_scope

@@ -15,12 +15,14 @@ memory_commands = Typer()
 def search(
     query: Annotated[list[str], Argument(help="A question, some words, or an identifier.")],
     scope: ScopeOption = "",
-    kind: Annotated[list[str] | None, Option(help=f"Only these: {', '.join(KINDS)}.")] = None,
-    tag: Annotated[list[str] | None, Option(help="Only memories with all of these.")] = None,
+    kind: Annotated[list[str] | None, Option(help=f"Only this kind: {', '.join(KINDS)}.")] = None,
+    tag: Annotated[list[str] | None, Option(help="Only memories with this tag.")] = None,
     min_trust: MinTrustOption = "",
-    include_inactive: Annotated[bool, Option("--include-inactive", help="Also superseded and retired ones.")] = False,
-    limit: Annotated[int, Option(min=1, help="How many hits.")] = 10,
-    mode: Annotated[str, Option(help=", ".join(SEARCH_MODES))] = "",
+    include_inactive: Annotated[
+        bool, Option("--include-inactive", help="Also find superseded and retired memories.")
+    ] = False,
+    limit: Annotated[int, Option(min=1, help="How many hits to print.")] = 10,
+    mode: Annotated[str, Option(help=f"How to rank: {', '.join(SEARCH_MODES)}.")] = "",
     as_json: JsonOption = False,
     offset: Annotated[int, Option(min=0, help="Skip this many hits.")] = 0,
 ) -> None:
@@ -34,7 +36,7 @@ def search(
 @memory_commands.command()
 def recall(
     task: Annotated[list[str], Argument(help="What you are about to do, or want to know.")],
-    path: Annotated[list[str] | None, Option(help="A file or folder that it concerns.")] = None,
+    path: Annotated[list[str] | None, Option(help="A file or folder that the task is about.")] = None,
     scope: ScopeOption = "",
     min_trust: MinTrustOption = "",
     max_chars: Annotated[int, Option(min=0, help="Print at most this many characters.", show_default="4000")] = 0,
@@ -49,15 +51,15 @@ def recall(
 @memory_commands.command()
 def get(
     memory_id: IdArgument,
-    revision: Annotated[int, Option(min=0, show_default="the one that readers get")] = 0,
-    section: Annotated[str, Option(help="Only the part under this heading.")] = "",
+    revision: Annotated[int, Option(min=0, help="Which revision.", show_default="the one that readers get")] = 0,
+    section: Annotated[str, Option(help="Print only the part under this heading.")] = "",
     outline: Annotated[bool, Option("--outline", help="List its sections.")] = False,
-    file: Annotated[str, Option(metavar="PATH", help="Print this one of its files instead.")] = "",
-    output: Annotated[Path | None, Option(metavar="FOLDER", help="Write all of its files there instead.")] = None,
+    file: Annotated[str, Option(metavar="PATH", help="Print this attached file, in place of the text.")] = "",
+    output: Annotated[Path | None, Option(metavar="FOLDER", help="Save all its attached files in this folder.")] = None,
     scope: UnusedScopeOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Print one memory, whole."""
+    """Print one memory in full."""
     from cairn_cli.memories import attachments, reads
 
     if sum(map(bool, (file, output, section or outline))) > 1:
@@ -73,16 +75,16 @@ def get(
 @memory_commands.command("list")
 def list_(
     scope: ScopeOption = "",
-    kind: Annotated[list[str] | None, Option(help=f"Only these: {', '.join(KINDS)}.")] = None,
-    tag: Annotated[list[str] | None, Option(help="Only memories with all of these.")] = None,
+    kind: Annotated[list[str] | None, Option(help=f"Only this kind: {', '.join(KINDS)}.")] = None,
+    tag: Annotated[list[str] | None, Option(help="Only memories with this tag.")] = None,
     min_trust: MinTrustOption = "",
-    status: Annotated[str, Option(help=f"{', '.join(STATUSES)} or any.", show_default="active")] = "",
-    author: Annotated[str, Option(help="Only this user's or agent's.")] = "",
-    sort: Annotated[str, Option(help=", ".join(SORTS), show_default="updated")] = "",
-    limit: Annotated[int, Option(min=1, help="How many.")] = 20,
+    status: Annotated[str, Option(help=f"Only this status: {', '.join(STATUSES)} or any.", show_default="active")] = "",
+    author: Annotated[str, Option(help="Only memories that this user or agent wrote.")] = "",
+    sort: Annotated[str, Option(help=f"The order: {', '.join(SORTS)}.", show_default="updated")] = "",
+    limit: Annotated[int, Option(min=1, help="How many to list.")] = 20,
     as_json: JsonOption = False,
 ) -> None:
-    """List memories, with an exact total."""
+    """List memories, and count them."""
     from cairn_cli.memories import reads
 
     filters = {"kinds": kind, "tags": tag, "min_trust": min_trust, "status": status, "author": author, "sort": sort}
@@ -91,7 +93,9 @@ def list_(
 
 @memory_commands.command()
 def reviews(
-    scope: ScopeOption = "", limit: Annotated[int, Option(min=1, help="How many.")] = 20, as_json: JsonOption = False
+    scope: ScopeOption = "",
+    limit: Annotated[int, Option(min=1, help="How many to list.")] = 20,
+    as_json: JsonOption = False,
 ) -> None:
     """List the open reviews, oldest first. A maintainer decides each in the portal."""
     from cairn_cli.memories import reads

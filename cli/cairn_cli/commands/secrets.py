@@ -18,11 +18,11 @@ Reference = Annotated[str, Argument(metavar="REFERENCE", help=f"Where it is kept
 
 @_secret.command()
 def add(
-    name: Annotated[str, Argument(metavar="NAME", help="The variable, such as STRIPE_KEY.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The environment variable to set, such as STRIPE_KEY.")],
     reference: Reference,
     purpose: Annotated[list[str] | None, Argument(help="What it is for. Agents find it by these words.")] = None,
     scope: Annotated[
-        str, Option(help="Where it belongs.", show_default="personal, so that sharing is deliberate")
+        str, Option(help="The scope to store it in.", show_default="personal, which only you can read")
     ] = "",
     as_json: JsonOption = False,
 ) -> None:
@@ -36,7 +36,7 @@ def add(
 def move(
     memory_id: IdArgument, reference: Reference, scope: UnusedScopeOption = "", as_json: JsonOption = False
 ) -> None:
-    """Give a secret another reference. An approved one stays in force until a maintainer approves this."""
+    """Change where a secret is kept. If it is approved, the change waits for a maintainer."""
     from cairn_cli.secrets import command
 
     command.move(memory_id, reference, as_json)
@@ -52,10 +52,12 @@ def list_secrets(scope: ScopeOption = "", as_json: JsonOption = False) -> None:
 
 @secret_commands.command()
 def run(
-    words: Annotated[list[str], Argument(metavar="-- COMMAND...", help="The command, with its arguments.")],
-    names: Annotated[list[str], Option("--secret", metavar="NAME...", help="The secrets to set as variables.")],
+    words: Annotated[list[str], Argument(metavar="-- COMMAND", help="The command, with its arguments.")],
+    names: Annotated[list[str], Option("--secret", metavar="NAME", help="A secret to set as an environment variable.")],
     scope: ScopeOption = "",
-    as_json: Annotated[bool, Option("--json", help="First print the secrets' memories to standard error.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="First print where each secret is kept, as JSON on standard error.")
+    ] = False,
 ) -> None:
     """Run a command with secrets in its environment, and mask them in its output."""
     from cairn_cli.secrets import command

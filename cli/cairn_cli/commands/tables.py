@@ -17,42 +17,45 @@ class Format(StrEnum):
 
 
 Name = Annotated[str, Argument(help="The table's name.")]
-Key = Annotated[list[str] | None, Option(metavar="FIELD", help="A field that tells one row from another.")]
+Key = Annotated[list[str] | None, Option(metavar="FIELD", help="A field that identifies a row.")]
 Description = Annotated[str, Option(help="What a new table holds. Agents find it by these words.")]
-OnlyScope = Annotated[bool, Option("--only-scope", help="Leave out the scope's ancestors and personal.")]
+OnlyScope = Annotated[bool, Option("--only-scope", help="Leave out the scopes above it, and personal.")]
 Where = Annotated[
     list[str] | None,
-    Option(metavar="CONDITION", help="tier=gold, 'cost>=100', !=, 'name contains pay', 'tier in a,b', 'due is_null'."),
+    Option(
+        metavar="CONDITION",
+        help="Such as tier=gold, tier!=gold, 'cost>=100', 'name contains pay', 'tier in a,b' or 'due is_null'.",
+    ),
 ]
-Sort = Annotated[list[str] | None, Option(metavar="FIELD", help="Add :desc for the largest first.")]
+Sort = Annotated[list[str] | None, Option(metavar="FIELD", help="Sort by this field. Add :desc for the largest first.")]
 Select = Annotated[
     list[str] | None, Option(metavar="FIELD", help="The fields to show, such as name,cost.", show_default="all")
 ]
-Search = Annotated[str, Option(metavar="WORDS", help="Rows with any of these words, the best match first.")]
-Metric = Annotated[str, Option(help="count, sum, min, max, mean, median, mode, var or std.")]
-Of = Annotated[str, Option(metavar="FIELD", help="The metric's field.")]
-GroupBy = Annotated[list[str] | None, Option(metavar="FIELD", help="A metric for each of this field's values.")]
-Limit = Annotated[int, Option(min=0, max=200, help="At most this many rows or groups.", show_default=False)]
+Search = Annotated[str, Option(metavar="WORDS", help="Only rows with any of these words, the best match first.")]
+Metric = Annotated[str, Option(help="What to compute: count, sum, min, max, mean, median, mode, var or std.")]
+Of = Annotated[str, Option(metavar="FIELD", help="The field to compute the metric of.")]
+GroupBy = Annotated[list[str] | None, Option(metavar="FIELD", help="Compute the metric for each value of this field.")]
+Limit = Annotated[int, Option(min=0, max=200, help="How many rows or groups to show.", show_default=False)]
 
 
 @table_commands.command("import")
 def import_(
     file: Annotated[Path, Argument(help="CSV, TSV, XLSX or JSON Lines. - reads standard input.", readable=False)],
-    name: Annotated[str, Option(help="The table. It is made if it is new.", show_default="the file's name")] = "",
+    name: Annotated[str, Option(help="The table's name. A new table is created.", show_default="the file's name")] = "",
     key: Key = None,
     scope: ScopeOption = "",
     description: Description = "",
     replace: Annotated[bool, Option("--replace", help="Also delete the rows that the file does not hold.")] = False,
     types: Annotated[list[str] | None, Option("--type", metavar="FIELD=TYPE", help="Choose a field's type.")] = None,
-    dates: Annotated[str, Option(help="For 01/02/2026: day-first or month-first.")] = "",
-    decimal: Annotated[str, Option(help="For 1.234, the decimal mark: point or comma.")] = "",
+    dates: Annotated[str, Option(help="How to read 01/02/2026: day-first or month-first.")] = "",
+    decimal: Annotated[str, Option(help="The decimal mark in a number such as 1.234: point or comma.")] = "",
     sheet: Annotated[str, Option(help="The sheet of an XLSX file.", show_default="the first with a table")] = "",
-    header_row: Annotated[int, Option(min=0, help="The row that names the columns.", show_default="found")] = 0,
-    encoding: Annotated[str, Option(help="Such as cp1252 or utf-16.", show_default="UTF-8")] = "",
+    header_row: Annotated[int, Option(min=0, help="The row that names the columns.", show_default="detected")] = 0,
+    encoding: Annotated[str, Option(help="The file's encoding, such as cp1252 or utf-16.", show_default="UTF-8")] = "",
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Add a file's rows to a table, and update those whose key it has. A failed import changes nothing."""
+    """Add a file's rows to a table. Rows with the same key are updated. A failed import changes nothing."""
     from cairn_cli.tables import files
     from cairn_core.sheets.source import Choices
 
@@ -63,7 +66,7 @@ def import_(
 @table_commands.command()
 def export(
     name: Name,
-    format_: Annotated[Format, Option("--format")] = Format.csv,
+    format_: Annotated[Format, Option("--format", help="CSV, or JSON Lines.")] = Format.csv,
     scope: ScopeOption = "",
     only_scope: OnlyScope = False,
     stamps: Annotated[bool, Option("--stamps", help="Add each row's scope, author and last change.")] = False,
@@ -77,8 +80,17 @@ def export(
 
 @table_commands.command()
 def create(
-    name: Annotated[str, Argument(help="`contacts` and `owners` are ready-made, and need no fields.")],
-    fields: Annotated[list[str] | None, Option("--field", metavar="NAME[=TYPE]", help="Text by default.")] = None,
+    name: Annotated[
+        str, Argument(help="The table's name. `contacts` and `owners` are ready-made, and need no --field.")
+    ],
+    fields: Annotated[
+        list[str] | None,
+        Option(
+            "--field",
+            metavar="NAME[=TYPE]",
+            help="A field. Its type is string, unless you add integer, number, boolean, date or datetime.",
+        ),
+    ] = None,
     key: Key = None,
     scope: ScopeOption = "",
     description: Description = "",
@@ -101,12 +113,12 @@ def query(
     of: Of = "",
     group_by: GroupBy = None,
     limit: Limit = 0,
-    offset: Annotated[int, Option(min=0, help="Skip this many.")] = 0,
+    offset: Annotated[int, Option(min=0, help="Skip this many rows or groups.")] = 0,
     scope: ScopeOption = "",
     only_scope: OnlyScope = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Print rows or a metric, from every table of that name in reach."""
+    """Print rows, or a metric such as a sum. Tables of one name in several scopes are read as one."""
     from cairn_cli.tables import queries
 
     asked = queries.arguments(name, where, search, sort, select, metric, of, group_by, limit, only_scope)
@@ -116,11 +128,16 @@ def query(
 @table_commands.command()
 def pin(
     name: Name,
-    scope: Annotated[str, Option(help="Whose dashboard.", show_default="personal")] = "",
+    scope: Annotated[str, Option(help="The scope whose dashboard gets the tile.", show_default="personal")] = "",
     data_scope: Annotated[
-        str, Option(metavar="PATH", help="The query's scope.", show_default="the dashboard's, or all for personal")
+        str,
+        Option(
+            metavar="PATH",
+            help="The scope to read the rows from.",
+            show_default="the dashboard's, or all of yours for a personal dashboard",
+        ),
     ] = "",
-    title: Annotated[str, Option(show_default="made from the query")] = "",
+    title: Annotated[str, Option(help="The tile's title.", show_default="made from the query")] = "",
     shape: Annotated[str, Option(help="number, table, bar or line.", show_default="what suits the query")] = "",
     wide: Annotated[bool, Option("--wide", help="Take the dashboard's whole width.")] = False,
     where: Where = None,

@@ -12,21 +12,27 @@ task_commands = Typer(no_args_is_help=True, help="Share work: add tasks, claim t
 
 Text = Annotated[list[str] | None, Argument(help="What to do, in Markdown.", show_default="standard input")]
 Assignee = Annotated[str | None, Option(metavar="NAME", help="Only this person or agent can claim it.")]
-Priority = Annotated[int | None, Option(min=0, help="0 comes first, and a task with none comes last.")]
+Priority = Annotated[int | None, Option(min=0, help="0 comes first, and a task with no priority comes last.")]
 DependsOn = Annotated[list[str] | None, Option(metavar="ID", help="A task that must be done first.")]
-Due = Annotated[str | None, Option(metavar="DATE", help="A date or a time.")]
-Schedule = Annotated[str | None, Option(metavar="ICAL", help="iCalendar's DTSTART and RRULE lines.")]
+Due = Annotated[str | None, Option(metavar="DATE", help="When it is due: a date, or a date and time.")]
+Schedule = Annotated[
+    str | None, Option(metavar="ICAL", help="When it runs, such as 'DTSTART:20260105T023000 RRULE:FREQ=DAILY'.")
+]
 Branch = Annotated[str | None, Option(help="The git branch that holds the work.")]
-Note = Annotated[str, Option(help="For the next holder. - reads standard input.")]
-Lease = Annotated[int, Option("--lease-s", "--lease", min=1, help="Seconds until the claim lapses, unless renewed.")]
+Note = Annotated[str, Option(help="A note for whoever takes the task next. - reads standard input.")]
+Lease = Annotated[
+    int, Option("--lease-s", "--lease", min=1, help="How many seconds the claim lasts, unless it is renewed.")
+]
 
 
 @task_commands.command()
 def add(
     text: Text = None,
     file: File = None,
-    scope: Annotated[str, Option(help="Who sees it.", show_default="personal, so that sharing is deliberate")] = "",
-    title: Annotated[str, Option(show_default="made from the text")] = "",
+    scope: Annotated[
+        str, Option(help="The scope to store it in.", show_default="personal, which only you can read")
+    ] = "",
+    title: Annotated[str, Option(help="A short title.", show_default="made from the text")] = "",
     assignee: Assignee = None,
     priority: Priority = None,
     depends_on: DependsOn = None,
@@ -69,9 +75,16 @@ def edit(
 @task_commands.command("list")
 def list_tasks(
     scope: ScopeOption = "",
-    states: Annotated[list[str] | None, Option("--state", help=", ".join(TASK_STATES), show_default="all")] = None,
-    mine: Annotated[bool, Option("--mine", help="Assigned to you, held by you, or yours and unassigned.")] = False,
-    limit: Annotated[int, Option(min=1, help="At most this many.")] = 50,
+    states: Annotated[
+        list[str] | None, Option("--state", help=f"Only this state: {', '.join(TASK_STATES)}.", show_default="all")
+    ] = None,
+    mine: Annotated[
+        bool,
+        Option(
+            "--mine", help="Only tasks that are assigned to you, that you hold, or that you wrote and did not assign."
+        ),
+    ] = False,
+    limit: Annotated[int, Option(min=1, help="How many to list.")] = 50,
     as_json: JsonOption = False,
 ) -> None:
     """List tasks by state, and then in the order in which they are claimed."""
@@ -90,11 +103,15 @@ def show(task_id: IdArgument, scope: UnusedScopeOption = "", as_json: JsonOption
 
 @task_commands.command()
 def claim(
-    task_id: Annotated[str, Argument(metavar="[ID]", show_default="the next that is ready")] = "",
+    task_id: Annotated[
+        str, Argument(metavar="ID", help="The task to take.", show_default="the next that is ready")
+    ] = "",
     scope: ScopeOption = "",
     min_trust: MinTrustOption = "",
     lease_s: Lease = 900,
-    request_id: Annotated[str, Option(help="Sent again, it returns the same claim.")] = "",
+    request_id: Annotated[
+        str, Option(help="An id that you choose. A retry with the same id returns the same claim.")
+    ] = "",
     as_json: JsonOption = False,
 ) -> None:
     """Take a task, and print it with the notes of earlier holders."""
@@ -106,12 +123,12 @@ def claim(
 @task_commands.command()
 def report(
     claim_id: Annotated[str, Argument(metavar="CLAIM", help="The id that `cairn task claim` printed.")],
-    state: Annotated[str, Argument(help=f"{', '.join(REPORTS)}. The first renews the lease.")],
+    state: Annotated[str, Argument(help=f"One of {', '.join(REPORTS)}. `working` renews the claim.")],
     note: Note = "",
     scope: UnusedScopeOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Renew a claim, or end it."""
+    """Say that you are still working on a task, have finished it, or give it up."""
     from cairn_cli.tasks import work
 
     work.report(claim_id, state, note, as_json)
@@ -119,7 +136,7 @@ def report(
 
 @task_commands.command()
 def reopen(task_id: IdArgument, note: Note = "", scope: UnusedScopeOption = "", as_json: JsonOption = False) -> None:
-    """Make a task that is done or has failed ready again."""
+    """Make a finished or failed task ready again."""
     from cairn_cli.tasks import work
 
     work.reopen(task_id, note, as_json)
@@ -127,9 +144,11 @@ def reopen(task_id: IdArgument, note: Note = "", scope: UnusedScopeOption = "", 
 
 @task_commands.command(context_settings={"allow_interspersed_args": False})
 def run(
-    command: Annotated[list[str], Argument(metavar="-- COMMAND…", help="It gets the task's text on standard input.")],
+    command: Annotated[
+        list[str], Argument(metavar="-- COMMAND", help="The command to run. It gets the task's text on standard input.")
+    ],
     once: Annotated[
-        bool, Option("--once", help="Do what is due now, and exit: with 1 unless it all went well.")
+        bool, Option("--once", help="Run what is due now, then exit. The status is 1 if a run failed or was refused.")
     ] = False,
     scope: Annotated[str, Option(help="Only this scope and those below it.", show_default="all")] = "",
     lease_s: Lease = 900,

@@ -23,8 +23,13 @@ def command_line() -> argparse.ArgumentParser:
     about = "Write the approved skills into the connected clients' folders, and remove those that have ended."
     parser = argparse.ArgumentParser("cairn skills sync", description=about)
     add = parser.add_argument
-    add("--scope", default="", help="a scope's path (default: the one this repository is bound to)")
-    add("--client", action="append", default=[], help=f"also for this one: {', '.join(client_formats.HOOKS)}")
+    add("--scope", default="", help="a scope, such as acme/web (default: this repository's)")
+    add(
+        "--client",
+        action="append",
+        default=[],
+        help=f"also install them for this client: {', '.join(client_formats.HOOKS)}",
+    )
     add("--dry-run", action="store_true", help="say what would change, and change nothing")
     add("--json", action="store_true", help="print JSON")
     return parser
