@@ -80,7 +80,7 @@ def test_every_way_that_gh_prints_pages_reads_alike(tmp_path, form):
         (json.dumps([gitlab_note(1, 1, "x")]), "without their threads"),
         (json.dumps([{"notes": [gitlab_note(1, 1, "x", noteable_type="Issue")]}]), "not on a merge request"),
         (json.dumps([ONE | {"body": 5}]), "`body`"),
-        (json.dumps([ONE | {"html_url": "javascript:alert(1)"}]), "no web address"),
+        (json.dumps([ONE | {"html_url": "javascript:alert(1)"}]), "not a web address"),
         ("<html>", "a web page"),
         ("HTTP/2.0 200 OK\r\n\r\n[]", "without --include"),
         ("id,body", "not JSON at line 1"),

@@ -124,7 +124,7 @@ def add(
     if scope:
         edits[root / BINDING].merge(["scope"], scope)
     else:
-        notes.append("No scope is bound, so reads span all of yours. To bind one, run this with --scope PATH.")
+        notes.append("This repository has no scope, so agents read all of yours. To set one, add --scope PATH.")
     if propose:
         edits[root / BINDING].remove(["propose"])
     elif propose is not None:
@@ -146,7 +146,7 @@ def add(
             notes.append("The `cairn` command and the hooks are signed in. The portal's Connections page can end that.")
         elif token:
             saved.tokens[url] = token
-            notes.append(f"The token is kept in {saved_path()}, for the `cairn` command alone.")
+            notes.append(f"The `cairn` command and the hooks use the token that is now saved in {saved_path()}.")
         saved.save()
     if not oauth:
         where = "Keep it in" if os.environ.get("CAIRN_TOKEN") else "It is not set: export it in"

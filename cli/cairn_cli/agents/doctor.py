@@ -68,7 +68,9 @@ def _scope_and_model(server: Server, scope: str) -> Iterator[Finding]:
             role = next((known["role"] for known in brief["scopes"] if known["path"] == scope_path(scope)), "reader")
             yield Finding("scope", "ok", f"{scope}, as {role}")
         else:
-            yield Finding("scope", "warning", "None is bound, so reads span all. Run `cairn connect --scope PATH`.")
+            yield Finding(
+                "scope", "warning", "None is set, so agents read all of yours. Run `cairn connect --scope PATH`."
+            )
         yield from (_brief(brief), _rules(server, scope))
     found = server.call("memory_search", query="how we work", scope=scope, limit=1)
     if reason := found.get("degraded"):

@@ -99,7 +99,7 @@ def summary(report: Json, flag: bool, fix: bool, changes: Changes | None) -> Ite
     if changes:
         found = Counter(hit["level"] for hit in report["hits"])
         counts = [counted(found[level], level) for level in LEVEL_OF_ACTION.values()]
-        counts += [f"{len(report['lifted']):,} lifted by a comment"] if report["lifted"] else []
+        counts += [f"{len(report['lifted']):,} silenced by a comment"] if report["lifted"] else []
         yield f"{counted(report['rules'], 'rule')} on the added lines: {', '.join(counts)}."
     counts = [f"{len(report[state])} {state}" for state in ("stale", "unchecked", "moved")]
     counts += [f"{len(report['below_min_trust'])} below --min-trust"] if report["below_min_trust"] else []

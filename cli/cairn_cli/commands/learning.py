@@ -82,7 +82,7 @@ def learn(
         theme = command.theme_named(named[0], sources, scope, store)
         if dismiss:
             settled.dismiss(theme, store)
-            said = f"Theme {theme['id']} is hidden on this machine until it has new evidence."
+            said = f"Theme {theme['id']} is hidden on this machine until it gets a new comment."
             return print_json({"dismissed": theme["id"]}) if as_json else print(said)
     if propose:
         draft = proposing.Draft(title, text, trigger, request_review)

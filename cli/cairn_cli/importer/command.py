@@ -140,9 +140,7 @@ def run(
     if request_review and scope == PERSONAL:
         raise InvalidArgument("Personal memories have no reviews. Name a shared scope with --scope.")
     if force and not sync:
-        raise InvalidArgument(
-            "--force only lets --sync end most of a scope, or go back in history. Add --sync, or leave it out."
-        )
+        raise InvalidArgument("--force works only with --sync. Add --sync, or leave --force out.")
     server = Server.configured()
     with ThreadPoolExecutor(1) as pool:  # the server lists while the files are read
         listing, reading = pool.submit(Inventory, server, scope), read_all(paths)

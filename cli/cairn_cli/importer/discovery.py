@@ -165,7 +165,7 @@ def _read(path: Path, file: _Wanted, reading: Reading) -> list[Path]:
         return []
     if markup_of(path.name) or suffix == ".txt" or is_instructions(file.named_as or path):
         return documents.read(path, text, file.is_named, reading, file.named_as)
-    raise BadFile(path, "Cairn imports Markdown, reStructuredText, AsciiDoc, HTML and JSONL. This has another name.")
+    raise BadFile(path, "Its name does not end like Markdown, reStructuredText, AsciiDoc, HTML or JSONL.")
 
 
 def _without_included(wanted: dict[Path, _Wanted], reading: Reading) -> None:

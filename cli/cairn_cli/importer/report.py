@@ -92,17 +92,19 @@ def _print_reviews(summary: Json, asked_for_review: bool) -> None:
         url = next(memory["review"] for memory in summary["memories"] if "review" in memory)
         print(f"Awaiting review outside a batch: {others:,}, at {url.rpartition('/')[0]}")
     if summary["created"] and not (asked_for_review or summary["dry_run"] or summary["scope"] == PERSONAL):
-        print("Nothing arrives approved. To queue it all for approval, run this again with --request-review.")
+        print("None of it is approved yet. To ask a maintainer, run this again with --request-review.")
 
 
 def print_summary(summary: Json, asked_for_review: bool) -> None:
     _print_lines(summary)
     if hinted := summary["hints"]["changed"]:
-        print(f"Hints for recall, from the history: {counted(hinted, 'memory', 'memories')}.")
+        print(
+            f"Git's history shows which code {counted(hinted, 'memory is', 'memories are')} about, which helps recall."
+        )
     for note in summary["hints"]["notes"]:
         print(one_line(note))
     files = summary["files"]
-    folders = f", and {counted(files['folders'], 'folder')} passed over" if files["folders"] else ""
+    folders = f", and {counted(files['folders'], 'folder')} skipped" if files["folders"] else ""
     print(f"Files: {files['imported']:,} imported, {files['skipped']:,} skipped, {files['failed']:,} failed{folders}.")
     counts = [f"{summary[action]:,} {action}" for action in _ALWAYS_COUNTED]
     counts += [f"{len(summary[name]):,} {name}" for name in ("skipped", "failed")]

@@ -77,7 +77,7 @@ def read(path: Path, ignored: Collection[Path], reading: Reading) -> None:
     """`ignored` is what git ignores in its folder."""
     text, folder = read_text(path), path.parent
     if not (skill := read_skill(text)).body:
-        raise Skipped("It has no description and no text, so its folder is no skill.")
+        raise Skipped("It has no description and no text, so its folder is not a skill.")
     others = [entry for entry in folder.iterdir() if not owns(path, entry.name)]
     try:
         files = read_folder(folder, {*others, *ignored} - {path})
@@ -98,7 +98,7 @@ def read(path: Path, ignored: Collection[Path], reading: Reading) -> None:
     reading.records.append(record)
     reading.notes += [Remark(path, note) for note in notes]
     reading.skipped += [
-        Remark(each, "Git ignores it, so it is no part of its skill.")
+        Remark(each, "Git ignores it, so it is left out of its skill.")
         for each in ignored
         if each != path and owns(path, each.relative_to(folder).parts[0])
     ]

@@ -87,7 +87,7 @@ def _day(item: Json) -> str:
 
 def _link(url: str) -> str:
     if not re.fullmatch(r"https?://\S{1,400}", url):
-        raise NoComment("A comment's link is no web address. Save the API's answer unchanged.")
+        raise NoComment("A comment's link is not a web address. Save the API's answer unchanged.")
     return quote(url, "%/:?#&=@+~[]")
 
 
@@ -131,7 +131,7 @@ def from_gitlab(
     """Give the merge request's address as `pull` where it is known, and otherwise the project's, if that is."""
     notes = _field(discussion, "notes", list)
     if not (isinstance(notes, list) and all(isinstance(note, dict) for note in notes)):
-        raise NoComment("A discussion's `notes` are no objects. Save the API's answer unchanged.")
+        raise NoComment("A discussion's `notes` are not objects. Save the API's answer unchanged.")
     for at, note in enumerate(note for note in notes if not note.get("system")):
         if not (_text(note, "noteable_type") or "Merge").startswith("Merge"):
             raise NoComment(f"It holds discussions that are not on a merge request. {_RIGHT_ENDPOINTS}")
@@ -180,6 +180,6 @@ def from_either(item: object, project_url: str) -> list[Comment]:
     if "diff_hunk" in item or {"pull_request_url", "path"} <= item.keys():
         return [from_github(item)]
     if not item.keys() & {"id", "sha"} and (said := error_in(item)):  # a commit has a `message` too
-        raise NoComment(f'It holds an API\'s error: "{said}". Put that right, and save it again.')
+        raise NoComment(f'It holds an API\'s error: "{said}". Fix that, and save it again.')
     what = next((what for name, what in _OTHER_ITEMS.items() if name in item), "other JSON")
     raise NoComment(f"It holds {what}, and not review comments. {_RIGHT_ENDPOINTS}")

@@ -104,7 +104,7 @@ def propose(theme: Json, draft: Draft, scope: str, as_json: bool) -> None:
         print(f"  Example: {quoted(example)}")
     print(f"  Evidence: {counted(len(evidence['links']), 'comment')}")
     if twin := made.get("rejected_before"):
-        print(f"A maintainer rejected the like before (id {twin['id']}): {quoted(twin.get('reason', ''))}")
+        print(f"A maintainer rejected a similar text before (id {twin['id']}): {quoted(twin.get('reason', ''))}")
     for other in made.get("similar", []):
         print(f"Similar: {headline(other)}")
     short = memory["id"][:8]

@@ -72,7 +72,7 @@ def _summary(found: Json) -> list[str]:
     if found["left_out"]:
         lines.append(f"Left out: {listed(found['left_out'], '{name} ({count:,})')}.")
     if found["hidden"]:
-        lines.append(f"Hidden until they have new evidence: {listed(found['hidden'], '{count:,} {name}')}.")
+        lines.append(f"Hidden until they get new comments: {listed(found['hidden'], '{count:,} {name}')}.")
     return [*lines, *found["remarks"]]
 
 

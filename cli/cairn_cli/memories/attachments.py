@@ -52,7 +52,7 @@ def print_one(memory_id: str, revision: int, path: str, as_json: bool) -> None:
 
 def save_all(memory_id: str, revision: int, folder: Path, as_json: bool) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise BadFile(folder, "It exists. Name a new or an empty folder.")
+        raise BadFile(folder, "It already exists. Name a new or an empty folder.")
     server = Server.configured()
     memory = server.memory(memory_id, revision)
     if not (files := memory.get("files")):

@@ -43,5 +43,7 @@ class TriggerOptions:
         except ValueError as failure:
             raise InvalidArgument(f"--triggers is not valid JSON: {failure}.") from None
         if given == []:
-            raise InvalidArgument("--triggers lists none. `cairn update ID --clear triggers` removes a memory's.")
+            raise InvalidArgument(
+                "--triggers is an empty list. To remove triggers, run `cairn update ID --clear triggers`."
+            )
         return parse_triggers([given] if isinstance(given, dict) else given)

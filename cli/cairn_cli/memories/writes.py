@@ -41,7 +41,7 @@ def _print_outcome(verb: str, reply: Json) -> None:
     if reply.get("similar") or reply.get("rejected_before"):
         print(f"\n{reply['notice']}")
     if twin := reply.get("rejected_before"):
-        print(f"A maintainer rejected the like before (id {twin['id']}): {quoted(twin.get('reason', ''))}")
+        print(f"A maintainer rejected a similar text before (id {twin['id']}): {quoted(twin.get('reason', ''))}")
     for other in reply.get("similar", []):
         print(f"Similar: {headline(other)}")
     if reply.get("degraded"):

@@ -23,8 +23,8 @@ from cairn_core.vocabulary import NOTICE
 
 def _obstacle(memory: Json) -> str:
     if memory["scope"] == PERSONAL:
-        return "" if memory.get("enabled") else "It does not resolve until you confirm it in the portal, under Secrets."
-    return "" if memory["trust"] == "approved" else "It does not resolve until a maintainer approves it."
+        return "" if memory.get("enabled") else "It cannot be used until you confirm it in the portal, under Secrets."
+    return "" if memory["trust"] == "approved" else "It cannot be used until a maintainer approves it."
 
 
 def _checked(name: str, reference: str) -> Json:
@@ -68,7 +68,9 @@ def list_secrets(scope: str, as_json: bool) -> None:
     secrets = list(secrets_in_reach(Server.configured(), find_scope(scope)))
     if as_json:
         return print_json({"notice": NOTICE, "results": secrets, "total": len(secrets)})
-    print(NOTICE if secrets else "No secret is in reach. `cairn secret add` records where one is kept.")
+    print(
+        NOTICE if secrets else "There are no secrets that you can read. `cairn secret add` records where one is kept."
+    )
     for memory in secrets:
         print(f"\n{one_line(memory['title'])}  {one_line(memory.get('spec', {}).get('reference', ''))}")
         if memory["snippet"] != memory["title"]:

@@ -71,7 +71,7 @@ def _report(outcome: Outcome, base: Path, dry_run: bool, as_json: bool) -> None:
     current = set(
         map(name_of, outcome.unchanged if dry_run else (*outcome.unchanged, *outcome.added, *outcome.updated))
     )
-    reach = outcome.scope or "all your scopes, since this repository is bound to none"
+    reach = outcome.scope or "all your scopes, since this repository has none set"
     return print(f"{counted(len(current), 'skill is', 'skills are')} up to date, for {reach}.")
 
 

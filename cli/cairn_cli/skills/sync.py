@@ -142,7 +142,7 @@ class Sync:
 
     def _plan(self, folder: str, listed: dict[str, Json]) -> None:
         if places.is_behind_link(self.base, folder):
-            self.outcome.faults.append(f"{folder} is a link or lies behind one, so nothing was synced there.")
+            self.outcome.faults.append(f"{folder} is a link, or is inside one, so nothing was synced there.")
             return
         self._folders.add(folder)
         written = self._ledger.written

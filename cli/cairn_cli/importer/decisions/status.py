@@ -259,7 +259,7 @@ def standing(front: FrontMatter, parts: list[Section], title: str) -> Standing:
     if own and not stated and not doubted:
         doubted = [own.text]
     for words in list(dict.fromkeys(doubted))[:_MAX_DOUBTS] if not held else []:
-        result.doubts.append(f"Status not understood in full: {_quoted(words)}. What is unclear ends no record.")
+        result.doubts.append(f"Status not understood in full: {_quoted(words)}. The unclear part was ignored.")
     if not held and not stated and any(claim.meaning in _ENDINGS for claim in entries.claims):
         result.doubts.append("It gives statuses to its entries or options, and none to the whole, so it stays active.")
     return result

@@ -25,7 +25,7 @@ _NOT_KNOWLEDGE = {
     "A template for pull requests or issues.": re.compile(
         r"/(?:(?:pull_request|merge_request|issue|discussion)_templates?(?:/.*|\.\w+)?|pull-request-template\.md)$"
     ),
-    "A slash command or a prompt, which is run and not known.": re.compile(
+    "A slash command or a prompt, which is not documentation.": re.compile(
         rf"/{_TOOL}/(?:commands?|prompts|workflows|hooks)/|\.prompt\.md$"
     ),
     "An agent's persona.": re.compile(rf"/{_TOOL}/(?:agents?|chatmodes|output-styles)/|\.chatmode\.md$"),

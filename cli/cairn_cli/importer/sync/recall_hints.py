@@ -174,7 +174,7 @@ def _usable(root: Path, imported: list[Imported]) -> tuple[list[Imported], str]:
         return [], "Git shows no history here."
     if git.is_shallow(root):
         # A few commits must not replace what a whole history gave.
-        cause = "The history is shallow, so only new memories got any. Run `git fetch --unshallow`."
+        cause = "This clone is shallow, so its history was read only for new memories. Run `git fetch --unshallow`."
         return [each for each in imported if each.is_new], cause
     return imported, ""
 
@@ -192,10 +192,10 @@ def _send(server: Server, root: Path | None, pages: list[Imported]) -> Hinted:
         for batch in in_calls(starmap(as_argument, hints.items()), MAX_MEMORIES, _MAX_CALL_CHARS):
             changed += server.call("import_hints", memories=batch)["changed"]
     except CairnError as refusal:
-        shortfall = f"The server refused them: {refusal.message}"
+        shortfall = f"The server refused it: {refusal.message}"
     except Unreachable:
         shortfall = "The server could not be reached."
-    return Hinted(changed, [f"Hints for recall: {shortfall}"] if shortfall else [])
+    return Hinted(changed, [f"Recall works, but gets less help from git's history. {shortfall}"] if shortfall else [])
 
 
 def send_hints(server: Server, imported: Iterable[Imported]) -> Hinted:

@@ -53,11 +53,11 @@ def parse_reference(text: str) -> Reference:
     if len(text) > _MAX_CHARS:
         raise _refusal(f"has {len(text):,} characters; the limit is {_MAX_CHARS}.")
     if ".." in place:
-        raise _refusal("must not hold two dots in a row, which could lead out of its place.")
+        raise _refusal("must not contain `..`, which could point outside the store's path.")
     if not (found := re.fullmatch(store.pattern, place)):
         inside = " FILE is a path from the repository's root." if name == "sops" else ""
         raise _refusal(
             f"must look like {store.form}, with no address or credential.{inside} "
-            "A part has letters, digits, spaces and . _ - @ + = , and starts with no dash."
+            "Each part may have letters, digits, spaces and . _ - @ + = , and must not start with a dash."
         )
     return Reference(name, found["path"], found["key"])

@@ -153,7 +153,7 @@ def checked_table(content: Content) -> Content:
     if content.title.lower() in OWN_TABLES:
         raise InvalidArgument(f"`{content.title}` is one of Cairn's own tables. Choose another `title`.", field="title")
     if "/" in content.title:
-        raise InvalidArgument("A table's `title` is its name, which holds no slash.", field="title")
+        raise InvalidArgument("A table's `title` is its name, and cannot contain a slash.", field="title")
     require_at_most("spec", len(content.spec.get("fields", ())), MAX_FIELDS, "fields")
     if not (fields := list(map(_checked_field, content.spec.get("fields", ())))):
         raise InvalidArgument("A table needs `spec.fields`: a list of `name` and `type`.", field="spec")
@@ -164,5 +164,7 @@ def checked_table(content: Content) -> Content:
     key = list(dict.fromkeys(name.strip() for name in content.spec.get("primary_key", ())))
     for name in key:
         if name not in names:
-            raise InvalidArgument(f"`spec.primary_key` names `{name}`, which is no field.", field="spec", allowed=names)
+            raise InvalidArgument(
+                f"`spec.primary_key` names `{name}`, which is not a field.", field="spec", allowed=names
+            )
     return replace(content, spec={"fields": fields} | ({"primary_key": key} if key else {}))

@@ -30,7 +30,9 @@ def _text_lines(source: Source) -> Iterator[str]:
     try:
         text = io.TextIOWrapper(source.file, encoding, newline="")
     except (LookupError, ValueError):
-        raise InvalidArgument(f"{quoted(encoding)} is no encoding. Try cp1252 or utf-16.", field="encoding") from None
+        raise InvalidArgument(
+            f"{quoted(encoding)} is not an encoding. Try cp1252 or utf-16.", field="encoding"
+        ) from None
     try:
         line = text.readline(_MAX_LINE_CHARS).lstrip("\ufeff")
         while line:

@@ -179,6 +179,6 @@ class Sheet:
         """What was left out or assumed. `changes` has the counts of the write."""
         if not self._is_keyed and changes["inserted"] and changes["total"] > self.count:
             replace = self._source.option("replace")
-            added = f"The table has no key, so these rows stand beside those that it had. {replace} removes those."
+            added = f"The table has no key, so these rows were added to its old ones. {replace} removes the old ones."
             return [*self._source.notes, added]
         return self._source.notes
