@@ -21,10 +21,10 @@ from cairn_db.readiness import SERVICES
 from cairn_db.upgrade import versions
 from cairn_db.upgrade.fence import fence_early_releases
 from cairn_db.upgrade.routines import replace_routines
-from cairn_db.upgrade.steps import run_step, unfinished_steps
+from cairn_db.upgrade.steps import run_deferred_triggers, run_step, unfinished_steps
 from cairn_db.upgrade.terms import refresh_terms
 
-_SQL = load_queries(__file__, "steps.sql") | load_queries(__file__, "migrate.sql")
+_SQL = load_queries(__file__, "migrate.sql")
 _BASICS = "00_basics"
 _TERMS_S = 20
 _OLDEST_PGVECTOR = [0, 7]  # the first with halfvec, binary_quantize and the Hamming distance
@@ -130,7 +130,7 @@ async def _apply(connection: Connection, migrations: list[versions.Migration]) -
     """Returns their steps, which have yet to run."""
     for migration in migrations:
         await connection.execute(migration.top)
-        await connection.execute(_SQL["run_deferred_triggers"])
+        await run_deferred_triggers(connection)
         await Transaction(connection).rows(_SQL["record"], name=migration.name, checksum=migration.checksum)
     return [step for migration in migrations for step in migration.steps]
 

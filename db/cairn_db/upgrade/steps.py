@@ -40,6 +40,10 @@ async def run_step(connection: Connection, step: Step) -> None:
         await connection.execute(_INDEX_NAME.sub(r"INDEX \1", step.sql))
     elif step.kind == "backfill":
         await _backfill(connection, step)
+    await run_deferred_triggers(connection)
+
+
+async def run_deferred_triggers(connection: Connection) -> None:
     await connection.execute(_SQL["run_deferred_triggers"])
 
 
