@@ -9,6 +9,7 @@ from functools import partial
 
 import httpx2
 
+from cairn_core.kinds.tiles import MAX_TILES
 from cairn_db.operator import status as operator
 from cairn_identity.actions import credentials
 from cairn_identity.policy import TokenTerms
@@ -63,6 +64,8 @@ class Load:
         self.retired = set()
         self.finished = []  # the tasks that were reported as done
         self.rows = []  # the names of those that were acknowledged
+        self.files = []  # the texts of those that were acknowledged
+        self.tiles = []  # the titles of those that were pinned
         self._numbers = itertools.count(1)
 
     async def _call(self, tool, **arguments):
@@ -112,6 +115,16 @@ class Load:
             self.rows.append(name)
             await asyncio.sleep(0.5)
 
+    async def _keep_adding_files_and_tiles(self, stop):
+        while not stop.is_set():
+            name = f"Drill file {next(self._numbers)}"
+            await self._insist("create", body=name, files=[{"path": "drill.txt", "text": name}])
+            self.files.append(name)
+            if len(self.tiles) < MAX_TILES and len(self.files) % 2:
+                await eventually(partial(self._call, "table_pin", table="memories", title=name), PATIENCE_S)
+                self.tiles.append(name)
+            await asyncio.sleep(1)
+
     async def _keep_searching(self, stop):
         while not stop.is_set():
             await self._call("search", query="what about queues")
@@ -141,6 +154,7 @@ class Load:
             for work in (self._keep_writing, self._keep_writing, self._keep_finishing_tasks, self._keep_searching):
                 tasks.create_task(work(stop))
             tasks.create_task(self._keep_adding_rows(stop))
+            tasks.create_task(self._keep_adding_files_and_tiles(stop))
             await self.goes_on(3)
             yield
             await self.goes_on(3)
@@ -178,6 +192,7 @@ class Checker:
         await self._each_task_was_done_once()
         stored = await self.cairn.sql("SELECT cells ->> 'name' AS name FROM table_rows ORDER BY place")
         assert [row["name"] for row in stored] == self.load.rows
+        await self._each_file_and_tile_exists_once()
         await self._each_is_searchable()
         await self._commits_are_in_order()
 
@@ -197,6 +212,13 @@ class Checker:
             " LEFT JOIN task_claims c USING (memory_id) LEFT JOIN task_notes USING (memory_id) ORDER BY key"
         )
         assert [tuple(row.values()) for row in stored] == [(task, "done", "done") for task in self.load.finished]
+
+    async def _each_file_and_tile_exists_once(self):
+        files = await self.cairn.sql("SELECT bytes FROM blob_uses JOIN blobs USING (scope_id, sha256)")
+        assert sorted(row["bytes"].decode() for row in files) == sorted(self.load.files)
+        assert [
+            row["title"] for row in await self.cairn.sql("SELECT title FROM tiles ORDER BY place")
+        ] == self.load.tiles
 
     async def _each_is_searchable(self):
         newest = {memory: body for memory, _, body in self.load.texts[self._searched :]}
