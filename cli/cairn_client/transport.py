@@ -17,7 +17,7 @@ SAFE_TO_REPEAT = frozenset(
         *("doctor_advice", "import_inventory", "import_revisions", "team_list"),
         *("memory_approve", "memory_confirm", "memory_create", "memory_flag", "memory_promote", "memory_restore"),
         *("task_claim", "task_claim_run", "task_get", "task_list", "task_reopen", "task_report"),
-        "task_import_outcome",
+        *("task_import_outcome", "task_notes"),
         *("memory_rules", "memory_rule_counts", "memory_rule_usage", "memory_skills"),
         *("secret_list", "secret_resolve"),
         *("file_missing", "file_read", "file_upload"),

@@ -428,7 +428,7 @@ async def test_tasks_and_their_notes_and_runs_follow_the_table(cairn, world, mem
         for table in ("tasks", "task_claims", "task_notes", "task_runs"):
             rows = await session.rows(f"SELECT memory_id::text AS id FROM {table}")
             assert {row["id"] for row in rows} == ({runs[p]["id"] for p in paths} if table == "task_runs" else visible)
-        for tool in ("task_get", "task_claim", "task_reopen"):
+        for tool in ("task_get", "task_notes", "task_claim", "task_reopen"):
             missing = await agent.refusal(tool, id=str(uuid.uuid4()))
             for path in set(SHARED) - set(paths):
                 assert await agent.refusal(tool, id=tasks[path]["id"]) == missing

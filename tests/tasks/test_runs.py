@@ -180,10 +180,16 @@ async def test_a_handoff_from_the_terminal_and_python(team, work):
 
 
 @pytest.mark.parametrize("form", ["markdown", "jsonl"])
-async def test_dependencies_and_outcomes_survive_export_and_import(team, work, form):
+async def test_dependencies_notes_and_outcomes_survive_export_and_import(team, work, form):
     first = await add(team.writer, team.scope, "Build.", priority=0)
     await add(team.writer, team.scope, "Announce.", depends_on=[first["id"]], assignee="mai")
     await finish(team.writer, first)
+    handed_over = await add(team.writer, team.scope, "Move the tables.")
+    notes = [("working", f"Step {number}:\n---\nid: " + "né [a] " * 250 + "end") for number in range(8)]
+    notes.append(("released", "N to Z remain."))  # together they pass what task_get returns
+    held = await claim(team.writer, id=handed_over["id"])
+    for state, note in notes:
+        await report(team.writer, held, state, note=note)
     await team.org.grant("wren", "copy", "writer")
     await team.org.grant("mai", "copy", "writer")
     await work.json("export", "-o", "out" if form == "markdown" else "out.jsonl", "--format", form)
@@ -193,4 +199,7 @@ async def test_dependencies_and_outcomes_survive_export_and_import(team, work, f
     assert [copies[title]["task_state"] for title in ("Build.", "Announce.")] == ["done", "ready"]
     await team.writer.call("task_reopen", id=copies["Build."]["id"])
     await work.json("import", "out" if form == "markdown" else "out.jsonl", scope=team.org / "copy")
-    assert [each["task_state"] for each in (await work.memories(team.org / "copy")).values()] == ["waiting", "ready"]
+    copies = await work.memories(team.org / "copy")
+    assert [copies[title]["task_state"] for title in ("Announce.", "Build.")] == ["waiting", "ready"]
+    copied = await team.writer.call("task_notes", id=copies["Move the tables."]["id"])
+    assert [(note["state"], note["text"]) for note in copied["notes"]] == notes

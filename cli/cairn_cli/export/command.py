@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cairn_cli.export import agents_block, attachments, stale_files, table_rows
+from cairn_cli.export import agents_block, attachments, stale_files, table_rows, task_notes
 from cairn_cli.importer.sync.inventory import Inventory
 from cairn_cli.memories.revisions import get_revisions
 from cairn_cli.output import Json, counted, print_json
@@ -69,7 +69,7 @@ def to_markdown(
         place = stale_files.folder_of(folder, top, memory["scope"])
         paths[memory["id"]] = place / document_name(memory)
         earlier = {place / "history" / memory["id"] / f"{r['revision']}.md": r for r in memory.get("history", [])}
-        for path, revision in ({paths[memory["id"]]: memory} | earlier).items():
+        for path, revision in ({paths[memory["id"]]: task_notes.embed(server, memory)} | earlier).items():
             attachments.write_beside(server, path, revision)
             write_text(path, render_document(revision))
         table_rows.write_beside(server, paths[memory["id"]], memory)
@@ -83,7 +83,7 @@ def to_jsonl(
     scope = require_scope(scope)
     memories = _with_links(_fetch(scope, history, descendants, status=status))
     server = Server.configured()
-    memories = [table_rows.embed(server, memory) for memory in memories]
+    memories = [table_rows.embed(server, task_notes.embed(server, memory)) for memory in memories]
     rows = ({"notice": NOTICE, FORMAT_KEY: 1} | attachments.embed(server, memory) for memory in memories)
     text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     if path is None or path == Path("-"):

@@ -100,7 +100,8 @@ def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record
     fields = {name: front.text(name) for name in names} | _content(front, FIELDS)
     fields["spec"] = specs.of_front_matter(front)
     fields |= {"body": document_body(rest), "triggers": _triggers(front), "refers_to": front.items("refers_to")}
-    return cairn_export.read(path, fields | {"files": front.records("files") or front.text("files")})
+    fields |= {name: front.records(name) or front.text(name) for name in ("files", "task_notes")}
+    return cairn_export.read(path, fields)
 
 
 def _triggers(front: FrontMatter) -> object:

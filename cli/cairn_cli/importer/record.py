@@ -39,6 +39,7 @@ class Record:
     exported_revision: int = 0
     exported_successor: str = ""
     exported_task_state: str = ""
+    exported_task_notes: list[Json] = field(default_factory=list)
     exported_links: list[str] = field(default_factory=list)
 
     more: Json = field(default_factory=dict)  # the values of OTHER_FIELDS

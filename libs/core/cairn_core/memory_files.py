@@ -42,7 +42,7 @@ _ORDER = (
     "created_at",
     "updated_at",
 )
-_FIELDS = tuple(name for name in dict.fromkeys((*_ORDER, *FIELDS)) if name != "body")
+_FIELDS = tuple(name for name in dict.fromkeys((*_ORDER, *FIELDS, "task_notes")) if name != "body")
 _MAX_SLUG_BYTES = 60  # with the id, far below the 255 of a name and the 260 of a Windows path
 _ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _NAME = re.compile(rf"[^/]+--({_ID})\.md")

@@ -47,6 +47,12 @@ def _attached(path: Path, listed: object) -> list[LocalFile]:
     return files
 
 
+def _task_notes(path: Path, listed: object) -> list[Json]:
+    if not (isinstance(listed, list) and all(isinstance(n, dict) and isinstance(n.get("text"), str) for n in listed)):
+        raise BadFile(path, "`task_notes` must be a list, in which each has a `text`.")
+    return [{"text": note["text"], "state": note.get("state") or "working"} for note in listed]
+
+
 def read(path: Path, fields: Json) -> Record:
     """Trust, author and times are the server's to set, so they are not read."""
 
@@ -91,5 +97,6 @@ def read(path: Path, fields: Json) -> Record:
         exported_revision=int(revision),
         exported_successor=text("superseded_by"),
         exported_task_state=text("task_state"),
+        exported_task_notes=_task_notes(path, fields.get("task_notes") or []),
         exported_links=texts("refers_to"),
     )

@@ -20,7 +20,7 @@ _COMMENT = re.compile(r"^#.*$|[ \t]#[ \t].*$", re.MULTILINE)
 _ITEM = re.compile(r"""\s*+(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|((?:\{[^{}]*+\}|[^,])++))""")
 _NOTHING = re.compile(r"~|null|Null|NULL|None|\[ ?\]|\{ ?\}")  # as YAML, JSON and Python's templates write it
 _NO_ITEMS = re.compile(r"none|nil|undefined|false|n/a|-", re.IGNORECASE)
-_MAX_CHARS = 200_000  # an export lists up to 200 files
+_MAX_CHARS = 600_000  # an export lists up to 200 files, and a task's 100 notes
 _MAX_BRACKETS = 200
 _DEEP_NESTING = re.compile(r"(?:[\[{][^\[\]{}]*+){200}")
 

@@ -288,23 +288,32 @@ BEGIN
 END $$;
 GRANT EXECUTE ON FUNCTION reopen_task TO cairn_memory;
 
--- For the copy that an import made of a finished task, which must not be done again. It counts as a claim, so a second
--- import does not undo a reopening.
-CREATE FUNCTION import_task_outcome(task uuid, outcome text) RETURNS void
+-- Gives the copy that an import made of a task its notes, and its outcome unless that is ''. A note that the task has
+-- already is not added again. An outcome counts as a claim, so a second import does not undo a reopening.
+CREATE FUNCTION import_task_outcome(task uuid, outcome text, notes jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
   me caller := caller();
   t tasks := (SELECT tasks FROM tasks WHERE memory_id = task);
+  held text[];
+  note jsonb;
   c task_claims;
 BEGIN
-  PERFORM require(outcome IN ('done', 'failed'), 'a task ends as done or failed');
+  PERFORM require(outcome IN ('', 'done', 'failed'), 'a task ends as done or failed');
   PERFORM require_task_writer(t.scope_id, 'task');
+  PERFORM lock_scopes(task);
   PERFORM pg_advisory_xact_lock_shared(dependencies_lock(t.scope_id));
   SELECT * INTO t FROM tasks WHERE memory_id = task FOR NO KEY UPDATE;
   IF t.creator_id = me.principal_id AND t.state = 'open' AND t.trust <> 'approved'
      AND NOT EXISTS (SELECT FROM task_claims WHERE (scope_id, memory_id) = (t.scope_id, task)) THEN
-    c := begin_claim(t, me, '1 minute', '');
-    PERFORM report_task(c.id, outcome, 'It was imported in this state.', NULL, '');
+    held := ARRAY(SELECT text FROM task_notes WHERE (scope_id, memory_id) = (t.scope_id, task));
+    FOR note IN SELECT value FROM jsonb_array_elements(notes) WHERE value ->> 'text' <> ALL (held) LOOP
+      PERFORM add_task_note(t, me, note ->> 'state', note ->> 'text');
+    END LOOP;
+    IF outcome <> '' THEN
+      c := begin_claim(t, me, '1 minute', '');
+      PERFORM report_task(c.id, outcome, CASE held WHEN '{}' THEN 'It was imported in this state.' ELSE '' END, NULL, '');
+    END IF;
   END IF;
 END $$;
 GRANT EXECUTE ON FUNCTION import_task_outcome TO cairn_memory;

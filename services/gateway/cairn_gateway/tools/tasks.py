@@ -139,17 +139,36 @@ async def reopen_task(visit: Visit, arguments: Reopen) -> Json:
     return {}
 
 
+class _Note(Arguments):
+    text: Annotated[str, described("The note's text.")]
+    state: Annotated[str, described("What was reported with it.")]
+
+
 class ImportOutcome(Arguments):
-    """For `cairn import`. Marks a task as its export says it ended, if it is yours, unapproved and never claimed."""
+    """For `cairn import`. Gives a task the notes and the outcome that its export has. You become the notes' author.
+    It changes only a task that is yours, unapproved and never claimed."""
 
     id: Id
-    state: Annotated[str, one_of(OUTCOMES), described("How it ended.")]
+    state: Annotated[str, one_of(OUTCOMES), described("How it ended, if it has.")] = ""
+    notes: Annotated[Sequence[_Note], described("Up to 100, oldest first.")] = ()
 
 
 @tool("task_import_outcome", object_of(), writes=pb.ImportTaskOutcomeRequest, is_listed=False)
 async def import_outcome(visit: Visit, arguments: ImportOutcome) -> Json:
     await visit.call(visit.services.tasks.ImportTaskOutcome, pb.ImportTaskOutcomeRequest(**arguments.model_dump()))
     return {}
+
+
+class Notes(Arguments):
+    """For `cairn export`. Returns all of a task's notes, oldest first, however long the reply gets."""
+
+    id: Id
+
+
+@tool("task_notes", object_of(notice=STRING, notes=MEMORIES), is_listed=False)
+async def list_notes(visit: Visit, arguments: Notes) -> Json:
+    found = await visit.call(visit.services.tasks.GetTask, pb.GetTaskRequest(id=arguments.id))
+    return with_notice({"notes": list(map(plain, found.notes))})
 
 
 class Get(Arguments):

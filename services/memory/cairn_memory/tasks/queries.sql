@@ -8,7 +8,7 @@ SELECT report_task(%(claim)s, %(state)s, %(note)s, %(exit_status)s::int, %(reque
 SELECT FROM reopen_task(%(id)s, %(note)s);
 
 -- name: import_task_outcome
-SELECT FROM import_task_outcome(%(id)s, %(state)s);
+SELECT FROM import_task_outcome(%(id)s, %(state)s, %(notes)s::text::jsonb);
 
 -- name: accept_task
 SELECT FROM accept_task(%(id)s, %(revision)s);

@@ -1,8 +1,10 @@
 """Tasks, over gRPC."""
 
+import asyncio
+
 from cairn_api.v1 import tasks_pb2 as pb
 from cairn_api.v1.tasks_pb2_grpc import TaskServiceServicer
-from cairn_core.errors import InvalidArgument, require_one_of
+from cairn_core.errors import InvalidArgument, require_at_most, require_one_of
 from cairn_core.kinds.tasks import OUTCOMES, REPORTS, TASK_STATES
 from cairn_core.scopes import scope_path
 from cairn_core.text.validation import require_storable
@@ -10,7 +12,7 @@ from cairn_core.vocabulary import TRUST_LEVELS
 from cairn_memory.notes.policy.lifecycle import parse_id
 from cairn_memory.servicer import Servicer
 from cairn_memory.tasks import actions, store
-from cairn_memory.tasks.policy import lease_of
+from cairn_memory.tasks.policy import MAX_NOTES, NOTE_STATES, lease_of
 from cairn_runtime.rows import to_message
 from cairn_runtime.rpc import Context
 
@@ -48,11 +50,16 @@ class TaskCalls(Servicer, TaskServiceServicer):
         await store.reopen_task(self.session(context), parse_id(request.id, "task"), note)
         return pb.ReopenTaskResponse()
 
+    def _imported_note(self, note: pb.TaskNote) -> dict[str, str]:
+        return {"text": self.intake.note("notes", note.text), "state": require_one_of("state", note.state, NOTE_STATES)}
+
     async def ImportTaskOutcome(
         self, request: pb.ImportTaskOutcomeRequest, context: Context
     ) -> pb.ImportTaskOutcomeResponse:
-        state = require_one_of("state", request.state, OUTCOMES)
-        await store.import_task_outcome(self.session(context), parse_id(request.id, "task"), state)
+        state = request.state and require_one_of("state", request.state, OUTCOMES)
+        require_at_most("notes", len(request.notes), MAX_NOTES, "items")
+        notes = await asyncio.to_thread(lambda: list(map(self._imported_note, request.notes)))
+        await store.import_task_outcome(self.session(context), parse_id(request.id, "task"), state, notes)
         return pb.ImportTaskOutcomeResponse()
 
     async def AcceptTask(self, request: pb.AcceptTaskRequest, context: Context) -> pb.AcceptTaskResponse:

@@ -1,5 +1,6 @@
 """Claims, notes and runs. The database decides each change, and words its own refusals."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -33,8 +34,9 @@ async def reopen_task(session: Session, task_id: UUID, note: str) -> None:
         await session.rows(_SQL["reopen_task"], id=task_id, note=note)
 
 
-async def import_task_outcome(session: Session, task_id: UUID, state: str) -> None:
-    await session.rows(_SQL["import_task_outcome"], id=task_id, state=state)
+async def import_task_outcome(session: Session, task_id: UUID, state: str, notes: Sequence[Row]) -> None:
+    with explained_when_full():
+        await session.rows(_SQL["import_task_outcome"], id=task_id, state=state, notes=json.dumps(notes))
 
 
 async def accept_task(session: Session, task_id: UUID, revision: int) -> None:
