@@ -30,7 +30,7 @@ _ANNOTATIONS = {
 
 
 def issue(services: Iterable[str]) -> dict[str, Files]:
-    """Under a new authority, whose key is kept nowhere."""
+    """Issues the certificates under a new authority, whose key is then thrown away."""
     authority_key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
 
     def signed(name: str, key: ec.EllipticCurvePrivateKey, *more: x509.ExtensionType) -> bytes:
@@ -56,7 +56,10 @@ def issue(services: Iterable[str]) -> dict[str, Files]:
 
 
 def _can_stay(held: Iterable[Files]) -> bool:
-    """A run that was cut short leaves some missing, or under another authority."""
+    """Whether the existing certificates can be kept.
+
+    An interrupted run leaves some missing, or under another authority.
+    """
     try:
         (authority,) = {files["ca.crt"] for files in held}
         expires_at = x509.load_pem_x509_certificate(base64.b64decode(authority)).not_valid_after_utc
@@ -85,7 +88,10 @@ def _read(api: httpx2.Client, name: str) -> Files:
 
 
 def _apply(api: httpx2.Client, name: str, labels: Mapping[str, str], files: Files) -> None:
-    """Unlike a POST, a server-side apply names what it creates, so the Role can be held to these Secrets."""
+    """Writes a Secret by server-side apply.
+
+    Unlike a POST, that names the Secret, so the Role can be limited to these names.
+    """
     metadata = {"name": name, "labels": dict(labels), "annotations": _ANNOTATIONS}
     api.patch(
         name,

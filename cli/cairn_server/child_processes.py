@@ -1,7 +1,8 @@
-"""A replica's further processes. The parent starts them, reports for them, and stops when any of them does.
+"""The extra processes of a replica that uses several cores.
 
-They take calls at its address. Each has a socket to the parent, over which it answers questions of one byte. It stops
-when that socket closes, so none outlives a parent that was killed.
+The parent starts them, reports their metrics, and stops when any of them does. They take calls at the parent's address.
+Each has a socket to the parent, over which it answers one-byte questions. It stops when that socket closes, so no child
+outlives a parent that was killed.
 """
 
 import asyncio
@@ -35,7 +36,7 @@ class Inheritance:
 
 
 async def answer_parent(inheritance: Inheritance) -> None:
-    """Returns when the parent is gone."""
+    """Answers the parent's questions, and returns when the parent is gone."""
     reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=inheritance.line))
     try:
         with suppress(ConnectionError):
@@ -85,13 +86,16 @@ class Child:
             del self._asked[question]
 
     async def _ask(self, question: bytes) -> bytes | None:
-        """A caller that gives up must not leave half an answer on the line."""
+        """Asks the child one question.
+
+        The whole answer is read even if the caller gives up, so the next one starts clean.
+        """
         if question not in self._asked:
             self._asked[question] = asyncio.create_task(self._exchange(question))
         return await asyncio.shield(self._asked[question])
 
     async def is_alive(self) -> bool:
-        """It first answers when it takes calls."""
+        """Whether the child answers. It starts to answer once it takes calls."""
         return await self._ask(_ALIVE) is not None
 
     async def metrics(self) -> bytes | None:
@@ -113,7 +117,10 @@ class Child:
         self._writer.close()
 
     async def watch(self) -> None:
-        """A replica that went on without it would be short of a core, and its counters would fall."""
+        """Stops the replica when this child ends.
+
+        Otherwise the replica would be short of a core, and its counters would fall.
+        """
         if await self.is_alive():
             metrics.siblings.append(self)
         status = await self.process.wait()

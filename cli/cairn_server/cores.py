@@ -1,4 +1,4 @@
-"""How many processes a service runs as. Python answers calls on one core in each."""
+"""Decides how many processes a service runs. One Python process answers calls on only one core."""
 
 import math
 import os
@@ -14,7 +14,10 @@ _FEWEST_CONNECTIONS = 2
 
 
 def _limits(root: Path, controller: str, *files: str) -> Iterator[list[int]]:
-    """Each limit that is set on this process's control group, or above it. Version 2 names no controller."""
+    """Finds the limits on this process's control group and its parents.
+
+    In cgroup version 2, a line names no controller.
+    """
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, group = line.split(":", 2)
@@ -40,7 +43,7 @@ def given_bytes(root: Path = Path("/")) -> int:
 
 
 def plan(service: str, cores: int, memory_bytes: int, connections: int | None) -> tuple[int, str]:
-    """The number, and what would allow one for each core where it is fewer."""
+    """Returns the number of processes. If that is fewer than the cores, it also returns what would allow more."""
     if service not in PROCESS_BYTES:
         return 1, ""
     if sys.platform != "linux":  # elsewhere, a port's connections all go to one process

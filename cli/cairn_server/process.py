@@ -29,7 +29,7 @@ def load_settings(kind: type[SomeSettings], **overrides: Any) -> SomeSettings:
 
 
 def prepare_process() -> None:
-    """Call it before importing a service: these libraries read the environment as they load."""
+    """Sets the environment that libraries read as they load. Call it before you import a service."""
     for name, value in {
         "GRPC_VERBOSITY": "NONE",
         "GRPC_ENABLE_FORK_SUPPORT": "0",
@@ -42,7 +42,7 @@ def prepare_process() -> None:
 
 
 def run_until_signalled(work: Coroutine[Any, Any, None], service_name: str = "cairn") -> None:
-    """SIGINT or SIGTERM cancels the work once; a second signal does not cut its clean-up short."""
+    """Runs the work until SIGINT or SIGTERM cancels it. A second signal does not interrupt its clean-up."""
 
     async def reported() -> None:
         with closing(work):  # which a bad setting leaves unstarted

@@ -1,4 +1,4 @@
-"""One service, in as many processes as it has cores."""
+"""Runs one service, with a process for each of its cores."""
 
 import asyncio
 import gc
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 async def _start(stack: AsyncExitStack, service: ModuleType, settings: Any, listener: socket.socket | None) -> str:
-    """Waits for PostgreSQL and its migrations, and says so once for each reason."""
+    """Starts the service. It waits for PostgreSQL and its migrations, and logs each reason for waiting once."""
     failures, last_reason = 0, ""
     while True:
         try:
@@ -54,7 +54,7 @@ async def _run_as_child(stack: AsyncExitStack, service: ModuleType, inheritance:
 
 
 def _share_out(stack: AsyncExitStack, settings: Any) -> tuple[dict[str, Any], socket.socket | None]:
-    """The settings of each process, and the socket that they all accept from."""
+    """Returns the settings of each process, and the socket that they all accept from."""
     from cairn_runtime.web import bind
 
     this.shared_file = stack.enter_context(tempfile.TemporaryFile()).fileno()  # noqa: SIM115

@@ -1,4 +1,4 @@
-"""Erases what deleted scopes held, a short batch at a time. PostgreSQL keeps the place, so any process can go on."""
+"""Erases what deleted scopes held, in short batches. The progress is in PostgreSQL, so any process can continue."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 async def erase_batch(db: Database, allowed: timedelta = _BATCH) -> int | None:
-    """Returns how many memories are left, or None when their scopes' events have gone too."""
+    """Erases one batch. Returns how many memories are left, or None once the scopes' events are gone too."""
     left: int | None = await db.session(None).value("SELECT erase_batch(%(allowed)s)", allowed=allowed)
     return left
 

@@ -1,4 +1,7 @@
-"""Work that gives way to the services. While it waits for a table's lock, every call queues behind it."""
+"""Runs work that needs table locks without holding up the services.
+
+While anything waits for a table's lock, every call queues behind it.
+"""
 
 import asyncio
 import time
@@ -25,7 +28,7 @@ WHERE granted AND c.relnamespace = to_regnamespace('cairn') AND pid <> pg_backen
 
 
 class StillLocked(SetupError):
-    """Nothing of the transaction was kept."""
+    """The lock did not come free in time, and the transaction was rolled back."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Patience:
         return await self.run(in_transaction)
 
     async def run(self, work: Callable[[], Awaitable[Result]]) -> Result:
-        """Runs `work` from its start again whenever a lock is not free soon."""
+        """Runs `work`. Whenever a lock is not free soon, it rolls back and starts again."""
         tx, deadline, attempts = Transaction(self.connection), time.monotonic() + self.limit_s, count()
         while True:
             attempt = next(attempts)

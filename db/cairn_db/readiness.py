@@ -1,4 +1,4 @@
-"""What is checked of a login and the schema before either is used."""
+"""Checks a database login and the schema before a service uses them."""
 
 import psycopg
 from psycopg.rows import DictRow
@@ -19,7 +19,7 @@ FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER') ORDER BY rolname = 
 
 
 async def require_ready(connection: psycopg.AsyncConnection[DictRow], service: str) -> None:
-    """Raises NotYet for what a migration will put right, and SetupError for the rest."""
+    """Raises NotYet for a problem that a migration will fix, and SetupError for any other."""
     if (await connection.execute("SELECT WHERE pg_is_in_recovery()")).rowcount:
         raise NotYet("PostgreSQL is a standby, or still recovering: Cairn needs the primary.")
     has_schema = (await connection.execute("SELECT FROM pg_namespace WHERE nspname = 'cairn'")).rowcount

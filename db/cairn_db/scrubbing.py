@@ -1,7 +1,7 @@
-"""Clears deleted text out of PostgreSQL's files, where a DELETE and a plain VACUUM leave it.
+"""Clears deleted text out of PostgreSQL's files. A DELETE and a plain VACUUM leave it there.
 
-The identity service may run this through a pooler, so it holds no lock and no timeout beyond a transaction. One
-connection rewrites the tables, while another keeps the turn and watches the first.
+The identity service may run this through a pooler, so no lock or timeout lasts beyond a transaction. One connection
+rewrites the tables. A second one watches it, and keeps other scrubs from starting.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 class HeldUp(SetupError):
-    """By an older transaction, a standby, a lock or another scrub."""
+    """The scrub is blocked by an older transaction, a standby, a lock or another scrub."""
 
 
 @dataclass
@@ -56,7 +56,10 @@ class _Scrub:
         self.outcome = Scrubbed()
 
     async def _watch(self, query: str, **params: str) -> bool:
-        """By the simple protocol. The other leaves a portal open, whose snapshot would keep deleted rows alive."""
+        """Queries by the simple protocol.
+
+        The extended one leaves a portal open, whose snapshot would keep deleted rows alive.
+        """
         cursor = await psycopg.AsyncClientCursor(self._watcher, row_factory=scalar_row).execute(query, params)
         return bool(await cursor.fetchone())
 
@@ -86,12 +89,15 @@ class _Scrub:
         await self._until(gets_its_lock)
 
     async def _outlive_old_snapshots(self) -> None:
-        """A rewrite keeps any deleted row that someone could still see."""
+        """Waits for older transactions to end. A rewrite keeps any deleted row that one of them could still see."""
         now = await self._worker.value(_SQL["new_transaction_id"])
         await self._until(lambda _: self._worker.value(_SQL["has_no_older_snapshot"], xid=now))
 
     async def _clear_wal(self) -> None:
-        """A checkpoint deletes the segments that are full. A folder of an earlier release also has recycled ones."""
+        """Clears the write-ahead log.
+
+        A checkpoint deletes the full segments, but an earlier release's folder also has recycled ones.
+        """
         last, is_past = await self._worker.value(_SQL["last_segment"]), False
         while not is_past:
             await self._worker.rows(_SQL["new_transaction_id"])  # an empty segment is not switched
@@ -123,7 +129,7 @@ class _Scrub:
 
 
 async def scrub(db: Database, patience_s: float = 30, *, only_if_due: bool = False) -> Scrubbed:
-    """For the operator or the identity service. Raises HeldUp after waiting that long for any one thing."""
+    """Rewrites the tables, for the operator or the identity service. Raises HeldUp if any one wait lasts too long."""
     with translated_errors():
         async with _session(db.url) as worker, _session(db.url) as watcher, watcher.transaction():
             await watcher.execute(_SQL["lift_transaction_limits"])

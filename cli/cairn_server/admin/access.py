@@ -1,4 +1,4 @@
-"""Scopes, people, grants and credentials."""
+"""The operator's commands for scopes, people, grants and credentials."""
 
 import os
 from typing import TYPE_CHECKING, Annotated, Any
@@ -31,7 +31,7 @@ for group_name, group in {
 Path = Annotated[str, Argument(help="A scope, such as acme/platform.")]
 Org = Annotated[str, Argument(help="The organization.")]
 Name = Annotated[str, Argument(help="The user's or agent's name.")]
-Yes = Annotated[bool, Option("--yes", help="Do not ask at a terminal.")]
+Yes = Annotated[bool, Option("--yes", help="Do not ask for confirmation.")]
 
 
 def _done(message: str) -> None:
@@ -47,7 +47,7 @@ def _scanner() -> "SecretScanner":
 
 
 def _show_ending_tokens(context: Context, yes: bool, name: str, **change: Any) -> None:
-    """Asks only where a team's agent would stop, which the operator may not expect."""
+    """Lists the tokens that a change would end. It asks to confirm only if a team's agent would stop working."""
     from cairn_identity.actions import credentials
 
     tokens = as_operator(context, lambda db: credentials.list_ending_tokens(db, None, name, **change))
@@ -62,7 +62,9 @@ def _show_ending_tokens(context: Context, yes: bool, name: str, **change: Any) -
 
 @scope.command("create")
 def create_scope(
-    context: Context, path: Path, description: Annotated[str, Option(help="Tells agents what belongs there.")] = ""
+    context: Context,
+    path: Path,
+    description: Annotated[str, Option(help="What belongs in the scope. Agents read this.")] = "",
 ) -> None:
     """Create a scope and any missing parents, or change its description."""
     from cairn_identity.actions import scopes
@@ -87,7 +89,7 @@ def delete_scope(
     context: Context,
     path: Path,
     yes: Yes = False,
-    no_wait: Annotated[bool, Option("--no-wait", help="Do not wait: a running Cairn erases it.")] = False,
+    no_wait: Annotated[bool, Option("--no-wait", help="Return at once, and let a running Cairn erase it.")] = False,
 ) -> None:
     """Delete a scope, its descendants and all their memories, for good."""
     from cairn_identity.actions import scopes
@@ -108,7 +110,7 @@ def delete_scope(
 
 @user.command("create")
 def create_user(
-    context: Context, org: Org, name: Name, email: Annotated[str, Option(help="Their address.")] = ""
+    context: Context, org: Org, name: Name, email: Annotated[str, Option(help="Their e-mail address.")] = ""
 ) -> None:
     """Create a user, with a personal scope and no grants."""
     from cairn_identity.actions import principals
@@ -118,7 +120,9 @@ def create_user(
 
 
 @user.command("set-email")
-def set_email(context: Context, org: Org, name: Name, email: Annotated[str, Argument(help="Their address.")]) -> None:
+def set_email(
+    context: Context, org: Org, name: Name, email: Annotated[str, Argument(help="Their e-mail address.")]
+) -> None:
     """Give or correct a user's address. Their digest goes there, and the sign-in provider finds them by it."""
     from cairn_identity.actions import principals
 
@@ -169,7 +173,7 @@ def grant(
     path: Path,
     name: Name,
     role: Annotated[str, Argument(help="reader, writer or maintainer.")],
-    cascade: Annotated[bool, Option("--cascade", help="On its descendants too, later ones included.")] = False,
+    cascade: Annotated[bool, Option("--cascade", help="Also on every scope below it, including future ones.")] = False,
     yes: Yes = False,
 ) -> None:
     """Give a user or agent a role on a scope. It replaces the role that they have there."""
@@ -199,11 +203,13 @@ def create_token(
     context: Context,
     org: Org,
     name: Name,
-    read_only: Annotated[bool, Option("--read-only", help="It can change nothing.")] = False,
+    read_only: Annotated[bool, Option("--read-only", help="Allow only reading.")] = False,
     held_to: Annotated[str, Option("--scope", help="Limit it to this scope and those below.")] = "",
-    coordinator: Annotated[bool, Option("--coordinator", help="It may create scopes and manage members.")] = False,
+    coordinator: Annotated[
+        bool, Option("--coordinator", help="Also allow creating scopes and managing members.")
+    ] = False,
     expires: Annotated[str, Option(help="Its lifetime, such as 12h or 1y.")] = "90d",
-    client: Annotated[str, Option("--name", help="A label, shown on what it writes.")] = "",
+    client: Annotated[str, Option("--name", help="A label that is shown on what the token writes.")] = "",
 ) -> None:
     """Print a new token. It is shown only this once."""
     from cairn_identity.actions import credentials, invitations
@@ -225,7 +231,7 @@ def list_tokens(
     org: Org = "",
     name: Name = "",
     as_json: JsonOption = False,
-    include_ended: Annotated[bool, Option("--all", help="Revoked and expired ones too.")] = False,
+    include_ended: Annotated[bool, Option("--all", help="Include revoked and expired ones.")] = False,
 ) -> None:
     """List the live tokens, connected clients and browser sign-ins, with their last use."""
     from cairn_identity.actions import credentials
@@ -235,7 +241,9 @@ def list_tokens(
 
 
 @token.command("revoke")
-def revoke_token(context: Context, id_or_token: Annotated[str, Argument(help="Its id, or the token itself.")]) -> None:
+def revoke_token(
+    context: Context, id_or_token: Annotated[str, Argument(help="The token's id, or the token itself.")]
+) -> None:
     """End a token, a connected client or a browser sign-in. This takes effect at once."""
     from cairn_identity.actions import credentials
 

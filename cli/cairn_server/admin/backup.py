@@ -29,16 +29,16 @@ FormerOption = Annotated[
 
 
 def _report(repeated: "Repeated") -> None:
-    lines = ["Every token and sign-in is void."]
+    lines = ["Every token and sign-in has been revoked."]
     if repeated.obstacle:
         lines.append(
             f"Cairn could not apply the revocations and purges made since the backup. {repeated.obstacle} "
             "Before you issue new tokens, run `cairn admin after-restore --former FOLDER|URL`, or repeat them by hand."
         )
     elif repeated.done:
-        lines.append("The former database lost access or text after the backup, so that was applied again:")
+        lines.append("These revocations and deletions came after the backup, and were applied again:")
     else:
-        lines.append("The former database lost no access and no text after the backup.")
+        lines.append("Nothing was revoked or deleted in the former database after the backup.")
     for words, subjects in repeated.done.items():
         more = f", and {len(subjects) - _SHOWN:,} more in the audit log" if len(subjects) > _SHOWN else ""
         lines.append(f"  {words} ({len(subjects):,}): {', '.join(subjects[:_SHOWN])}{more}")
@@ -68,7 +68,9 @@ def backup(context: Context, file: Annotated[Path, Argument(help="The file to wr
 def restore(
     context: Context,
     file: Annotated[Path, Argument(help="A file that `backup` wrote.", exists=True, dir_okay=False)],
-    replace: Annotated[bool, Option("--replace", help="Set aside the data that the folder already holds.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Replace the folder's data, and keep the old data in a subfolder.")
+    ] = False,
     former: FormerOption = None,
 ) -> None:
     """Restore a backup, with Cairn stopped. Every token and sign-in ends, and later revocations are repeated."""

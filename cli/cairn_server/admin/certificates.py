@@ -1,4 +1,4 @@
-"""What the chart's hook runs for `tls.source: generated`."""
+"""The command that the chart's hook runs when `tls.source` is `generated`."""
 
 from pathlib import Path
 from typing import Annotated

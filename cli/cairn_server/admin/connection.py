@@ -48,7 +48,7 @@ def as_operator(context: typer.Context, work: "Callable[[Database], Awaitable[Re
 
 
 def portal_url(context: typer.Context) -> str:
-    """The setting where it is given, otherwise that of the local instance."""
+    """Returns the portal's URL from the setting, or else from the local instance."""
     from cairn_runtime.settings import PublicUrls
     from cairn_server.process import load_settings
 
@@ -63,7 +63,7 @@ def _cell(value: object) -> str:
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool) -> None:
-    """One line a row whatever the terminal's width, so that ids can be copied and piped."""
+    """Prints one line for each row, whatever the terminal's width, so that ids can be copied and piped."""
     if as_json:
         print(json.dumps(rows, default=str))
     elif not rows:

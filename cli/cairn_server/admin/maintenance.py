@@ -74,9 +74,15 @@ def purge(
     memory_id: Annotated[str, Argument(metavar="ID", help="The memory's id, or its first 8 digits.")],
     key: Annotated[
         list[str] | None,
-        Option("--key", metavar="VALUE", help="Of a table, erase only the row with this key. Once for each key field."),
+        Option(
+            "--key",
+            metavar="VALUE",
+            help="Erase only the table's row with this key. Repeat it for each field of the key.",
+        ),
     ] = None,
-    no_scrub: Annotated[bool, Option("--no-scrub", help="Do not wait: a running Cairn clears the files.")] = False,
+    no_scrub: Annotated[
+        bool, Option("--no-scrub", help="Return at once, and let a running Cairn clear the files.")
+    ] = False,
 ) -> None:
     """Erase a memory and all its revisions, from PostgreSQL's files too. The audit log keeps the fact."""
     from cairn_db.operator import purge as operator

@@ -11,7 +11,7 @@ from cairn_server.options import JsonOption
 commands = typer.Typer(no_args_is_help=True, help="One-way copies of scopes in git.")
 
 ScopeArgument = Annotated[str, Argument(metavar="PATH", help="A shared scope.")]
-WhichRemote = Annotated[str, Argument(metavar="[REMOTE]", help="Needed where the scope has several mirrors.")]
+WhichRemote = Annotated[str, Argument(metavar="[REMOTE]", help="Which remote, if the scope has several mirrors.")]
 
 
 @commands.command()
@@ -19,7 +19,7 @@ def add(
     context: Context,
     path: ScopeArgument,
     remote: Annotated[str, Argument(metavar="REMOTE", help="A bare repository's folder, or an HTTPS or SSH URL.")],
-    descendants: Annotated[bool, Option("--descendants", help="Also the scopes below it, later ones too.")] = False,
+    descendants: Annotated[bool, Option("--descendants", help="Include the scopes below it, future ones too.")] = False,
     ssh_key: Annotated[str, Option(help="The key's file name in CAIRN_MIRROR_SECRETS_DIR.")] = "ssh_key",
 ) -> None:
     """Commit each change in a scope, past ones first, to the branch `main` of a remote."""

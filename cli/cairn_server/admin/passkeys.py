@@ -8,7 +8,7 @@ from typer import Argument, Context, Option
 from cairn_server.admin.connection import as_operator, portal_url, print_rows
 from cairn_server.options import JsonOption
 
-commands = typer.Typer(no_args_is_help=True, help="Passkeys, and the rule that decisions need one.")
+commands = typer.Typer(no_args_is_help=True, help="Passkeys, and whether approvals need one.")
 
 Org = Annotated[str, Argument(help="The organization.")]
 Name = Annotated[str, Argument(help="The user's name.")]
@@ -36,14 +36,17 @@ def require(
     from cairn_core.passkeys import passkey_origin
     from cairn_identity.passkeys import actions
 
-    where = "" if off else f", at {passkey_origin(portal_url(context))}. Check those that count with `passkey list`"
+    where = "" if off else f", at {passkey_origin(portal_url(context))}. `passkey list` shows which ones count"
     as_operator(context, lambda db: actions.set_rule(db, None, not off, org))
     typer.echo(f"Decisions in {org} now {_need(not off)}{where}.", err=True)
 
 
 @commands.command()
 def confirm(
-    context: Context, org: Org, name: Name, code: Annotated[str, Argument(help="As its holder reads it out to you.")]
+    context: Context,
+    org: Org,
+    name: Name,
+    code: Annotated[str, Argument(help="The passkey's code. Ask its holder for it.")],
 ) -> None:
     """Confirm a user's first passkey, so that they can approve with it. They find its code under Connections."""
     from cairn_identity.passkeys import actions
@@ -59,6 +62,8 @@ def reset(context: Context, org: Org, name: Name) -> None:
     from cairn_identity.passkeys import actions
 
     removed = as_operator(context, lambda db: actions.reset_passkeys(db, org, name))
-    typer.echo(f"Passkeys removed: {removed}. Under the rule, {name}'s next one needs `passkey confirm`.", err=True)
+    typer.echo(
+        f"Passkeys removed: {removed}. If passkeys are required, {name}'s next one needs `passkey confirm`.", err=True
+    )
     secret = as_operator(context, lambda db: credentials.create_sign_in_link(db, org, name))
     print(f"{portal_url(context)}/sign-in/{secret}")

@@ -21,7 +21,7 @@ commands = typer.Typer()
 def retention(
     context: Context,
     audit: Annotated[str | None, Option(help="How long the audit log is kept, such as 400d or forever.")] = None,
-    credentials: Annotated[str | None, Option(help="The same for tokens and sign-ins, from their end.")] = None,
+    credentials: Annotated[str | None, Option(help="How long tokens and sign-ins are kept after they end.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show or set how long the audit log and ended credentials are kept. Older ones are deleted at once."""
@@ -36,7 +36,7 @@ def retention(
     async def work(db: "Database") -> "Row":
         if periods:
             await retention.change(db, periods)
-            typer.echo(f"Removed {await retention.apply(db):,} rows that were past their time.", err=True)
+            typer.echo(f"Removed {await retention.apply(db):,} rows that were too old to keep.", err=True)
         return await retention.current(db)
 
     kept = {

@@ -1,4 +1,4 @@
-"""What follows a purge or the deletion of a scope: clearing the files, and saying where the text may live on."""
+"""Finishes a purge or a scope's deletion: clears PostgreSQL's files, and says where the text may remain."""
 
 import os
 import time
@@ -12,7 +12,7 @@ _REPORT_S = 10
 
 
 def finish_erasing(context: typer.Context) -> None:
-    """A scrub would copy whatever a deleted scope still has in the tables."""
+    """Erases what deleted scopes still hold. A scrub would otherwise copy those rows into its new files."""
     from cairn_db import erasure
 
     due = 0.0
@@ -28,7 +28,7 @@ def finish_erasing(context: typer.Context) -> None:
 
 
 def scrub_files(context: typer.Context, done: str = "") -> bool:
-    """Returns whether the text is gone, and only then says `done`."""
+    """Clears PostgreSQL's files, and returns whether the text is gone. It prints `done` only in that case."""
     from cairn_db import scrubbing
 
     typer.echo("Rewriting PostgreSQL's files. If you stop this command, a running Cairn goes on with it.", err=True)

@@ -8,10 +8,10 @@ from typer import Argument, Context, Option
 from cairn_server.admin.connection import as_operator, print_rows
 from cairn_server.options import JsonOption
 
-commands = typer.Typer(no_args_is_help=True, help="Addresses that are told of reviews, approvals and flags.")
+commands = typer.Typer(no_args_is_help=True, help="URLs that are told of reviews, approvals, flags and assigned tasks.")
 
 Named = Annotated[str, Argument(metavar="ID_OR_PATH")]
-WhichUrl = Annotated[str, Argument(metavar="[URL]", help="With a scope that has several.")]
+WhichUrl = Annotated[str, Argument(metavar="[URL]", help="Which address, if the scope has several webhooks.")]
 
 
 @commands.command()
@@ -20,9 +20,9 @@ def add(
     path: Annotated[str, Argument(metavar="PATH", help="A shared scope.")],
     url: Annotated[str, Argument(metavar="URL")],
     its_format: Annotated[str, Option("--format", help="standard or slack.")] = "standard",
-    events: Annotated[str, Option(help="Types of event, with commas between them. Default: all.")] = "",
-    descendants: Annotated[bool, Option("--descendants", help="Also the scopes below it, later ones too.")] = False,
-    name: Annotated[str, Option(help="Tells it from others, since its path is never shown.")] = "",
+    events: Annotated[str, Option(help="The event types to send, separated by commas. Default: all.")] = "",
+    descendants: Annotated[bool, Option("--descendants", help="Include the scopes below it, future ones too.")] = False,
+    name: Annotated[str, Option(help="A name to recognize it by, since its URL's path is never shown.")] = "",
 ) -> None:
     """Post a scope's events from now on to a URL, and print the signing secret."""
     from cairn_db.operator import webhooks

@@ -1,4 +1,7 @@
-"""A data folder's database as one file, in pg_dump's format, which any machine and later PostgreSQL can read."""
+"""Backs a data folder's database up to one file, and restores it.
+
+The file is in pg_dump's format, which any machine and any later PostgreSQL can read.
+"""
 
 import asyncio
 import os
@@ -31,7 +34,7 @@ def _run(failing: str, program: str, *arguments: str) -> bytes:
 
 
 def write(url: str, file: Path) -> None:
-    """The file appears whole or not at all, readable by its owner alone."""
+    """Writes the backup. The file appears whole or not at all, and only its owner can read it."""
     if os.path.lexists(file):
         raise SetupError(f"{file} already exists: choose another name.")
     try:
@@ -57,7 +60,10 @@ def _former_database(place: str) -> Iterator[str]:
 
 
 async def after_restore(url: str, former: str | None) -> recovery.Repeated:
-    """`former` is a data folder or a URL. Credentials are voided first, whatever becomes of the rest."""
+    """Ends all credentials, then repeats the removals that `former`, a data folder or a URL, has recorded.
+
+    The credentials end first, so they stay ended even if the rest fails.
+    """
     async with open_as_owner(url) as db:
         await recovery.after_restore(db)
         if not former:
@@ -92,7 +98,10 @@ def _load(file: Path, folder: DataFolder, former: str | None) -> recovery.Repeat
 def restore(
     file: Path, folder: DataFolder, former: str | None, *, may_replace: bool
 ) -> tuple[Path | None, recovery.Repeated]:
-    """Builds the database aside and moves it in when it is whole. Also returns where the replaced one went, if any."""
+    """Builds the database in a side folder, and moves it in once it is complete.
+
+    Also returns where the replaced data went, if there was any.
+    """
     with folder.claimed():
         if folder.postgres.exists() and not may_replace:
             raise SetupError(f"{folder.path} already holds a Cairn: choose another --data, or add --replace.")

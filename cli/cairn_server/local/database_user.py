@@ -1,7 +1,7 @@
-"""Whom PostgreSQL runs as under root, which it refuses to be.
+"""Chooses PostgreSQL's user when Cairn runs as root, since PostgreSQL refuses to be root.
 
-Any process with its user id could read the files and use the socket. So it gets an id that no account, group or
-process has, and keeps it as the owner of its folder. No account is added to the machine.
+Any process with the same user id could read the files and use the socket. So PostgreSQL gets an id that no account,
+group or process has. The folder's owner records that id, and no account is added to the machine.
 """
 
 import grp
@@ -45,8 +45,10 @@ def _chown(path: Path, user: int, group: int) -> None:
 
 
 def lend_for_initdb(empty: Path) -> None:
-    """initdb needs a user with a name. The folder above must be closed, and with a group of its own, the
-    other processes of `nobody` cannot trace it or reach the folder through /proc either.
+    """Lets `nobody` run initdb, which needs a user that has a name.
+
+    The parent folder must be closed to others. initdb also gets a group of its own, so the other processes of `nobody`
+    can neither trace it nor reach the folder through /proc.
     """
     if os.geteuid() == 0:
         _chown(empty, pwd.getpwnam("nobody").pw_uid, _unused_id())

@@ -1,7 +1,8 @@
-"""The room on a data folder's disk.
+"""Keeps some room free on a data folder's disk.
 
-PostgreSQL stops when its write-ahead log finds none, and needs some to start again. So Cairn refuses writes a little
-earlier, and keeps some room in a file, which no other program can take, to give back when PostgreSQL needs it.
+PostgreSQL stops when its write-ahead log has no room, and needs room to start again. So Cairn refuses writes a little
+before the disk is full. It also holds some room in a file, where no other program can take it, and gives that back when
+PostgreSQL needs it.
 """
 
 import os
@@ -19,7 +20,7 @@ class Disk:
         self._folder, self._reserve = folder.path, folder.path / "reserve"
 
     def _measure(self) -> tuple[int, int, int, int]:
-        """The bytes that are free and that are reserved, and how many of each there should be."""
+        """Returns the free bytes and the reserved bytes, and how many of each there should be."""
         total, _, free = shutil.disk_usage(self._folder)
         reserved = self._reserve.stat().st_size if self._reserve.exists() else 0
         return free, reserved, min(20 * _MB, total // 8), min(48 * _MB, total // 6)
@@ -31,7 +32,11 @@ class Disk:
         return False
 
     def tend_reserve(self) -> None:
-        """Gives it back in slices, since whatever filled the disk may take those too. A segment is kept for a start."""
+        """Grows or shrinks the reserve.
+
+        It is given back in slices, since whatever filled the disk may take those too. One log segment's worth is kept
+        for a restart.
+        """
         with suppress(OSError):
             free, reserved, to_be_free, to_be_reserved = self._measure()
             if free < _MB // 2 and reserved >= _SEGMENT + _MB:

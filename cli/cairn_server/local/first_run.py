@@ -1,4 +1,4 @@
-"""The organization `local` and its admin."""
+"""Creates the organization `local` and its admin."""
 
 from contextlib import suppress
 
@@ -17,7 +17,10 @@ UNION ALL SELECT FROM retention WHERE has_trimmed_audit LIMIT 1
 
 
 async def admin_link_secret(db: Database) -> str | None:
-    """Sets them up the first time. None once the admin has been disabled or deleted."""
+    """Returns the secret of the admin's sign-in link, or None if the admin was disabled or deleted.
+
+    The first call creates the organization and the admin.
+    """
     if not await db.session(None).rows(_WAS_SET_UP, org=ORG):
         await scopes.create_scope(db, None, ORG, "Knowledge that everyone on this instance shares.")
         with suppress(InvalidArgument):  # an interrupted first run got this far

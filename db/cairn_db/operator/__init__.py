@@ -1,1 +1,1 @@
-"""What the operator alone may see and do. The database must be open as its owner."""
+"""The operator's actions. They need the database to be opened as its owner."""

@@ -1,4 +1,4 @@
-"""Login roles for the services, for a command that starts them all from one administrative URL."""
+"""Creates the services' database logins, for a command that starts them all from one administrator's URL."""
 
 import hmac
 
@@ -26,7 +26,7 @@ async def _provision(connection: Connection, admin_url: str, key: bytes, service
 
 
 async def provision_logins(admin_url: str, key: bytes) -> dict[str, str]:
-    """Returns each service's URL. Names and passwords follow from the key, so instances never collide."""
+    """Returns each service's URL. Names and passwords are derived from the key, so two instances never collide."""
     async with await connect(admin_url) as connection:
         try:
             return {service: await _provision(connection, admin_url, key, service) for service in SERVICES}

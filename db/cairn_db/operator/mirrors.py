@@ -9,7 +9,7 @@ _SQL = load_queries(__file__, "mirrors.sql")
 
 
 async def add_mirror(db: Database, typed_path: str, remote: str, descendants: bool = False, ssh_key: str = "") -> None:
-    """The remote must have been through `cairn_mirror.addresses.checked_remote`."""
+    """Adds a mirror. Check the remote with `cairn_mirror.addresses.checked_remote` first."""
     if (path := scope_path(typed_path)) == PERSONAL:
         raise InvalidArgument("Personal scopes are never mirrored. Name a shared scope.")
     async with db.transaction(None) as tx:
@@ -17,7 +17,7 @@ async def add_mirror(db: Database, typed_path: str, remote: str, descendants: bo
             raise unknown_scope(path)
         added = await tx.value(_SQL["add_mirror"], **scope, descendants=descendants, remote=remote, ssh_key=ssh_key)
         if not added:
-            raise InvalidState(f"{remote} already has a mirror, and a branch takes one: see `cairn admin mirror list`.")
+            raise InvalidState(f"{remote} already has a mirror, and can have only one: see `cairn admin mirror list`.")
         await tx.rows(_SQL["announce_mirror"], id=added, action="mirror.added")
 
 
@@ -40,7 +40,7 @@ async def end_mirror(tx: Transaction, mirror_id: int) -> None:
 
 
 async def remove_mirror(db: Database, typed_path: str, remote: str = "") -> str:
-    """Returns the remote, which is left as it is."""
+    """Stops mirroring, and returns the remote's address. The remote itself is not changed."""
     async with db.transaction(None) as tx:
         mirror = await _lock_mirror(tx, typed_path, remote)
         await end_mirror(tx, mirror["id"])
@@ -48,7 +48,7 @@ async def remove_mirror(db: Database, typed_path: str, remote: str = "") -> str:
 
 
 async def resume_mirror(db: Database, typed_path: str, remote: str = "") -> str:
-    """A stopped mirror goes on from its cursors, on top of whatever the branch now holds."""
+    """Restarts a stopped mirror. It continues from its cursors, on top of whatever the branch now holds."""
     async with db.transaction(None) as tx:
         mirror = await _lock_mirror(tx, typed_path, remote)
         if not await tx.rows(_SQL["resume_mirror"], id=mirror["id"]):

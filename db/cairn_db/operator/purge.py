@@ -15,7 +15,7 @@ _SQL = load_queries(__file__, "purge.sql")
 
 @dataclass(frozen=True)
 class Purged:
-    """The memory's whole id, and where its text may live on."""
+    """The purged memory's full id, and the places that may still hold its text."""
 
     id: UUID
     copies: list[Row]  # memories that promotion links to it
@@ -23,7 +23,7 @@ class Purged:
 
 
 async def _whole_id(db: Database, typed_id: str) -> UUID:
-    """Takes the start of an id too, as pages show it."""
+    """Returns the full id. It also accepts the start of one, as pages show it."""
     digits, ids = typed_id.strip().lower().removeprefix("urn:uuid:").strip("{}").replace("-", ""), list[UUID]()
     if re.fullmatch(r"[0-9a-f]{8,32}", digits):
         low, high = UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))
@@ -62,12 +62,15 @@ def _stored_key(spec: Row, values: Sequence[str]) -> str:
 
 
 async def purge_row(db: Database, typed_id: str, key: Sequence[str]) -> UUID:
-    """With its past, and with the table's unfinished imports, which may hold it. Returns the table's whole id."""
+    """Erases a row and its history, and returns the table's full id.
+
+    The table's unfinished imports end too, since they may hold the row.
+    """
     memory_id = await _whole_id(db, typed_id)
     async with db.transaction(None) as tx:
         await tx.rows(_SQL["end_uploads"], id=memory_id)
         if (spec := await tx.value(_SQL["lock_table"], id=memory_id)) is None:
-            raise InvalidArgument(f"{memory_id} is no table, so it has no rows. Nothing was purged.")
+            raise InvalidArgument(f"{memory_id} is not a table, so it has no rows. Nothing was purged.")
         if not await tx.value(_SQL["purge_row"], id=memory_id, key=_stored_key(spec, key)):
             raise NotFound("The table has no row with that key, now or in its past. Nothing was purged.")
     return memory_id

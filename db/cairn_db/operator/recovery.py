@@ -12,14 +12,17 @@ _SQL = load_queries(__file__, "recovery.sql")
 
 
 async def prepare_for_dump(superuser_url: str) -> None:
-    """Gives an empty database what a dump leaves out: the roles, and the database's own privileges."""
+    """Prepares an empty database for a restore.
+
+    It adds what a dump leaves out: the roles, and the database's own privileges.
+    """
     async with await connect(superuser_url) as connection:
         await connection.execute(files("cairn_db").joinpath("bootstrap.sql").read_bytes())
         await connection.execute(_SQL["drop_empty_schema"])
 
 
 async def after_restore(db: Database) -> None:
-    """A backup cannot know which credentials were revoked after it, so none survives (promise 5)."""
+    """Ends every credential, since a backup cannot know which were revoked later (promise 5)."""
     async with db.transaction(None) as tx:
         for step in (
             "void_connections",
@@ -34,14 +37,14 @@ async def after_restore(db: Database) -> None:
 
 @dataclass(frozen=True)
 class Repeated:
-    """What was taken away again, or why the former database could not tell."""
+    """The removals that were repeated, or why the former database could not be used."""
 
     done: dict[str, list[str]] = field(default_factory=dict)
     obstacle: str = ""
 
 
 async def catch_up(db: Database, former_url: str) -> Repeated:
-    """Follows `after_restore`."""
+    """Repeats the removals that the former database has recorded. Call it after `after_restore`."""
     try:
         return Repeated(await removals.repeat_removals(db, await removals.read_former(former_url)))
     except SetupError as obstacle:

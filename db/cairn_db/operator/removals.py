@@ -1,7 +1,8 @@
-"""Takes away again, in a restored database, the access and the text that the former one lost after the backup.
+"""Repeats, in a restored database, the revocations and deletions that were made after the backup.
 
-That the former database lacks something proves nothing, since it may be older than the backup. So a step needs both:
-an entry in the former's logs that the backup does not have, and the former's last state. No step gives anything.
+They are read from the former database. That something is missing there proves nothing, since the former database may be
+older than the backup. So each step needs two things: a log entry that the backup does not have, and the former
+database's last state. No step adds access or text.
 """
 
 from dataclasses import dataclass
@@ -47,13 +48,13 @@ _STEPS = {
 
 @dataclass(frozen=True)
 class Former:
-    """Rows as JSON, by table, which any release's schema can give."""
+    """The former database's rows, by table. They are JSON, so any release's schema can supply them."""
 
     rows: dict[str, str]
 
 
 async def read_former(url: str) -> Former:
-    """Changes nothing there, so a standby will do. Raises SetupError, with the cause, if it cannot be read."""
+    """Reads the former database, which may be a standby. Raises SetupError, with the cause, if it cannot be read."""
     try:
         async with await connect(url) as connection, connection.transaction():
             await connection.execute(_SQL["begin_reading"])

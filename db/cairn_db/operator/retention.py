@@ -1,4 +1,4 @@
-"""How long the audit log and ended tokens and sign-ins are kept: for ever, until the operator says otherwise."""
+"""How long the audit log and ended credentials are kept. By default they are kept for ever."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ async def current(db: Database) -> Row:
 
 
 async def change(db: Database, periods: Mapping[str, timedelta | None]) -> None:
-    """Of `audit` and `credentials`, those that are given. None keeps for ever."""
+    """Sets the retention of `audit`, `credentials` or both. None means for ever."""
     if (audit := periods.get("audit")) is not None and audit < timedelta(days=1):
         raise InvalidArgument("The audit log is kept for at least a day.")
     async with db.transaction(None) as tx:
@@ -30,7 +30,7 @@ async def change(db: Database, periods: Mapping[str, timedelta | None]) -> None:
 
 
 async def apply(db: Database) -> int:
-    """Returns how many rows it removed."""
+    """Deletes the rows that are too old, and returns how many."""
     total = 0
     while removed := await db.session(None).value("SELECT apply_retention(%(batch)s)", batch=BATCH_ROWS):
         total += removed

@@ -1,4 +1,4 @@
-"""What waits, and what the workers gave up on. The database must be open as its owner."""
+"""Reports the backlogs and the dead letters. The database must be open as its owner."""
 
 from cairn_core.text.analysis import ANALYZER_VERSION
 from cairn_db.database import Database, Row

@@ -14,7 +14,7 @@ _SQL = load_queries(__file__, "webhooks.sql")
 
 
 async def notifiers_networks(session: Session) -> list[Network]:
-    """CAIRN_WEBHOOK_NETWORKS as the notifier has it, since no other process needs the setting."""
+    """Returns CAIRN_WEBHOOK_NETWORKS as the notifier recorded it, so no other process needs the setting."""
     return list(map(ip_network, await session.value(_SQL["networks"])))
 
 
@@ -28,7 +28,7 @@ async def add_webhook(
     networks: Sequence[Network] = (),
     name: str = "",
 ) -> str:
-    """Returns the signing secret."""
+    """Adds a webhook, and returns its signing secret."""
     if (path := scope_path(typed_path)) == PERSONAL:
         raise InvalidArgument("Nothing personal is ever delivered. Name a shared scope.")
     async with db.transaction(None) as tx:
@@ -45,7 +45,7 @@ async def list_webhooks(db: Database) -> list[Row]:
 
 
 async def _find(session: Session, named: str, url: str) -> list[int]:
-    """By its id, or by its scope and, where that has several, its address."""
+    """Finds a webhook by its id, or by its scope. If the scope has several, the address picks one."""
     found = await session.rows(_SQL["find_webhooks"], named=named.strip(), path=scope_path(named), url=url.strip())
     if not found:
         raise NotFound("There is no such webhook: see `cairn admin webhook list`.")

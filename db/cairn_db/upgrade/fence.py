@@ -1,7 +1,7 @@
-"""Keeps the services of releases 1 and 2 off a newer schema.
+"""Stops the services of releases 1 and 2 from using a newer schema.
 
-Every transaction starts with `enter`, which refuses a service that was built for another schema. Those two releases'
-`enter` had no such check, so it is added before their schema changes. It refuses nobody until the migration commits.
+Every transaction starts with `enter`, which refuses a service that was built for another schema. In those two releases
+`enter` has no such check, so it is added before their schema changes. It refuses nobody until the migration commits.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ _SQL = load_queries(__file__, "fence.sql")
 
 
 async def fence_early_releases(connection: Connection, report: Callable[[str], None], patience_s: float) -> None:
-    """Returns once every transaction of a service has passed the check. Call it outside a transaction."""
+    """Adds the check, and waits for the services' transactions that began without it. Call it outside a transaction."""
     session = Transaction(connection)
     if not await session.value(_SQL["is_early_schema"]):
         return

@@ -51,7 +51,10 @@ async def migrate(url: str, report: Callable[[str], None] = lambda _: None, pati
 
 
 async def _refresh_some_terms(session: Transaction, report: Callable[[str], None]) -> None:
-    """The old services are refused by now, and the new ones wait for this command. So it neither lasts nor fails."""
+    """Rebuilds search terms for a limited time, and never fails.
+
+    The old services are refused by now, and the new ones wait for this command.
+    """
     try:
         async with asyncio.timeout(_TERMS_S):
             if count := await refresh_terms(session):
@@ -74,7 +77,10 @@ async def _require_pgvector(session: Transaction) -> None:
 
 
 async def _wait_for_turn(session: Transaction, report: Callable[[str], None]) -> None:
-    """By polling: a statement that waited would hold a snapshot, which keeps vacuum from the other run's dead rows."""
+    """Polls until no other migration runs.
+
+    A waiting statement would hold a snapshot, and vacuum could not remove the other run's dead rows.
+    """
     if not await session.value(_SQL["try_lock"]):
         report("Waiting for another migration to finish.")
         while not await session.value(_SQL["try_lock"]):  # noqa: ASYNC110
@@ -82,7 +88,10 @@ async def _wait_for_turn(session: Transaction, report: Callable[[str], None]) ->
 
 
 async def _add_roles(connection: Connection) -> None:
-    """Those that a later release added. Roles belong to the cluster, so another database may be making the same one."""
+    """Creates the roles that a later release added.
+
+    Roles belong to the cluster, so another database may be creating the same one.
+    """
     missing = await Transaction(connection).value(_SQL["missing_roles"], roles=[f"cairn_{name}" for name in SERVICES])
     commands = [f"CREATE ROLE {role} NOLOGIN" for role in missing]
     try:
@@ -98,7 +107,7 @@ async def _add_roles(connection: Connection) -> None:
 
 
 async def _hold_tables(connection: Connection) -> None:
-    """All at once, before any work: locks taken along the way would deadlock with calls."""
+    """Locks every table before any work starts. Locks that were taken along the way would deadlock with calls."""
     tables = await Transaction(connection).value(_SQL["tables"])
     try:
         await connection.execute(_SQL["hold_tables"].format(tables=tables))
@@ -127,7 +136,7 @@ async def _prepare(connection: Connection) -> list[versions.Migration]:
 
 
 async def _apply(connection: Connection, migrations: list[versions.Migration]) -> list[versions.Step]:
-    """Returns their steps, which have yet to run."""
+    """Applies the migrations, and returns their steps, which have yet to run."""
     for migration in migrations:
         await connection.execute(migration.top)
         await run_deferred_triggers(connection)

@@ -12,7 +12,10 @@ _SQL = load_queries(__file__, "routines.sql")
 
 
 async def replace_routines(connection: Connection, files: Mapping[str, str]) -> None:
-    """In the upgrade's transaction. All are dropped first, so that what left a file leaves the database too."""
+    """Drops all routines and creates them again, so one that was removed from a file is gone.
+
+    Call it in the upgrade's transaction.
+    """
     services = sql.Literal([f"cairn_{service}" for service in SERVICES])
     for name in ("clear", "protect"):
         await connection.execute(sql.SQL(_SQL[name]).format(services=services))

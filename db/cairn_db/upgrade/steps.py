@@ -23,7 +23,7 @@ _INDEX_NAME = re.compile(r"INDEX CONCURRENTLY (\w+)")
 
 
 async def unfinished_steps(connection: Connection) -> list[Step]:
-    """What an upgrade to release 2 left, if it was cut short."""
+    """Returns the steps that an interrupted upgrade to release 2 left undone."""
     if not await has_table(connection, "migration_steps"):
         return []
     rows = await Transaction(connection).rows(_SQL["unfinished"])

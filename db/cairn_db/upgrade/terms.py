@@ -19,7 +19,7 @@ SELECT replace_terms(%(scope_id)s, %(memory_id)s, %(number)s, %(analyzer)s,
 
 
 async def refresh_terms(session: Session) -> int:
-    """Outside a transaction. Returns how many revisions it did."""
+    """Rebuilds outdated terms, and returns how many revisions it did. Call it outside a transaction."""
     done = 0
     while stale := await session.rows(_STALE, analyzer=ANALYZER_VERSION):
         for row in stale:
@@ -35,7 +35,7 @@ async def refresh_terms(session: Session) -> int:
 
 
 async def finish_refreshing(db: Database) -> None:
-    """For the embedder, which does whatever the migration left."""
+    """Rebuilds the terms that the migration left. The embedder calls it."""
     for failures in count(1):
         try:
             await refresh_terms(db.session(None))

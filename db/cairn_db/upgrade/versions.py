@@ -38,7 +38,7 @@ class Migration:
 
     @property
     def holds_routines(self) -> bool:
-        """Those of releases 1 and 2 do, and each builds on the routines of the one before."""
+        """Whether it defines routines. The migrations of releases 1 and 2 do, and each builds on those before it."""
         return self.name < "0063"
 
     @property
@@ -102,7 +102,10 @@ async def refuse_newer(connection: psycopg.AsyncConnection[DictRow]) -> None:
 
 
 async def pending_migrations(connection: psycopg.AsyncConnection[DictRow]) -> list[Migration]:
-    """For the owner. Refuses a database that this release cannot upgrade."""
+    """Returns the migrations to apply, or refuses a database that this release cannot upgrade.
+
+    It needs the owner's role.
+    """
     await refuse_newer(connection)
     pending = {migration.name: migration for migration in known_migrations()}
     async for row in await connection.execute("SELECT name, checksum FROM cairn.migrations"):

@@ -1,4 +1,4 @@
-"""Keeps a URL that someone else chose away from the operator's own network."""
+"""Checks addresses, so that a URL which someone else chose cannot reach the operator's own network."""
 
 import asyncio
 import socket

@@ -1,4 +1,4 @@
-"""The services as the gateway and the portal reach them."""
+"""The gRPC stubs through which the gateway and the portal call the services."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

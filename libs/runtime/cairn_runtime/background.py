@@ -35,7 +35,7 @@ def backoff_s(failures: int, cap_s: float = 10.0) -> float:
 
 
 def in_daemon_thread(work: Callable[[], Result]) -> asyncio.Future[Result]:
-    """For a download: unlike an executor's thread, this one does not keep a stopping process alive."""
+    """Runs slow work, such as a download, in a thread that does not keep a stopping process alive."""
     outcome: Future[Result] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -1,4 +1,7 @@
-"""Notices through Kafka. The client blocks, so it gets threads, and after any failure it is made anew."""
+"""Sends and receives notices through Kafka.
+
+The client blocks, so it runs in threads. After any failure a new one is made.
+"""
 
 import asyncio
 import json
@@ -54,9 +57,10 @@ def client_options(settings: BrokerSettings) -> dict[str, Any]:
 
 
 def _connect(kind: Any, settings: BrokerSettings, **options: Any) -> Any:
-    """A client that fails to connect would leave its I/O thread running, one more with every retry.
+    """Connects a client, and reports the real cause if that fails.
 
-    It also reports a mere timeout, whatever stopped its connections, so their failures are noted as they come.
+    The client itself reports only a timeout, so its connections' failures are recorded as they happen. A failed client
+    is closed, or each retry would leave one more I/O thread running.
     """
     causes: list[Exception] = []
     with ExitStack() as on_failure:
@@ -96,7 +100,10 @@ def _outage(failure: Exception) -> Exception:
 
 
 def _ensure_topic(settings: BrokerSettings) -> None:
-    """Looks first, so that a login that may not create topics can use one that was made for it."""
+    """Creates the topic if it is missing.
+
+    It looks first, so a login that may not create topics can use an existing one.
+    """
     admin = _connect(KafkaAdminClient, settings, request_timeout_ms=_TIMEOUT_MS)
     try:
         if settings.kafka_topic not in admin.list_topics():
@@ -112,7 +119,7 @@ def _ensure_topic(settings: BrokerSettings) -> None:
 
 
 def _stop_compressing(settings: BrokerSettings) -> None:
-    """For a topic that an earlier release or the operator made."""
+    """Turns off the brokers' own compression on a topic that an earlier release or the operator made."""
     log.warning("The topic %s has a codec that Cairn lacks, and needs compression.type=producer.", settings.kafka_topic)
     admin = _connect(KafkaAdminClient, settings, request_timeout_ms=_TIMEOUT_MS)
     try:
@@ -135,7 +142,9 @@ def _decode(record: Any) -> Notice | None:
         ids = fields["scope_id"], fields["seq"]
         if all(type(number) is int and 0 <= number < 2**63 for number in ids):
             return Notice(*ids, (dict(record.headers).get("traceparent") or b"").decode())
-    log.warning("Skipped a message that is no notice: partition %s, offset %s.", record.partition, record.offset)
+    log.warning(
+        "Skipped a message that is not one of Cairn's: partition %s, offset %s.", record.partition, record.offset
+    )
     return None
 
 
@@ -212,7 +221,10 @@ def _consume(settings: BrokerSettings, group: str, deliver: Callable[[Notice], N
 
 @asynccontextmanager
 async def subscribed(settings: BrokerSettings, group: str) -> AsyncIterator[Callable[[], AsyncIterator[Notice]]]:
-    """One member of the group. Each reader gets all of its notices: two models read during a model change."""
+    """Joins the consumer group as one member.
+
+    Each of its readers gets every notice, since two read during a change of model.
+    """
     loop, stop = asyncio.get_running_loop(), threading.Event()
     readers: set[asyncio.Queue[Notice]] = set()
 

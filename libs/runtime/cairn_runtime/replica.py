@@ -1,4 +1,4 @@
-"""This process's place among the others. Under `cairn up` it has none, and the defaults hold."""
+"""What a process knows of the replica's other processes. Under `cairn up` there are none, and the defaults apply."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field

@@ -65,7 +65,7 @@ class MemoryRow(TypedDict):
 
 
 class ReviewRow(TypedDict):
-    """The fields of the message Review."""
+    """Returns the fields of the gRPC message Review."""
 
     id: str
     action: str
@@ -88,11 +88,11 @@ class ReviewRow(TypedDict):
 
 
 def with_signals(memory: MemoryRow, signals: Mapping[str, Any]) -> MemoryRow:
-    """Adds its entry from the SQL function `signals`, which is about the served revision."""
+    """Adds the memory's entry from the SQL function `signals`. That entry is about the served revision."""
     own = signals.get(memory["id"])
     return cast(MemoryRow, memory | own) if own and own["revision"] == memory["revision"] else memory
 
 
 def to_message(kind: type[SomeMessage], fields: Mapping[str, Any]) -> SomeMessage:
-    """The row must have only the message's fields."""
+    """Builds a message from a row, which must have only that message's fields."""
     return kind(**fields)

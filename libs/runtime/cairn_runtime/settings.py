@@ -22,28 +22,28 @@ class Settings(BaseSettings):
 
 
 class Limits(Settings):
-    max_title_chars: PositiveInt = 300
-    max_body_bytes: PositiveInt = 256 * 1024
-    max_tags: NonNegativeInt = 20
-    max_tag_chars: PositiveInt = 64
-    max_anchors: NonNegativeInt = 20
-    max_anchor_chars: PositiveInt = 1000
-    max_note_chars: PositiveInt = 2000  # for a source, a reason, a note or a description
-    max_query_chars: PositiveInt = 2000
-    max_hits: PositiveInt = 50
-    max_list_rows: PositiveInt = 200
-    max_request_bytes: PositiveInt = 2 * 1024 * 1024
-    max_reply_chars: int = Field(default=30_000, ge=4000)
+    max_title_chars: PositiveInt = 300  # the longest title
+    max_body_bytes: PositiveInt = 256 * 1024  # the longest text of a memory
+    max_tags: NonNegativeInt = 20  # the most tags on one memory
+    max_tag_chars: PositiveInt = 64  # the longest tag
+    max_anchors: NonNegativeInt = 20  # the most anchors on one memory
+    max_anchor_chars: PositiveInt = 1000  # the longest anchor, with its quote
+    max_note_chars: PositiveInt = 2000  # the longest source, reason, note or description
+    max_query_chars: PositiveInt = 2000  # the longest search query
+    max_hits: PositiveInt = 50  # the most hits in one search
+    max_list_rows: PositiveInt = 200  # the most rows in one page of a list
+    max_request_bytes: PositiveInt = 2 * 1024 * 1024  # the largest request
+    max_reply_chars: int = Field(default=30_000, ge=4000)  # the longest reply that an agent gets
 
 
 class CacheSettings(Settings):
-    # Holds PostgreSQL's programs and what is built from models and secret rules.
+    # The folder for PostgreSQL's programs, and for files that are built from the models and the scanner's rules.
     cache_dir: Path = platformdirs.user_cache_path("cairn")
 
 
 class DatabaseSettings(Settings):
-    database_url: SecretStr  # the service's own login; optional for `cairn up` and `cairn admin`
-    database_connections: PositiveInt = 6  # the most that one replica holds
+    database_url: SecretStr  # The service's own login. It is optional for `cairn up` and `cairn admin`.
+    database_connections: PositiveInt = 6  # the most connections that one replica opens
 
 
 class PublicUrls(Settings):
@@ -52,7 +52,7 @@ class PublicUrls(Settings):
 
 
 class Peers(Settings):
-    # host:port, where one name may stand for many replicas; or an IPv4 list with commas, looked up once.
+    # host:port, where the name may resolve to many replicas. Or several, with commas, each looked up once as IPv4.
     identity_address: str = "127.0.0.1:7710"
     memory_address: str = "127.0.0.1:7711"  # like CAIRN_IDENTITY_ADDRESS
     search_address: str = "127.0.0.1:7712"  # like CAIRN_IDENTITY_ADDRESS

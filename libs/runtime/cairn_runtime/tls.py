@@ -1,4 +1,4 @@
-"""Mutual TLS between the services: who may call whom, and certificates that follow their files."""
+"""Mutual TLS between the services: who may call whom, and reloading certificates when their files change."""
 
 import logging
 import time
@@ -44,7 +44,7 @@ class Bundle:
 
 
 def _checked_certificate(bundle: Bundle, service: str) -> x509.Certificate:
-    """gRPC would take a broken bundle, and fail each handshake without saying why."""
+    """Checks the files. gRPC would accept a broken set, and then fail each handshake without saying why."""
     try:
         x509.load_pem_x509_certificates(bundle.authorities)
         certificate = x509.load_pem_x509_certificates(bundle.chain)[0]
@@ -83,7 +83,7 @@ class Certificates:
         self._bundle = bundle
 
     def current(self) -> Bundle:
-        """The same object until the files change. Files caught halfway through a rotation are passed over."""
+        """Returns the same object until the files change. Files that are halfway through a rotation are ignored."""
         if time.monotonic() - self._checked_at > _RECHECK_S:
             self._checked_at = time.monotonic()
             try:

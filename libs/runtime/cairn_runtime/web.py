@@ -45,7 +45,7 @@ class _Server(uvicorn.Server):
 
 
 class _Impatient(HttpToolsProtocol):
-    """uvicorn times only the silence after a reply, so a connection that never finishes a request would stay."""
+    """Closes a connection that never finishes a request. uvicorn itself times only the silence after a reply."""
 
     request_wait_s = 60.0
     _timer: asyncio.TimerHandle | None = None
@@ -140,7 +140,7 @@ async def serving_http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[s
 
 
 def serving_privately(app: ASGIApp, listener: socket.socket) -> AbstractAsyncContextManager[str]:
-    """For scrapes and probes, which are neither counted nor drained."""
+    """Serves scrapes and probes, which are neither counted nor drained."""
     return _serving(app, listener, drain_s=0, grace_s=1)
 
 

@@ -1,4 +1,4 @@
-"""What a webhook may be, whether a maintainer or the operator adds it."""
+"""Checks a new webhook, whether a maintainer or the operator adds it."""
 
 import base64
 import secrets
@@ -34,7 +34,7 @@ def _networks(typed: Any) -> Any:
 
 
 class WebhookSettings(Settings):
-    # Private ranges that deliveries may reach, by plain http too.
+    # Private address ranges that webhooks may call, such as 10.0.0.0/8. Plain http is allowed there.
     webhook_networks: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_networks)] = []  # noqa: RUF012
 
 
@@ -50,12 +50,15 @@ class NewWebhook:
 
 
 def may_reach(address: Address, scheme: str, networks: Sequence[Network]) -> bool:
-    """Plain http would show titles to the internet, so it stays inside the operator's ranges."""
+    """Whether a delivery may go to this address.
+
+    Plain http would expose titles, so it is allowed only in the operator's ranges.
+    """
     return is_allowed(address, networks) if scheme == "https" else any(address in network for network in networks)
 
 
 def _is_out_of_reach(host: str, scheme: str, networks: Sequence[Network]) -> bool:
-    """What is plain without a look-up. The notifier checks the addresses again at each delivery."""
+    """Whether the URL can be refused without a DNS lookup. The notifier checks the addresses again at each delivery."""
     with suppress(ValueError):
         return not may_reach(ip_address("127.0.0.1" if host == "localhost" else host), scheme, networks)
     return scheme == "http" and not networks

@@ -25,7 +25,7 @@ class File(Arguments):
     size: Annotated[Count, unlisted("Ignored, so that a file can be sent as it was read.")] = 0
 
     def local(self) -> LocalFile | None:
-        """None where it names stored bytes."""
+        """Returns the file with its bytes, or None if it only names bytes that are stored."""
         given = [content for content in (self.text, self.base64) if content is not None]
         if not all(isinstance(content, str) for content in given) or (self.text and self.base64):
             raise refusal(self.path, "needs one string, in `text` or in `base64`")
@@ -36,7 +36,7 @@ class File(Arguments):
 
 
 async def uploaded(visit: Visit, files: Sequence[File]) -> list[Json]:
-    """As a revision lists them."""
+    """Uploads the files, and returns their entries as a revision lists them."""
     given = [(file, file.local()) for file in files]
     named = {"path", "sha256", "executable"}
     entries = [local.entry if local else file.model_dump(include=named) | {"size": 0} for file, local in given]

@@ -1,4 +1,4 @@
-"""OAuth's machine endpoints. Identity judges each request; the gateway limits and carries it."""
+"""The OAuth endpoints that programs call. The gateway limits and forwards each request, and identity decides it."""
 
 import math
 from collections.abc import Awaitable, Callable
@@ -55,7 +55,10 @@ def _endpoint(method: Any, request_type: Any, limit: RateLimit) -> Callable[[Req
 
 
 def _open_to_any_site(path: str, answer: Callable[[Request], Awaitable[Response]], method: str) -> Route:
-    """For clients that run in a browser. These endpoints read no cookie, so a site gains nothing from its visitor."""
+    """Allows calls from any web page, for clients that run in a browser.
+
+    These endpoints read no cookie, so a site cannot act as its visitor.
+    """
     cors = Middleware(
         CORSMiddleware,
         allow_origins=["*"],

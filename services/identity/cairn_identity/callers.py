@@ -1,4 +1,4 @@
-"""Who may make each call. One that does not say is refused."""
+"""Declares who may make each call. A call that declares nothing is refused."""
 
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
@@ -17,7 +17,10 @@ _is_serving_a_call = ContextVar("is_serving_a_call", default=False)
 
 
 class Callers(Enum):
-    """Each admits fewer than the one before. Which scopes and people a caller may touch is up to the action."""
+    """The kinds of caller, each narrower than the one before.
+
+    The action decides which scopes and people they may touch.
+    """
 
     ANYONE = auto()
     CREDENTIALS = auto()
@@ -35,13 +38,16 @@ def open_to(callers: Callers) -> Callable[[Method], Method]:
 
 
 def refuse_absent_caller(proof: Proof | None) -> None:
-    """No proof means the operator to a program that holds the database, and nobody over the wire."""
+    """Refuses a network call that has no proof.
+
+    Inside a program that holds the database, no proof means the operator.
+    """
     if proof is None and _is_serving_a_call.get():
         raise no_live_credential()
 
 
 class Gate:
-    """Stands in for a servicer, and passes on only the calls that its methods declare."""
+    """Wraps a servicer, and lets a call through only for the callers that its method declares."""
 
     def __init__(self, servicer: object, db: Database) -> None:
         self._servicer = servicer
@@ -49,7 +55,7 @@ class Gate:
 
     async def _admit(self, callers: Callers | None, context: Context) -> None:
         if callers is None:
-            raise Forbidden("This call is open to nobody.")
+            raise Forbidden("Nobody may make this call.")
         if callers is Callers.ANYONE:
             return
         proof = proof_of(context)

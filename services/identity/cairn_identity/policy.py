@@ -32,7 +32,7 @@ class Caller:
 
 @dataclass(frozen=True)
 class Scope:
-    """With the caller's standing in it."""
+    """A scope, with what the caller may do in it."""
 
     id: int
     org_id: int
@@ -91,7 +91,7 @@ def new_scope_path(typed: str) -> str:
 
 
 def require_browser(caller: Caller | None, *, or_coordinator: bool = False) -> None:
-    """Here and below, a caller of None is the operator."""
+    """Refuses a token. In this module, a caller of None is the operator."""
     if caller is None or caller.channel == "browser" or (or_coordinator and caller.coordinator):
         return
     if or_coordinator:
@@ -114,7 +114,11 @@ def require_managed(caller: Caller | None, scope: Scope | None, path: str) -> Sc
 
 
 def require_may_create(caller: Caller | None, existing: list[Scope], path: str) -> None:
-    """`existing` runs down from the organization. The nearest that the caller knows of answers for hidden ones."""
+    """Checks that the caller may create a scope.
+
+    `existing` lists its ancestors, from the organization down. A refusal names the nearest one that the caller can see,
+    never a hidden one.
+    """
     if caller:
         known = [scope for scope in existing if scope.role or scope.is_managed]
         require_managed(caller, known[-1] if known else None, path)
@@ -122,7 +126,7 @@ def require_may_create(caller: Caller | None, existing: list[Scope], path: str) 
 
 
 def refused_grant(lacking: str, path: str) -> Forbidden:
-    """Explains an answer of the database's `grant_refusal`."""
+    """Turns a result of the SQL function `grant_refusal` into an error."""
     reasons = {
         "maintainer": f"Only a maintainer of {path} can do this.",
         "cascade": f"Your own grant does not maintain the scopes below {path}, so you cannot give or raise one that "

@@ -58,15 +58,16 @@ Names = Annotated[list[str], NoDecode, BeforeValidator(_items)]
 
 
 class OAuthSettings(PublicUrls):
-    oauth_access_lifetime: Duration = timedelta(hours=1)
-    oauth_refresh_lifetime: Duration = timedelta(days=30)  # each refresh gives a new pair of tokens
+    oauth_access_lifetime: Duration = timedelta(hours=1)  # how long an OAuth access token lasts
+    # How long an OAuth refresh token lasts. Each refresh gives a new pair of tokens.
+    oauth_refresh_lifetime: Duration = timedelta(days=30)
     # How long a used refresh token still works, for clients that refresh twice at once.
     oauth_refresh_grace: Duration = timedelta(seconds=60)
-    # Accept a public https URL as a client's id, and fetch its metadata; the client must need no secret or key.
+    # Accept a public https URL as a client's id, and fetch its metadata. The client must need no secret or key.
     oauth_client_documents: bool = False
     # Private ranges that client documents may come from.
     oauth_client_document_networks: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = Field([])
-    oauth_ca_file: FilePath | None = None  # a private authority for client documents
+    oauth_ca_file: FilePath | None = None  # a private certificate authority, for fetching client documents
 
     @property
     def resource(self) -> str:
@@ -82,26 +83,27 @@ class GroupGrant(BaseModel):
 
 
 class OidcSettings(PublicUrls):
-    oidc_issuer: str = ""
-    oidc_client_id: str = ""
-    oidc_client_secret: SecretStr = SecretStr("")
+    oidc_issuer: str = ""  # the sign-in provider's issuer URL
+    oidc_client_id: str = ""  # the id of Cairn's application at the provider
+    oidc_client_secret: SecretStr = SecretStr("")  # the secret of that application
     oidc_client_auth: Literal["client_secret_basic", "client_secret_post"] = "client_secret_basic"
     oidc_org: ScopePath = ""  # the organization that the provider's people belong to
     oidc_name: str = "single sign-on"  # the label of the sign-in button
-    oidc_scopes: str = "openid email profile"
-    oidc_groups_claim: str = "groups"  # read from the ID token, or else from UserInfo
-    oidc_email_verified_claim: str = "email_verified"  # read from the ID token, or else from UserInfo
-    # Verified addresses in these domains get an account at their first sign-in; `*` admits all.
+    oidc_scopes: str = "openid email profile"  # the OpenID scopes to ask for, separated by spaces
+    oidc_groups_claim: str = "groups"  # the claim that lists a person's groups, in the ID token or in UserInfo
+    oidc_email_verified_claim: str = "email_verified"  # the claim that says that an address is verified
+    # Verified addresses in these domains get an account at their first sign-in. `*` admits all.
     oidc_join_domains: Names = Field([])
     oidc_required_groups: Names = Field([])  # if set, a person must be in one of them
     # The grants that each group gives, as JSON.
     oidc_group_grants: Annotated[dict[str, list[GroupGrant]], NoDecode, BeforeValidator(_json)] = Field({})
-    # How long a sign-in lasts; and clients' refreshes and groups' grants, without a word from the provider.
+    # How long a sign-in lasts. Clients' refreshes and groups' grants last this long after the provider's last answer.
     oidc_lifetime: Duration = timedelta(days=7)
-    oidc_offline_access: bool = True  # ask for a refresh token; off for a provider that then refuses the sign-in
+    oidc_offline_access: bool = True  # Ask for a refresh token. Turn it off if the provider then refuses sign-ins.
     oidc_recheck_every: Duration = timedelta(minutes=15)  # how often the provider is asked about each user
-    oidc_pause_after: Duration = timedelta(days=30)  # without a sign-in, for a user who has no refresh token
-    oidc_ca_file: FilePath | None = None  # a private authority for the provider
+    # A user who has no refresh token is paused after this long without a sign-in.
+    oidc_pause_after: Duration = timedelta(days=30)
+    oidc_ca_file: FilePath | None = None  # a private certificate authority, for reaching the provider
 
     @model_validator(mode="after")
     def _require_whole_provider(self) -> Self:
@@ -128,7 +130,7 @@ class Settings(DatabaseSettings, CacheSettings, Limits, OAuthSettings, OidcSetti
 
 
 def trusted_authorities(ca_file: Path | None) -> ssl.SSLContext:
-    """Those of the file where one is set, otherwise the system's."""
+    """Trusts the authorities in the file if one is given, and otherwise the system's."""
     try:
         return ssl.create_default_context(cafile=ca_file) if ca_file else httpx2.create_ssl_context()
     except ssl.SSLError:

@@ -83,7 +83,7 @@ async def list_principals(session: Session, org: str) -> list[Row]:
 
 
 async def create_principal(tx: Session, org_id: int, name: str, email: str = "", team: Scope | None = None) -> int:
-    """An agent where a team is given, otherwise a user with a personal scope."""
+    """Creates an agent if a team is given, and otherwise a user with a personal scope."""
     await tx.rows(_SQL["free_name"], org_id=org_id, name=name)
     made: int | None = await tx.value(
         _SQL["create_principal"],
@@ -115,7 +115,7 @@ async def pause_user(tx: Session, user_id: int, reason: str) -> None:
 
 
 async def resume_user(tx: Session, user_id: int) -> None:
-    """Their time without a sign-in starts again."""
+    """Resumes a paused user, and restarts the count of their days without a sign-in."""
     await tx.rows(_SQL["resume_user"], id=user_id)
 
 
@@ -124,7 +124,7 @@ async def admin_origins(tx: Session, org_id: int) -> set[str]:
 
 
 async def is_short_of_a_passkey(tx: Session, org_id: int) -> bool:
-    """The organization requires passkeys, and no admin has one."""
+    """Whether the organization requires passkeys while no admin has one."""
     return bool(await tx.value(_SQL["is_short_of_a_passkey"], org_id=org_id))
 
 
@@ -134,13 +134,13 @@ async def granted_role(tx: Session, principal_id: int, scope_id: int) -> str | N
 
 
 async def direct_grant(tx: Session, principal_id: int, scope_id: int) -> tuple[str, bool]:
-    """Its role, which is empty where there is none, and whether it cascades."""
+    """Returns a direct grant's role and whether it cascades. The role is empty if there is no such grant."""
     row = await tx.row(_SQL["direct_grant"], principal_id=principal_id, scope_id=scope_id)
     return (row["role"], row["cascades"]) if row else ("", False)
 
 
 async def grant_refusal(tx: Session, principal_id: int, scope_id: int, role: str, cascades: bool) -> str | None:
-    """What the caller lacks to give it, if anything."""
+    """Returns what the caller lacks to give this grant, if anything."""
     lacking: str | None = await tx.value(
         _SQL["grant_refusal"], principal_id=principal_id, scope_id=scope_id, role=role, cascades=cascades
     )
@@ -186,7 +186,7 @@ async def list_other_readers(session: Session, scope: Scope) -> list[Row]:
 
 
 async def is_just_issued(tx: Session, proof: Proof) -> bool | None:
-    """None where it never was."""
+    """Whether the credential was issued a moment ago. Returns None if it was never issued."""
     is_recent: bool | None = await tx.value(_SQL["is_just_issued"], proof_hash=stored_hash(proof), window=REPEAT_WINDOW)
     return is_recent
 
@@ -279,7 +279,7 @@ async def mails_invitations(session: Session) -> bool:
 
 
 async def is_mailed(session: Session, secret: str) -> bool | None:
-    """Of the invitation that was made with this secret. None where there is none."""
+    """Whether the invitation with this secret goes by mail. Returns None if there is no such invitation."""
     by_mail: bool | None = await session.value(_SQL["is_mailed"], secret_hash=stored_hash(secret))
     return by_mail
 

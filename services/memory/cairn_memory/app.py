@@ -25,7 +25,8 @@ from cairn_runtime.settings import CacheSettings, DatabaseSettings, Limits
 
 class Settings(DatabaseSettings, CacheSettings, Limits, BrokerSettings):
     listen: str = "127.0.0.1:7711"
-    org_storage_limit: ByteSize = Field(ByteSize(0), lt=2**63)  # of an organization's revisions, such as 5GiB; 0 is off
+    # The most that one organization may store, such as 5GiB. 0 means no limit.
+    org_storage_limit: ByteSize = Field(ByteSize(0), lt=2**63)
 
 
 @asynccontextmanager

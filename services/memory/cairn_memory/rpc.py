@@ -50,7 +50,7 @@ class MemoryService(
     UsageCalls,
     ViewCalls,
 ):
-    """A new feature adds its calls to this list. mypy holds that every call of each gRPC service is here."""
+    """All features' calls. Add a new feature to this list. mypy checks that no call of a gRPC service is missing."""
 
     def add_to(self, server: grpc.aio.Server) -> None:
         """Serves each gRPC service whose generated class a feature inherits."""

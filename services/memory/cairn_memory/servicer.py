@@ -1,4 +1,4 @@
-"""What the calls of every feature stand on."""
+"""The base class of every feature's gRPC calls."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -21,7 +21,7 @@ class Servicer:
     written: asyncio.Event
 
     def session(self, context: Context, scope: str = "") -> Session:
-        """For a call that is one statement, and so needs no action."""
+        """Returns a session for a call that is one statement, and so needs no action."""
         return self.db.session(proof_of(context), scope)
 
     def page_rows(self, asked: int) -> int:

@@ -1,8 +1,8 @@
-"""Takes one mirror one step on.
+"""Moves one mirror forward by one push.
 
-A push is recorded before it is sent, and the remote moves `main` only from the commit that it starts at.
-So of several pushes from one head at most one arrives, and whoever next sees the branch can tell which.
-That holds through a crash at any point, and with any number of replicas.
+A push is recorded before it is sent, and the remote moves `main` only if it is still at the push's starting commit. So
+of several pushes from one commit, at most one arrives, and whoever next reads the branch can tell which. That holds
+after a crash at any point, and with any number of replicas.
 """
 
 import asyncio
@@ -55,7 +55,10 @@ async def advance(db: Database, settings: Settings, mirror_id: int) -> Step:
 
 
 async def _adopt_branch(db: Database, settings: Settings, mirror: Mirror) -> Step:
-    """Takes the branch as it is, for a new or resumed mirror. A push of ours may lie under others' commits."""
+    """Starts a new or resumed mirror from the branch as it is.
+
+    Others may have committed on top of one of Cairn's pushes.
+    """
     unsettled = await store.push_heads(db.session(None), mirror)
     snapshot = await at_remote(mirror, settings, lambda remote: remote.snapshot(settings.mirror_dir, unsettled))
     async with db.transaction(None) as tx:
@@ -74,7 +77,10 @@ def _build(
     deleted: Sequence[Cursor],
     events: Sequence[Event],
 ) -> tuple[Commits, list[tuple[Event, str]]]:
-    """Also the events that no commit can be made of, each with the cause. A purge is never given up on."""
+    """Builds the commits.
+
+    Also returns the events that failed, each with its cause. A purge that fails raises instead.
+    """
     commits, failed = Commits(base, trees, files), []
     for cursor in deleted:
         commits.remove_scope(cursor.scope, datetime.now(UTC))
@@ -129,7 +135,7 @@ async def _push(db: Database, settings: Settings, mirror: Mirror, commits: Commi
 
 
 async def _settle(db: Database, mirror: Mirror, found: str) -> Step:
-    """The branch has left our head: by a recorded push, or by someone else's hand."""
+    """Handles a branch that has moved. A recorded push is applied, and anyone else's change stops the mirror."""
     async with db.transaction(None) as tx:
         if not await store.lock_mirror(tx, mirror):
             return Step.MOVED

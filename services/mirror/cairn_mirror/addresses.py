@@ -33,7 +33,7 @@ def ssh_address(remote: str) -> SshAddress | None:
 
 
 def checked_remote(typed: str) -> str:
-    """The form that is stored and shown. A folder becomes an absolute path."""
+    """Returns the remote in the form that is stored and shown. A folder becomes an absolute path."""
     remote = typed.strip()
     if not remote or len(remote) > _MAX_CHARS or not remote.isprintable():
         raise InvalidArgument(_FORMS)

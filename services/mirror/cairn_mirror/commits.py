@@ -79,7 +79,7 @@ class Commits:
         self._commit(folder, _COMMITTER, at, f"Delete the scope {scope}\n")
 
     def _files_tree(self, files: Mapping[str, Mapping[str, Any]]) -> ObjectID:
-        """`files` is by path."""
+        """Builds the tree of a memory's files, which are keyed by path."""
         tree = Tree()
         folders: defaultdict[str, dict[str, Mapping[str, Any]]] = defaultdict(dict)
         for path, file in files.items():

@@ -1,4 +1,4 @@
-"""Makes each mirror a lane of its own, so that one stuck remote holds up no other."""
+"""Runs each mirror independently, so one stuck remote delays no other."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +14,10 @@ _GATHER_S = 0.2  # a burst of writes then costs one push, not one each
 
 
 class MirrorConsumer:
-    """Its cursors move with a push, in the mirror's own tables, which is what makes a commit exactly-once."""
+    """Keeps its cursors in the mirror's own tables, and moves them with each push.
+
+    So each event is committed exactly once.
+    """
 
     def __init__(self, db: Database, settings: Settings, subscribe: Subscribe) -> None:
         self._db = db

@@ -75,7 +75,10 @@ class Cursor:
 
 
 def push_wait_s(pushed_s_ago: Sequence[float], a_minute: int) -> float:
-    """Each push doubles the wait for the next, so a few changes go at once and no minute has too many pushes."""
+    """How long to wait before a push.
+
+    Each push doubles the wait, so the first few go at once and no minute has too many.
+    """
     recent = [ago for ago in pushed_s_ago if ago < 60]
     if not recent or not a_minute:
         return 0
@@ -85,7 +88,7 @@ def push_wait_s(pushed_s_ago: Sequence[float], a_minute: int) -> float:
 
 
 def for_one_push(events: Sequence[Event]) -> list[Event]:
-    """The leading events, up to the one whose files fill a push, which is built in memory."""
+    """Returns the first events, up to the one whose files fill a push. A push is built in memory."""
     seen: set[str] = set()
     size = 0
     for count, event in enumerate(events, 1):
@@ -97,18 +100,21 @@ def for_one_push(events: Sequence[Event]) -> list[Event]:
 
 
 def memory_folder(event: Event) -> str:
-    """A commit rewrites the listing of each folder above its file, so a scope is spread over 256."""
+    """Spreads a scope's files over 256 folders, since a commit rewrites the listing of each folder above its file."""
     return f"{scope_folder(event.scope)}/_{event.memory_id[:2]}"
 
 
 def folders_down_to(folder: str) -> list[str]:
-    """From the root, which is '', to the folder itself."""
+    """Lists the folders from the root, which is '', down to this one."""
     parts = folder.split("/")
     return ["/".join(parts[:depth]) for depth in range(len(parts) + 1)]
 
 
 def hosts_words(said: bytes) -> str:
-    """Without meters and banners. A file is named by its memory's id, since the rest of its name is a title."""
+    """Returns what a git host said, without progress meters and banners.
+
+    A file's name holds a title, so it is cut to the memory's id.
+    """
     lines = _METER.sub("", said[-_MAX_SAID_BYTES:].decode(errors="replace"))
     words = [_FILE_NAME.sub(r"\1", word[-300:]) for word in lines.split() if any(map(str.isalnum, word))]
     return " ".join(words)
@@ -123,7 +129,10 @@ def author(event: Event) -> str:
 
 
 def message(event: Event, file_name: str) -> str:
-    """Holds no title or reason as typed: a git host acts on phrases such as `closes #12` and `[skip ci]`."""
+    """Returns a commit's message.
+
+    It never quotes a title or reason, since a git host acts on phrases such as `closes #12` and `[skip ci]`.
+    """
     subject = event.memory_id if event.type == "purged" else file_name.rpartition("--")[0]
     trailers = {
         "Memory": event.memory_id,

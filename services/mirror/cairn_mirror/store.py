@@ -17,7 +17,7 @@ async def due_mirrors(session: Session, check_s: float = 30) -> list[int]:
 
 
 async def mirrors_of_scopes(session: Session, scope_ids: Collection[int]) -> dict[int, int]:
-    """Each mirror that covers any of them, with one that it covers."""
+    """Maps each mirror that covers any of these scopes to one that it covers."""
     rows = await session.rows(_SQL["mirrors_of_scopes"], scope_ids=list(scope_ids))
     return {row["id"]: row["scope_id"] for row in rows}
 
@@ -28,7 +28,7 @@ async def find_mirror(session: Session, mirror_id: int) -> Mirror | None:
 
 
 async def lock_mirror(tx: Transaction, mirror: Mirror) -> bool:
-    """Whether its head is still the one that was read, and so all else that was read of it since."""
+    """Locks the mirror. Returns False if its head has moved since it was read, so that what was read is out of date."""
     return bool(await tx.rows(_SQL["lock_mirror"], id=mirror.id, head=mirror.head))
 
 
@@ -45,7 +45,7 @@ async def trees(session: Session, mirror: Mirror, folders: Collection[str]) -> d
 
 
 async def file_bytes(session: Session, events: Sequence[Event]) -> dict[str, bytes]:
-    """By hash, without those that were purged meanwhile."""
+    """Returns the bytes of the events' files, by hash. Files that were purged meanwhile are left out."""
     hashes = list({file["sha256"] for event in events for file in event.files})
     rows = await session.rows(_SQL["file_bytes"], hashes=hashes) if hashes else []
     return {row["sha256"]: row["bytes"] for row in rows if row["bytes"] is not None}
@@ -73,7 +73,7 @@ async def move_cursors(tx: Transaction, mirror: Mirror, cursors: Sequence[Cursor
 
 
 async def apply_push(tx: Transaction, mirror: Mirror, head: str) -> bool:
-    """Whether a recorded push ends at that commit."""
+    """Applies the recorded push that ends at this commit. Returns False if there is none."""
     if (cursors := await tx.value(_SQL["apply_push_trees"], id=mirror.id, head=head)) is None:
         return False
     await move_cursors(tx, mirror, [Cursor(**cursor) for cursor in cursors])
@@ -94,5 +94,5 @@ async def mark_idle(session: Session, mirror: Mirror) -> None:
 
 
 async def record_failure(session: Session, mirror: Mirror, error: str, *, is_stopped: bool) -> bool:
-    """Whether it differs from the last one."""
+    """Records an error, and returns whether it differs from the last one."""
     return bool(await session.rows(_SQL["record_failure"], id=mirror.id, error=error, is_stopped=is_stopped))

@@ -1,4 +1,4 @@
-"""Delivers each webhook's events, at least once and in each scope's order. Every webhook has a lane of its own."""
+"""Delivers each webhook's events at least once, and in each scope's order. Each webhook runs independently."""
 
 import asyncio
 import logging
@@ -97,7 +97,7 @@ class WebhookConsumer:
         await store.mark_failing(self.db.session(None), webhook, setback)
 
     async def _test(self, webhook: Webhook) -> None:
-        """It is tried once, and its page shows how that went."""
+        """Sends a test message once. The webhook's page shows the result."""
         session = self.db.session(None)
         try:
             await self._post(webhook, policy.trial_message(webhook, self.settings.portal_url, datetime.now(UTC)))
@@ -109,7 +109,7 @@ class WebhookConsumer:
         await store.end_test(session, webhook)
 
     async def _advance_standard(self, webhook: Webhook) -> bool:
-        """One event with something to say a turn, so that a removal takes effect before the next."""
+        """Delivers at most one event, so that removing the webhook takes effect before the next."""
         events = await store.next_events(self.db.session(None), webhook, _BATCH_EVENTS)
         due = next((place for place, event in enumerate(events) if event.items), None)
         if due is None:

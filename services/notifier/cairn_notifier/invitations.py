@@ -11,7 +11,7 @@ from cairn_runtime.events import log_failure
 
 
 async def send_next(db: Database, settings: Settings) -> bool:
-    """Returns whether one was due."""
+    """Mails the next invitation, and returns whether one was due."""
     session, secret = db.session(None), new_secret("lnk")
     if (invitation := await store.take_invitation(session, secret, settings.digest_check_s)) is None:
         return False
@@ -32,7 +32,10 @@ async def send_next(db: Database, settings: Settings) -> bool:
 
 
 async def keep_inviting(db: Database, settings: Settings) -> None:
-    """Without a mail server it runs once, so that the invitations that still wait say why."""
+    """Mails invitations as they come.
+
+    Without a mail server it runs once, to record why the waiting ones are not sent.
+    """
     while True:
         try:
             if await send_next(db, settings):

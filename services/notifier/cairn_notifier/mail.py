@@ -1,4 +1,4 @@
-"""Sends mail, and records why it cannot. Mails each user what waits for them, and what was decided for them."""
+"""Sends mail and records its failures. Mails each user a digest of their reviews and tasks."""
 
 import asyncio
 import logging
@@ -26,14 +26,17 @@ log = logging.getLogger(__name__)
 
 
 class Refused(Exception):
-    """The server works, but will not take this mail. Its text holds none of the server's words."""
+    """The server works, but will not take this mail. The message never quotes the server."""
 
     def __init__(self, why: str, code: int = 500) -> None:
         super().__init__(why)
         self.code = code
 
     def wait_s(self, settings: Settings) -> float:
-        """A 4xx asks for another try. Servers distrust a sender that keeps repeating what they refused for good."""
+        """How long to wait before another try.
+
+        A 4xx invites one, but servers distrust a sender that soon repeats after a 5xx.
+        """
         return settings.digest_spacing_s if self.code >= 500 else 0
 
 
@@ -59,7 +62,7 @@ def _fault(failure: Exception) -> str:
 
 @asynccontextmanager
 async def _connected(db: Database, settings: Settings) -> AsyncIterator[aiosmtplib.SMTP]:
-    """Records whether the server works, and raises Unavailable if not."""
+    """Connects to the mail server, and records whether it works. Raises Unavailable if it does not."""
     server = urlsplit(settings.smtp_url.get_secret_value())
     try:
         async with aiosmtplib.SMTP(
@@ -79,7 +82,10 @@ async def _connected(db: Database, settings: Settings) -> AsyncIterator[aiosmtpl
 
 
 async def send(db: Database, settings: Settings, write: Callable[[str], EmailMessage], recipient: str) -> None:
-    """`write` takes the sender. Raises Refused, or Unavailable where the server would take no mail at all."""
+    """Sends the mail that `write` builds for a given sender.
+
+    Raises Refused, or Unavailable if the server takes no mail at all.
+    """
     if not settings.smtp_url:
         raise Unavailable("No mail server is set now. Make a new invitation to see its link.")
     address = parseaddr(_sender(settings))[1]
@@ -103,7 +109,10 @@ async def send(db: Database, settings: Settings, write: Callable[[str], EmailMes
 
 
 async def send_digests(db: Database, settings: Settings) -> None:
-    """A mail counts as told only once the server has it, so one may go twice, under one Message-ID."""
+    """Sends the digests that are due.
+
+    One counts as sent only once the server has it, so it may go twice, with the same Message-ID.
+    """
     session, after_id = db.session(None), 0
     while digest := await store.next_digest(session, settings.digest_spacing_s, after_id):
         after_id = digest.principal_id
@@ -117,7 +126,10 @@ async def send_digests(db: Database, settings: Settings) -> None:
 
 
 async def keep_mailing(db: Database, settings: Settings, subscribe: Subscribe) -> None:
-    """It tries the server at the start and after a failure, so that the status is true while no mail is due."""
+    """Sends digests as they fall due.
+
+    It also tests the server at the start and after a failure, so the status is right while no mail is due.
+    """
     is_untried = True
     while settings.smtp_url:
         try:

@@ -1,4 +1,4 @@
-"""What a message says. A title is a writer's text, so it stays text in every format."""
+"""Builds the messages. A title is a user's text, so every format escapes it."""
 
 import re
 from collections import Counter
@@ -109,7 +109,10 @@ class Digest:
 
 
 def _message_id(webhook: Webhook, *about: object) -> str:
-    """With the event's time, since a restored database uses its numbers again."""
+    """Returns an id that is the same at every attempt.
+
+    Pass the event's time too, since a restored database reuses event numbers.
+    """
     return "msg_" + sha256(repr((webhook.public_id, *about)).encode()).hexdigest()[:32]
 
 
@@ -150,7 +153,10 @@ def _one_line(text: str) -> str:
 
 
 def _inert(text: str) -> str:
-    """Slack makes links and mentions even of bare addresses and names, which a zero-width space prevents."""
+    """Escapes text for Slack.
+
+    A zero-width space stops it from turning bare addresses and names into links and mentions.
+    """
     return _LINK_OR_MENTION.sub("\\1\u200b", _one_line(text)).translate(_SLACK_ESCAPES)
 
 
@@ -159,7 +165,10 @@ def _batch_key(item: Item) -> str:
 
 
 def slack_items(events: Sequence[Event], announced: Sequence[str]) -> list[tuple[Event, Item]]:
-    """Leaves out a request that is already decided, the echo of a decision, and an import that was announced."""
+    """Picks what to tell Slack.
+
+    It leaves out decided requests, the approval that repeats a decision, and imports that were announced.
+    """
     found = [(event, item) for event in events for item in event.items]
     decided = {item.memory_id for _, item in found if item.type == "review.decided"}
     return [
@@ -188,7 +197,7 @@ def _slack_line(event: Event, item: Item, others: int, portal_url: str) -> str:
 
 
 def slack_message(webhook: Webhook, found: Sequence[tuple[Event, Item]], portal_url: str) -> Message:
-    """One message for them all, with a line for each import and for the first few of the rest."""
+    """Builds one message, with a line for each import and for the first few other items."""
     sizes = Counter(_batch_key(item) for _, item in found)
     lines: dict[object, str] = {}
     for place, (event, item) in enumerate(found):
@@ -228,7 +237,7 @@ def _assigned_part(items: list[Json], total: int, portal_url: str) -> list[str]:
 
 
 def digest_mail(digest: Digest, sender: str, portal_url: str) -> EmailMessage:
-    """No header holds anything that a writer chose."""
+    """Builds a digest. No header holds text that a writer chose."""
     stop_url = f"{portal_url}/notifications/stop/{digest.stop_key}"
     counts = [(digest.waiting_total, "waiting for you"), (digest.decided_total, "of your requests decided")]
     counts.append((digest.assigned_total, "assigned to you"))
@@ -254,7 +263,7 @@ def digest_mail(digest: Digest, sender: str, portal_url: str) -> EmailMessage:
 
 
 def invitation_mail(invitation: Invitation, secret: str, sender: str, portal_url: str) -> EmailMessage:
-    """Each attempt has another link, and so a Message-ID of its own."""
+    """Builds an invitation. Each attempt has a new link, and so a new Message-ID."""
     mail = EmailMessage(SMTP.clone(max_line_length=998))  # so that the link stays on one line
     mail["From"], mail["To"], mail["Date"] = sender, invitation.email, format_datetime(datetime.now(UTC))
     mail["Subject"] = f"Your invitation to {invitation.org} on Cairn"

@@ -22,11 +22,13 @@ def _smtp_url(url: SecretStr) -> SecretStr:
 class Settings(DatabaseSettings, BrokerSettings, PublicUrls, WebhookSettings):
     listen: str = "127.0.0.1:7716"
     sweep_s: PositiveFloat = 5.0
-    webhook_timeout_s: PositiveFloat = 15.0
-    webhook_stop_after_s: PositiveFloat = 3 * 86400.0  # a webhook that has failed for so long is stopped
-    slack_quiet_s: PositiveFloat = 8.0  # after many events, as in an import, Slack's message waits for such a pause
-    # No mail without it; smtp:// requires STARTTLS, smtps:// starts with TLS, and smtp+plain:// has none.
+    webhook_timeout_s: PositiveFloat = 15.0  # how long a webhook may take to answer
+    webhook_stop_after_s: PositiveFloat = 3 * 86400.0  # a webhook that has failed for this long is stopped
+    slack_quiet_s: PositiveFloat = 8.0  # after many events, Slack's message waits until none has come for this long
+    # The mail server, without which no mail is sent. smtp:// requires STARTTLS, smtps:// starts with TLS, and
+    # smtp+plain:// has no TLS.
     smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] = SecretStr("")
-    mail_from: str = ""  # cairn@ the portal's host when unset
-    digest_check_s: PositiveFloat = 120.0  # and how soon a mail that failed is tried again
-    digest_spacing_s: NonNegativeFloat = 4 * 3600.0  # the least time between two digests to one person, or after a 5xx
+    mail_from: str = ""  # The sender's address. By default, cairn@ and the portal's host.
+    digest_check_s: PositiveFloat = 120.0  # how often due digests are sent, and failed mails are tried again
+    # The least time between two digests to one person. It is also the wait after the server refuses a mail for good.
+    digest_spacing_s: NonNegativeFloat = 4 * 3600.0

@@ -16,7 +16,7 @@ async def announce_settings(session: Session, networks: Iterable[object], has_ma
 
 
 async def lagging(session: Session, scope_ids: list[int] | None = None) -> list[Notice]:
-    """One for each webhook that is behind on one of these scopes, or on any."""
+    """Returns a notice for each webhook that is behind on one of these scopes, or on any scope if none are given."""
     return [Notice(**row) for row in await session.rows(_SQL["lagging"], among=scope_ids)]
 
 
@@ -37,7 +37,7 @@ async def announced_batches(session: Session, webhook: Webhook) -> list[str]:
 
 
 async def record_attempt(session: Session, webhook: Webhook, message: Message, error: str) -> int:
-    """Returns how many there have been."""
+    """Records an attempt to send a message, and returns how many there have been."""
     about = {"type": message.type, "scope_ids": message.scope_ids, "batches": message.batches}
     about["memory_ids"] = list(message.memory_ids)
     try:

@@ -21,7 +21,7 @@ _OUT_OF_REACH = "Its host has no address that is public (for https) or in CAIRN_
 
 
 class NotDelivered(Exception):
-    """Its text holds nothing that the endpoint sent."""
+    """A delivery failed. The message never quotes the endpoint."""
 
     def __init__(self, why: str, status: int = 0, retry_after_s: float = 0) -> None:
         super().__init__(why)
@@ -31,7 +31,7 @@ class NotDelivered(Exception):
 
 
 def retry_after_s(header: str, now: datetime) -> float:
-    """It is a number of seconds or a date (RFC 9110). Anything else asks for nothing."""
+    """Reads Retry-After, which is a number of seconds or a date (RFC 9110). Anything else gives 0."""
     if header.isascii() and header.isdigit():
         return float(header)
     try:
@@ -63,7 +63,7 @@ class Poster:
         return ssl.create_default_context()
 
     async def post(self, webhook: Webhook, message: Message) -> None:
-        """Raises NotDelivered. A redirect is never followed."""
+        """Posts the message, or raises NotDelivered. It never follows a redirect."""
         body = json.dumps(message.body, ensure_ascii=False).encode()
         try:
             url = httpx2.URL(webhook.url)
@@ -95,7 +95,7 @@ class Poster:
     async def _post_to_any(
         self, url: httpx2.URL, addresses: list[Address], headers: dict[str, str], body: bytes
     ) -> httpx2.Response:
-        """Dials an address that was checked, since a second look-up could give another."""
+        """Connects to an address that was checked, since a second DNS lookup could give another."""
         try:
             async with (
                 httpx2.AsyncClient(verify=self._authorities, trust_env=False, timeout=None) as http,

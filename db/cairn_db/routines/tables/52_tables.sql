@@ -55,7 +55,7 @@ DECLARE
   misfits bigint;
 BEGIN
   IF t.row_count > 0 AND key_fields(spec) <> key_fields(t.spec) THEN
-    PERFORM refuse_for_rows('A table with rows keeps its `primary_key`. Import them into a new table that has the new key.');
+    PERFORM refuse_for_rows('A table with rows cannot change its `primary_key`. Import them into a new table that has the new key.');
   END IF;
   FOR field IN SELECT key FROM jsonb_each(field_types(t.spec)) WHERE value IS DISTINCT FROM types -> key LOOP
     SELECT count(*) INTO misfits FROM table_rows
@@ -250,12 +250,12 @@ BEGIN
   IF cardinality(past) < cardinality(versions) THEN
     PERFORM refuse_for_rows('The table''s history has no such version. It keeps a row for 30 days.');
   ELSIF (SELECT count(DISTINCT key) FROM unnest(past)) < cardinality(past) THEN
-    PERFORM refuse_for_rows('Two of these versions are of one row. Choose one of them.');
+    PERFORM refuse_for_rows('Two of these versions belong to the same row. Choose one of them.');
   END IF;
   FOREACH one IN ARRAY past LOOP
     IF one.key IS DISTINCT FROM row_key(one.cells, fields)
        OR EXISTS (SELECT FROM jsonb_each(one.cells) WHERE NOT cell_fits(value, types ->> key)) THEN
-      PERFORM refuse_for_rows(format('Version %s does not fit the table''s present fields. Write it anew.', one.version));
+      PERFORM refuse_for_rows(format('Version %s does not fit the table''s present fields. Write the row again by hand.', one.version));
     END IF;
   END LOOP;
   PERFORM put_rows(of_table, (SELECT jsonb_agg(cells) FROM unnest(past)), true);

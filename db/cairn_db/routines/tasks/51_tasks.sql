@@ -148,7 +148,7 @@ BEGIN
   SELECT id INTO unknown FROM unnest(added) id
   WHERE (SELECT role_in(scope_id) FROM tasks WHERE memory_id = id) IS NULL;
   IF FOUND THEN  -- hidden and missing answer alike
-    PERFORM refuse_task('invalid_argument', '`spec.depends_on` has an id that is no task open to you. Check the ids.',
+    PERFORM refuse_task('invalid_argument', '`spec.depends_on` has an id that is not a task that you can read. Check the ids.',
                         '{"field": "spec"}');
   END IF;
   IF assignee IS DISTINCT FROM base.spec ->> 'assignee' AND assignee IS NOT NULL AND NOT EXISTS (

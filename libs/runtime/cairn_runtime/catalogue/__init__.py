@@ -25,7 +25,7 @@ class Builtin:
 
     @property
     def hit(self) -> dict[str, Any]:
-        """The fields of the message Memory."""
+        """Returns the skill as a Memory message's fields."""
         return {
             "id": self.id,
             "revision": 1,
@@ -65,7 +65,7 @@ def with_id(typed: str) -> Builtin | None:
 
 
 def not_replaced_by(titles: Iterable[str]) -> list[Builtin]:
-    """Given the titles of the skills that act."""
+    """Returns the built-in skills whose names are not among these titles of skills in force."""
     taken = set(map(folder_name, titles))
     return [builtin for builtin in by_id().values() if builtin.skill.name not in taken]
 

@@ -1,1 +1,1 @@
-"""Logs, metrics and traces. None of them holds a tenant's text or a credential, and each is free while it is off."""
+"""Logs, metrics and traces. None holds a user's text or a credential, and each costs nothing while it is off."""

@@ -13,7 +13,10 @@ _DISCREET_LOGGERS = ("cairn_", "huggingface_hub", "kafka", "opentelemetry", "psy
 
 
 def _without_messages(failure: BaseException, seen: set[int]) -> str:
-    """A traceback with each exception's type and place. Its message may quote the value that caused it."""
+    """Formats a traceback with each exception's type and place.
+
+    The message is left out, since it may quote a user's text.
+    """
     seen.add(id(failure))
     frames = "".join(traceback.format_tb(failure.__traceback__))
     code = getattr(failure, "sqlstate", None) or getattr(failure, "errno", None)
@@ -64,7 +67,7 @@ class Formatter(logging.Formatter):
 
 
 def _count_bug(record: logging.LogRecord) -> bool:
-    """Each bug is logged once, with its traceback. uvicorn logs those that a page lets escape."""
+    """Counts a log record that has a traceback. Each bug is logged once, and uvicorn logs those that escape a page."""
     if record.exc_info and record.name.startswith(("cairn_", "uvicorn")):
         metrics.BUGS.add(1)
     return True

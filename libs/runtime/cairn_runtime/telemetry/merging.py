@@ -1,4 +1,4 @@
-"""One scrape out of those of a replica's processes."""
+"""Merges the metrics of a replica's processes into one scrape."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

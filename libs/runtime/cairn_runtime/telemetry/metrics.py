@@ -52,7 +52,7 @@ class Metric:
             self._of(labels).observe(seconds)
 
     def forget(self) -> None:
-        """An unknown value is better absent than stale."""
+        """Drops the metric's values. It is better to report nothing than a stale value."""
         if self.collector:
             self.collector.clear()
             self._series.clear()
@@ -80,7 +80,7 @@ DEGRADED_SEARCHES = Metric(
     "counter", "cairn_degraded_searches_total", "Searches that said they ran degraded, unless models are turned off."
 )
 LIMITED_CALLS = Metric("counter", "cairn_limited_calls_total", "Calls that a limit or a cap refused.", ("limit",))
-TURN_WAIT_SECONDS = Metric("histogram", "cairn_turn_wait_seconds", "Time that a crowd's call waited for its turn.")
+TURN_WAIT_SECONDS = Metric("histogram", "cairn_turn_wait_seconds", "Time that a busy caller's call was queued.")
 POOL = Metric("gauge", "cairn_db_pool", "Connections (max, open, idle), and calls waiting.", ("role", "state"))
 POOL_WAIT_SECONDS = Metric("histogram", "cairn_db_pool_wait_seconds", "Time to get a connection.", ("role",))
 DATABASE_OUTAGES = Metric("counter", "cairn_db_unavailable_total", "Statements that PostgreSQL did not answer.")

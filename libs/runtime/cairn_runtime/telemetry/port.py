@@ -32,7 +32,7 @@ def create_collectors() -> None:
 
 
 async def share_of_metrics() -> bytes:
-    """A further process's. The first one reports what is the same for all, such as the backlog."""
+    """Returns a child process's metrics. The parent reports those that are the same for all, such as the backlog."""
     for refresh in metrics.refreshers:
         if refresh.__name__ == "report_pool":
             await refresh()
@@ -44,7 +44,7 @@ def _sibling_is_silent() -> Response:
 
 
 class _Scrapes:
-    """A frozen database holds up no scrape, and is asked only once however many scrapes come."""
+    """Answers scrapes. A frozen database delays none, and is asked only once however many arrive."""
 
     def __init__(self) -> None:
         self._running: dict[metrics.Refresh, asyncio.Task[None]] = {}
@@ -85,7 +85,10 @@ async def _alive(_: Request) -> Response:
 
 
 async def _ready(_: Request) -> Response:
-    """Peers play no part, or one service's outage would take all the others out of their load balancers."""
+    """Whether this service is ready.
+
+    It ignores other services, or one outage would take them all out of their load balancers.
+    """
     return PlainTextResponse("ok") if this.is_ready else PlainTextResponse("starting or stopping", 503)
 
 

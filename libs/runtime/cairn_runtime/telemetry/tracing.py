@@ -1,7 +1,7 @@
-"""Where the running code stands in a trace.
+"""Tracks which trace and span the running code belongs to.
 
-That place is a W3C traceparent, the form in which it also crosses gRPC, the outbox and Kafka. Only a sampled
-trace reaches OpenTelemetry; the others just lend their id to the log.
+That is kept as a W3C traceparent, which is also how it crosses gRPC, the outbox and Kafka. Only a sampled trace reaches
+OpenTelemetry. The others only give the log their id.
 """
 
 import random
@@ -16,7 +16,7 @@ Kind = Literal["server", "client", "producer", "consumer"]
 
 @dataclass
 class Span:
-    """Its fields may change until it ends. They take Cairn's own words, never a caller's."""
+    """One step of a trace. Its fields may change until it ends, and must never hold a caller's text."""
 
     name: str
     kind: Kind
@@ -71,7 +71,10 @@ def _recorded(record: Recorder, recorded: Span) -> Iterator[Span]:
 
 
 def new_trace(name: str) -> AbstractContextManager[Span | None]:
-    """For a request from outside. Its own traceparent is ignored: a stranger must not decide what is sampled."""
+    """Starts a trace for a request from outside.
+
+    The request's own traceparent is ignored, so a stranger cannot force sampling.
+    """
     if not is_on:
         return _NO_SPAN
     if _record and random.random() < _sample_ratio:
@@ -90,7 +93,7 @@ def span(name: str, kind: Kind, parent: str = "") -> AbstractContextManager[Span
 
 @contextmanager
 def span_in_each(parents: Iterable[str], name: str, kind: Kind) -> Iterator[None]:
-    """For one step that serves several traces, such as publishing a batch."""
+    """Records one step in several traces, such as publishing a batch."""
     with ExitStack() as stack:
         for parent in {parent for parent in parents if parent.endswith("-01")}:
             stack.enter_context(span(name, kind, parent))

@@ -1,4 +1,7 @@
-"""What a model is taught about using Cairn. A team's agent has no personal scope, so its routing differs."""
+"""The instructions that an agent gets.
+
+A team's agent has no personal scope, so it is told differently where to write.
+"""
 
 ROUTING = {
     "user": (

@@ -39,7 +39,7 @@ async def tool_result(visit: Visit, tool: Tool, sent: replies.Json) -> replies.J
 
 async def _call_tool(context: Context, params: mcp.CallToolRequestParams) -> mcp.CallToolResult:
     if (tool := TOOLS.get(params.name)) is None:
-        raise MCPError(mcp.INVALID_PARAMS, "There is no such tool. List the tools to see which there are.")
+        raise MCPError(mcp.INVALID_PARAMS, "There is no such tool. List the tools to see their names.")
     return mcp.CallToolResult.model_validate(await tool_result(_visit(context), tool, params.arguments or {}))
 
 

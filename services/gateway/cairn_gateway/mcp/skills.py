@@ -27,13 +27,16 @@ _MIME_TYPES = mimetypes.MimeTypes().types_map[True] | {".md": "text/markdown"}
 
 
 def _labels(skill: pb.ActingSkill) -> replies.Json:
-    """A client checks each file against its digest, so the notice cannot stand in the text."""
+    """Returns the labels that go beside a file.
+
+    A client checks each file against its digest, so the notice cannot go in the text.
+    """
     fields = replies.plain(skill)
     return {"cairn/memory": replies.with_notice({name: fields.get(name, "") for name in _LABELS})}
 
 
 def _entry(skill: pb.ActingSkill, text: bytes) -> types.Skill:
-    """Raises ValueError for one that breaks the Agent Skills specification."""
+    """Returns a skill's entry in the list. Raises ValueError if the skill breaks the Agent Skills specification."""
     (checked,) = SkillCatalog({f"{skill.name}/{SKILL_FILE}": text}).skills.values()
     resources = [
         types.SkillResource(
@@ -59,16 +62,19 @@ async def _page(visit: Visit, start: str, limit: int) -> pb.ListSkillsResponse:
 
 
 async def _located(visit: Visit, uri: str) -> tuple[pb.ActingSkill, str]:
-    """The skill, and the path inside it."""
+    """Returns the skill that a URI names, and the path inside it."""
     name, _, path = unquote(uri.removeprefix(SCHEME)).partition("/")
     for skill in (await _page(visit, name, 1)).results:
         if uri.startswith(SCHEME) and skill.name == name and any(file.path == path for file in skill.files):
             return skill, path
-    raise NotFound("No approved skill in your reach has this file. List the skills to see which there are.")
+    raise NotFound("No approved skill in your reach has this file. List the skills to see their files.")
 
 
 async def list_skills(visit: Visit, cursor: str) -> types.ListSkillsResult:
-    """One that is not valid is left out, since some clients would refuse the whole list. `_meta` names it."""
+    """Lists the skills.
+
+    An invalid one is left out and named in `_meta`, since some clients would refuse the whole list.
+    """
     page, skills, left_out = await _page(visit, cursor, _PAGE_SKILLS), [], []
     for skill, text in zip(page.results, await _skill_files(visit, page.results), strict=True):
         try:
@@ -87,7 +93,7 @@ async def get_skill(visit: Visit, uri: str) -> types.GetSkillResult:
     try:
         return types.GetSkillResult(skill=await asyncio.to_thread(_entry, skill, text))
     except ValueError as fault:
-        raise NotFound(f"This is no valid Agent Skill. Read it with memory_get, id {skill.id}. {fault}") from None
+        raise NotFound(f"This is not a valid Agent Skill. Read it with memory_get, id {skill.id}. {fault}") from None
 
 
 async def read_file(visit: Visit, uri: str) -> mcp_types.TextResourceContents | mcp_types.BlobResourceContents:

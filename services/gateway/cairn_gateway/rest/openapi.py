@@ -30,7 +30,7 @@ def _json(schema: Json) -> Json:
 
 
 def tools_by_path() -> dict[str, dict[str, Tool]]:
-    """And then by method."""
+    """Returns the tools by their path, and then by their HTTP method."""
     paths: dict[str, dict[str, Tool]] = {}
     for tool in TOOLS.values():
         method, path = (tool.route or f"POST /tools/{tool.name}").split()

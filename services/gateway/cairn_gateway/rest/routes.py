@@ -94,7 +94,7 @@ class _Resource:
 
 
 def rest_routes(admission: Admission, settings: Settings) -> list[Route]:
-    unknown = NotFound(f"There is no such route. {BASE}/openapi.json lists those there are.")
+    unknown = NotFound(f"There is no such route. {BASE}/openapi.json lists the routes.")
     return [
         *(Route(BASE + path, _Resource(by_method, admission, settings)) for path, by_method in tools_by_path().items()),
         Route(f"{BASE}/openapi.json", JSONResponse(description(settings.public_url)), methods=["GET"]),

@@ -31,7 +31,7 @@ _NEWS_FIELDS = ("memory_id", "title", "action", "state", "reason", "decided_by",
 
 
 def _scope_json(scope: types_pb2.Scope) -> Json:
-    """A description that a token wrote is unreviewed text, and a brief is read as settled."""
+    """Leaves out a description that a token wrote. Nobody has reviewed it, and agents trust a brief."""
     description = "" if scope.description_unconfirmed else scope.description
     if len(description) > _DESCRIPTION_CHARS:
         description = description[:_DESCRIPTION_CHARS] + "…"
@@ -39,7 +39,11 @@ def _scope_json(scope: types_pb2.Scope) -> Json:
 
 
 def _own_and_other_scopes(scopes: Sequence[types_pb2.Scope], named: str) -> tuple[list[Json], list[Json]]:
-    """The project's scope and those that the caller may write to, nearest first; and those it only reads."""
+    """Returns two lists.
+
+    The first has the project's scope and those that the caller may write to, nearest first. The second has those that
+    they only read.
+    """
 
     def nearness(scope: types_pb2.Scope) -> tuple[bool, ...]:
         return scope.path == named, scope.is_home, named.startswith(f"{scope.path}/")
@@ -50,7 +54,7 @@ def _own_and_other_scopes(scopes: Sequence[types_pb2.Scope], named: str) -> tupl
 
 
 def _news_json(review: types_pb2.Review, room: int, size: Size) -> Json:
-    """Its texts shrink to fit. memory_get has the whole reason."""
+    """Returns one item of news, with its texts cut to fit. memory_get has the whole reason."""
     told: Json = {name: getattr(review, name) for name in _NEWS_FIELDS}
     while size(told) + 2 > room:
         longer = max(("title", "reason"), key=lambda name: len(told[name]))
@@ -61,7 +65,7 @@ def _news_json(review: types_pb2.Review, room: int, size: Size) -> Json:
 
 
 def _lean(rule: Json) -> Json:
-    """Its snippet only repeats its body, but every listed memory has one."""
+    """Drops a rule's optional fields, and shortens its snippet, which only repeats the body."""
     snippet = rule["snippet"][:_LEAN_SNIPPET_CHARS] + "…" * (len(rule["snippet"]) > _LEAN_SNIPPET_CHARS)
     return {name: value for name, value in rule.items() if name in _LEAN_FIELDS} | {"snippet": snippet}
 
@@ -80,7 +84,9 @@ def _passing_over_bulky(hits: Sequence[Json], room: int, size: Size) -> list[Jso
 
 
 def _others(found: memory_pb2.BriefResponse, matches: Sequence[Json]) -> list[Json]:
-    """All but the rules: what is anchored to the paths, then what matches the task, then the rest."""
+    """Orders the memories that are not rules: those anchored to the paths, then those that match the task, then the
+    rest.
+    """
     ranked, rule_ids = list(map(replies.hit_json, found.results)), {rule.id for rule in found.rules}
     by_id: dict[str, Json] = {}
     for hit in (*ranked[: found.leading], *matches, *ranked[found.leading :]):
@@ -91,7 +97,7 @@ def _others(found: memory_pb2.BriefResponse, matches: Sequence[Json]) -> list[Js
 def _results_and_index(
     rules: list[Json], others: Sequence[Json], room: int, most: int, size: Size
 ) -> tuple[list[Json], list[Json]]:
-    """Only the rules may pass `room`, and nothing passes `most`."""
+    """Fills `results` and `index`. Only the rules may exceed `room`, and nothing exceeds `most`."""
     if _steady_total(rules, size) > room - _LEAST_INDEX_CHARS * bool(others):
         rules = _passing_over_bulky(list(map(_lean, rules)), most, size)
     if (left := room - _steady_total(rules, size)) < 0:  # it is a large reply anyway

@@ -14,7 +14,7 @@ async def waiting_tasks(visit: Visit, scope: str, is_unwanted: bool) -> pb.Brief
 
 
 def _told(found: pb.BriefTasksResponse, shown: int) -> Json:
-    """Names the first few, and counts all."""
+    """Names the first few tasks, and counts all of them."""
     held = [task for task in found.results if task.claim]
     waiting = [task for task in found.results if not task.claim and task.title]
     unreviewed = [task for task in found.results if not task.claim and not task.title]

@@ -1,4 +1,4 @@
-"""The tool by which `cairn doctor` asks what would suit the stored text better."""
+"""The tool by which `cairn doctor` asks whether another model would suit the stored text better."""
 
 from typing import Annotated
 

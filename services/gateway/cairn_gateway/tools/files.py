@@ -15,7 +15,10 @@ Hashes = Annotated[list[str], described("Up to 2,000 files' hashes.")]
 
 
 class Missing(Arguments):
-    """Which of these files you must upload: those that are not among your uploads, nor in a memory that you read."""
+    """Says which of these files you must upload.
+
+    You need not upload one again, nor one of a memory that you can read.
+    """
 
     sha256: Hashes
 
@@ -35,7 +38,7 @@ class _Part(Arguments):
 
 
 class Upload(Arguments):
-    """Stores files that are too large for one write, which then names each by its `sha256` within the hour."""
+    """Stores files that are too large for one write. Within the hour, a write can then name each by its `sha256`."""
 
     parts: Annotated[list[_Part], described("Up to 200 files or parts of files. Send a file's parts in order.")]
 
@@ -51,7 +54,7 @@ async def upload(visit: Visit, arguments: Upload) -> Json:
 
 
 class Read(Arguments):
-    """The bytes of files in memories that you read: 3 MiB of the leading ones, of which the last may stop short."""
+    """Returns the bytes of files in memories that you can read, up to 3 MiB. The last file in the reply may be cut."""
 
     sha256: Hashes
     offset: Annotated[Count, described("Where to start in the first.")] = 0

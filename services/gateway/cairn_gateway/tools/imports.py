@@ -21,7 +21,10 @@ OneScope = Annotated[str, described("This scope alone.")]
 
 
 class Inventory(Arguments):
-    """A scope's memories as an import compares them with files: labels, state and a digest of the body."""
+    """Lists a scope's memories for an import to compare with files.
+
+    Each has its labels, state and a digest of its body.
+    """
 
     scope: OneScope
     cursor: Annotated[str, described("The `next_cursor` of the page before.")] = ""
@@ -45,7 +48,7 @@ def _revision_name(typed: str) -> pb.RevisionName:
 
 
 class Revisions(Arguments):
-    """Whole revisions, about a megabyte of them. `answered` says how many of the leading names the reply covers."""
+    """Returns whole revisions, up to about a megabyte. `answered` says how many of those asked for it covers."""
 
     revisions: Annotated[list[str], described("Up to 500, each as `id:number`.")]
 
@@ -65,7 +68,7 @@ def _parsed(field: str, texts: list[str], kind: type[Parsed]) -> list[Parsed]:
 
 
 class Apply(Arguments):
-    """Several changes, each of which stands or fails alone. The reviews that they open join one batch."""
+    """Makes several changes, each of which succeeds or fails by itself. The reviews that they open form one batch."""
 
     scope: OneScope
     changes: Annotated[list[str], described("Up to 100, each an `ImportChange` as JSON text.")]
@@ -87,7 +90,7 @@ async def apply(visit: Visit, arguments: Apply) -> Json:
 
 
 class Synced(Arguments):
-    """Records where a repository stands, so that a later sync from an older commit is refused."""
+    """Records a repository's commit, so that a later sync from an older commit is refused."""
 
     scope: OneScope
     repository: Annotated[str, described("Its address, or its folder.")]

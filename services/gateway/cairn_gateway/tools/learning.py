@@ -34,8 +34,11 @@ class _Quote(Arguments):
 
 
 class Evidence(Arguments):
-    """Says which review comments a memory rests on, in place of what was said before. Only the author of its newest
-    revision may. The review shows this as your claim, and no agent is sent it."""
+    """Sets the review comments that a memory is based on.
+
+    Only the author of its newest revision may. The review shows them as your claim, and they are never sent to an
+    agent.
+    """
 
     id: Id
     links: Annotated[Sequence[str], described("Up to 500 comments' links.")]
@@ -70,8 +73,11 @@ class _Repeat(Arguments):
 
 
 class Repeats(Arguments):
-    """Says how often reviewers raised approved rules. A rule and day keep their highest count, so nothing is counted
-    twice. A memory that is hidden, gone or unapproved is passed over."""
+    """Records how often reviewers raised approved rules.
+
+    Each rule and day keeps its highest count, so nothing is counted twice. Hidden, purged and unapproved memories are
+    skipped.
+    """
 
     repeats: Annotated[Sequence[_Repeat], described("Up to 5,000.")] = ()
 

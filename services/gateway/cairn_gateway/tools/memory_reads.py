@@ -19,7 +19,7 @@ AsOf = Annotated[str, self_evident("A past time, ISO 8601.")]
 
 
 def _rows_that_fit(rows: list[Json], room: int, size: replies.Size = chars) -> list[Json]:
-    """Never none of them, or a list could not get past a bulky row."""
+    """Returns the rows that fit, and always at least one. Otherwise paging could not get past a large row."""
     return fitting(rows, room, size) or [replies.slimmed(row, room) for row in rows[:1]]
 
 

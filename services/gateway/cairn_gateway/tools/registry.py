@@ -52,5 +52,7 @@ async def run_tool(visit: Visit, tool: Tool, sent: Mapping[str, Any]) -> replies
     """Raises nothing but CairnError."""
     arguments = await explained(visit, with_whole_ids(visit, tool.arguments.read(sent)), tool)
     if tool.writes and any(catalogue.with_id(getattr(arguments, name, "") or "") for name in ("id", "supersedes")):
-        raise Forbidden("This skill ships with Cairn, and cannot be changed. To replace it, create one of its name.")
+        raise Forbidden(
+            "This skill ships with Cairn, and cannot be changed. To replace it, create one with the same name."
+        )
     return await explained(visit, tool.run(visit, arguments), tool)

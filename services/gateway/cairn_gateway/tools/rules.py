@@ -21,8 +21,11 @@ Reach = Annotated[str, described("It, its ancestors and personal. By default, al
 
 
 class Rules(Arguments):
-    """The rules in force, whole: approved or personal conventions and lessons, and what else has triggers, anchors or
-    a pin. A page holds up to 1,000, or about a megabyte."""
+    """Returns the rules in force, with their text.
+
+    They are the approved or personal conventions and lessons, and other such notes that have triggers, anchors or a
+    pin. A page holds up to 1,000, or about a megabyte.
+    """
 
     scope: Reach = ""
     known: Annotated[str, described("The last reply's `version`. If it still holds, no rules are sent.")] = ""
@@ -59,8 +62,10 @@ class _RuleCount(Arguments):
 
 
 class Counts(Arguments):
-    """Adds to rules' counts, which are kept by memory and week, and never by person. A memory that is hidden or gone
-    is passed over."""
+    """Adds to the rules' counts.
+
+    They are kept by memory and week, and never by person. Hidden and purged memories are skipped.
+    """
 
     counts: Annotated[Sequence[_RuleCount], described("Up to 5,000.")] = ()
     request_id: Annotated[str, described("A random id. Sent again within 30 days, the request adds nothing.")] = ""

@@ -32,8 +32,11 @@ async def list_secrets(visit: Visit, arguments: Secrets) -> Json:
 
 
 class Resolve(Arguments):
-    """The reference that each name has in exactly one scope, where it is approved, or personal and confirmed. It is
-    all of them or none, and the audit log records it. No value is returned: Cairn has none."""
+    """Returns each name's reference in exactly one scope.
+
+    Each must be approved, or personal and confirmed, or the whole call fails. The audit log records it. No value is
+    returned, since Cairn has none.
+    """
 
     names: Annotated[Sequence[str], described("Up to 100 variables' names.")]
     scope: Annotated[str, described("The one scope to look in.")] = ""

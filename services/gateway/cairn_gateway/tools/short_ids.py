@@ -1,4 +1,4 @@
-"""Wherever a tool takes a memory's id, the start of it will do."""
+"""Expands a short id. Any tool that takes a memory's id also accepts the start of one."""
 
 import re
 

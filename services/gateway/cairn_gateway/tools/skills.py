@@ -12,8 +12,11 @@ from cairn_gateway.tools.tool import BOOLEAN, MEMORIES, STRING, object_of, tool
 
 
 class Skills(Arguments):
-    """The skills to install, with their files' hashes: approved ones, personal ones that you confirmed, and the
-    built-in ones. Of several with one name, only the nearest scope's."""
+    """Lists the skills to install, with their files' hashes.
+
+    They are the approved ones, the personal ones that you confirmed, and the built-in ones. If several have one name,
+    the nearest scope's wins.
+    """
 
     scope: Reach = ""
     known: Annotated[str, described("The last reply's `version`. If it still holds, no skills are sent.")] = ""

@@ -58,7 +58,7 @@ class TableQuery(Arguments):
 
 
 def _about(found: pb.QueryTableResponse, room: int) -> Json:
-    """The lists that are too long for a reply are cut, and say by how many."""
+    """Describes the tables and their fields. A list that is too long is cut, and the reply says by how many."""
     about: Json = {}
     for name in ("left_out", "tables", "fields"):
         if listed := getattr(found, name):

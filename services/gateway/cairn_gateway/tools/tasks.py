@@ -22,12 +22,12 @@ RequestId = Annotated[str, self_evident("Your id for this call. Sent again, it r
 
 
 def _own_id(request_id: str) -> str:
-    """The gateway may itself send a call twice."""
+    """Makes up a request id if the caller gave none, since the gateway may itself send a call twice."""
     return request_id or secrets.token_hex()
 
 
 def _notes(found: pb.ClaimTaskResponse | pb.GetTaskResponse, room: int) -> Json:
-    """The newest that fit, oldest first."""
+    """Returns the newest notes that fit, oldest first."""
     notes = fitting((plain(note) | {"trust": "unreviewed"} for note in reversed(found.notes)), room)[::-1]
     omitted = found.notes_omitted + len(found.notes) - len(notes)
     return {"notes": notes} | ({"notes_omitted": omitted} if omitted else {})
@@ -101,8 +101,11 @@ async def report_task(visit: Visit, arguments: Report) -> Json:
 
 
 class Run(Arguments):
-    """Claims one due occurrence of your scheduled tasks. Where none is due, it names those that were `refused` since
-    you last asked, and those `waiting` for something other than their time."""
+    """Claims one due occurrence of your scheduled tasks.
+
+    If none is due, `refused` lists the tasks whose runs were refused since you last asked. `waiting` lists those that
+    cannot run yet, with the reason.
+    """
 
     scope: Annotated[str, described("It and the scopes below it. By default, all.")] = ""
     skip: Annotated[Sequence[str], described("Ids of tasks to leave alone.")] = ()

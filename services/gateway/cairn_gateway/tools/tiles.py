@@ -22,7 +22,7 @@ TileId = Annotated[str, described("The tile's id.")]
 
 
 def _tile_json(visit: Visit, tile: pb.Tile) -> Json:
-    """It has no `query` if the caller cannot read that query's scope."""
+    """Returns the tile, without its `query` if the caller cannot read that query's scope."""
     shown: Json = {"title": "", "wide": False} | replies.plain(tile)
     for condition in shown.get("query", {}).get("where", ()):
         condition["value"] = json.loads(condition["value"])

@@ -68,5 +68,8 @@ class Tool:
 
 
 def tool(name: str, result: Json, **options: Any) -> Callable[[Run], Tool]:
-    """Makes a tool of a function, whose `arguments` is annotated with its model. The options are `Tool`'s."""
+    """Registers a function as a tool.
+
+    Its `arguments` parameter must be annotated with its model. `Tool` lists the options.
+    """
     return lambda run: Tool(name, get_type_hints(run)["arguments"], run, result, **options)

@@ -1,1 +1,1 @@
-"""One function for each use case. A proof of None is the operator, whom no call over the wire can be."""
+"""One function for each use case. A proof of None means the operator, and no network call can pass that."""

@@ -26,7 +26,7 @@ from cairn_identity.actions.transaction import Management, managing
 
 
 def checked_client_name(typed: str, scanner: SecretScanner) -> str:
-    """A token's name is shown beside all that it writes."""
+    """Checks a token's name, which is shown beside everything that the token writes."""
     require_at_most("client", len(typed), policy.MAX_CLIENT_CHARS, "characters")
     scanner.refuse_secrets({"client": require_storable("client", typed)})
     return " ".join(typed.split())
@@ -43,17 +43,20 @@ async def authenticate(db: Database, proof: Proof) -> policy.Caller:
 
 
 async def prompts(db: Database, caller: policy.Caller) -> Row:
-    """What the portal asks of a person on its pages. A token's call is spared the statement."""
+    """Returns what the portal should ask this person to do. For a token it skips the query."""
     return await store.prompts(db.session(None), caller.principal_id) if caller.channel == "browser" else {}
 
 
 async def _holder(m: Management, name: str) -> policy.Principal:
-    """The caller, or an agent of a team that they manage. The operator may name anyone."""
+    """Returns whose credentials are meant: the caller, or an agent of a team that they manage.
+
+    The operator may name anyone.
+    """
     policy.require_browser(m.caller)
     principal = await m.principal(name or (m.caller.name if m.caller else ""))
     if m.caller and principal.id != m.caller.principal_id:
         if principal.kind == "user":
-            raise Forbidden("A person's credentials are theirs alone to manage.", needs="owner")
+            raise Forbidden("You cannot manage another person's credentials.", needs="owner")
         await m.managed_principal(principal.name)
     return principal
 
@@ -69,7 +72,7 @@ def _require_enabled(principal: policy.Principal) -> None:
 
 
 async def held_scope_id(m: Management, typed_path: str) -> int | None:
-    """The subtree that a new token is held to, if any."""
+    """Returns the scope that a new token is limited to, if any."""
     if not (path := scope_path(typed_path)):
         return None
     scope = await store.find_scope(m.tx, path)
@@ -91,7 +94,7 @@ async def create_token(
         if (is_recent := await store.is_just_issued(m.tx, token_proof(token))) is not None:
             if is_recent:
                 return token
-            raise InvalidState("This form has made its token already, which cannot be shown again.", status="issued")
+            raise InvalidState("This form has made its token already. It cannot be shown again.", status="issued")
         held_to = await held_scope_id(m, terms.held_to)
         if held_to and not await store.reaches_scope(m.tx, principal.id, held_to):
             raise InvalidArgument(
@@ -122,7 +125,10 @@ async def is_capped(db: Database, proof: Proof, name: str) -> bool:
 async def list_ending_tokens(
     db: Database, proof: Proof | None, name: str, path: str = "", role: str = "", cascades: bool = False, org: str = ""
 ) -> list[Row]:
-    """If their grant on `path` became `role`, or with no role were revoked. With no path, if they were disabled."""
+    """Lists the tokens that would end if this person's grant on `path` became `role`.
+
+    With no role, it assumes that the grant is revoked. With no path, it assumes that they are disabled.
+    """
     async with managing(db, proof, path or org) as m:
         policy.require_browser(m.caller)
         if not path:
@@ -134,7 +140,7 @@ async def list_ending_tokens(
 async def list_credentials(
     db: Database, proof: Proof | None, name: str = "", org: str = "", include_ended: bool = False
 ) -> list[Row]:
-    """For the operator, a blank name or organization means all."""
+    """Lists credentials. For the operator, a blank name or organization means all."""
     async with managing(db, proof, org) as m:
         holder = (await _holder(m, name)).name if m.caller or name else ""
         return await store.list_credentials(m.tx, m.org, holder, include_ended)
@@ -161,7 +167,7 @@ async def revoke_credential(db: Database, proof: Proof | None, id_or_token: str)
 
 
 async def create_sign_in_link(db: Database, org: str, name: str) -> str:
-    """The operator's alone. Returns the link's secret."""
+    """Creates a sign-in link, and returns its secret. Only the operator may."""
     async with managing(db, None, org) as m:
         principal = await m.principal(name)
         _require_enabled(principal)
@@ -175,7 +181,7 @@ async def create_sign_in_link(db: Database, org: str, name: str) -> str:
 async def start_browser_sign_in(
     tx: Session, principal_id: int, signed_in_by: str, lifetime: timedelta, cookie: str = "", *, by_invitation: bool
 ) -> str:
-    """Returns the cookie. Call it only on a sign-in that this service has verified itself."""
+    """Starts a sign-in, and returns its cookie. Call it only after this service has itself verified the person."""
     cookie = cookie or new_secret("web")
     await store.issue_credential(
         tx,
@@ -200,7 +206,7 @@ async def link_holder(db: Database, link_secret: str) -> Row:
 
 
 async def sign_in(db: Database, link_secret: str, request_id: str = "") -> str:
-    """A browser drops the answer to the first of two clicks, so the second gets the same cookie."""
+    """Signs in by a link. A double click gets the same cookie twice, since a browser drops the first answer."""
     cookie = repeatable_secret("web", link_secret, request_id)
     async with db.transaction(None) as tx:
         if link := await store.use_link(tx, link_secret):

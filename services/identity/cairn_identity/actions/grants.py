@@ -1,4 +1,4 @@
-"""Membership."""
+"""Giving, revoking and listing grants."""
 
 from cairn_core.errors import Conflict, InvalidState, require_one_of
 from cairn_core.proofs import Proof
@@ -47,7 +47,7 @@ async def give_grant(
 
 
 async def revoke_grant(db: Database, proof: Proof | None, path: str, name: str, kind: str = "") -> bool:
-    """Returns whether there was one."""
+    """Revokes a grant, and returns whether there was one."""
     async with managing(db, proof, path) as m:
         policy.require_browser(m.caller, or_coordinator=True)
         scope, principal = await m.managed_scope(path), await m.member(name, kind)
@@ -69,7 +69,10 @@ async def list_grants(db: Database, proof: Proof, path: str, name: str, kind: st
 
 
 async def list_access(db: Database, proof: Proof, path: str) -> list[Row]:
-    """Everyone who reads a scope: a row for each grant, with no scope where the caller does not manage it."""
+    """Lists everyone who reads a scope, with a row for each grant.
+
+    A grant's own scope is blank if the caller does not manage it.
+    """
     async with managing(db, proof) as m:
         policy.require_browser(m.caller)
         scope = await m.managed_scope(path)

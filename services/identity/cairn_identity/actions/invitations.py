@@ -1,4 +1,4 @@
-"""Invitations, and the person's answer about what was made through theirs."""
+"""Invitations, and confirming or ending what was made through one."""
 
 from uuid import UUID
 
@@ -21,9 +21,9 @@ async def are_mailed(db: Database) -> bool:
 
 
 async def invite_user(db: Database, proof: Proof, name: str, email: str, request_id: str = "") -> str:
-    """Returns the secret of a sign-in link, or nothing where the link goes by mail.
+    """Creates a user, and returns the secret of their sign-in link, or nothing if the link goes by mail.
 
-    Only for a new user, so no admin can become someone else.
+    The user must be new, so that no admin can sign in as someone else.
     """
     secret = repeatable_secret("lnk", proof, request_id, name, email)
     async with managing(db, proof) as m:
@@ -36,7 +36,10 @@ async def invite_user(db: Database, proof: Proof, name: str, email: str, request
 
 
 async def reinvite_user(db: Database, proof: Proof, name: str, request_id: str = "") -> str:
-    """Ends their earlier links. Someone who has had a token may have personal notes, so they are not new either."""
+    """Invites a user again, and ends their earlier links.
+
+    It refuses someone who has had a token, since they may have personal notes.
+    """
     secret = repeatable_secret("lnk", proof, request_id, name)
     async with managing(db, proof) as m:
         policy.require_admin(m.caller)
@@ -59,14 +62,14 @@ async def reinvite_user(db: Database, proof: Proof, name: str, request_id: str =
 
 
 async def list_suspended(db: Database, proof: Proof | None, name: str = "", org: str = "") -> list[Row]:
-    """The caller's own. The operator names a user."""
+    """Lists what was suspended from the caller's invitation. The operator names a user instead."""
     async with managing(db, proof, org) as m:
         policy.require_browser(m.caller)
         return await store.list_suspended(m.tx, m.caller.principal_id if m.caller else (await m.principal(name)).id)
 
 
 async def settle_suspended(db: Database, proof: Proof, item_id: str, is_theirs: bool) -> None:
-    unknown = NotFound("That no longer waits for your answer.")
+    unknown = NotFound("That was already confirmed or ended.")
     try:
         settled = UUID(item_id)
     except ValueError:

@@ -9,7 +9,7 @@ from cairn_identity.actions.transaction import Management, managing
 
 
 async def _unused_address(m: Management, org_id: int, name: str, typed: str) -> str:
-    """A provider's sign-in finds its user by the address, so two must not share one."""
+    """Refuses an address that another user has. A sign-in through the provider finds its user by the address."""
     email = email_address(typed)
     if holder := await store.holder_of_address(m.tx, org_id, email, besides=name):
         raise InvalidArgument(f"{holder} has that address already.", field="email")
@@ -26,7 +26,10 @@ async def add_user(m: Management, typed_org: str, name: str, email: str) -> int:
 
 
 async def set_address(db: Database, org: str, name: str, email: str) -> None:
-    """The operator's alone, since whoever has the address at the provider can then sign in as this user."""
+    """Sets a user's address.
+
+    Only the operator may, since whoever has that address at the provider can then sign in as the user.
+    """
     async with managing(db, None, org) as m:
         user = await m.member(name, "user")
         await store.set_address(m.tx, user.id, await _unused_address(m, user.org_id, user.name, email))
@@ -46,9 +49,9 @@ async def create_agent(db: Database, proof: Proof | None, team_path: str, name: 
 
 
 async def disable_principal(db: Database, proof: Proof | None, name: str, org: str = "") -> policy.Principal:
-    """Ends all of their credentials, and the tokens that they made. What they wrote and approved stays.
+    """Disables a user or agent, and returns them as they were.
 
-    Returns them as they were.
+    Their credentials end, and so do the tokens that they made. What they wrote and approved stays.
     """
     async with managing(db, proof, org) as m:
         policy.require_browser(m.caller)
@@ -59,7 +62,7 @@ async def disable_principal(db: Database, proof: Proof | None, name: str, org: s
 
 
 async def resume_user(db: Database, org: str, name: str) -> bool:
-    """The operator's alone. Returns whether they were paused."""
+    """Resumes a user, and returns whether they were paused. Only the operator may."""
     async with managing(db, None, org) as m:
         user = await m.member(name, "user")
         await store.resume_user(m.tx, user.id)
@@ -67,7 +70,10 @@ async def resume_user(db: Database, org: str, name: str) -> bool:
 
 
 async def list_principals(db: Database, proof: Proof | None, org: str = "") -> list[Row]:
-    """For those who manage a scope, and so choose its members. An agent's team shows where it is visible."""
+    """Lists users and agents, for someone who manages a scope.
+
+    An agent's team is shown only if the caller can see it.
+    """
     async with managing(db, proof, org) as m:
         policy.require_browser(m.caller, or_coordinator=True)
         principals = await store.list_principals(m.tx, m.org)

@@ -15,14 +15,14 @@ _DESCRIPTIONS_BYTES = 4_000_000  # a quarter of gRPC's limit
 
 
 def checked_description(typed: str, limits: Limits, scanner: SecretScanner) -> str:
-    """Every description passes through this on its way to the actions below."""
+    """Checks a scope's description. Call it before you pass one to the actions below."""
     require_at_most("description", len(typed), limits.max_note_chars, "characters")
     scanner.refuse_secrets({"description": require_storable("description", typed)})
     return typed.strip()
 
 
 def _within_a_reply(scopes: list[Row]) -> list[Row]:
-    """Most pages need the list, so every scope stays in it, and the long descriptions are cut."""
+    """Cuts long descriptions so that the list fits a reply. Every scope stays, since most pages need the whole list."""
     if sum(len(scope["description"].encode()) for scope in scopes) > _DESCRIPTIONS_BYTES:
         share = _DESCRIPTIONS_BYTES // len(scopes)
         for scope in scopes:

@@ -26,7 +26,10 @@ class Management:
         return await store.get_principal(self.tx, self.org, policy.principal_name(typed_name))
 
     async def managed_principal(self, typed_name: str) -> policy.Principal:
-        """A team's maintainers answer for its agents, and admins for people."""
+        """Returns a user or agent whom the caller manages.
+
+        A team's maintainers manage its agents, and admins manage people.
+        """
         principal = await self.principal(typed_name)
         if principal.team:
             await self.managed_scope(principal.team)
@@ -35,22 +38,25 @@ class Management:
         return principal
 
     async def member(self, typed_name: str, kind: str) -> policy.Principal:
-        """Where a kind is given, the principal must be of it, and an error names it as the field."""
+        """Finds a user or agent by name.
+
+        If a kind is given they must be of that kind, and an error names it as the field.
+        """
         try:
             principal = await self.principal(typed_name)
         except (InvalidArgument, NotFound) as error:
             error.details["field"] = kind or "name"
             raise
         if kind not in ("", principal.kind):
-            raise InvalidArgument(f"{principal.name} is no {kind}. Name them as `{principal.kind}`.", field=kind)
+            raise InvalidArgument(f"{principal.name} is no {kind}. Pass the name as `{principal.kind}`.", field=kind)
         return principal
 
     @asynccontextmanager
     async def keeping_an_admin(self, org_id: int) -> AsyncIterator[None]:
-        """Only one who has signed in counts, since an invitation runs out. A grant by a provider's group runs out too,
-        so it cannot replace the last direct one.
+        """Refuses a change that would leave the organization without an admin.
 
-        The operator is exempt, since they can always name a new one.
+        Only an admin who has signed in counts, since an invitation expires. A grant from a provider's group expires
+        too, so it cannot replace the last direct one. The operator is exempt, since they can always name a new admin.
         """
         before = await store.admin_origins(self.tx, org_id) if self.caller else set()
         had_a_passkey = self.caller and not await store.is_short_of_a_passkey(self.tx, org_id)
@@ -67,7 +73,10 @@ class Management:
 
 @asynccontextmanager
 async def managing(db: Database, proof: Proof | None, operators_path: str = "") -> AsyncIterator[Management]:
-    """A caller works in their own organization; the operator in that of `operators_path`."""
+    """Opens the transaction in the caller's own organization.
+
+    For the operator, `operators_path` picks the organization.
+    """
     refuse_absent_caller(proof)
     async with db.transaction(proof) as tx:
         before = await store.caller(tx)

@@ -24,7 +24,7 @@ _DOCUMENT_MAX_AGE = timedelta(minutes=10)
 
 @dataclass(frozen=True)
 class Question:
-    """What the consent page shows, or else where to send a bad request."""
+    """What the consent page shows, or where to redirect a bad request."""
 
     refusal_url: str = ""
     client: str = ""
@@ -38,7 +38,7 @@ def _as_reply(error: OAuth2Error) -> Reply:
 
 
 def _as_page(error: OAuth2Error) -> InvalidArgument:
-    """For a request that has no registered address to go back to."""
+    """Turns a refusal into an error page, for a request that has no registered address to return to."""
     return InvalidArgument(f"The client's request was refused ({error.error}). {error.description}")
 
 
@@ -72,7 +72,7 @@ class Authorizer:
         return client
 
     async def _authorization(self, proof: Proof, query: str) -> Exchange:
-        """Only a signed-in person can make Cairn fetch a document."""
+        """Reads an authorization request. Only a signed-in person can make Cairn fetch a client's document."""
         require_browser(await credentials.authenticate(self.db, proof))
         try:
             request = Request("GET", self.settings.portal_url, query.encode())
@@ -149,7 +149,7 @@ class Authorizer:
         return await self._exchange(body, authorization, secret_of, Exchange.create_token_response)
 
     async def revoke_tokens(self, body: bytes, authorization: str) -> Reply:
-        """Any token of a connection ends all of it."""
+        """Ends the whole connection that the given token belongs to."""
         return await self._exchange(
             body,
             authorization,

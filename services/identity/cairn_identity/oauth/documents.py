@@ -28,7 +28,7 @@ class DocumentFetcher:
     timeout_s: float = 5
 
     async def fetch(self, url: str) -> bytes:
-        """Raises InvalidClientError."""
+        """Fetches the document, or raises InvalidClientError."""
         parts = plain_parts(url)
         if not (parts and parts.scheme == "https" and parts.hostname and parts.path.strip("/")) or (
             {".", ".."} & set(unquote(parts.path).split("/"))
@@ -53,7 +53,7 @@ class DocumentFetcher:
             return await self._get_from_any(url, addresses[1:])
 
     async def _get(self, url: httpx2.URL, address: Address) -> bytes:
-        """Dials the address that was checked, since a second look-up could give another."""
+        """Connects to the address that was checked, since a second DNS lookup could give another."""
         headers = {"Host": url.netloc.decode(), "Accept": "application/json", "Accept-Encoding": "identity"}
         async with (
             httpx2.AsyncClient(verify=self.authorities, trust_env=False, timeout=None) as http,

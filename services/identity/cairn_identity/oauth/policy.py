@@ -52,7 +52,7 @@ class Client(ClientMixin):
 
 @dataclass(frozen=True)
 class Connection(AuthorizationCodeMixin, TokenMixin):
-    """As found by one of its secrets: its code, a refresh token or an access token."""
+    """A client's connection, found by one of its secrets: its code, a refresh token or an access token."""
 
     id: UUID
     client_id: str

@@ -63,7 +63,7 @@ class Request(OAuth2Request[Client, Any]):
         return self._fields
 
     def require_resource(self, resource: str) -> None:
-        """RFC 8707. Naming none means the only one there is."""
+        """Checks the `resource` parameter (RFC 8707). A request without one means this server."""
         if any(named.rstrip("/").lower() != resource.lower() for named in self.resources):
             raise OAuth2Error("The resource is not this server's MCP URL.", error="invalid_target")
 
@@ -104,7 +104,7 @@ class _CodeGrant(AuthorizationCodeGrant[Client, Any, Connection]):
         return authorization_code
 
     def delete_authorization_code(self, authorization_code: Connection) -> None:
-        """Storing the tokens uses the code up."""
+        """Does nothing here. The code is used up when the tokens are stored."""
 
 
 class _RefreshGrant(RefreshTokenGrant[Client, Any, Connection]):
@@ -119,7 +119,7 @@ class _RefreshGrant(RefreshTokenGrant[Client, Any, Connection]):
         return refresh_token
 
     def revoke_old_credential(self, refresh_token: Connection) -> None:
-        """Storing the tokens starts the old one's grace period."""
+        """Does nothing here. The old token's grace period starts when the new tokens are stored."""
 
 
 class _Revocation(RevocationEndpoint[Client, Any, Connection]):
@@ -133,7 +133,7 @@ class _Revocation(RevocationEndpoint[Client, Any, Connection]):
 
 
 class Exchange(AuthorizationServer[Client, Any, Reply]):
-    """Takes the client and the connection that the request names. Leaves `code`, `tokens` and `ends_connection`."""
+    """Judges one request, given its client and connection. The outcome is in `code`, `tokens` and `ends_connection`."""
 
     def __init__(
         self, settings: OAuthSettings, request: Request, client: Client | None, connection: Connection | None = None
@@ -153,7 +153,10 @@ class Exchange(AuthorizationServer[Client, Any, Reply]):
         )
 
     def redeemable(self, kind: str) -> Connection | None:
-        """Authlib asks only once the client has authenticated."""
+        """Returns the connection if its secret can still be redeemed.
+
+        Authlib asks only after the client has authenticated.
+        """
         found = self.connection
         if not (found and self.client and found.check_client(self.client) and found.found_by == kind):
             return None
@@ -180,4 +183,4 @@ class Exchange(AuthorizationServer[Client, Any, Reply]):
         return Reply(status or 200, body or {}, dict(headers).get("Location", ""))
 
     def send_signal(self, name: str, *args: Any, **kwargs: Any) -> None:
-        """Nothing listens."""
+        """Does nothing, since Cairn uses none of Authlib's signals."""

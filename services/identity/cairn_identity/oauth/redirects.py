@@ -14,7 +14,7 @@ _BROWSER_SCHEMES = re.compile(
 
 
 def plain_parts(uri: str) -> SplitResult | None:
-    """None where the URI is malformed, or holds a user name or a fragment."""
+    """Splits a URI. Returns None if it is malformed, or holds a user name or a fragment."""
     try:
         parts = urlsplit(uri)
         is_plain = _URI.fullmatch(uri) and "@" not in parts.netloc and parts.port != 0
@@ -41,12 +41,15 @@ def _without_port(uri: str) -> tuple[str | None, str, str] | None:
 
 
 def matches(registered: str, used: str) -> bool:
-    """Exactly, but for a loopback port, which a program picks when it starts (RFC 8252)."""
+    """Whether the URIs are equal.
+
+    A loopback address may differ in its port, which a program picks when it starts (RFC 8252).
+    """
     return used == registered or (_without_port(used) is not None and _without_port(used) == _without_port(registered))
 
 
 def shown_host(uri: str) -> str:
-    """An app's scheme decides who gets the code, so it is shown too."""
+    """Returns the host to show a person. For an app it includes the scheme, which decides who gets the code."""
     parts = urlsplit(uri)
     return str(parts.hostname) if parts.scheme in ("http", "https") else f"{parts.scheme}://{parts.netloc}"
 

@@ -39,7 +39,10 @@ def _json_object(body: bytes) -> dict[str, Any]:
 
 
 def _checked(fields: dict[str, Any], scanner: SecretScanner) -> dict[str, Any]:
-    """Keeps what Cairn uses. A client may list more grant types than this server has, and gets those it has."""
+    """Keeps the metadata that Cairn uses.
+
+    A client may list grant types that this server lacks, and those are dropped.
+    """
     options = _Claims.get_claims_options(
         {"response_types_supported": ["code"], "token_endpoint_auth_methods_supported": AUTH_METHODS}
     )

@@ -25,7 +25,7 @@ async def save_client(session: Session, client: Client) -> None:
 
 
 async def create_connection(tx: Session, client: Client, code: str, **terms: Any) -> None:
-    """For the transaction's caller."""
+    """Creates a connection for the transaction's caller."""
     await tx.rows(_SQL["sweep_connections"])
     await tx.rows(
         _SQL["create_connection"],
@@ -38,7 +38,7 @@ async def create_connection(tx: Session, client: Client, code: str, **terms: Any
 
 
 async def lock_connection(tx: Session, secret: str, grace: timedelta) -> Connection | None:
-    """Reads it after the lock is held, so that the second of two requests sees what the first did."""
+    """Locks the connection and then reads it, so the second of two requests sees what the first did."""
     presented = {"secret_hash": stored_hash(secret), "proof_hash": stored_hash(token_proof(secret)), "grace": grace}
     if not (connection_id := await tx.value(_SQL["share_org"], **presented)):
         return None

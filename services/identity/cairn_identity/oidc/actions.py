@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 
 def browser_lifetime(settings: OidcSettings) -> timedelta:
-    """No longer than the mapped grants, or a client could be allowed again without renewing them."""
+    """How long a sign-in lasts.
+
+    It never outlasts the groups' grants, or a client could be allowed again without renewing them.
+    """
     return min(BROWSER_LIFETIME, settings.oidc_lifetime)
 
 
@@ -24,7 +27,7 @@ def _disabled() -> Forbidden:
 
 
 async def _first_sign_in(tx: Session, org_id: int, person: policy.Person, settings: OidcSettings) -> int:
-    """Claims the user who has that verified address, or else makes one."""
+    """Takes over the user who has that verified address, or else creates one."""
     users = await store.users_with_email(tx, org_id, person)
     enabled = [user for user in users if not user["is_disabled"]]
     if users and not enabled:
@@ -46,7 +49,7 @@ async def _first_sign_in(tx: Session, org_id: int, person: policy.Person, settin
 async def follow_groups(
     tx: Session, settings: OidcSettings, org_id: int, user_id: int, person: policy.Person
 ) -> list[str]:
-    """Applies the provider's latest word on a user. Returns the mapped scopes that do not exist."""
+    """Updates a user's grants from their groups at the provider. Returns the mapped scopes that do not exist."""
     if not policy.has_required_group(person, settings):
         await identity_store.pause_user(tx, user_id, "they are in none of the provider's required groups")
         return await store.replace_mapped_grants(tx, user_id, [], timedelta())
@@ -60,7 +63,7 @@ async def follow_groups(
 async def sign_in(
     db: Database, settings: OidcSettings, person: policy.Person, sealed_refresh_token: bytes | None
 ) -> str:
-    """Returns the cookie."""
+    """Signs the person in, and returns the cookie."""
     async with db.transaction(None) as tx:
         await identity_store.lock_org(tx, settings.oidc_org)
         if not (org := await identity_store.find_scope(tx, settings.oidc_org)):

@@ -68,5 +68,5 @@ def names_for(person: Person) -> tuple[str, str]:
 
 
 def mapped_grants(person: Person, settings: OidcSettings) -> list[tuple[str, GroupGrant]]:
-    """Each with its group."""
+    """Returns the grants that the person's groups give, each with its group."""
     return [(group, grant) for group in sorted(person.groups) for grant in settings.oidc_group_grants.get(group, [])]

@@ -41,7 +41,7 @@ class AnswerLost(Exception):
 
 
 def _derived(attempt: str, purpose: str) -> str:
-    """State, nonce and verifier all come from the one secret in the browser, so no replica need remember them."""
+    """Derives the state, nonce or verifier from one secret in the browser, so no replica has to remember them."""
     return hmac.new(attempt.encode(), purpose.encode(), "sha256").hexdigest()
 
 
@@ -60,7 +60,10 @@ class Provider:
         return self._seal.encrypt(token.encode()) if self._keeps_tokens and token and isinstance(token, str) else None
 
     def unsealed(self, sealed: bytes) -> str:
-        """Empty where it was sealed under an earlier secret, or refresh tokens have since been turned off."""
+        """Decrypts a refresh token.
+
+        It is empty if the client's secret has changed, or refresh tokens were turned off.
+        """
         try:
             return self._seal.decrypt(sealed).decode() if self._keeps_tokens else ""
         except InvalidToken:
@@ -68,7 +71,7 @@ class Provider:
 
     @asynccontextmanager
     async def _client(self) -> AsyncIterator[_Client]:
-        """A new one each time. It reads the provider's metadata and keys afresh, so a rotation holds at once."""
+        """Makes a new client, which reads the provider's metadata and keys again. So a rotated key works at once."""
         settings = self._settings
         secret = settings.oidc_client_secret.get_secret_value()
         try:
@@ -91,7 +94,7 @@ class Provider:
             raise Unauthenticated(f"The provider's answer was refused ({failure.error}). Sign in again.") from None
         except (httpx2.HTTPError, TimeoutError, ValueError, KeyError, RuntimeError) as failure:
             log.warning("The provider gave no usable answer: %r", failure)
-            raise Unavailable("The sign-in provider did not answer as it should. Try again shortly.") from None
+            raise Unavailable("The sign-in provider gave no usable answer. Try again shortly.") from None
 
     async def require_answering(self) -> None:
         async with self._client() as client:
@@ -142,7 +145,7 @@ class Provider:
             ) if is_lasting else None
 
     async def refreshed(self, refresh_token: str) -> Tokens:
-        """Raises Refused only on the provider's own word that the token is no good."""
+        """Uses a refresh token. Raises Refused only if the provider itself says that the token is invalid."""
         async with self._client() as client:
             await client.load_server_metadata()
             try:
@@ -160,7 +163,9 @@ class Provider:
                 raise AnswerLost from None
 
     async def refreshed_claims(self, tokens: Tokens, subject: str) -> dict[str, Any] | None:
-        """None where the answer has no ID token and UserInfo no groups, so that it does not say what they are in."""
+        """Returns the claims after a refresh, or None if the groups are unknown: there is no ID token, and UserInfo has
+        no groups.
+        """
         async with self._client() as client:
             claims = await client.parse_id_token(tokens, None) or {"sub": subject}
             if claims["sub"] != subject:
@@ -178,7 +183,7 @@ class Provider:
         return {**more, **claims}
 
     def _wanted_claims(self) -> set[str]:
-        """Some providers keep these out of the ID token, and give them at the UserInfo endpoint."""
+        """The claims to look for in UserInfo too, since some providers leave them out of the ID token."""
         settings = self._settings
         uses_groups = settings.oidc_group_grants or settings.oidc_required_groups
         return {"email", settings.oidc_email_verified_claim, *([settings.oidc_groups_claim] if uses_groups else [])}

@@ -33,7 +33,7 @@ class Rechecker:
                 log_failure("Asking the sign-in provider about its users", failure)
 
     async def round(self) -> None:
-        """Raises Unavailable where the provider does not answer."""
+        """Checks the users who are due. Raises Unavailable if the provider does not answer."""
         settings, session = self.settings, self.db.session(None)
         if not (org := await identity_store.find_scope(session, settings.oidc_org)):
             return

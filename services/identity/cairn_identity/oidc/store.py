@@ -54,7 +54,7 @@ async def take_due_account(session: Session, org_id: int, issuer: str, every: ti
 
 
 async def record_answer(session: Session, account: Account, sealed: bytes | None, *, is_lost: bool = False) -> bool:
-    """False where a sign-in has replaced the account's token since it was read."""
+    """Records the provider's answer. Returns False if a sign-in has replaced the account's token since it was read."""
     return bool(
         await session.value(
             _SQL["record_answer"],
@@ -76,7 +76,7 @@ async def silent_users(session: Session, org_id: int, issuer: str, silence: time
 async def replace_mapped_grants(
     tx: Session, principal_id: int, grants: list[tuple[str, GroupGrant]], lifetime: timedelta
 ) -> list[str]:
-    """Returns the scopes that do not exist."""
+    """Replaces the grants that come from groups. Returns the scopes that do not exist."""
     wanted = [
         {"origin": f"group {group}", "scope": grant.scope, "role": grant.role, "cascades": grant.cascade}
         for group, grant in grants

@@ -1,1 +1,4 @@
-"""Passkeys: keeping them, signing in with one, and the warrants that their signatures earn."""
+"""Passkeys: storing them, signing in with one, and signing changes.
+
+A signature gives a warrant, which permits one change.
+"""

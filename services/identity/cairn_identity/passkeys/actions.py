@@ -1,4 +1,4 @@
-"""One function for each use case. PostgreSQL says which changes need a warrant, here as everywhere."""
+"""One function for each use case. PostgreSQL decides which changes need a warrant."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,10 @@ async def _spend_challenge(tx: Session, answer: Answer, purpose: str) -> list[st
 
 
 async def list_passkeys(db: Database, proof: Proof | None, org: str = "") -> tuple[list[Row], bool]:
-    """One's own, or for an admin and the operator everyone's. Also returns whether the organization requires them."""
+    """Lists the caller's passkeys, or everyone's for an admin or the operator.
+
+    Also returns whether the organization requires them.
+    """
     async with managing(db, proof, org) as m:
         policy.require_browser(m.caller)
         if m.caller is None:
@@ -46,7 +49,7 @@ async def _own_key_ids_with_room(tx: Session) -> list[bytes]:
 
 
 async def start_adding(db: Database, proof: Proof, site: Site) -> str:
-    """Here and below, a start returns the options for the browser, as JSON."""
+    """Starts adding a passkey. Like each `start_` function, it returns the options for the browser, as JSON."""
     caller = await _person(db, proof)
     async with db.transaction(proof) as tx:
         held, handle = await _own_key_ids_with_room(tx), await store.user_handle(tx, caller.principal_id)
@@ -74,7 +77,7 @@ async def _passkey(m: Management, id_or_code: str, holder: str) -> Row:
 
 
 async def remove_passkey(db: Database, proof: Proof, passkey_id: str) -> None:
-    """One's own. An admin may also turn down one that waits."""
+    """Removes one of the caller's passkeys. An admin may also remove someone else's that is not confirmed yet."""
     caller = await _person(db, proof)
     async with managing(db, proof) as m:
         passkey = await _passkey(m, passkey_id, "" if m.caller and m.caller.is_admin else caller.name)
@@ -103,7 +106,10 @@ async def set_rule(db: Database, proof: Proof | None, is_required: bool, org: st
 
 
 async def reset_passkeys(db: Database, org: str, name: str) -> int:
-    """The operator's alone. Whoever has the lost device may be signed in, so that ends too. Returns how many."""
+    """Removes a user's passkeys, and returns how many.
+
+    Only the operator may. Their sign-ins end too, since whoever has the lost device may be signed in.
+    """
     async with managing(db, None, org) as m:
         user = await m.member(name, "user")
         removed = await store.remove_passkeys_of(m.tx, user.id)  # first, since it waits for a sign-in under way
@@ -118,7 +124,7 @@ async def _signer(tx: Session, site: Site, answer: Answer) -> store.HeldKey:
     await store.record_signature(tx, key, site.verified_sign_count(answer, key))
     if key.is_suspended:
         raise InvalidState(
-            "That passkey was made through an invitation, and its person has since got in another way. "
+            "That passkey was made through an invitation, and its owner has since signed in another way. "
             "It works again once they confirm it, under Connections."
         )
     if not key.is_confirmed:
@@ -148,7 +154,7 @@ async def sign_in(db: Database, site: Site, answer_text: str, issuer: str = "") 
 
 
 async def start_signing(db: Database, proof: Proof, site: Site, digests: Sequence[str]) -> str:
-    """Each digest stands for the acts of one transaction that PostgreSQL refused."""
+    """Starts a signature. Each digest stands for the changes of one transaction that PostgreSQL refused."""
     await _person(db, proof)
     require_at_most("digests", len(digests), _MAX_DIGESTS, "items")
     if not digests or not all(map(_DIGEST.fullmatch, digests)):
@@ -156,7 +162,9 @@ async def start_signing(db: Database, proof: Proof, site: Site, digests: Sequenc
     async with db.transaction(proof) as tx:
         if not (allowed := await store.own_key_ids(tx, only_confirmed=True)):
             if await store.own_key_ids(tx, only_confirmed=False):
-                raise InvalidState("Your passkey counts only once it is confirmed. Connections says by whom.")
+                raise InvalidState(
+                    "Your passkey counts only once it is confirmed. Connections says who can confirm it."
+                )
             raise InvalidState("You have no passkey yet. Add one under Connections.")
         return site.ask_for_signature(await store.open_challenge(tx, "sign", sorted(set(digests))), allowed)
 

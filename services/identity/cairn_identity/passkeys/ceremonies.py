@@ -33,7 +33,7 @@ class Key:
 
 @dataclass(frozen=True)
 class Answer:
-    """As the browser sent it: nothing in it is checked yet."""
+    """The browser's answer, in which nothing is checked yet."""
 
     text: str
     key_id: bytes
@@ -41,7 +41,7 @@ class Answer:
 
 
 def new_challenge(digests: Sequence[str] = ()) -> bytes:
-    """Random, and then a hash of all that it is to cover."""
+    """Returns random bytes, followed by a hash of everything that the signature is to cover."""
     return secrets.token_bytes(32) + sha256(" ".join(digests).encode()).digest()
 
 
@@ -104,7 +104,10 @@ class Site:
         return Key(made.credential_id, made.credential_public_key, made.sign_count)
 
     def ask_for_signature(self, challenge: bytes, allowed: Sequence[bytes] = ()) -> str:
-        """With none allowed, the browser offers all that it has for this site."""
+        """Returns the browser's options.
+
+        If no passkeys are listed, the browser offers all that it has for this site.
+        """
         options = webauthn.generate_authentication_options(
             rp_id=self._host,
             challenge=challenge,
@@ -115,7 +118,7 @@ class Site:
         return webauthn.options_to_json(options)
 
     def verified_sign_count(self, answer: Answer, key: Key) -> int:
-        """The caller must have found the answer's challenge among those that it issued."""
+        """Verifies a signature, and returns its counter. First check that this server issued the answer's challenge."""
         with _refusing_bad_answers():
             return webauthn.verify_authentication_response(
                 credential=answer.text,

@@ -1,4 +1,4 @@
-"""Runs the statements about passkeys on the session that it is given. "Own" is the session's caller's."""
+"""Runs the statements about passkeys. In a name here, "own" means that it belongs to the session's caller."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -35,7 +35,7 @@ async def user_handle(session: Session, principal_id: int) -> bytes:
 
 
 async def add_passkey(tx: Session, principal_id: int, key: Key, name: str) -> bool:
-    """False where someone has a key of that id."""
+    """Stores a passkey. Returns False if someone already has one with that id."""
     return bool(await tx.value(_SQL["add_passkey"], principal_id=principal_id, name=name, **asdict(key)))
 
 
@@ -82,7 +82,7 @@ async def open_challenge(tx: Session, purpose: str, digests: Sequence[str] = ())
 
 
 async def spend_challenge(tx: Session, challenge: bytes, purpose: str) -> list[str] | None:
-    """Returns the digests that it covers, or None where it is not open."""
+    """Uses a challenge up, and returns the digests that it covers. Returns None if it is not open."""
     digests: list[str] | None = await tx.value(_SQL["spend_challenge"], challenge=challenge, purpose=purpose)
     return digests
 

@@ -38,7 +38,7 @@ class Brief:
 
 
 def _terms_of(paths: Sequence[str]) -> list[int]:
-    """Those by which a text would mention the paths."""
+    """Returns the search terms that a text would have if it mentioned the paths."""
     files = [PurePosixPath(tidy_path(path)) for path in paths]
     # An extension says little: half of a team's notes mention some .py file.
     words = " ".join(f"{file.name} {' '.join(file.parent.parts)}" for file in files)

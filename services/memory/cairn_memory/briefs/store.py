@@ -1,4 +1,4 @@
-"""What a brief is made from."""
+"""Reads what a brief is made from."""
 
 from collections.abc import Sequence
 
@@ -23,14 +23,14 @@ def _counted(rows: list[Row]) -> tuple[list[Row], int]:
 async def candidates(
     session: Session, paths: Sequence[str], terms: Sequence[int], limit: int, seen: Sequence[str]
 ) -> tuple[list[Candidate], int]:
-    """Also returns how many approved memories there are, besides those seen."""
+    """Returns the memories that could go into a brief, and how many approved ones there are besides those seen."""
     params = {"has_paths": bool(paths), "terms": list(terms), "limit": limit, "rule_fields": list(RULE_FIELDS)}
     rows, total = _counted(await session.rows(_SQL["candidates"], kinds=list(NOTE_KINDS), seen=list(seen), **params))
     return [Candidate(**row) for row in rows], total
 
 
 async def get_approved(session: Session, opened: Sequence[Candidate], whole: Sequence[Candidate]) -> list[MemoryRow]:
-    """The whole ones, then the others with their openings."""
+    """Returns the memories that are wanted whole, and then the others with only their first words."""
     ids = [candidate.id for candidate in (*whole, *opened)]
     rows = await session.rows(_SQL["get_approved"], ids=ids, whole=ids[: len(whole)])
     return first_that_fit([row["memory"] for row in rows])

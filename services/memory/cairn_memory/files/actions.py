@@ -1,4 +1,4 @@
-"""Taking in files' bytes. Only a whole file that passed its checks can be named by a revision."""
+"""Receives files' bytes. A revision can name a file only once all of it has arrived and passed the checks."""
 
 import asyncio
 from collections.abc import Sequence
@@ -28,14 +28,17 @@ class Part:
 
 
 def _refuse_secrets(scanner: SecretScanner, path: str, data: bytes, with_sentences: bool) -> None:
-    """A stray byte must not hide a file from the scanner, and without its NULs UTF-16 reads as ASCII."""
+    """Scans bytes for credentials.
+
+    Bad bytes are replaced so that they hide nothing, and NULs are dropped so that UTF-16 reads as ASCII.
+    """
     text = data.replace(b"\0", b"").decode(errors="replace")
     is_mostly_text = as_text(data) is not None or text.count("\ufffd") < len(text) / 10
     scanner.refuse_secrets({path: text}, has_sentences=with_sentences and is_mostly_text)
 
 
 async def _scan_part(session: Session, scanner: SecretScanner, part: Part) -> None:
-    """Reading sentences takes half a second a mebibyte, so a whole file's would outlast a call."""
+    """Scans one part of a file. Looking for passwords in sentences is too slow to do on a whole file in one call."""
     start = max(part.offset - _OVERLAP_BYTES, 0)
     lead = (await file_store.parts_before(session, part.sha256, part.offset, start))[-_OVERLAP_BYTES:]
     data = lead + part.data
@@ -69,7 +72,7 @@ async def _take(session: Session, scanner: SecretScanner, part: Part) -> None:
 
 
 async def upload_files(session: Session, scanner: SecretScanner, parts: Sequence[Part]) -> None:
-    """A call that is cut short keeps the earlier parts, so it can be sent again."""
+    """Stores the parts. An interrupted call keeps the earlier ones, and can be sent again."""
     held = await file_store.sizes(session, [part.sha256 for part in parts])
     for part in (part for part in parts if part.sha256 not in held):
         try:

@@ -29,7 +29,7 @@ def _columns(memory: pb.MemoryHints) -> dict[str, object]:
 
 class HintCalls(Servicer, HintServiceServicer):
     async def SetHints(self, request: pb.SetHintsRequest, context: Context) -> pb.SetHintsResponse:
-        """Each memory is a transaction of its own, so no scope is held for long."""
+        """Uses one transaction for each memory, so no scope stays locked for long."""
         require_at_most("memories", len(request.memories), MAX_MEMORIES, "items")
         session, checked = self.session(context), [_columns(memory) for memory in request.memories]
         return pb.SetHintsResponse(changed=sum([await store.set_hints(session, columns) for columns in checked]))

@@ -41,7 +41,7 @@ class Change:
 
 
 class Taken(Exception):
-    """Another import has made the file's memory since the caller listed the scope."""
+    """Another import has created this file's memory since the caller listed the scope."""
 
     def __init__(self, memory_id: UUID) -> None:
         self.memory_id = memory_id
@@ -101,7 +101,10 @@ async def apply_change(db: Database, proof: Proof, scope: str, change: Change) -
 async def record_import(
     db: Database, proof: Proof, scope: str, claim: Claim, memory_ids: Sequence[UUID], remarks: Mapping[UUID, str]
 ) -> dict[UUID, UUID]:
-    """Marks the memories as imported, and gives each open review in `remarks` a batch, which it returns by review."""
+    """Marks the memories as imported, and puts each open review in `remarks` into a batch.
+
+    Returns each review's batch.
+    """
     async with db.transaction(proof) as tx:
         destination = await write_store.lock_destination(tx, scope)
         lifecycle.require_writer(destination)

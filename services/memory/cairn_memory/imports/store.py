@@ -12,7 +12,7 @@ _SQL = load_queries(__file__)
 
 
 def fitting(rows: list[Row], column: str, asked: int) -> tuple[list[Row], int]:
-    """The values that had room, and how many of the leading names they answer."""
+    """Returns the values that fit a reply, and how many of the requested names they cover."""
     first_without_room = next((row["place"] for row in rows if row[column] is None), asked + 1)
     return [row[column] for row in rows if row[column] is not None], first_without_room - 1
 

@@ -37,7 +37,7 @@ def _repeat(repeat: pb.Repeat) -> Row:
 
 class LearningCalls(Servicer, LearningServiceServicer):
     def _masked(self, field: str, text: str, max_chars: int) -> str:
-        """The sender did not write these texts, so a credential in one is no reason to refuse it."""
+        """Masks credentials in a text. It is not refused, since the sender did not write it."""
         require_at_most(field, len(text), max_chars, "characters in one text")
         for secret in self.intake.scanner.secrets_in(require_storable(field, text)):
             text = text.replace(secret, "***")

@@ -1,4 +1,4 @@
-"""What a write's files decide: their true sizes, and a skill's title and body."""
+"""Fills in what follows from a write's files: their sizes, and a skill's title and body."""
 
 from dataclasses import replace
 
@@ -24,7 +24,7 @@ async def _sized(session: Session, content: Content) -> Content:
 
 
 def _skill_file(content: Content) -> str:
-    """Its hash, or nothing."""
+    """Returns the hash of `SKILL.md`, if there is such a file."""
     return next((file["sha256"] for file in content.files if file["path"] == SKILL_FILE), "")
 
 
@@ -51,7 +51,7 @@ async def _with_skill_file(session: Session, content: Content, former: str) -> t
 
 
 async def _as_skill(session: Session, content: Content, base: Content | None) -> Content:
-    """A reviewer reads the body and a client loads `SKILL.md`, so the two never differ."""
+    """Keeps the body and `SKILL.md` the same, since a reviewer reads one and a client loads the other."""
     sha256 = _skill_file(content)
     if not sha256 and (lower := [file["path"] for file in content.files if file["path"].lower() == "skill.md"]):
         raise refusal(lower[0], f"must be named {SKILL_FILE}, or clients will not load it")
@@ -71,7 +71,7 @@ async def _as_skill(session: Session, content: Content, base: Content | None) ->
 
 
 async def with_files(session: Session, content: Content, base: Content | None = None) -> Content:
-    """`base` is the revision that an edit starts from."""
+    """Returns the content with its files checked. For an edit, `base` is the revision that it starts from."""
     if content.files:
         content = await _sized(session, content)
     return await _as_skill(session, content, base) if content.kind == "skill" else content

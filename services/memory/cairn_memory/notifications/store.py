@@ -12,13 +12,13 @@ _SQL = load_queries(__file__)
 
 
 async def get_notifications(session: Session) -> Row:
-    """The fields of the message GetNotificationsResponse."""
+    """Returns the fields of the gRPC message GetNotificationsResponse."""
     (row,) = await session.rows(_SQL["get_notifications"])
     return row
 
 
 async def standing(session: Session, scope: Destination) -> tuple[bool, bool, int]:
-    """Whether the caller decides there, whether in all below it too, and how many webhooks it has."""
+    """Returns whether the caller maintains the scope, whether also all below it, and its number of webhooks."""
     (row,) = await session.rows(_SQL["standing"], scope_id=scope.scope_id)
     return row["decides"], row["decides_below"], row["webhooks"]
 

@@ -1,1 +1,1 @@
-"""What waits for a maintainer, how a scope is doing, and who did what."""
+"""The review queue, a scope's overview, and the audit log."""

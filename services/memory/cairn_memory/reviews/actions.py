@@ -40,13 +40,13 @@ async def request_approval(db: Database, proof: Proof, memory_id: UUID, revision
 
 
 async def withdraw_request(db: Database, proof: Proof, review_id: UUID) -> ReviewRow:
-    """Takes back the caller's own request. With an edit's request goes the edit, which stays in the history."""
+    """Withdraws the caller's own request. If it was for an edit, the edit is dropped too, but stays in the history."""
     async with db.transaction(proof) as tx:
         review = await store.get_review(tx, review_id)
         is_withdrawn = await store.withdraw_request(tx, review)
         review = await store.get_review(tx, review_id)
         if not is_withdrawn and (review["state"] == "open" or review["is_waiting"]):
-            raise Forbidden("Only a writer whose request this alone is can take it back.", needs="the request's author")
+            raise Forbidden("You can take a request back only if you alone made it.", needs="the request's author")
         return review
 
 
@@ -126,7 +126,7 @@ async def decide_review(
 
 
 async def approve_memory(db: Database, proof: Proof, memory_id: UUID, revision: int) -> MemoryRow:
-    """From the memory's own page. It leaves the same record as a review that an agent asked for."""
+    """Approves a memory from its own page. It leaves the same record as a review that an agent asked for."""
     async with db.transaction(proof) as tx:
         memory = await write_store.lock_memory(tx, memory_id)
         lifecycle.require_decider(memory)
@@ -184,7 +184,7 @@ async def enable_memory(db: Database, proof: Proof, memory_id: UUID, revision: i
 
 
 def _require_keeper(memory: State) -> None:
-    """A maintainer's browser, or the owner of a personal memory."""
+    """Refuses anyone but a maintainer in a browser, or the owner of a personal memory."""
     if memory.scope == PERSONAL:
         lifecycle.require_writer(memory)
     else:

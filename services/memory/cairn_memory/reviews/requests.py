@@ -17,7 +17,7 @@ def judges(review: ReviewRow, memory: State, revision: int) -> bool:
 
 
 async def approval_review(tx: Transaction, memory: State, revision: int, note: str) -> ReviewRow:
-    """The review whose approval approves this revision: the one that exists, or a new one."""
+    """Returns the open review that would approve this revision, and opens one if there is none."""
     lifecycle.require_reviewable(memory, revision)
     wanted = "approved" if revision == memory.approved_revision else "open"
     for review in await store.reviews_of(tx, memory.id):
@@ -31,9 +31,9 @@ async def approval_review(tx: Transaction, memory: State, revision: int, note: s
 
 
 async def ask_along(tx: Transaction, memory: State, revision: int) -> tuple[ReviewRow | None, str]:
-    """For a write's `request_review`, which never undoes the write: the review, or why there is none."""
+    """Handles a write's `request_review`. Returns the review, or why there is none. It never undoes the write."""
     if revision == memory.approved_revision:
-        return None, "This very text is already approved, so no review was asked for."
+        return None, "The same text is already approved, so no review was asked for."
     if revision != memory.head_revision:
         return None, "The memory was edited since, so no review was asked for."
     try:
@@ -45,7 +45,7 @@ async def ask_along(tx: Transaction, memory: State, revision: int) -> tuple[Revi
 async def end_or_ask(
     tx: Transaction, memory: State, expected: int, status: str, reason: str, successor: State | None, by_import: bool
 ) -> ReviewRow | None:
-    """Retires or supersedes the memory, or opens the review that asks for it, which it returns."""
+    """Retires or supersedes the memory. If that needs a maintainer, it opens a review instead, and returns it."""
     successor_id = successor.id if successor else None
     if (memory.status, memory.superseded_by, memory.latest_revision) == (status, successor_id, expected):
         return None  # a retry

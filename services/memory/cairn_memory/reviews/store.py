@@ -1,4 +1,4 @@
-"""Reviews."""
+"""Runs the statements about reviews."""
 
 from typing import cast
 from uuid import UUID
@@ -24,7 +24,7 @@ async def reviews_of(session: Session, memory_id: UUID) -> list[ReviewRow]:
 
 
 async def list_reviews(session: Session, scope: str, limit: int, offset: int) -> Row:
-    """The fields of the message ListReviewsResponse."""
+    """Returns the fields of the gRPC message ListReviewsResponse."""
     (row,) = await session.rows(_SQL["list_reviews"], scope=scope, limit=limit, offset=offset)
     return row | {"results": first_that_fit(row["results"])}
 
@@ -58,12 +58,18 @@ async def open_review(
 
 
 async def carry_requests(tx: Transaction, memory: State) -> None:
-    """Opens now the reviews that the commit would open for the requests that a change disturbed."""
+    """Reopens the requests that a change has voided.
+
+    The commit would do that too, but only after the reply is built.
+    """
     await tx.rows(_SQL["carry_requests"], id=memory.id)
 
 
 async def join_request(tx: Transaction, review: ReviewRow, note: str) -> ReviewRow:
-    """For a request that is open already: the caller then hears how it ends, and the maintainer reads their note."""
+    """Adds the caller to a request that is already open.
+
+    They then hear how it ends, and the maintainer reads their note.
+    """
     if review["state"] != "open":
         return review
     await tx.rows(_SQL["join_request"], id=UUID(review["id"]), note=note)
@@ -75,7 +81,7 @@ async def is_an_imports(session: Session, review: ReviewRow) -> bool:
 
 
 async def withdraw_request(tx: Transaction, review: ReviewRow) -> bool:
-    """False where it is not the caller's alone."""
+    """Withdraws a request. Returns False unless the caller is the only one who made it."""
     return bool(await tx.value(_SQL["withdraw_request"], id=UUID(review["id"])))
 
 

@@ -1,4 +1,4 @@
-"""Keeping the counts bounded."""
+"""Deletes the rules' old counts."""
 
 import asyncio
 
@@ -10,7 +10,7 @@ _EXPIRY_S = 3600
 
 
 async def expire_rule_counts(db: Database) -> None:
-    """Runs until it is cancelled."""
+    """Deletes old counts every hour, until it is cancelled."""
     while True:
         try:
             await store.expire_rule_counts(db.session(None))

@@ -19,7 +19,9 @@ def _checked(count: pb.RuleCount) -> Row:
     numbers = {name: getattr(count, name) for name in COUNTED}
     require_at_most("counts", max(numbers.values()), MAX_COUNT, "times for one rule")
     if min(count.sent, count.fired, count.overridden, count.heeded + count.overridden) < 0:
-        raise InvalidArgument("In `counts`, only `heeded` goes below 0, by as many as `overridden`.", field="counts")
+        raise InvalidArgument(
+            "In `counts`, only `heeded` may be negative, and by no more than `overridden`.", field="counts"
+        )
     return {"id": str(parse_id(count.id)), **numbers}
 
 

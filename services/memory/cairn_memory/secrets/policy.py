@@ -1,4 +1,4 @@
-"""Why a name does not resolve."""
+"""Explains why a secret's name does not resolve."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _MAX_NAMED = 20
 
 @dataclass(frozen=True)
 class Namesake:
-    """A secret that the caller may read, with a wanted name in any case."""
+    """A secret that the caller may read, and whose name matches a wanted one if case is ignored."""
 
     id: str
     name: str

@@ -15,7 +15,7 @@ async def list_secrets(session: Session, limit: int, offset: int) -> Row:
 
 
 async def resolve_secrets(session: Session, path: str, names: Sequence[str]) -> list[MemoryRow]:
-    """Empty unless every one of them resolves."""
+    """Returns the secrets of these names, or an empty list if any of them does not resolve."""
     return [row["memory"] for row in await session.rows(_SQL["resolve_secrets"], path=path, names=list(names))]
 
 

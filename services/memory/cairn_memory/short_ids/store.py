@@ -1,4 +1,4 @@
-"""The ids that start alike."""
+"""Finds the ids that start with given digits."""
 
 from cairn_db.database import Session
 from cairn_db.queries import load_queries

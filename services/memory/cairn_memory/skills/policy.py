@@ -19,7 +19,7 @@ def _distance(skill: Row) -> tuple[bool, int, str, str]:
 
 
 def winners(stored: Iterable[Row], builtin: Iterable[Row]) -> list[Row]:
-    """By name: the owner's own, then the deepest scope's, and a built-in one last."""
+    """Picks one skill for each name. The caller's own comes first, then the deepest scope's, then a built-in one."""
     rivals: dict[str, list[Row]] = {}
     for skill in (*sorted(stored, key=_distance), *builtin):
         rivals.setdefault(folder_name(skill["title"]), []).append(skill)

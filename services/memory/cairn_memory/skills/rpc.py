@@ -1,4 +1,4 @@
-"""The skills that act, over gRPC."""
+"""The skills in force, over gRPC."""
 
 from cairn_api.v1 import skills_pb2 as pb
 from cairn_api.v1.skills_pb2_grpc import SkillServiceServicer

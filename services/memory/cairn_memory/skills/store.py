@@ -1,4 +1,4 @@
-"""Reading the skills that act."""
+"""Reads the skills in force: the approved ones, and the personal ones that their owner confirmed."""
 
 from cairn_db.database import Row, Session
 from cairn_db.queries import load_queries
@@ -29,7 +29,7 @@ async def list_skills(session: Session, known: str, cursor: str, limit: int) -> 
 
 
 async def get_skill_usage(session: Session, weeks: int) -> Row:
-    """The fields of the message GetSkillUsageResponse."""
+    """Returns the fields of the gRPC message GetSkillUsageResponse."""
     rows = await session.rows(_SQL["usage"], weeks=weeks, limit=MAX_USAGE_ROWS)
     total = max((row.pop("total") for row in rows), default=0)
     return {"results": rows, "omitted": total - len(rows)}

@@ -1,4 +1,4 @@
-"""A call on a table may take seconds, so such calls take turns, and leave connections and cores for the rest."""
+"""Limits how many calls on tables run at once. One may take seconds, and other calls need connections and cores too."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -17,7 +17,7 @@ class Turns:
 
     @asynccontextmanager
     async def turn(self, proof: Proof) -> AsyncIterator[Proof]:
-        """One at a time for each credential."""
+        """Waits for a free place. Each credential runs one call at a time."""
         own = self._callers.setdefault(proof, asyncio.Lock())
         async with own, self._everyone:
             yield proof

@@ -25,7 +25,7 @@ async def _begin_run(session: Session, due: Row, lease: timedelta, request_id: s
 
 
 async def claim_run(session: Session, scope: str, skip: Collection[str], lease: timedelta, request_id: str) -> Row:
-    """The fields of the message ClaimRunResponse."""
+    """Returns the fields of the gRPC message ClaimRunResponse."""
     if run := await store.requested_run(session, request_id):
         return {"run": run}
     waiting = []
@@ -50,14 +50,14 @@ async def get_task(session: Session, task_id: UUID) -> Row:
 
 
 async def refuse_runs(db: Database) -> None:
-    """Records the due runs of those who have left, whose runners may never call again."""
+    """Records as refused the due runs of creators who have left. Their runners may never call again."""
     session = db.session(None)
     for due in await store.due_schedules(session, ""):
         await _begin_run(session, due, timedelta(), "")
 
 
 async def keep_refusing_runs(db: Database) -> None:
-    """Runs until it is cancelled."""
+    """Calls `refuse_runs` every minute, until it is cancelled."""
     while True:
         await asyncio.sleep(_SWEEP_S)
         try:

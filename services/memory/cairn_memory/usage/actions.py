@@ -38,7 +38,10 @@ async def confirm_memory(db: Database, proof: Proof, memory_id: UUID, revision: 
 async def record_use(
     db: Database, intake: Intake, proof: Proof, served: Mapping[UUID, int], unanswered: Sequence[tuple[str, str]]
 ) -> None:
-    """Each question comes with its scope's path. One that seems to hold a credential is dropped."""
+    """Records counts of use, and questions with their scopes' paths.
+
+    A question that seems to hold a credential is dropped.
+    """
     session = db.session(proof)
     if served:
         await store.record_use(session, served)
@@ -57,7 +60,7 @@ async def keep_questions(db: Database, proof: Proof, scope: str, keep: bool) -> 
 
 
 async def expire_questions(db: Database) -> None:
-    """Runs until it is cancelled. A policy hides expired ones meanwhile."""
+    """Deletes expired questions, until it is cancelled. A policy hides them until they are deleted."""
     while True:
         try:
             await store.expire_questions(db.session(None))

@@ -20,7 +20,7 @@ async def record_use(session: Session, served: Mapping[UUID, int]) -> None:
 
 
 async def listening(session: Session, paths: Iterable[str]) -> dict[str, int]:
-    """The ids of those of these scopes that keep questions."""
+    """Returns the ids of the given scopes that keep unanswered questions."""
     return {row["path"]: row["id"] for row in await session.rows(_SQL["listening"], paths=list(paths))}
 
 
@@ -37,7 +37,7 @@ async def listen_to_questions(session: Session, scope: str, wanted: bool) -> boo
 
 
 async def get_inbox(session: Session, scope: str, limit: int) -> Row:
-    """The fields of the message GetInboxResponse."""
+    """Returns the fields of the gRPC message GetInboxResponse."""
     days = {"idle_days": IDLE_DAYS, "junk_days": JUNK_DAYS}
     (row,) = await session.rows(
         _SQL["get_inbox"], scope=scope, limit=limit, confirmation_worth=CONFIRMATION_WORTH, **days

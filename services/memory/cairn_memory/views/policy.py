@@ -20,7 +20,7 @@ class View:
 
     @property
     def texts(self) -> dict[str, str]:
-        """By field, for the secret scanner."""
+        """Returns the view's texts by field, for the secret scanner."""
         tags = "\n".join(self.listing.filter.tags)
         typed = {"tags": tags, "author": self.listing.author, "source": self.listing.source}
         return {"title": self.title, "query": self.query, **typed}

@@ -22,7 +22,7 @@ _MAX_REASON_CHARS = 600
 
 
 class RemoteFailed(Exception):
-    """Its text is shown to the operator and to admins, and holds no credential."""
+    """A remote failed. The message is shown to the operator and to admins, and holds no credential."""
 
 
 def _remote_of(mirror: Mirror, settings: Settings) -> Remote:
@@ -46,7 +46,7 @@ def _reason(failure: Exception) -> str:
 
 
 async def at_remote(mirror: Mirror, settings: Settings, work: Callable[[Remote], Result]) -> Result:
-    """Each call has a thread of its own, so a stuck remote takes none from another."""
+    """Runs work against the remote in a thread of its own, so a stuck remote cannot use up a shared pool."""
     try:
         return await in_daemon_thread(lambda: work(_remote_of(mirror, settings)))
     except Exception as failure:  # a server can provoke almost any error in the libraries that parse its answers

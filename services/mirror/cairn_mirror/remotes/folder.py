@@ -25,7 +25,10 @@ class FolderRemote(Remote):
     path: str
 
     def push(self, base: str, head: str, objects: Sequence[ShaFile]) -> str:
-        """dulwich's own local push moves a branch that is checked out, and runs no hooks either."""
+        """Pushes to the folder. dulwich's own local push is not used, since it moves a branch that is checked out.
+
+        Neither runs hooks.
+        """
         with Repo(self.path) as repo:
             names, checked_out = repo.refs.follow(HEADREF)
             if not repo.bare and BRANCH in names:

@@ -31,14 +31,14 @@ class _Client(Urllib3HttpGitClient):
 
 
 def login_for(remote: str, credentials: str) -> tuple[str | None, str | None]:
-    """From lines of `https://USER:PASSWORD@HOST/PATH`. The longest path that leads to the remote wins."""
+    """Finds the login among lines of `https://USER:PASSWORD@HOST/PATH`. The longest matching path wins."""
     wanted, matches = urlsplit(remote), []
     for number, line in enumerate(credentials.splitlines(), 1):
         try:
             url = urlsplit(line.strip())
             is_same_server = (url.scheme, url.hostname, url.port) == (wanted.scheme, wanted.hostname, wanted.port)
         except ValueError:  # its text could quote the password
-            raise Unavailable(f"Line {number} of git-credentials is no URL. Percent-encode its password.") from None
+            raise Unavailable(f"Line {number} of git-credentials is not a URL. Percent-encode its password.") from None
         path = url.path.rstrip("/")
         if is_same_server and url.username and f"{wanted.path}/".startswith(f"{path}/"):
             matches.append((len(path), unquote(url.username), unquote(url.password or "")))

@@ -29,7 +29,7 @@ class Snapshot:
 
 
 def _trees(repo: Repo, folder: str, tree_id: ObjectID) -> Iterator[tuple[str, bytes]]:
-    """Only folders that Cairn could write to. The others stay as entries of their parents."""
+    """Yields the trees of the folders that Cairn could write to. Other folders stay as entries of their parents."""
     tree: Any = repo[tree_id]
     yield folder, tree.as_raw_string()
     for entry in tree.iteritems():
@@ -59,7 +59,10 @@ class Remote:
             return Snapshot(head, dict(_trees(repo, "", commit.tree)), reached)
 
     def push(self, base: str, head: str, objects: Sequence[ShaFile]) -> str:
-        """Moves `main` only if it is at `base`, which the server checks again. Returns where it is."""
+        """Moves `main` only if it is at `base`, which the server checks again.
+
+        Returns the commit that `main` is now at.
+        """
         found = base
 
         def update(refs: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:

@@ -1,4 +1,4 @@
-"""Git over SSH, through paramiko. Only a host whose key is in known_hosts is spoken to."""
+"""Git over SSH, through paramiko. It connects only to a host whose key is in known_hosts."""
 
 import logging
 from collections import defaultdict
@@ -41,7 +41,7 @@ class _Vendor(SSHVendor):
 
 
 class _KnownHosts(paramiko.MissingHostKeyPolicy):
-    """paramiko's own reader fails on the whole file for one line with a marker, or one that is damaged."""
+    """Reads known_hosts. paramiko's own reader fails on the whole file if one line has a marker or is damaged."""
 
     def __init__(self, path: Path) -> None:
         self._entries: defaultdict[str, list[HostKeyEntry]] = defaultdict(list)
@@ -52,7 +52,7 @@ class _KnownHosts(paramiko.MissingHostKeyPolicy):
                     self._entries[marker] += filter(None, [HostKeyEntry.from_line(" ".join(words))])
 
     def is_revoked(self, key: paramiko.PKey) -> bool:
-        """For every host, whichever the line names."""
+        """Whether the key is revoked. That counts for every host, whichever one the line names."""
         return any(entry.key == key for entry in self._entries["@revoked"])
 
     def add_to(self, trusted: paramiko.HostKeys) -> None:
@@ -74,7 +74,7 @@ def _private_key(path: Path) -> paramiko.PKey:
     try:
         return paramiko.PKey.from_path(path)
     except (ValueError, TypeError, paramiko.SSHException, paramiko.pkey.UnknownKeyType):
-        raise Unavailable(f"{path} is no private key, or it has a passphrase.") from None
+        raise Unavailable(f"{path} is not a private key, or it has a passphrase.") from None
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from cairn_memory.notes.policy import lifecycle
 async def decide_batch(
     db: Database, proof: Proof, batch_id: UUID, shown: Mapping[UUID, int], approve: bool, reason: str
 ) -> list[Row]:
-    """`shown` gives each review's revision. One that can no longer be decided is left, and the others stand."""
+    """Decides the reviews in `shown`, which gives each one's revision. One that can no longer be decided is skipped."""
     state = "approved" if approve else "rejected"
     with suppress(InvalidState):  # such as a name that is taken, which is too rare to pay for savepoints each time
         return await _decide(db, proof, batch_id, shown, state, reason, one_by_one=False)

@@ -25,7 +25,10 @@ async def batches_of_reviews(tx: Transaction, place: Destination, ids: Sequence[
 
 
 async def add_to_batch(tx: Transaction, place: Destination, claim: Claim, remarks: Mapping[UUID, str]) -> UUID:
-    """`remarks` is by review. Opens the batch if there is none. The caller holds the scope's lock."""
+    """Adds reviews to a batch, and opens it if needed.
+
+    `remarks` is keyed by review. The caller holds the scope's lock.
+    """
     params = vars(claim) | {"scope_id": place.scope_id}
     known = await tx.value(_SQL["batch_of_claim"], first=MAX_CHANGES, **params)
     batch_id: UUID = known or await tx.value(_SQL["open_batch"], **params)
@@ -48,7 +51,7 @@ async def get_batch_items(session: Session, batch_id: UUID, review_ids: Sequence
 
 
 async def lock_batch(tx: Transaction, batch_id: UUID) -> Row:
-    """What the transaction decides from here on is recorded as this batch's."""
+    """Locks a batch. The transaction's later decisions are recorded as part of it."""
     return _found(await tx.row(_SQL["lock_batch"], id=batch_id))
 
 

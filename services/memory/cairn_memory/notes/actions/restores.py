@@ -1,4 +1,4 @@
-"""Bringing an ended memory back, and what then becomes of the one that took its place."""
+"""Restores an ended memory, and deals with the memory that replaced it."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -22,7 +22,7 @@ class Replacement:
 
 
 async def find_replacement(session: Session, memory: MemoryRow) -> Row | None:
-    """The fields of the message Replacement."""
+    """Returns the fields of the gRPC message Replacement."""
     replacement = (
         await write_store.replacement_of(session, UUID(memory["id"])) if memory["status"] != "active" else None
     )
@@ -33,7 +33,10 @@ async def find_replacement(session: Session, memory: MemoryRow) -> Row | None:
 
 
 async def retire_replacement(tx: Transaction, memory_id: UUID, chosen: Replacement) -> None:
-    """Before the memory is restored, which ends its link. The caller holds both scopes' locks."""
+    """Retires the replacement.
+
+    Call it with both scopes locked, and before the restore, which removes the link between the two.
+    """
     replacement = await write_store.replacement_of(tx, memory_id)
     if replacement is None or (replacement.id, replacement.latest_revision) != (chosen.id, chosen.revision):
         raise Conflict(

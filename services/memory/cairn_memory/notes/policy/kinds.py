@@ -38,6 +38,6 @@ def checked(content: Content) -> Content:
 
 
 def require_changeable(old: str, new: str) -> None:
-    """Rows, claims and runs hang from a memory, and would be stranded."""
+    """Refuses a change of kind that would strand a table's rows, or a task's claims and runs."""
     if old != new and {old, new} & _SPEC_PARTS.keys():
         raise InvalidArgument(f"A {old} cannot become a {new}. Create a new memory, and retire this one.", field="kind")

@@ -17,7 +17,7 @@ class Destination:
 
 @dataclass(frozen=True)
 class State(Destination):
-    """A locked memory, with the caller's standing in its scope."""
+    """A locked memory, with the caller's role in its scope."""
 
     id: UUID
     status: str
@@ -41,13 +41,13 @@ class State(Destination):
         return self.approved_revision is not None and not self.decides
 
     def replacing_needs_review(self, successor: "State | None") -> bool:
-        """Even a maintainer's: approved text gives way only to approved text."""
+        """Whether superseding needs a review. Only approved text replaces approved text, even for a maintainer."""
         is_unapproved = successor is not None and successor.approved_revision is None
         return self.ending_needs_review or (self.approved_revision is not None and is_unapproved)
 
 
 def not_found(what: str = "memory") -> NotFound:
-    """The one answer for missing and hidden."""
+    """The error for both a missing and a hidden item, so that callers cannot tell them apart."""
     return NotFound(f"No such {what} is open to you. Check the id, or search for it again.")
 
 
@@ -77,13 +77,13 @@ def require_status(memory: State, *allowed: str) -> None:
         advice = f" Work on {successor} instead." if successor else ""
         if memory.status == "rejected":
             advice = " Edit it to propose it again."
-        raise InvalidState(f"This memory is {memory.status}, which rules that out.{advice}", status=memory.status)
+        raise InvalidState(f"This memory is {memory.status}, so that is not possible.{advice}", status=memory.status)
 
 
 def require_latest(memory: State, revision: int) -> None:
     if revision != memory.latest_revision:
         raise Conflict(
-            f"The newest revision is {memory.latest_revision}, not {revision}. Read it, then name that one.",
+            f"The newest revision is {memory.latest_revision}, not {revision}. Read it, and try again with its number.",
             current_revision=memory.latest_revision,
         )
 
@@ -106,7 +106,7 @@ def require_promotable(memory: State, revision: int) -> None:
     if revision != memory.approved_revision:  # which need not be the newest, after a rejected edit
         require_latest(memory, revision)
     if "/" not in memory.scope:
-        raise InvalidState(f"{memory.scope} is the top: there is nowhere to promote to.", status=memory.status)
+        raise InvalidState(f"{memory.scope} is the top scope, so there is nowhere to promote to.", status=memory.status)
     if not revision == memory.approved_revision == memory.head_revision:
         raise InvalidState("Only an approved revision with no edit pending can be promoted.", status=memory.status)
 

@@ -1,4 +1,4 @@
-"""A limit on rows is none on bytes: without its body, a memory can still take 95 KB in anchors, tags and source."""
+"""Limits a page by its bytes. Even without its body, one memory can take 95 KB in anchors, tags and source."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -11,7 +11,7 @@ LIST_BYTES = 5_000_000  # a third of gRPC's limit
 
 
 def first_that_fit(rows: Sequence[Item], room: int = LIST_BYTES) -> list[Item]:
-    """At least one, so that paging goes on."""
+    """Returns the first rows that fit, and always at least one, so that paging can continue."""
     for count, row in enumerate(rows):
         if (room := room - len(to_json(row))) < 0 and count:
             return list(rows[:count])

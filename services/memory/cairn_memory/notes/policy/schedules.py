@@ -80,7 +80,7 @@ class Schedule:
         return timedelta(seconds=_PERIOD_S[self.frequency] * self.interval)
 
     def _start_before(self, moment: datetime) -> datetime:
-        """The start, moved on by whole periods, so that an old rule costs no more than a new one."""
+        """Moves the start forward by whole periods, so an old rule costs no more to follow than a new one."""
         wall = moment.astimezone(self.zone).replace(tzinfo=None)
         if self.frequency not in _MONTHS:
             return self.start + self._period * max((wall - self.start) // self._period - 1, 0)
@@ -90,7 +90,10 @@ class Schedule:
         return next((start for start in moved if start.day == self.start.day), self.start)
 
     def occurrences(self, since: datetime | None = None) -> Iterator[datetime]:
-        """In UTC. A time that summer time skips comes an hour later, and one that it repeats comes once."""
+        """Yields the occurrences in UTC.
+
+        A time that summer time skips comes an hour later, and one that it repeats comes once.
+        """
         interval = _MeteredInterval(self.interval)
         interval.step_cost = 1 + _PERIOD_S[self.frequency] // _DAY_S + self._period.days // 15
         for wall in self.rule.replace(dtstart=self._start_before(since) if since else self.start, interval=interval):
@@ -169,7 +172,7 @@ def _parts(line: str) -> dict[str, str]:
 
 
 def lines_of(text: str) -> list[str]:
-    """However a shell, a form or a calendar has broken or folded them."""
+    """Splits a schedule into its lines, however a shell, a form or a calendar has joined or folded them."""
     unfolded = re.sub(r"\s|\\[rn]", "", text)
     return [line for line in re.split("(?i)(?=DTSTART[;:]|RRULE:|EXDATE|RDATE|EXRULE)", unfolded) if line]
 

@@ -67,7 +67,10 @@ def checked_task(content: Content) -> Content:
 
 
 def left_behind(content: Content) -> str:
-    """What to tell someone who shares or promotes it. Only the revision is copied, since only that was offered."""
+    """Tells someone who shares or promotes a task what is not copied.
+
+    Only the revision is, since only that was offered.
+    """
     if content.kind != "task":
         return ""
     told = "A task's notes stay with the original, and a claim on it ends. Put what the next holder needs in the text."

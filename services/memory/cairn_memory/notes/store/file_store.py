@@ -18,7 +18,7 @@ async def sizes(session: Session, hashes: Sequence[str]) -> dict[str, int]:
 
 
 async def read_parts(session: Session, hashes: Sequence[str], offset: int, room: int) -> list[Row]:
-    """The fields of the message FilePart."""
+    """Returns the fields of the gRPC message FilePart."""
     builtin = {each: data for each, data in catalogue.bytes_by_hash().items() if each in hashes}
     shipped = {"builtin": list(builtin.values()), "builtin_hashes": list(builtin)}
     return await session.rows(_SQL["read_parts"], hashes=list(hashes), offset=offset, room=room, **shipped)
@@ -29,14 +29,14 @@ async def searched_bytes(session: Session, files: Sequence[Any]) -> list[bytes]:
 
 
 async def add_upload(session: Session, sha256: str, data: bytes, start: int, is_text: bool | None) -> None:
-    """`is_text` is None for a part of a file."""
+    """Stores uploaded bytes. `is_text` is None if they are only a part of a file."""
     with explained_when_full():
         if not await session.value(_SQL["add_upload"], sha256=sha256, start=start, data=data, is_text=is_text):
             raise Forbidden("A read-only token cannot store files.", needs="a token that is not read-only")
 
 
 async def parts_before(session: Session, sha256: str, end: int, since: int = 0) -> bytes:
-    """From the start of the part that holds `since`."""
+    """Returns the uploaded bytes up to `end`, from the start of the part that holds the offset `since`."""
     return (await session.value(_SQL["parts_before"], sha256=sha256, end=end, since=since) if end else None) or b""
 
 

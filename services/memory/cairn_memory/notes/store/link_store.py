@@ -12,7 +12,7 @@ _MAX_SHOWN_LINKS = 20
 
 
 async def signalled(session: Session, memories: Sequence[MemoryRow]) -> list[MemoryRow]:
-    """With `conflicts_with` and `confirmed`, where they apply."""
+    """Returns the memories with `conflicts_with` and `confirmed` added, where they apply."""
     signals = memories and await session.value(_SQL["signals"], ids=[UUID(memory["id"]) for memory in memories])
     return [with_signals(memory, signals or {}) for memory in memories]
 

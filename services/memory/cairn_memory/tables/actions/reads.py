@@ -1,4 +1,4 @@
-"""Querying tables, and reading one table's rows and past."""
+"""Queries tables, and reads one table's rows and history."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 async def table_in(session: Session, name: str, scope_id: int, scope: str) -> Table:
-    """The one table that a write goes to."""
+    """Returns the table of that name in exactly this scope, which is where a write goes."""
     if name.lower() in OWN_TABLES:
         raise InvalidArgument(f"`{name}` is one of Cairn's own tables, which can only be queried.", field="table")
     found = await row_store.tables_named(session, name)
@@ -61,7 +61,7 @@ def _group(query: Query, types: Mapping[str, str], texts: Sequence[str | None]) 
 
 
 async def query_table(db: Database, proof: Proof, name: str, scope: str, only_scope: bool, asked: Query) -> Row:
-    """The fields of the message QueryTableResponse."""
+    """Returns the fields of the gRPC message QueryTableResponse."""
     if only_scope and not scope:
         raise InvalidArgument("`only_scope` needs a `scope`.", field="scope")
     only_in, span = scope if only_scope else "", Span([], [], {})
@@ -86,7 +86,10 @@ async def query_table(db: Database, proof: Proof, name: str, scope: str, only_sc
 
 
 def _whole_row(stored: Row, types: Mapping[str, str]) -> str:
-    """A past row may have fields that the table has lost or changed since."""
+    """Returns a row as JSON, with all of its cells.
+
+    A past row may have fields that the table has since lost or changed.
+    """
     cells = json.loads(stored["cells"], parse_float=Decimal)
     row = {name: cells[name] for name in (*types, *cells) if name in cells}
     for name, value in row.items():
@@ -98,7 +101,7 @@ def _whole_row(stored: Row, types: Mapping[str, str]) -> str:
 
 
 async def read_rows(session: Session, table_id: UUID, after: int) -> Row:
-    """The fields of the message ReadRowsResponse."""
+    """Returns the fields of the gRPC message ReadRowsResponse."""
     if (spec := await row_store.spec_of(session, table_id)) is None:
         raise not_found("table")
     rows, types = await row_store.read_rows(session, table_id, after), field_types(spec)
@@ -106,7 +109,7 @@ async def read_rows(session: Session, table_id: UUID, after: int) -> Row:
 
 
 async def list_past_rows(session: Session, name: str, scope: str, key: Given | None, before: int, limit: int) -> Row:
-    """The fields of the message ListPastRowsResponse."""
+    """Returns the fields of the gRPC message ListPastRowsResponse."""
     named = await row_store.destination(session, scope or PERSONAL)
     table = await table_in(session, name, named.scope_id, named.scope)
     wanted = next(iter(RowChecker(table.spec, "key").keys([key]).keys)) if key else ()

@@ -27,7 +27,7 @@ _WAIT_S = 4  # for a commit, in one call
 
 
 async def begin_upload(db: Database, proof: Proof, intake: Intake, scope: str, new: Content, replaces: bool) -> Row:
-    """`new` is the table to make, if the scope has none of its title."""
+    """Begins an upload. `new` is the table to create if the scope has none with its title."""
     session, memory_id = db.session(proof), None
     require_writer(destination := await row_store.destination(session, scope or PERSONAL))
     try:
@@ -38,7 +38,7 @@ async def begin_upload(db: Database, proof: Proof, intake: Intake, scope: str, n
             raise
         new = completed(await intake.content(new))
     if await upload_store.count_uploads(session) >= _MAX_OPEN_UPLOADS:
-        raise InvalidState(f"You have {_MAX_OPEN_UPLOADS} uploads open. One that is left for an hour ends by itself.")
+        raise InvalidState(f"You have {_MAX_OPEN_UPLOADS} uploads open. An upload ends after an hour without use.")
     columns = {"scope_id": destination.scope_id, "memory_id": memory_id, "title": new.title, "description": new.body}
     upload_id = await upload_store.begin_upload(session, new.spec, replaces=replaces, **columns)
     return {"upload": str(upload_id), "spec": new.spec, "is_new": memory_id is None}
@@ -72,8 +72,11 @@ async def cancel_upload(db: Database, proof: Proof, upload_id: UUID) -> None:
 
 
 async def _commit(db: Database, proof: Proof, upload: Upload, total: int) -> None:
-    """A new table is made only when its rows have passed every check, but in a transaction before theirs: making it
-    locks the scope, which must not stay locked while they are written."""
+    """Checks the staged rows, and writes them.
+
+    A new table is created only after its rows have passed every check. That has a transaction of its own, because it
+    locks the scope, which must not stay locked while the rows are written.
+    """
     session = db.session(proof)
     if not await upload_store.is_idle(session, upload):
         return
@@ -91,8 +94,11 @@ async def _commit(db: Database, proof: Proof, upload: Upload, total: int) -> Non
 
 
 class Commits:
-    """A commit may outlast a call, so it runs beside it. Its outcome is kept in PostgreSQL, where any replica finds
-    it. If this replica stops, nothing is written, and the next call starts the commit again."""
+    """Runs uploads' commits in the background, since one may take longer than a call.
+
+    The outcome is kept in PostgreSQL, where any replica finds it. If this replica stops, nothing is written, and the
+    next call starts the commit again.
+    """
 
     def __init__(self, db: Database) -> None:
         self._db = db

@@ -1,4 +1,4 @@
-"""Writing rows, bringing them back, and letting their past go."""
+"""Writes rows, restores past ones, and deletes old history."""
 
 import asyncio
 import secrets
@@ -63,7 +63,7 @@ async def restore_rows(db: Database, proof: Proof, name: str, scope: str, versio
 
 
 async def expire_rows(db: Database) -> None:
-    """Runs until it is cancelled."""
+    """Deletes expired past rows and uploads, until it is cancelled."""
     metrics.LIMITED_CALLS.add(0, "table_query")  # a rate cannot see a series' first step
     while True:
         try:

@@ -1,4 +1,4 @@
-"""What a query may ask of the fields that it spans."""
+"""Checks a query against the fields of the tables that it reads."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -50,7 +50,7 @@ class Query:
 
 def _require_field(argument: str, name: str, names: Collection[str]) -> None:
     if name not in names:
-        message = f"`{argument}` names `{name[:100]}`, which is no field here. `allowed` lists them."
+        message = f"`{argument}` names `{name[:100]}`, which is not a field here. `allowed` lists them."
         raise InvalidArgument(message, field=argument, allowed=list(names)[:_MAX_SELECTED])
 
 
@@ -67,7 +67,7 @@ def _compared(name: str, field_type: str, value: Any) -> str:
 
 
 def _choices(value: Any) -> list[Any]:
-    """A client that holds `value` to a string sends the list as JSON, or with commas."""
+    """Returns the values for `in`. A client that can send only a string sends them as JSON, or with commas."""
     if isinstance(value, str):
         with suppress(ValueError, ArithmeticError, RecursionError):
             if isinstance(parsed := json.loads(value, parse_float=Decimal), list):

@@ -1,4 +1,4 @@
-"""Holding the rows of a write to their table's fields."""
+"""Checks the rows of a write against their table's fields."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -51,7 +51,7 @@ class CheckedRows:
 
 
 class RowChecker:
-    """Rows are numbered from 1, after the `rows_before` of an upload's earlier parts."""
+    """Checks rows. Its errors number them from 1, after the `rows_before` of an upload's earlier parts."""
 
     def __init__(
         self,
@@ -82,7 +82,9 @@ class RowChecker:
                 except ValueError as expected:
                     raise self._refusal(number, name, f"must be {expected}") from None
             elif name not in STAMPS and name != GENERATED_KEY:  # so that a row that was read can be written back
-                raise self._refusal(number, name, f"is no field of this table{self._advice}", allowed=list(self._types))
+                raise self._refusal(
+                    number, name, f"is not a field of this table{self._advice}", allowed=list(self._types)
+                )
         return cells
 
     def _key_of(self, number: int, cells: dict[str, str]) -> Key:
@@ -106,7 +108,7 @@ class RowChecker:
         return text
 
     def rows(self, rows: Sequence[Given], seed: str) -> CheckedRows:
-        """Generated keys follow from the seed, so that a retry writes the same rows."""
+        """Checks rows to write. Generated keys are derived from the seed, so a retry writes the same rows."""
         objects, keys = [], dict[Key, int]()
         prefix = sha256(seed.encode()).hexdigest()[:12]
         for number, row in enumerate(rows, self._first):
@@ -119,7 +121,7 @@ class RowChecker:
         return CheckedRows(f"[{','.join(objects)}]", keys)
 
     def keys(self, rows: Sequence[Given]) -> CheckedRows:
-        """Whatever else these rows hold is passed over."""
+        """Checks only the keys of these rows, and ignores their other fields."""
         objects, keys = [], {}
         for number, row in enumerate(rows, self._first):
             cells = self._cells(number, {name: row.get(name) for name in self._key})
@@ -128,7 +130,7 @@ class RowChecker:
         return CheckedRows(f"[{','.join(objects)}]", keys)
 
     def _texts(self, rows: Sequence[Given]) -> Iterator[tuple[int, str, str]]:
-        """Each led by its field's name, which is often what marks a value as a credential."""
+        """Yields each text cell after its field's name, which is often what marks a value as a credential."""
         for number, row in enumerate(rows, self._first):
             for name, value in row.items():
                 if value and self._types.get(name) == "string":

@@ -22,7 +22,7 @@ class Table:
 
     @property
     def shown(self) -> dict[str, Any]:
-        """The fields of the message SpannedTable."""
+        """Returns the fields of the gRPC message SpannedTable."""
         about = {"id": str(self.id), "scope": self.scope, "trust": self.trust, "revision": self.revision}
         return about | {"primary_key": key_fields(self.spec)}
 
@@ -53,7 +53,7 @@ def span_of(found: Sequence[Table]) -> Span:
 
 
 def no_such_table(in_reach: Sequence[str]) -> NotFound:
-    """The one answer for missing and hidden."""
+    """The error for both a missing and a hidden table."""
     return NotFound("No table of that name is in reach. `tables` lists those that are.", tables=list(in_reach))
 
 

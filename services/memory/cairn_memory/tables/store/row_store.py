@@ -72,7 +72,7 @@ async def run_query(tx: Transaction, statement: Statement) -> Row:
 
 
 async def write_rows(tx: Transaction, table: Table, rows: str, deleted: str) -> Row:
-    """The fields of the message RowChanges."""
+    """Returns the fields of the gRPC message RowChanges."""
     spec = json.dumps(table.spec)
     return dict(await tx.value(_SQL["write_rows"], id=table.id, spec=spec, rows=rows, deleted=deleted))
 
@@ -87,7 +87,7 @@ async def spec_of(session: Session, table_id: UUID) -> dict[str, Any] | None:
 
 
 async def read_rows(session: Session, table_id: UUID, after: int) -> list[Row]:
-    """About a megabyte of them."""
+    """Returns the next rows, up to about a megabyte."""
     return await session.rows(_SQL["read_rows"], id=table_id, after=after)
 
 
@@ -97,5 +97,5 @@ async def list_past_rows(session: Session, table: Table, key: Sequence[str], bef
 
 
 async def expire(session: Session) -> bool:
-    """One batch of what is past its time. Returns whether there was any."""
+    """Deletes one batch of expired uploads or past rows. Returns whether there was any."""
     return bool(await session.value(_SQL["expire"]))

@@ -40,7 +40,10 @@ _IS_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\ud7af\U00020000-\U0002fa1f]").m
 
 @dataclass(frozen=True)
 class Source:
-    """Rows, called `r`. A column is numeric, or else text whose order is that of its values."""
+    """Where a query's rows come from.
+
+    The SQL calls a row `r`. Each column is a number, or text that sorts as its values do.
+    """
 
     relation: str
     types: Mapping[str, str]
@@ -50,7 +53,7 @@ class Source:
 
 
 def _by_key(span: Span, query: Query, bind: Bind) -> list[str]:
-    """What lets the primary key's index find the rows, where the query gives a whole key."""
+    """If the query gives a whole primary key, returns the condition that lets the index find the rows."""
     key = key_fields(span.tables[0].spec)
     given = {each.field: each for each in query.where if each.op == "eq" or (each.op == "in" and len(key) == 1)}
     if not given.keys() >= set(key) or any(key_fields(table.spec) != key for table in span.tables):
@@ -87,7 +90,10 @@ def _texts(expressions: Iterable[str]) -> str:
 
 
 class Statement:
-    """Its one row has `total`, `total_groups` and `page`: rows, groups or the one value, each as a list of texts."""
+    """A query's SQL, which returns one row with `total`, `total_groups` and `page`.
+
+    The page has the rows, the groups or the one value, each as a list of texts.
+    """
 
     def __init__(self, source: Source, query: Query, selected: Sequence[str]) -> None:
         self.params: dict[str, Any] = {}
@@ -132,7 +138,10 @@ class Statement:
         return f"({holds(needle)} AND ({' OR '.join(ways)}))"
 
     def _searched(self, matching: str) -> str:
-        """Adds `words`, a row's texts with one to a line, and `matched`. OFFSET 0 has each worked out only once."""
+        """Adds `words`, a row's texts with one to a line, and `matched`, the count of words found.
+
+        OFFSET 0 makes PostgreSQL compute each only once.
+        """
         typed, types = self._query.search, self._source.types
         texts = [self._column(name) for name in types if types[name] == "string" and not name.startswith("_")]
         wanted = (needles(typed) or fold(typed).split() or [typed])[:_MAX_NEEDLES]
@@ -146,7 +155,9 @@ class Statement:
         return f"{matching} WHERE r.matched > 0"
 
     def _ranks(self) -> list[str]:
-        """The best row has the most words, then the whole search as a cell, then as a phrase, then the least text."""
+        """Ranks rows by how many words match, then by a cell that equals the search, then by the phrase, then by less
+        text.
+        """
         phrase = f"folded({self._bind(self._query.search, 'text')})"
         is_cell, is_phrase = (f"strpos(r.words, {text}) > 0" for text in (f"chr(10) || {phrase} || chr(10)", phrase))
         return ["r.matched DESC", f"{is_cell} DESC", f"{is_phrase} DESC", "length(r.words)"]

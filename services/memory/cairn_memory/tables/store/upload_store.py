@@ -25,7 +25,7 @@ class Upload:
 
 
 async def count_uploads(session: Session) -> int:
-    """The caller's that have not ended."""
+    """Counts the caller's uploads that have not ended."""
     return int(await session.value(_SQL["count_uploads"]))
 
 
@@ -36,12 +36,12 @@ async def begin_upload(session: Session, spec: dict[str, Any], **columns: Any) -
 
 async def get_upload(session: Session, upload_id: UUID) -> Upload:
     if (row := await session.row(_SQL["get_upload"], id=upload_id)) is None:
-        raise NotFound("No such upload is open to you. One that is left for an hour ends, and changes nothing.")
+        raise NotFound("No such upload is open to you. After an hour without use, an upload ends and writes nothing.")
     return Upload(**row)
 
 
 async def stage_rows(session: Session, upload: Upload, rows_before: int, row_count: int, rows: str) -> bool:
-    """False if other rows are staged at that offset."""
+    """Stores one part. Returns False if different rows are already staged at that offset."""
     part = {"id": upload.id, "rows_before": rows_before, "row_count": row_count, "rows": rows}
     return bool(await session.value(_SQL["stage_rows"], **part) or await session.value(_SQL["is_staged"], **part))
 
