@@ -1,4 +1,7 @@
-"""Leases, which keep two replicas from doing the same work at once. Correctness never rests on one."""
+"""Leases, which keep two replicas from doing the same work at once.
+
+They only save work: nothing is wrong if one fails.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -22,7 +25,10 @@ _RELEASE = "DELETE FROM leases WHERE name = %(name)s AND holder = %(holder)s"
 
 @asynccontextmanager
 async def lease(db: Database, name: str) -> AsyncIterator[bool]:
-    """Yields whether it was free. It holds no connection meanwhile, so slow work starves nobody."""
+    """Tries to take a lease, and yields whether it got it.
+
+    It holds no connection meanwhile, so slow work blocks no call.
+    """
     session, holder = db.session(None), uuid4()
 
     async def take() -> bool:

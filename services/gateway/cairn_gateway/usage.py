@@ -1,4 +1,4 @@
-"""Counts what agents are served, off the read path. A crash or an outage loses a few seconds' counts."""
+"""Counts what agents are served, in the background. A crash or an outage loses a few seconds' counts."""
 
 import asyncio
 from collections import Counter
@@ -25,7 +25,7 @@ class _Batch:
 
 
 class UseCounter:
-    """A batch goes under its caller's own proof, so it counts only what they may read."""
+    """Sends each caller's counts under their own proof, so only what they may read is counted."""
 
     def __init__(self, services: Services, is_on: bool) -> None:
         self._is_on = is_on

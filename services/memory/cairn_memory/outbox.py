@@ -20,10 +20,13 @@ DELETE FROM outbox WHERE id = ANY (ARRAY(
 
 
 async def take(tx: Transaction, limit: int) -> list[Notice]:
-    """The rows come back unless the transaction commits."""
+    """Removes rows from the outbox, and returns them. They come back unless the transaction commits."""
     return [Notice(**row) for row in await tx.rows(_TAKE, limit=limit)]
 
 
 async def prune(session: Session) -> None:
-    """Keeps each scope's newest row, which implies the rest, so a broker's outage cannot fill the table."""
+    """Keeps only each scope's newest row, which implies the earlier ones.
+
+    So a broker's outage cannot fill the table.
+    """
     await session.rows(_PRUNE)

@@ -38,7 +38,7 @@ async def invite_user(db: Database, proof: Proof, name: str, email: str, request
 async def reinvite_user(db: Database, proof: Proof, name: str, request_id: str = "") -> str:
     """Invites a user again, and ends their earlier links.
 
-    It refuses someone who has had a token, since they may have personal notes.
+    It refuses someone who has signed in or had a token, since they may have personal notes.
     """
     secret = repeatable_secret("lnk", proof, request_id, name)
     async with managing(db, proof) as m:

@@ -1,4 +1,4 @@
-"""Which standing rules fit a brief. The hooks, memory_brief, `cairn doctor` and the dashboard all get this answer."""
+"""Decides which standing rules fit a brief. The hooks, memory_brief, `cairn doctor` and the dashboard all use it."""
 
 import re
 from collections.abc import Sequence
@@ -83,7 +83,7 @@ def _json_chars(rules: Sequence[Candidate]) -> int:
 
 
 def _within(kept: list[Candidate], more: Sequence[Candidate], text_bytes: int, json_chars: int) -> list[Candidate]:
-    """Adds those that fit. A bulky one is passed over, and hides no others."""
+    """Adds the rules that fit. A large one is skipped, so it does not keep later ones out."""
     for rule in more:
         if _json_chars(tried := [*kept, rule]) <= json_chars and _text_bytes(tried) <= text_bytes:
             kept = tried
@@ -105,9 +105,10 @@ def _within_budget(rules: Sequence[Candidate]) -> list[Candidate]:
 
 
 def plan(candidates: Sequence[Candidate], paths: Sequence[str], asked_chars: int, only_anchored: bool) -> Plan:
-    """The candidates come most important first, which orders all but the rules.
+    """Chooses what goes into a brief.
 
-    `asked_chars` is a size in JSON that the caller named, which then takes the budget's place.
+    Pass the candidates with the most important first, which orders everything but the rules. If the caller asked for a
+    size, `asked_chars` has it in characters of JSON, and it replaces the default budget.
     """
     rules: list[Candidate] = []
     anchored: list[Candidate] = []

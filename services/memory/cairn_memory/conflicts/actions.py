@@ -64,7 +64,7 @@ async def _give_way(tx: Transaction, shown: MemoryRow, kept: State, reason: str)
 async def settle_conflict(
     db: Database, proof: Proof, conflict_id: UUID, outcome: str, keep_id: str, merged: Content, reason: str
 ) -> Row:
-    """The fields of the message SettleConflictResponse."""
+    """Returns the fields of the gRPC message SettleConflictResponse."""
     async with db.transaction(proof) as tx:
         conflict = await _get_conflict(tx, conflict_id)
         await write_store.lock_scopes_of(tx, *(UUID(conflict[end]["memory"]["id"]) for end in ("first", "second")))

@@ -1,4 +1,4 @@
-"""How a conflict can be settled, and which ones a list asks for."""
+"""The ways to settle a conflict, and the filters for a list of conflicts."""
 
 from dataclasses import dataclass
 from uuid import UUID

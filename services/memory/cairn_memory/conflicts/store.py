@@ -15,6 +15,6 @@ async def decide_link(session: Session, link_id: UUID, outcome: str) -> bool:
 
 
 async def list_conflicts(session: Session, asked: ConflictFilter) -> Row:
-    """The fields of the message ListConflictsResponse."""
+    """Returns the fields of the gRPC message ListConflictsResponse."""
     (row,) = await session.rows(_SQL["list_conflicts"], **vars(asked))
     return row | {"conflicts": first_that_fit(row["conflicts"])}

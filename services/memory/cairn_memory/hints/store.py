@@ -9,7 +9,7 @@ _SQL = load_queries(__file__)
 
 
 async def set_hints(session: Session, columns: Row) -> bool:
-    """Returns whether they changed."""
+    """Replaces a memory's hints, and returns whether they changed."""
     if (row := await session.row(_SQL["set_hints"], **columns)) is None:
         raise not_found()
     if row["is_changed"] is None:

@@ -28,7 +28,7 @@ async def get_evidence(session: Session, memory_id: UUID) -> Row:
 
 
 async def list_proposals(session: Session, after: UUID | None) -> Row:
-    """The fields of the message ListProposalsResponse."""
+    """Returns the fields of the gRPC message ListProposalsResponse."""
     rows = await session.rows(_SQL["list_proposals"], after=after, limit=_PAGE_PROPOSALS)
     cursors = [row.pop("cursor") for row in rows]
     return {"results": rows, "next_cursor": cursors[-1] if len(rows) == _PAGE_PROPOSALS else ""}

@@ -1,4 +1,4 @@
-"""What the review queue and the audit log are asked for."""
+"""The filters of the review queue and the audit log."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -19,6 +19,6 @@ async def get_overview(session: Session, scope: str) -> Row:
 
 
 async def list_audit(session: Session, asked: AuditFilter) -> tuple[list[Row], bool]:
-    """A page, and whether more follow."""
+    """Returns a page of the audit log, and whether more follow."""
     rows = await session.rows(_SQL["list_audit"], **vars(asked))
     return rows[: asked.limit], len(rows) > asked.limit

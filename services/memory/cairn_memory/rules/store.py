@@ -14,7 +14,7 @@ _SQL = load_queries(__file__)
 
 
 async def list_rules(session: Session, known: str, after: Cursor | None) -> Row:
-    """The fields of the message ListRulesResponse."""
+    """Returns the fields of the gRPC message ListRulesResponse."""
     (page,) = await session.rows(
         _SQL["list_rules"],
         known="" if after else known,
@@ -40,7 +40,7 @@ async def expire_rule_counts(session: Session) -> None:
 
 
 async def get_rule_usage(session: Session, weeks: int) -> Row:
-    """The fields of the message GetRuleUsageResponse."""
+    """Returns the fields of the gRPC message GetRuleUsageResponse."""
     rows = await session.rows(_SQL["get_rule_usage"], weeks=weeks, limit=MAX_USAGE_ROWS)
     total = max((row.pop("total") for row in rows), default=0)
     results = first_that_fit(rows)

@@ -11,7 +11,7 @@ _OF_A_BUILTIN = ("id", "revision", "title", "scope", "trust", "author", "files")
 
 
 async def list_skills(session: Session, known: str, cursor: str, limit: int) -> Row:
-    """The fields of the message ListSkillsResponse. Where nothing changed, it reads no revision."""
+    """Returns the fields of the gRPC message ListSkillsResponse. If nothing changed, it reads no revision."""
     builtin = [{name: each.whole[name] for name in _OF_A_BUILTIN} for each in catalogue.by_id().values()]
     skills = winners(await session.rows(_SQL["acting"]), builtin)
     if (version := version_of(skills)) == known:

@@ -8,7 +8,7 @@ _SQL = load_queries(__file__)
 
 
 async def get_status(session: Session) -> Row:
-    """The fields of the message GetStatusResponse."""
+    """Returns the fields of the gRPC message GetStatusResponse."""
     status: Row | None = await session.value(_SQL["get_status"])
     if status is None:
         raise Forbidden("Only an admin of the organization sees its status, in the browser.")

@@ -38,7 +38,7 @@ async def claim_run(session: Session, scope: str, skip: Collection[str], lease: 
 
 
 async def get_task(session: Session, task_id: UUID) -> Row:
-    """The fields of the message GetTaskResponse. `next_run_at` is in the past where an occurrence is due."""
+    """Returns the fields of the gRPC message GetTaskResponse. If an occurrence is due, `next_run_at` is in the past."""
     row = await store.get_task(session, task_id)
     task: Row = row["task"]
     if row["schedule"] and task["card"]["obstacle"] != "ended":

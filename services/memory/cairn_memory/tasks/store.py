@@ -76,6 +76,6 @@ async def list_tasks(session: Session, states: Sequence[str], limit: int, offset
 
 
 async def brief_tasks(session: Session) -> Row:
-    """The fields of the message BriefTasksResponse."""
+    """Returns the fields of the gRPC message BriefTasksResponse."""
     rows = await session.rows(_SQL["brief_tasks"], most=_MOST_BRIEFED + 1)
     return {"results": rows[:_MOST_BRIEFED], "has_more": len(rows) > _MOST_BRIEFED}

@@ -14,7 +14,7 @@ from cairn_memory.tiles.policy import NewTile
 
 
 async def pin_tile(db: Database, proof: Proof, scope: str, tile: NewTile) -> Row:
-    """The fields of the message PinTileResponse."""
+    """Returns the fields of the gRPC message PinTileResponse."""
     async with db.transaction(proof) as tx:
         require_writer(dashboard := await lock_destination(tx, scope or PERSONAL))
         twin = await store.find_twin(tx, dashboard.scope_id, tile)

@@ -1,4 +1,4 @@
-"""Getting one memory, and listing many."""
+"""Reads one memory, or lists many."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime

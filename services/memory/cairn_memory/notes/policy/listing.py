@@ -1,4 +1,4 @@
-"""What a list asks for, and its cursors."""
+"""A list's filters, order and cursors."""
 
 import base64
 import json

@@ -1,4 +1,4 @@
-"""How a write that is sent again is known."""
+"""Recognizes a write that is sent again."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,10 @@ _HALF = 16
 
 @dataclass(frozen=True)
 class Request:
-    """A write's key. With a request id, its first half is the id's, so one range finds every use of that id."""
+    """A write's key.
+
+    If it has a request id, the key's first half comes from that id, so one range scan finds every use of the id.
+    """
 
     change: bytes
     request_id: str = ""

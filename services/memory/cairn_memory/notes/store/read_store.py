@@ -72,7 +72,7 @@ async def get_with_role(session: Session, memory_id: UUID, revision: int = 0, as
 
 
 async def get_memory(session: Session, memory_id: UUID, revision: int = 0) -> MemoryRow:
-    """The served revision, unless another is named."""
+    """Returns the revision that readers get, unless another is named."""
     memory: MemoryRow = (await get_with_role(session, memory_id, revision))["memory"]
     return memory
 
@@ -91,7 +91,7 @@ async def builtin_in_reach(session: Session) -> list[catalogue.Builtin]:
 
 
 async def list_memories(session: Session, listing: Listing) -> Page:
-    """For `descendants`, the session must not be narrowed to the named scope."""
+    """Lists memories. With `descendants`, pass a session that is not narrowed to the named scope."""
     after_position, after_id = listing.after or (None, None)
     params = {
         **vars(listing.filter),

@@ -124,7 +124,7 @@ class Commits:
             log_failure("Ending an upload", failure)
 
     async def commit(self, proof: Proof, upload_id: UUID, total: int) -> Row | None:
-        """The fields of the message RowChanges, or None while the commit goes on."""
+        """Returns the fields of the gRPC message RowChanges, or None while the commit is still running."""
         upload = await upload_store.get_upload(self._db.session(proof), upload_id)
         if upload.outcome is None:
             if upload.id not in self._running:
