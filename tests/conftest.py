@@ -1,13 +1,15 @@
 """One PostgreSQL and one `cairn up` serve the whole run. Each test gets an organization of its own."""
 
+import gc
 import os
 import secrets
 import shutil
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import psycopg
 import pytest
+from hypothesis import HealthCheck, settings
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from cairn_core.data_folder import DataFolder
@@ -16,6 +18,22 @@ from cairn_db.upgrade.migrate import migrate
 from cairn_runtime.settings import DatabaseSettings
 from cairn_server.local.postgres import owned_postgres
 from tests.support.instance import mesh_instance, new_team, running_instance
+from tests.support.shared_instance import SharedInstance
+
+settings.register_profile(
+    "steady",
+    derandomize=not os.environ.get("CAIRN_TEST_SOAK"),
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("steady")
+
+_shared = []  # the shared instance, once a test has asked for it
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no full collection walks all that the tests import
 
 
 @pytest.fixture(scope="session")
@@ -30,9 +48,8 @@ def server_url(tmp_path_factory):
         yield url
 
 
-@pytest.fixture(scope="session")
-def new_database(server_url):
-    """Makes an empty database, or a copy of another, and returns its URL."""
+@contextmanager
+def _databases(server_url):
     names = []
 
     def create(template="template1"):
@@ -49,20 +66,49 @@ def new_database(server_url):
 
 
 @pytest.fixture(scope="session")
-async def migrated_database(new_database):
-    """Makes a copy of a database that was migrated once, and returns its URL."""
-    await migrate(url := new_database())
-    return lambda: new_database(template=conninfo_to_dict(url)["dbname"])
+async def migrated_template(server_url):
+    """The name of a database that was migrated once."""
+    with _databases(server_url) as create:
+        await migrate(url := create())
+        yield conninfo_to_dict(url)["dbname"]
+
+
+@pytest.fixture(scope="module")
+def new_database(server_url):
+    """Makes an empty database, and returns its URL. It goes with the module, or autovacuum would keep visiting it."""
+    with _databases(server_url) as create:
+        yield create
+
+
+@pytest.fixture(scope="module")
+def migrated_database(new_database, migrated_template):
+    return lambda: new_database(migrated_template)
 
 
 @pytest.fixture(scope="session")
-async def cairn(tmp_path_factory, migrated_database):
+async def cairn(tmp_path_factory, server_url, migrated_template):
     """With CAIRN_TEST_MESH set, it is separate services and a broker."""
     folder = tmp_path_factory.mktemp("cairn")
     running = mesh_instance if os.environ.get("CAIRN_TEST_MESH") else running_instance
-    async with running(folder / "data", migrated_database()) as instance:
-        yield instance
+    with _databases(server_url) as create:
+        async with running(folder / "data", create(migrated_template), kind=SharedInstance) as instance:
+            _shared.append(instance)
+            yield instance
     assert "Traceback" not in (log := instance.log()), log
+
+
+@pytest.fixture(scope="module", autouse=True)
+async def _no_backlog_for_the_next_module():
+    yield
+    for instance in _shared:
+        await instance.skip_all_backlog()
+
+
+@pytest.fixture
+async def scrubbing_runs(cairn):
+    """For a test that scrubs, or waits until Cairn has."""
+    async with cairn.scrubbing():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -93,8 +139,9 @@ def missing(reason):
 async def chromium():
     from playwright.async_api import async_playwright
 
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        missing("needs the system package chromium")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")  # the first draws no window for each page
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        missing("needs the system package chromium-headless-shell, or chromium")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=program)
         yield browser

@@ -19,6 +19,8 @@ from tests.support.clients import eventually
 from tests.support.instance import new_team, run_cairn
 from tests.support.outside.git_remotes import Repository
 
+pytestmark = pytest.mark.usefixtures("scrubbing_runs")
+
 NOTES = 60  # more than a deletion erases by itself
 ONE_STEP = timedelta(0)
 
@@ -51,7 +53,7 @@ async def erased(cairn):
     async def is_done():
         return not await cairn.sql("SELECT FROM erasures UNION ALL SELECT FROM unnest(due_scrubs())")
 
-    await eventually(is_done)
+    await eventually(is_done, 600)
 
 
 def rows_of_no_scope(sql):

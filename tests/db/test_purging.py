@@ -15,6 +15,8 @@ from cairn_db.upgrade.migrate import migrate
 from cairn_runtime.settings import DatabaseSettings
 from tests.support.clients import eventually
 
+pytestmark = pytest.mark.usefixtures("scrubbing_runs")
+
 FILES_HOLDING = """
 SELECT coalesce(pg_filenode_relation(0, substring(name FROM '^[0-9]+')::oid)::text, name)
 FROM pg_database d, concat('base/', d.oid) folder, pg_ls_dir(folder) name

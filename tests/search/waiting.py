@@ -10,6 +10,7 @@ FROM models WHERE is_active
 
 async def embedded(org):
     """Until this organization has its vectors. Scopes take turns, so other tests' backlog hardly delays that."""
+    await org.instance.release_long_texts()
 
     async def is_drained():
         return await org.db.session(None).value(_BACKLOG, org=org.name) == 0

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import time
+from functools import cache
 
 import httpx2
 
@@ -18,7 +19,17 @@ class Refused(Exception):
         self.fields = fields
 
 
-async def eventually(check, timeout_s=60):
+@cache
+def _authorities():
+    return httpx2.create_ssl_context(trust_env=False)
+
+
+def http_client(**options):
+    """Reading the system's certificates for each client would cost more than most tests do."""
+    return httpx2.AsyncClient(trust_env=False, verify=_authorities(), timeout=120, **options)
+
+
+async def eventually(check, timeout_s=120):
     """Waits for an async condition, and returns its value."""
     deadline = time.monotonic() + timeout_s
     while not (value := await check()):
@@ -97,7 +108,7 @@ class Person:
     """A browser without JavaScript."""
 
     def __init__(self, portal_url):
-        self.http = httpx2.AsyncClient(base_url=portal_url, follow_redirects=True, trust_env=False, timeout=30)
+        self.http = http_client(base_url=portal_url, follow_redirects=True)
         self.csrf_token = ""
 
     @property

@@ -10,8 +10,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx2
-
 from cairn_api.v1.embedder_pb2 import EmbedQueryRequest
 from cairn_api.v1.embedder_pb2_grpc import EmbedderServiceStub
 from cairn_core.data_folder import DataFolder
@@ -21,7 +19,7 @@ from cairn_db.operator.logins import provision_logins
 from cairn_identity.actions import credentials, grants, principals, scopes
 from cairn_identity.policy import TokenTerms
 from cairn_runtime.rpc import call, channel
-from tests.support.clients import Agent, Person, eventually
+from tests.support.clients import Agent, Person, eventually, http_client
 from tools.forks import Fork
 from tools.mesh import running_mesh
 
@@ -102,7 +100,15 @@ class Instance:
         """As the owner, who sees everything."""
         return await self.db.session(None).rows(query, **params)
 
+    async def hold_long_texts(self, scope):
+        """Only the shared instance holds any back."""
+
+    async def release_long_texts(self):
+        pass
+
     async def embedded(self):
+        await self.release_long_texts()
+
         async def is_drained():
             return not await self.sql(
                 "SELECT FROM (SELECT * FROM models ORDER BY id DESC LIMIT 1) newest WHERE NOT is_active OR 0 < "
@@ -169,29 +175,29 @@ class Instance:
 
 
 @asynccontextmanager
-async def reaching(urls, data, database_url):
+async def reaching(urls, data, database_url, kind=Instance):
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_as_owner(database_url))
-        http = await stack.enter_async_context(httpx2.AsyncClient(trust_env=False, timeout=60))
-        yield Instance(stack, urls, data, database_url, db, http)
+        http = await stack.enter_async_context(http_client())
+        yield kind(stack, urls, data, database_url, db, http)
 
 
 @asynccontextmanager
-async def running_instance(data, database_url, **settings):
+async def running_instance(data, database_url, kind=Instance, **settings):
     async with (
         cairn_up(data, database_url=database_url, **{"rate_limit": 0, **settings}) as (_, urls),
-        reaching(urls, data, database_url) as instance,
+        reaching(urls, data, database_url, kind) as instance,
     ):
         yield instance
 
 
 @asynccontextmanager
-async def mesh_instance(data, database_url, replicas=1, **settings):
+async def mesh_instance(data, database_url, replicas=1, kind=Instance, **settings):
     """Its processes are in `instance.mesh`."""
     variables = environment(**{"rate_limit": 0, **settings})
     async with (
         running_mesh(DataFolder(data), data.parent, database_url, variables, replicas) as mesh,
-        reaching(mesh.urls, data, database_url) as instance,
+        reaching(mesh.urls, data, database_url, kind) as instance,
     ):
         instance.mesh = mesh
         await instance.mesh_is_ready(with_model=settings.get("embedder") != "none")
@@ -208,7 +214,9 @@ class Org:
         return f"{self.name}/{path}".rstrip("/")
 
     async def scope(self, path, description=""):
-        return (await scopes.create_scope(self.db, None, self / path, description))[0]
+        scope = (await scopes.create_scope(self.db, None, self / path, description))[0]
+        await self.instance.hold_long_texts(scope)
+        return scope
 
     async def grant(self, name, path, role, cascade=False):
         await grants.give_grant(self.db, None, await self.scope(path), name, role, cascade)
