@@ -1,18 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install --no-compile
 INSTALLED := .venv/installed
 DEVELOPING := .venv/developing
 
 # Tests start hundreds of processes. The first to import a module compiles it for the rest.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: up test unit lint format protos constraints eval bench soak load reference
+.PHONY: up test pytest unit lint format protos constraints eval bench soak load reference
 
 up: $(INSTALLED)
 	$(BIN)/cairn up $(ARGS)
 
-test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --timeout 900 $(ARGS)
+test: lint pytest
+
+# Files go out in the order of their names, so the short ones of tests/unit fill the end.
+pytest: $(DEVELOPING)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder --timeout 900 $(ARGS)
 
 # What needs no server, database or model.
 unit: $(DEVELOPING)
@@ -62,5 +66,5 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(DEVELOPING): pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ $(INSTALLED)
