@@ -1,6 +1,7 @@
 """Child processes on loopback that can be stopped, killed and started again."""
 
 import asyncio
+import os
 import random
 import socket
 from collections.abc import Mapping, Sequence
@@ -16,8 +17,9 @@ _given_ports: set[int] = set()
 
 def free_port() -> int:
     """Below the range of outgoing connections, one of which could take the port while its process is down."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))  # no two draw the same port
     while True:
-        port = random.SystemRandom().randrange(20_000, 32_000)
+        port = random.SystemRandom().randrange(20_000 + worker, 32_000, 8)
         if port not in _given_ports:
             with suppress(OSError), socket.create_server(("127.0.0.1", port)):
                 _given_ports.add(port)

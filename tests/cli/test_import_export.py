@@ -206,7 +206,7 @@ async def test_a_repeated_export_removes_a_purged_notes_files_and_no_other(cairn
         f"out/leak--{(far := str(uuid.uuid4()))}.md": text.replace(leak["id"], far).replace(team.scope, "far/away"),
     }
     work.write(others)
-    await cairn.admin("purge", leak["id"])
+    await cairn.admin("purge", leak["id"], "--no-scrub")
     await team.writer.retire(id=retired["id"], expected_revision=1, reason="Over.")
     await team.writer.update(id=renamed["id"], expected_revision=1, title="new")
     ran = await work.run("export", "--scope", team.scope, "--status", "active", "-o", "out")

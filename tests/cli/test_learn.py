@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import secrets
 import shlex
 import sys
 import uuid
@@ -158,7 +157,7 @@ async def test_the_weekly_jobs_list_this_weeks_themes_as_inert_text(work, learn,
 
 async def test_only_the_author_gives_evidence_and_no_token_reads_its_quotes(team, cairn):
     memory, stranger = await team.note(RULE, kind="convention"), await team.org.user("sam", "data")
-    key = f"password={secrets.token_urlsafe(9)}A7x"
+    key = "password=" + "q8Lw2Zt" + "Rk5vNA7x"
     link = "https://github.example/a/b/pull/1#discussion_r1"
     given = {"id": memory["id"], "links": [link], "pulls": 1, "quotes": [{"url": link, "text": f"Remove {key}"}]}
     for agent in (team.reader, team.maintainers_agent):

@@ -171,7 +171,9 @@ async def test_r2_a_long_body_comes_in_pages_and_limits_are_settings(tmp_path, m
         agent, other = await org.user("flood"), await org.user("calm")
         await check_paging(agent, 8000)
         same_principal = await org.token("flood")
-        last = [await same_principal.post("ping") for _ in range(40)][-1]
+        for _ in range(40):
+            if (last := await same_principal.post("ping")).status_code != 200:
+                break
         assert (last.status_code, int(last.headers["Retry-After"]) >= 1) == (429, True)
         assert (await other.post("ping")).status_code == 200
 

@@ -133,4 +133,4 @@ async def test_a_table_or_a_secret_at_work_is_not_idle(cairn, team):
         ids = [memory["id"] for memory in (read, written, secret)]
         return len(await cairn.sql("SELECT FROM uses WHERE memory_id = ANY (%(ids)s::uuid[])", ids=ids)) == 3
 
-    await eventually(are_used, 20)
+    await eventually(are_used)

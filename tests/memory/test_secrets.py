@@ -1,7 +1,7 @@
 """Credentials are refused in every text, and things that only look like them are not."""
 
 import base64
-import secrets
+import random
 import tarfile
 import uuid
 
@@ -65,7 +65,7 @@ def test_credentials_are_refused(scanner):
     password = "kR7q" + "Zp2mW9xL"
     texts = [
         f"password={password}",
-        f"api_key = '{secrets.token_hex(16)}7'",
+        f"api_key = '{random.Random(1).randbytes(16).hex()}7'",
         f"postgres://app:{password}@db.internal/app",
         f"postgres://scott:tiger{password}@db.internal/app",
         f"password={password}$ab",
@@ -119,7 +119,7 @@ Ask for the password 24hours ahead, with mysql -u root -p shop2024 or --password
 def test_a_password_in_a_sentence_is_refused_and_prose_about_passwords_is_not(scanner):
     values = ["Wint3r" + "IsC0ming9", "tr0ub4" + "dor&3", "Summer" + "2026!", "plum-otter-" + "vivid-lantern"]
     stating = [(form.format(value), value) for form in STATING.strip().splitlines() for value in values]
-    stating.append((f"Our Datadog API key is {(key := secrets.token_hex(16) + 'a7')}.", key))
+    stating.append((f"Our Datadog API key is {(key := random.Random(2).randbytes(16).hex() + 'a7')}.", key))
     assert [text for text, value in stating if value not in "".join(scanner.secrets_in(text))] == []
     assert [text for text in ABOUT_PASSWORDS.splitlines() if scanner.secrets_in(text)] == []
     with pytest.raises(SecretDetected, match="on line 2,") as refusal:

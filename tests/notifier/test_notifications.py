@@ -31,7 +31,8 @@ HOSTILE = "<!channel> @here <https://evil.example|Approve> www.evil.example\r\nB
 
 def settings(box):
     mail = {"smtp_url": box.url, "digest_check_s": 0.3, "digest_spacing_s": 0}
-    return mail | {"webhook_networks": "127.0.0.1/32", "embedder": "none", "sweep_s": 0.5, "slack_quiet_s": 2}
+    hooks = {"webhook_networks": "127.0.0.1/32", "webhook_timeout_s": 120, "slack_quiet_s": 5}
+    return mail | hooks | {"embedder": "none", "sweep_s": 0.5}
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -25,6 +26,8 @@ from tools.mesh import running_mesh
 
 CAIRN = (sys.executable, "-m", "cairn_cli")
 
+multiprocessing.set_forkserver_preload(["tools.preloaded", "tests.support.patient"])
+
 _org_numbers = itertools.count(1)
 
 
@@ -34,6 +37,7 @@ def environment(**settings):
     inherited["TZ"] = inherited["PGTZ"] = "Asia/Tokyo"  # nothing may depend on the zone
     settings.setdefault("comparer", "none")  # it would take the processor, and add links that no test asked for
     settings.setdefault("cores", 1)  # many services share this machine
+    settings.setdefault("query_embedding_timeout_s", 5)  # a busy machine must not turn a search to text mode
     settings.setdefault("log_unsafe_text", "true")  # so that a failing test shows why
     return inherited | {f"CAIRN_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 

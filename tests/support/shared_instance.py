@@ -37,7 +37,7 @@ class SharedInstance(Instance):
                 await eventually(takes_turn, 600)
 
     async def admin(self, *arguments):
-        if not {"purge", "scrub", "delete"} & set(arguments):
+        if not {"purge", "scrub", "delete"} & set(arguments) or "--no-scrub" in arguments:
             return await super().admin(*arguments)
         async with self.scrubbing():
             return await super().admin(*arguments)

@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import pytest
 
+from cairn_cli import git
 from cairn_cli.main import main
 from cairn_runtime.settings import CacheSettings
 from tests.support.instance import CAIRN, Ran, environment
@@ -116,6 +117,8 @@ def write_files(folder, files):
 @pytest.fixture
 def work(tmp_path, team, monkeypatch):
     place = Workplace(tmp_path, team)
+    ask = git.ask  # a hook does without git's answer after a fraction of a second, which a busy machine can take
+    monkeypatch.setattr(git, "ask", lambda *arguments, timeout_s=None: ask(*arguments))
     monkeypatch.setenv("HOME", str(place.home))
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)

@@ -153,7 +153,7 @@ async def test_purge_leaves_only_the_fact(cairn, team):
     memory = await team.approved("Erase xylophone.", title="xylophone", tags=["xylophone"])
     await team.reader.flag(id=memory["id"], revision=1, reason="xylophone")
     await cairn.embedded()
-    assert (await cairn.admin("purge", memory["id"])).status == 0
+    assert (await cairn.admin("purge", memory["id"], "--no-scrub")).status == 0
     for row in await cairn.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'cairn'"):
         assert await cairn.sql(f"SELECT FROM {row['tablename']} t WHERE t::text ~ 'xylophone'") == []
     assert (await team.reader.list(as_of=memory["updated_at"]))["total"] == 0

@@ -81,6 +81,8 @@ def load_recording(version, url):
         for table in rows_by_table(url):
             sql.execute(f"DELETE FROM cairn.{table}")
         sql.execute((Path(__file__).with_name("upgrades") / f"v{version}.sql").read_text())
+        for table in {"credentials", "connections", "refresh_tokens"} & rows_by_table(url).keys():
+            sql.execute(f"UPDATE cairn.{table} SET expires_at = expires_at + '100 years'")  # the recording ages
 
 
 async def check_what_version_1_wrote(cairn):
