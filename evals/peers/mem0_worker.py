@@ -1,15 +1,15 @@
-"""Runs in mem0's environment. Reads a request a line, and prints the ids and the seconds that it took."""
+"""Runs in mem0's environment: as a library, or with a folder and a port as mem0's own REST server."""
 
 import json
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime  # noqa: TID251 (the parent process turns its telemetry off)
 import tokenizers
-from fastembed import SparseTextEmbedding
 from mem0 import Memory
 
 MODEL = Path("model")
@@ -30,7 +30,18 @@ class SameModelAsCairn:
         return list(map(self.embed, texts))
 
 
-def main() -> None:
+def serve(folder: str, port: str) -> None:
+    sys.path.insert(0, folder)
+    app, state = import_module("main").app, import_module("server_state")
+    state.update_config({"vector_store": {"config": {"collection_name": "bench", "embedding_model_dims": 384}}})
+    state.get_memory_instance().embedding_model = SameModelAsCairn()
+    import_module("uvicorn").run(app, host="127.0.0.1", port=int(port))
+
+
+def answer_lines() -> None:
+    """Reads a request a line, and prints the ids and the seconds that it took."""
+    from fastembed import SparseTextEmbedding
+
     never_called = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://127.0.0.1:9"}}
     store = {"provider": "qdrant", "config": {"path": "qdrant", "embedding_model_dims": 384, "on_disk": True}}
     memory = Memory.from_config({"llm": never_called, "embedder": never_called, "vector_store": store})
@@ -48,4 +59,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        serve(*sys.argv[1:])
+    else:
+        answer_lines()
