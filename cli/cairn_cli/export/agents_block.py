@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cairn_cli.output import Json, block_quote, code_span, counted, markdown_text, named
 from cairn_client.files import BadFile, line_end_of, with_lf
+from cairn_core.briefs import is_standing
 from cairn_core.text.html_comments import uncommented
 from cairn_core.vocabulary import NOTICE
 
@@ -35,8 +36,8 @@ def size_of(text: str) -> int:
 
 
 def _is_standing(memory: Json) -> bool:
-    is_always_on = not memory.get("anchors") and "on-request" not in memory.get("tags", [])
-    return bool(memory.get("pinned")) or (memory["kind"] == "convention" and is_always_on)
+    """Triggers cannot act in a file, so a rule that has them must be there from the start."""
+    return is_standing(memory | {"triggers": []})
 
 
 def _entry(scope: str, memory: Json) -> str:

@@ -11,6 +11,7 @@ from cairn_cli.importer.instructions import conditions
 from cairn_cli.importer.instructions.agent_files import INSTRUCTION_NAME
 from cairn_cli.importer.instructions.includes import Includes
 from cairn_cli.importer.record import Record
+from cairn_core.briefs import ON_REQUEST
 from cairn_core.text.titles import title_from, without_bullet
 
 _COMMANDING = re.compile(r"\b(?:never|always|must|do not|don['’]t|no|only|avoid)\b|[.!。]$", re.IGNORECASE)
@@ -99,7 +100,7 @@ def read(
     condition = conditions.condition(named_as, front)
     for record in records:
         record.kind, record.tags, record.anchors = kind, front.items("tags"), list(condition.anchors)
-        record.tags += ["on-request"] * condition.is_on_request
+        record.tags += [ON_REQUEST] * condition.is_on_request
         record.is_private = any(".local." in one.name.lower() for one in (path, named_as))
         record.body = f"{record.body}\n\n{condition.sentence}".rstrip()
     for text in filter(None, [subject, *described]):
