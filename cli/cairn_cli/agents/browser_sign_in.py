@@ -23,7 +23,7 @@ _TIMEOUT_S = 300
 
 
 class _Redirects(HTTPServer):
-    """Takes the browser's return, and no request without its `state`."""
+    """Receives the browser's redirect, and refuses any request without the right `state`."""
 
     timeout = 1
 
@@ -48,7 +48,7 @@ class _Return(BaseHTTPRequestHandler):
         return None
 
     def log_message(self, *_: Any) -> None:
-        """Its line would hold the code."""
+        """Logs nothing, since the line would hold the authorization code."""
 
 
 def _consent(redirects: _Redirects, page: str) -> str:

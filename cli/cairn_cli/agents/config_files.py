@@ -41,7 +41,7 @@ class ConfigFile(ABC):
     def _has_comments(self, keys: Keys) -> bool: ...
 
     def _lookup(self, keys: Keys) -> tuple[int, Any]:
-        """How many of the keys are there, and what they lead to."""
+        """Follows the keys as far as they exist. Returns how many did, and the value there."""
         value = self._parsed()
         key: Any
         for depth, key in enumerate(keys):
@@ -60,7 +60,7 @@ class ConfigFile(ABC):
         return value if depth == len(keys) else None
 
     def merge(self, keys: Keys, value: Any) -> None:
-        """Objects keep their other keys. The index after a list's last item appends to it."""
+        """Sets a value, and keeps an object's other keys. An index just past a list's end appends to it."""
         depth, found = self._lookup(keys)
         if depth < len(keys) and found is None:
             self._put(keys[:depth], _nested(keys[depth:], value), is_new=False)
@@ -73,7 +73,7 @@ class ConfigFile(ABC):
             self._put(keys, value, is_new=False)
 
     def remove(self, keys: Keys) -> None:
-        """And whatever that leaves empty."""
+        """Removes the value, and any parent that this leaves empty."""
         if self.get(keys) is None:
             return
         self._remove(keys)
@@ -151,7 +151,10 @@ class TomlFile(ConfigFile):
             raise BadFile(self.path, f"It is not valid TOML: {failure}. Repair it, and run this again.") from None
 
     def _spelled(self, keys: Keys, value: Any) -> str:
-        """To tomlkit, the comments above a table end the one before. So they wait here while it edits."""
+        """Returns the edited text.
+
+        tomlkit takes the comments above a table for the end of the one before, so they are lifted out while it edits.
+        """
         comments: list[str] = []
 
         def lifted(found: re.Match[str]) -> str:

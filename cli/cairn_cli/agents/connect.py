@@ -49,7 +49,7 @@ class _Edits(dict[Path, ConfigFile]):
 
 
 def _diff(file: ConfigFile) -> str:
-    """Without context, since the lines nearby may hold other servers' secrets."""
+    """Shows only the changed lines, since those nearby may hold other servers' secrets."""
     name = shown(file.path)
     lines = difflib.unified_diff(file.before.splitlines(), file.text.splitlines(), name, name, n=0, lineterm="")
     return _LITERAL_TOKEN.sub("(hidden)", "\n".join(lines))
@@ -92,7 +92,7 @@ def _verify(url: str, token: str, scope: str) -> list[str]:
 
 
 def _keeps_oauth(root: Path, saved: Saved) -> bool:
-    """Neither a teammate's first run nor one without a token changes how the repository's clients sign in."""
+    """Whether to keep the repository's sign-in by browser: on a teammate's first run, or with no token set."""
     found = server_choice.committed_entries(root)
     is_by_browser = bool(found) and not any(entry.uses_variable or entry.holds_token for entry in found)
     return is_by_browser and (str(root) not in saved.urls or not os.environ.get("CAIRN_TOKEN"))

@@ -50,7 +50,7 @@ def _rules(server: Server, scope: str) -> Finding:
 
 
 def _readiness(url: str) -> Iterator[Finding]:
-    """Reads still work on a full disk, so no other check sees one. A proxy may not route this path."""
+    """Asks /readyz, the only check that sees a full disk. A proxy may not route it, so no answer is no fault."""
     with suppress(SetupError):
         reply = http.send(f"{url.removesuffix('/mcp')}/readyz", None, {})
         if reply.status == 503:
@@ -114,14 +114,14 @@ def _faults_of_entry(client: Client, path: Path, entry: entries.Entry, url: str,
 
 
 def _only_vscode_reads_it(root: Path) -> bool:
-    """An entry of the same name in its own file takes precedence."""
+    """Whether VS Code would fall back on .mcp.json, because it has no entry for Cairn of its own."""
     with suppress(BadFile):
         return (root / ".vscode").is_dir() and not entries.read_entry(CLIENTS["vscode"], root / ".vscode/mcp.json")
     return False
 
 
 def _client(client: Client, url: str, scope: str) -> Iterator[Finding]:
-    """Nothing for a client that has no entry for Cairn."""
+    """Checks one client's files. Yields nothing if it has no entry for Cairn."""
     root = project_root()
     try:
         found = {path: entry for path in client.server_files(root) if (entry := entries.read_entry(client, path))}

@@ -16,7 +16,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[][{}]|[^][{}\s,:]+')
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """With spaces in place of what the pattern's group finds, so that every position stays."""
+    """Replaces what the pattern's group matches with spaces, so that all positions stay the same."""
     return pattern.sub(lambda found: re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0], text)
 
 
@@ -73,7 +73,7 @@ def replace(text: str, keys: Keys, value: Any) -> str:
 
 
 def add(text: str, keys: Keys, name: str | None, value: Any) -> str:
-    """At the end of the object, or with no name the array, that the keys lead to."""
+    """Appends to the object that the keys lead to, or to the array if there is no name."""
     line_end = line_end_of(text)
     if not _blanked(_STRING_OR_COMMENT, text).strip():
         text = (text.rstrip() + line_end).lstrip() + "{}" + line_end

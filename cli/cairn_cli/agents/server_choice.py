@@ -32,12 +32,12 @@ def suggested_urls(root: Path) -> list[str]:
 
 
 def shown_url(url: str) -> str:
-    """In ASCII, so that no letter passes for another."""
+    """Escapes all but ASCII, so that no look-alike letter can disguise the host."""
     return url.encode("ascii", "backslashreplace").decode()
 
 
 def _answer(url: str) -> str:
-    """Empty where nobody is there to give one."""
+    """Asks the user whether to trust this server. Returns an empty string if nobody is there to answer."""
     if not (sys.stdin.isatty() or select.select([sys.stdin], [], [], 1)[0]):
         return ""
     warning = "" if url.startswith("https:") or is_loopback(url) else " (not encrypted)"
@@ -52,7 +52,7 @@ def _answer(url: str) -> str:
 
 
 def choose_url(given: str, root: Path, saved: Saved) -> tuple[str, list[str]]:
-    """With notes for the user."""
+    """Returns the server's URL, and notes for the user."""
     if given or os.environ.get("CAIRN_URL", "").strip() or str(root) in saved.urls:
         return find_url(given), []
     if not (urls := suggested_urls(root)):

@@ -1,4 +1,4 @@
-"""Whether an anchor still holds in a working tree."""
+"""Checks whether the code that an anchor names is still in the working tree."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _TOKEN = re.compile(rf"\d+(?:\.\d+)+[^\W{_CJK}]*|[^\W{_CJK}]+|[-+*/%&|^<>!=]=+|&
 
 
 def _tokens(text: str) -> str:
-    """With a space on each side of each, so that a substring is a run of whole tokens."""
+    """Puts a space on each side of each token, so that a substring search matches only whole tokens."""
     return f" {' '.join(_TOKEN.findall(normalized('NFC', text)))} "
 
 
@@ -37,7 +37,7 @@ class WorkingTree:
 
     @cached_property
     def _files(self) -> list[str]:
-        """Those that git does not ignore."""
+        """The files that git does not ignore."""
         if repository_of(self._root):
             return git.ask_paths(self._root, "ls-files", "--cached", "--others", "--exclude-standard")
         return [path.relative_to(self._root).as_posix() for path in self._root.rglob("*")]
@@ -60,11 +60,11 @@ class WorkingTree:
         return Verdict("stale", "The quote is no longer in the file.")
 
     def path_of(self, anchor: Anchor) -> str:
-        """The file or folder that it names literally, if that is there."""
+        """The file or folder that the anchor names literally. Empty if that does not exist."""
         return next((path for path in (anchor.literal, anchor.path) if os.path.lexists(self._root / path)), "")
 
     def judge_in_place(self, anchor: Anchor) -> Verdict:
-        """Without following renames, which reads git's whole history."""
+        """Checks the anchor without following renames, which would read git's whole history."""
         if (path := self.path_of(anchor)) or not anchor.is_glob:
             return self._judge_at(path or anchor.path, anchor.quote.strip())
         verdict = Verdict("stale", "No file matches it.")
@@ -76,7 +76,7 @@ class WorkingTree:
         return verdict
 
     def _moved(self, anchor: Anchor) -> str:
-        """Its place after git's renames, with its line. A glob follows the folder that it starts in."""
+        """Where git's renames have moved the anchor, or empty. A glob moves with the folder that it starts in."""
         folder = re.split(r"/[^/]*[*?{]", anchor.path)[0]
         for path in dict.fromkeys([anchor.literal, anchor.path, folder]):
             if (moved := git.renamed(path, self._renames)) != path:
@@ -98,7 +98,7 @@ class WorkingTree:
         return verdict if self.path_of(parsed) else there
 
     def line_of(self, anchor: Anchor, path: str) -> int:
-        """Where in the file its quote starts, or else the line that it names; 0 for neither."""
+        """The line on which the anchor's quote starts, or else the line that the anchor names, or else 0."""
         first = anchor.quote.strip().partition("\n")[0]
         if first and self._judge_at(path, first).state == "ok":
             wanted, lines = _tokens(first), read_text(self._root / path).split("\n")

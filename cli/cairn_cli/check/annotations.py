@@ -1,4 +1,4 @@
-"""Findings in the forms that code hosts show beside a change."""
+"""Formats findings for GitHub, GitLab and SARIF viewers, which show them beside a change."""
 
 import json
 import os
@@ -31,7 +31,7 @@ class Annotation:
 
 
 def _with_fingerprints(annotations: list[Annotation]) -> Iterator[tuple[Annotation, str]]:
-    """GitLab shows only one of the findings that share a fingerprint, so like ones are numbered."""
+    """Gives each finding its own fingerprint, since GitLab shows only one of those that share one."""
     seen: Counter[str] = Counter()
     for each in annotations:
         name = json.dumps([each.memory["id"], each.path, each.subject.strip()])
@@ -40,7 +40,7 @@ def _with_fingerprints(annotations: list[Annotation]) -> Iterator[tuple[Annotati
 
 
 def github(annotations: list[Annotation]) -> Iterator[str]:
-    """Workflow commands."""
+    """The findings as GitHub's workflow commands."""
     for each in annotations:
         place = f"file={each.path.translate(_IN_PROPERTY)},line={each.line}"
         title = each.heading.translate(_IN_PROPERTY)
@@ -48,7 +48,7 @@ def github(annotations: list[Annotation]) -> Iterator[str]:
 
 
 def gitlab(annotations: list[Annotation]) -> list[Json]:
-    """A code quality report."""
+    """The findings as GitLab's code quality report."""
     return [
         {
             "description": one_line(f"{each.heading}: {each.message}"),
@@ -85,7 +85,7 @@ def _sarif_result(each: Annotation, fingerprint: str) -> Json:
 
 
 def sarif(annotations: list[Annotation]) -> Json:
-    """A SARIF 2.1.0 log."""
+    """The findings as a SARIF 2.1.0 log."""
     memories = {each.memory["id"]: each.memory for each in annotations}
     run = {
         "tool": {"driver": {"name": "Cairn", "rules": list(map(_sarif_rule, memories.values()))}},

@@ -62,7 +62,7 @@ def _findings(tree: WorkingTree, memory: Json, changes: Changes | None) -> list[
 
 
 def _update_flag(server: Server, memory: Json, findings: list[Json], report: Json) -> None:
-    """The reason holds the memory's own anchors, and nothing from the working tree."""
+    """Flags or unflags the memory. The reason quotes only its own anchors, and nothing from the working tree."""
     stale = [f"{finding['anchor']}: {finding['detail']}" for finding in findings if finding["state"] == "stale"]
     is_flagged = any(known["kind"] == "anchor" for known in memory.get("flags", []))
     flag = {"id": memory["id"], "revision": memory["revision"], "kind": "anchor"}
@@ -84,7 +84,7 @@ def _cause(error: CairnError, memory: Json) -> str:
 
 
 def _propose_moves(server: Server, memory: Json, findings: list[Json], report: Json) -> None:
-    """On top of any edit that waits, and not again after a maintainer has rejected the same."""
+    """Proposes the new anchors, on top of any waiting edit. A rejected proposal is not repeated."""
     if not (moves := {finding["anchor"]: finding["moved_to"] for finding in findings if finding["moved_to"]}):
         return
     try:
@@ -128,7 +128,7 @@ def _check_anchors(
 
 
 def _check_rules(server: Server, scope: str, changes: Changes) -> tuple[Json, list[Hit]]:
-    """The rules come from the server each time, never from the hooks' copy: this is where a `block` binds."""
+    """Fetches the rules from the server each time. The hooks' local copy could be stale, or edited."""
     rules = [rule for rule in rules_in_force(server, scope) if any(t["on"] == "edit" for t in rule.get("triggers", []))]
     report: Json = {"rules": len(rules), "hits": [], "lifted": []}
     standing = []

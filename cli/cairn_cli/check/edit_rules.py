@@ -1,4 +1,4 @@
-"""Which added lines set off a rule's edit triggers, and which of those a comment lifts."""
+"""Finds the added lines that match an edit trigger, and the `cairn-ignore` comments that silence them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -28,7 +28,7 @@ class Hit:
 
     @property
     def reason_to_lift(self) -> str:
-        """From a comment on its line, or alone on the line above. Nothing lifts a `block`."""
+        """The reason in a `cairn-ignore` comment on this line, or alone above it. A `block` has none."""
         if self.action == "block":
             return ""
         above = "".join(self.file.lines[max(self.line - 2, 0) : self.line - 1])
@@ -54,12 +54,12 @@ class _Lines:
 
 
 def _blocks(numbered: list[tuple[int, str]]) -> list[_Lines]:
-    """A long file holds every pattern's words somewhere, so the prefilter must judge it in parts."""
+    """Cuts lines into blocks. A whole long file has every pattern's words somewhere, so none could be skipped."""
     return [_Lines(numbered[at : at + _BLOCK_LINES]) for at in range(0, len(numbered), _BLOCK_LINES)]
 
 
 def hits_in(files: Iterable[ChangedFile], rules: list[Json]) -> Iterator[Hit]:
-    """One for each rule and line, with the strongest action among its triggers."""
+    """Yields one hit for each rule and line, with the strongest action among the triggers that match."""
     triggers = [(rule, trigger) for rule in rules for trigger in rule.get("triggers", []) if trigger["on"] == "edit"]
     triggers.sort(key=lambda pair: ACTIONS.index(pair[1]["action"]))
     for file in files:

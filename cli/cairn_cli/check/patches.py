@@ -43,7 +43,7 @@ class ChangedFile:
 
     @cached_property
     def lines(self) -> list[str]:
-        """All that it holds now."""
+        """The file's lines after the change."""
         if not self.has_lines:
             return []
         if not self.is_on_disk:  # a plain rename's patch names no blob
@@ -63,7 +63,7 @@ class ChangedFile:
 
     @cached_property
     def added(self) -> dict[int, str]:
-        """By line number."""
+        """The lines that the change adds, by line number."""
         if self.patched is not None:
             return self.patched if self.has_lines else {}
         # Git calls UTF-16 binary, and whatever .gitattributes says is. The change itself may have written that file.
@@ -90,7 +90,7 @@ def _text_lines(content: bytes) -> list[str]:
 
 
 def _git(root: Path, *arguments: str, given: str = "") -> Iterator[bytes]:
-    """Its lines as they come, since a history's patches may not fit in memory. Raises if git fails."""
+    """Yields git's output line by line, since a history's patches may not fit in memory. Raises if git fails."""
     variables = {name: value for name, value in os.environ.items() if name != "GIT_DIFF_OPTS"}
     with tempfile.TemporaryFile("w+") as typed, tempfile.TemporaryFile("w+", errors="replace") as errors:
         typed.write(given)
@@ -104,14 +104,14 @@ def _git(root: Path, *arguments: str, given: str = "") -> Iterator[bytes]:
 
 
 def _unquoted(name: bytes) -> str:
-    """Git writes an odd name as a string in C."""
+    """Decodes a file's name, which git writes as a C string if it has unusual characters."""
     if name.startswith(b'"'):
         name = name[1:-1].decode("unicode_escape").encode("latin-1")
     return os.fsdecode(name)
 
 
 def _path_in(first_line: bytes) -> str:
-    """It holds the name twice, after `a/` and `b/`. Where the two differ, the header's later lines tell."""
+    """Reads the path from a `diff --git a/X b/X` line. Empty for a rename, whose later header lines name it."""
     names = first_line.removeprefix(b"diff --git ")[:-1]
     old, new = names[: len(names) // 2], names[len(names) // 2 + 1 :]
     return _unquoted(new)[2:] if old.replace(b"a/", b"b/", 1) == new else ""
@@ -155,7 +155,7 @@ def _files(root: Path, patch: Iterable[bytes], is_on_disk: bool) -> Iterator[Cha
 
 
 def changed_since(root: Path, tree: str, only_staged: bool) -> list[ChangedFile]:
-    """Unless only what is staged counts, files that git does not track yet are new."""
+    """The files that differ from `tree`. Untracked files count as new, unless `only_staged` is set."""
     patch = _git(root, "diff-index", *_PATCH, *["--cached"] * only_staged, tree, "--")
     files = list(_files(root, patch, is_on_disk=not only_staged))
     if not only_staged:

@@ -1,4 +1,4 @@
-"""What `cairn check` says of its findings: in a terminal, as annotations, and in its summary."""
+"""Prints the findings of `cairn check`: as text, as annotations, and as a summary."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _LINE_CHARS = 200
 
 
 def _each(report: Json) -> Iterator[tuple[Level, str, Json]]:
-    """The level, our word, and the finding."""
+    """Yields each finding about an anchor, with its level and its label."""
     for name, level in _LEVELS.items():
         for finding in report[name]:
             yield level, finding["state"] + " (below --min-trust)" * (name == "below_min_trust"), finding
@@ -47,7 +47,7 @@ def _rule_lines(rule: Json, action: str) -> list[str]:
 
 
 def _by_rule(hits: list[Hit]) -> Iterator[tuple[Level, list[str], list[Hit]]]:
-    """The gravest first, each with what is said of its rule."""
+    """Groups the hits by rule, errors first. Each group comes with the lines that describe its rule."""
 
     def group(hit: Hit) -> tuple[int, str]:
         return list(LEVEL_OF_ACTION).index(hit.action), hit.rule["id"]
@@ -58,7 +58,7 @@ def _by_rule(hits: list[Hit]) -> Iterator[tuple[Level, list[str], list[Hit]]]:
 
 
 def place_and_text(path: str, line: int, text: str) -> str:
-    """As editors link it. A name that could pass for a CI runner's command is quoted."""
+    """Formats `path:line: text`, which editors link. A path that looks like a CI command is quoted."""
     name = path if one_line(path) == path and not path.startswith(":") else quoted(path)
     return f"{name}:{line}: {one_line(text[:_LINE_CHARS])}{'…' * (len(text) > _LINE_CHARS)}"
 

@@ -1,4 +1,4 @@
-"""Which repository a memory's anchors are about, where its source tells. Several repositories may share a scope."""
+"""Tells from a memory's source which repository its anchors are in, since repositories may share a scope."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _ADDRESS = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(?:(?:www|ssh|altssh)\.)?(?P<ho
 
 
 def _name(address: str) -> str:
-    """The same however a repository's address is spelled."""
+    """Reduces a repository's address to `host/path`, however it is spelled."""
     found = _ADDRESS.fullmatch(address.lower())
     return f"{found['host']}/{found['name'].strip('/').removesuffix('.git')}" if found else ""
 
@@ -30,13 +30,13 @@ def _first_commits(root: Path) -> set[str]:
 
 
 def _local_file(source: str) -> Path | None:
-    """An import from a repository that has no remote names the file on its machine."""
+    """The path in a `file://` source, which an import writes when the repository has no remote."""
     is_local = source.startswith("file:///")
     return Path(unquote(re.split("[?#]", source.removeprefix("file://"))[0])) if is_local else None
 
 
 class Repository:
-    """It runs git where a source names a file, and keeps the answers."""
+    """The repository that is being checked. It asks git only when it must, and caches the answers."""
 
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
@@ -46,12 +46,12 @@ class Repository:
 
     @cached_property
     def _names(self) -> set[str]:
-        """Of all remotes, since a fork's `origin` is not the team's."""
+        """The names of all remotes, since a fork's `origin` is not the team's repository."""
         remotes = git.ask(self._root, "remote", "-v").splitlines()
         return {_name(line.split()[1]) for line in remotes if " " in line} - {""}
 
     def _holds(self, link: re.Match[str]) -> bool:
-        """A fork, a mirror and a renamed repository have another name, but the same commits."""
+        """Whether the link is to this repository. A fork, a mirror or a renamed one is known by its commits."""
         if _name(link["repository"]) in self._names:
             return True
         if (commit := link["commit"]) not in self._has_commit:
@@ -66,7 +66,7 @@ class Repository:
         return self._is_related[other]
 
     def is_foreign(self, memory: Json) -> bool:
-        """Whether its anchors are known to be another repository's."""
+        """Whether the memory's anchors are known to be in another repository."""
         source = memory.get("source", "")
         if not (memory.get("anchors") and self._is_git):
             return False

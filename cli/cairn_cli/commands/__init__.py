@@ -1,1 +1,1 @@
-"""The options and help of each client command. Each imports its work only to do it."""
+"""The options and help of each client command. A command imports its code only when it runs, so `cairn` starts fast."""

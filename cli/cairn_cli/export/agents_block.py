@@ -31,7 +31,7 @@ class Block:
 
 
 def size_of(text: str) -> int:
-    """In bytes, with the longer line ends, so that every checkout gets the same block."""
+    """Counts bytes as if lines ended in CRLF, so that every checkout gets the same block."""
     return len(with_lf(text).encode()) + with_lf(text).count("\n")
 
 
@@ -41,7 +41,7 @@ def _is_standing(memory: Json) -> bool:
 
 
 def _entry(scope: str, memory: Json) -> str:
-    """Its texts are quoted, so they can neither end the block nor pose as a label or another entry."""
+    """Formats one memory. Its text is quoted, so it cannot end the block or pose as another entry."""
     approver, author = named(memory["approved_by"], code_span), named(memory["author"]["name"], code_span)
     labels = [memory["kind"], f"approved by {approver}", f"written by {author}"]
     labels.append(f"{memory['id']} revision {memory['revision']}")
@@ -64,7 +64,7 @@ def _more(count: int) -> str:
 
 
 def _fitting(texts: dict[str, str], room: float, gap: str) -> tuple[dict[str, str], int]:
-    """In order, passing over any that is too long. Also gives the bytes that they take."""
+    """Takes the texts in order, skipping any that does not fit. Also returns the bytes used."""
     kept, used = {}, 0
     for memory_id, text in texts.items():
         if used + (size := size_of(text + gap)) <= room:
@@ -73,7 +73,10 @@ def _fitting(texts: dict[str, str], room: float, gap: str) -> tuple[dict[str, st
 
 
 def build(scope: str, memories: Sequence[Json], max_bytes: int) -> Block:
-    """Standing rules, then other texts, then titles. The same for the same memories, so that CI can compare it."""
+    """Fills the block with standing rules, then other texts, then titles.
+
+    The same memories always give the same block, so that CI can compare it.
+    """
 
     def rank(memory: Json) -> tuple[object, ...]:
         first = (not _is_standing(memory), memory.get("scope", scope) != scope, _KINDS_BY_WEIGHT.index(memory["kind"]))

@@ -20,7 +20,7 @@ def remove_beside(document: Path) -> None:
 
 
 def write_beside(server: Server, document: Path, memory: Json) -> None:
-    """In place of those that an earlier export wrote."""
+    """Writes the memory's files beside its document, replacing those of an earlier export."""
     held = fetch(server, files := memory.get("files", []))
     remove_beside(document)
     entries = [file | {"path": exported_path(file["path"])} for file in files]
@@ -28,7 +28,7 @@ def write_beside(server: Server, document: Path, memory: Json) -> None:
 
 
 def embed(server: Server, memory: Json) -> Json:
-    """For JSON Lines. An earlier revision gets only the bytes that the line does not hold yet."""
+    """Adds the files' bytes to a JSON Lines record. Bytes that several revisions share are included once."""
     earlier = [file for revision in memory.get("history", []) for file in revision.get("files", [])]
     held = fetch(server, (files := memory.get("files", [])) + earlier)
     others = {file["sha256"]: file for file in earlier} | dict.fromkeys(file["sha256"] for file in files)

@@ -22,7 +22,7 @@ def folder_of(top: Path, top_scope: str, scope: str) -> Path:
 
 
 def _named_like_ours(top: Path, descendants: bool) -> Iterator[tuple[Path, str]]:
-    """Each with its memory's id."""
+    """Yields each file that is named like an exported one, with the memory's id from its name."""
     for path in top.rglob("*.md") if descendants else (*top.glob("*.md"), *top.glob("history/*/*.md")):
         is_revision = path.stem.isdecimal() and path.parent.parent.name == "history"
         if not path.is_symlink() and (
@@ -32,7 +32,7 @@ def _named_like_ours(top: Path, descendants: bool) -> Iterator[tuple[Path, str]]
 
 
 def _place_for(path: Path, memory_id: str, top: Path, top_scope: str, descendants: bool) -> Path | None:
-    """Where this export would have put the file, by what it says of itself. None for any other file."""
+    """Where this export would put the file, judging by its front matter. None if it is not one of ours."""
     try:
         front, _ = front_matter.split(with_lf(read_text(path)))
     except BadFile:
@@ -48,7 +48,10 @@ def _place_for(path: Path, memory_id: str, top: Path, top_scope: str, descendant
 
 
 def remove(server: Server, top: Path, top_scope: str, descendants: bool, written: Mapping[str, Path]) -> int:
-    """`written` has this export's files by id. A memory that it only left out, as by --status, keeps its file."""
+    """Returns how many were removed.
+
+    `written` has this export's files by id. A memory that still exists keeps its file, even if --status left it out.
+    """
     files = [
         (path, memory_id, place)
         for path, memory_id in _named_like_ours(top, descendants)

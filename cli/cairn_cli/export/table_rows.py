@@ -11,7 +11,7 @@ from cairn_core.kinds.tables import rows_file
 
 
 def write_beside(server: Server, document: Path, memory: Json) -> None:
-    """A row to a line, in flat memory. An earlier export's file stays until this one is whole."""
+    """Streams a table's rows to a file, one on each line. The old file stays until the new one is whole."""
     if memory["kind"] != "table":
         return
     path = document.with_name(rows_file(memory["id"]))
@@ -28,5 +28,5 @@ def write_beside(server: Server, document: Path, memory: Json) -> None:
 
 
 def embed(server: Server, memory: Json) -> Json:
-    """For JSON Lines."""
+    """Adds a table's rows to its JSON Lines record."""
     return memory | {"rows": list(rows_of(server, memory["id"]))} if memory["kind"] == "table" else memory

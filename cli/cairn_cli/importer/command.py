@@ -48,7 +48,7 @@ def _keep_private_notes_out(reading: Reading, scope: str) -> None:
 
 
 def _keep_scopes_apart(reading: Reading, scope: str) -> None:
-    """Everyone below a scope reads it, so an export of a subtree must not carry one team's notes up to all."""
+    """Skips exported memories of the scopes below this one, which would reach every team from here."""
     exported = {record.exported_scope for record in reading.records} - {""}
     if len(exported) < 2:
         return
@@ -75,7 +75,7 @@ def _agrees_to_mask(places: list[str]) -> bool:
 
 
 def _offer_masking(job: Import, reading: Reading, mask_secrets: bool) -> None:
-    """A page that an earlier run stored masked is unchanged, and needs no second consent."""
+    """Offers to import refused files with credentials masked. One that was stored so before is not asked about."""
     if not find_spec("kingfisher_sdk"):  # the scanner would be two fifths of cairn-client's size
         for item, failure in job.writer.with_secrets.items():
             reading.failed.remove(failure)
@@ -113,7 +113,7 @@ def _check_sync(job: Import, reading: Reading, force: bool, dry_run: bool) -> No
 
 
 def _send_hints(server: Server, items: list[Item], sync: bool) -> Json:
-    """A commit that gives a page new hints also changes it, so a sync reads only the history of changed files."""
+    """Sends search hints from git's history. A sync reads only that of changed files: the others gained none."""
     owned = [(item, item.memory) for item in items if item.memory and (item.owns_memory or item.action == "created")]
     if sync:
         changed = {

@@ -1,4 +1,4 @@
-"""From the paths given to the records in them. Every file is read, or counted under a reason."""
+"""Finds and reads the files under the given paths. Every file is read, or reported with a reason."""
 
 import os
 from collections import deque
@@ -35,7 +35,7 @@ class _Wanted:
 
 
 def _ignored_in(folder: Path) -> set[Path]:
-    """What git ignores there is built, or private. Naming an ignored folder overrides that."""
+    """What git ignores in the folder, which is built or private. Empty if the folder itself is ignored."""
     if not repository_of(folder) or git.ask(folder, "check-ignore", "."):
         return set()
     found = git.ask_paths(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
@@ -43,7 +43,7 @@ def _ignored_in(folder: Path) -> set[Path]:
 
 
 def _is_ours(path: Path) -> bool:
-    """Among a folder's JSONL files, most are logs and transcripts."""
+    """Whether a JSONL file is an export or a memory graph. Most are logs and transcripts."""
     try:
         with path.open("rb") as file:
             start = file.read(1000)
@@ -53,7 +53,10 @@ def _is_ours(path: Path) -> bool:
 
 
 def _is_another_checkout(folder: Path) -> bool:
-    """Its files would pass for new versions of the repository's own. A submodule has a remote of its own."""
+    """Whether it is a worktree or a nested clone, whose files would look like edits of the real ones.
+
+    A submodule is neither.
+    """
     if not os.path.lexists(folder / ".git") or not repository_of(folder.parent):
         return False
     staged = git.ask(folder.parent, "--literal-pathspecs", "ls-files", "--stage", "--", folder.name)
@@ -102,7 +105,7 @@ def _file_passed_over(path: Path, top: Path, ignored: set[Path]) -> Remark | Non
 
 
 def _walk(top: Path, reading: Reading) -> Iterator[tuple[Path, bool]]:
-    """Each file, and whether it stands for a skill's folder."""
+    """Yields each file, and whether it is a skill's SKILL.md, which stands for its whole folder."""
 
     def closed(failure: OSError) -> None:
         reading.failed.append(Remark(Path(failure.filename), f"{failure.strerror}."))
@@ -125,7 +128,7 @@ def _walk(top: Path, reading: Reading) -> Iterator[tuple[Path, bool]]:
 
 
 def _wanted(paths: Sequence[Path], reading: Reading) -> dict[Path, _Wanted]:
-    """By real path, so that a file is read once however many links lead to it."""
+    """The files to read, by real path, so that each is read once however many links lead to it."""
     wanted: dict[Path, _Wanted] = {}
     for typed in map(Path, map(os.path.expanduser, paths)):
         reading.roots.append(given := Path(os.path.realpath(typed)))
@@ -169,7 +172,7 @@ def _read(path: Path, file: _Wanted, reading: Reading) -> list[Path]:
 
 
 def _without_included(wanted: dict[Path, _Wanted], reading: Reading) -> None:
-    """A plain page whose text is already in a convention would be recalled twice."""
+    """Drops a page that an instruction file includes, since it would be recalled twice."""
     included = {path for record in reading.records if not record.is_private for path in record.included}
     twice = {r for r in reading.records if r.path in included and r.kind == "fact" and not wanted[r.path].is_named}
     reading.skipped += [Remark(r.path, "Its text is imported with the file that includes it.") for r in twice]

@@ -16,7 +16,7 @@ _TODAY: tuple[int, ...] = (1_000_000,)
 
 
 def is_a_copy_by_name(folder: Path) -> bool:
-    """Docusaurus's snapshots, and Logseq's backups."""
+    """Whether it is one of Docusaurus's versioned folders, or Logseq's backups."""
     is_backup = folder.parent.name == "logseq" and folder.name in ("bak", "version-files")
     is_translated = folder.parent.name.startswith("docusaurus-plugin-content-docs") and folder.name.startswith(
         "version-"
@@ -31,7 +31,7 @@ def _rank(name: str) -> tuple[int, ...] | None:
 
 
 def _place(path: Path, roots: set[Path]) -> tuple[Path | None, tuple[int, ...], tuple[str, ...]]:
-    """The version's folder, its rank, and the path without it. A folder that was named is no version."""
+    """Returns the version's folder, its rank, and the path without it. A folder that the user named is no version."""
     folder, rank, rest = None, _TODAY, [path.name]
     is_below_root = path not in roots
     for parent in path.parents:

@@ -27,7 +27,7 @@ def _key_of(row: Json) -> tuple[str, ...]:
 
 
 class Owners:
-    """Takes its files from among those that the reading passed over, or could not read as documents."""
+    """Picks its files out of those that the import skipped, or could not read as documents."""
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
@@ -70,7 +70,7 @@ class Owners:
         return len(self._rows)
 
     def _gone(self, stored: list[Json], kept: set[tuple[str, ...]], sync: bool) -> list[Json]:
-        """A file that was read loses the rows that it no longer has. Only a sync takes those of a deleted file."""
+        """The rows to delete: those that a file no longer has, and with `sync` also those of deleted files."""
         places = {path: self._place(path) for path in (*self._rows, *(self._reading.roots if sync else ()))}
         roots = dict(places.values())
 
@@ -107,7 +107,7 @@ class Owners:
         return {"rows": len(rows), "deleted": len(gone)}
 
     def store(self, server: Server, scope: str, dry_run: bool, sync: bool) -> Json:
-        """A file whose rows are refused fails alone."""
+        """Writes the rows. If the server refuses a row, only that row's file fails."""
         while self._rows or sync:
             try:
                 return self._write(server, scope, dry_run, sync)

@@ -1,4 +1,4 @@
-"""A skill's folder as one record."""
+"""Reads a skill's folder as one record."""
 
 import os
 from collections.abc import Collection
@@ -29,7 +29,7 @@ def _skill_in(path: Path) -> Skill:
 
 
 def file_in(folder: Path, names: Collection[str]) -> Path | None:
-    """The file among these that makes the folder a skill. In lower case, it may well be a page about skills."""
+    """Finds the folder's SKILL.md. A `skill.md` in lower case needs more proof, as it may be a page about skills."""
     if SKILL_FILE in names:
         return folder / SKILL_FILE
     for path in (folder / name for name in names if name.lower() == SKILL_FILE.lower()):
@@ -39,7 +39,7 @@ def file_in(folder: Path, names: Collection[str]) -> Path | None:
 
 
 def owns(skill_file: Path, name: str) -> bool:
-    """Whether an entry of its folder is the skill's. A project's top, or its docs, holds much else."""
+    """Whether an entry of the folder belongs to the skill. At a project's top, or in its docs, most entries do not."""
     folder = skill_file.parent
     if folder.parent.name == "skills" or name in (*_OWN_NAMES, skill_file.name):
         return True
@@ -48,7 +48,7 @@ def owns(skill_file: Path, name: str) -> bool:
 
 
 def holder_of(path: Path) -> Path | None:
-    """The file of the outermost skill that a path lies in. A stray SKILL.md far above it claims nothing."""
+    """The SKILL.md of the outermost skill that holds the path. A stray one far above it does not count."""
     holder, below = None, path
     for folder in path.parents:
         with suppress(OSError):

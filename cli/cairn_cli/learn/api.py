@@ -1,4 +1,4 @@
-"""Asking a code host: its pages, its rate limits and its errors. No request leaves the host that was named."""
+"""Calls GitHub's or GitLab's API, with paging, rate limits and errors. No request goes to any other host."""
 
 import json
 import re
@@ -28,7 +28,7 @@ class HostError(SetupError):
 
 
 class NotShown(HostError):
-    """It is not there, or the token may not read it."""
+    """The resource does not exist, or the token may not read it."""
 
 
 class Page(NamedTuple):
@@ -38,7 +38,10 @@ class Page(NamedTuple):
 
 
 def _rate_limit_wait_s(reply: Reply) -> float | None:
-    """None unless a rate limit refused the request. GitLab's headers are GitHub's without the X."""
+    """How long to wait if a rate limit refused the request, or else None.
+
+    GitLab's headers are GitHub's without the `X-`.
+    """
 
     def number(name: str) -> int | None:
         value = reply.headers.get(name) or reply.headers.get(f"X-{name}") or ""

@@ -38,7 +38,7 @@ class Sources:
         return bool(self.files or self.github or self.gitlab)
 
     def read(self, store: LocalStore, remarks: list[str]) -> list[Comment]:
-        """Those of this repository's remote, where none is named. Of two copies of a comment, the later counts."""
+        """Reads the named sources, or else this repository's remote. Of two copies of a comment, the later is kept."""
         remote = repositories.remote_url(project_root())
         hosted = [*map(repositories.on_github, self.github), *map(repositories.on_gitlab, self.gitlab)]
         comments = [comment for path in self.files for comment in read_file(path, remote)]
@@ -67,7 +67,7 @@ def _count_repeats(themes: Iterable[Theme], server: Server) -> None:
 
 
 def _hides(record: Json, rule: Json | None) -> bool:
-    """A rule that was approved later outweighs what became of the proposal."""
+    """Whether an earlier proposal or dismissal hides the theme. A rule approved after a proposal brings it back."""
     is_outweighed = rule and datetime.fromisoformat(rule["approved_at"]) > datetime.fromisoformat(record["at"])
     return not record["new_comments"] and (record["state"] == "dismissed" or not is_outweighed)
 
@@ -90,7 +90,7 @@ def _theme_json(theme: Theme, earlier: Sequence[Json]) -> Json:
 def _find(
     comments: list[Comment], rules: list[Json], server: Server, store: LocalStore, remarks: list[str]
 ) -> tuple[list[Theme], int]:
-    """Also returns how many comments were no chatter."""
+    """Returns the themes, and how many comments were left once chatter was removed."""
     try:
         finder = Finder(comments, lambda texts: vectors_of(texts, server, store))
         return finder.themes(rules), len(finder.comments)
@@ -135,7 +135,7 @@ def learn(sources: Sources, scope: str, store: LocalStore) -> Json:
 
 
 def theme_named(name: str, sources: Sources, scope: str, store: LocalStore) -> Json:
-    """As it was last listed on this machine, unless sources are named."""
+    """Finds a theme as it was last listed on this machine. If sources are named, they are read again first."""
     if sources:
         learn(sources, scope, store)
     theme: Json | None = store.get("theme", one_line(name).lower())

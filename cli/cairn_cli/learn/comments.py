@@ -33,7 +33,7 @@ _RIGHT_ENDPOINTS = (
 
 
 class NoComment(Exception):
-    """Says what the JSON is instead."""
+    """The JSON is not a review comment. The message says what it is instead."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ def _number(item: Json, name: str, *, is_needed: bool = True) -> int:
 
 
 def _part(item: Json, name: str) -> Json:
-    """A deleted user is null, as is the position of a comment that is on no line."""
+    """Returns a nested object, or {} for null: a deleted user, or the position of a comment that is on no line."""
     part = _field(item, name, dict, is_needed=False)
     return part if isinstance(part, dict) else {}
 
@@ -115,7 +115,10 @@ def from_github(item: Json) -> Comment:
 
 
 def _gitlab_pull(note: Json, project_url: str) -> str:
-    """A note has no link. A file names only its host, through its author, and its project's number."""
+    """Builds the address of a note's merge request.
+
+    A saved note has no link: it gives only the host, in its author's address, and the project's number.
+    """
     host = re.match(r"https?://([^/]+)", _text(_part(note, "author"), "web_url"))
     if note.get("noteable_iid") and project_url and (not host or urlsplit(project_url).netloc == host[1]):
         return f"{project_url}/-/merge_requests/{_number(note, 'noteable_iid')}"
@@ -128,7 +131,7 @@ def _gitlab_pull(note: Json, project_url: str) -> str:
 def from_gitlab(
     discussion: Json, project_url: str = "", pull: str = "", members: Container[object] | None = None
 ) -> Iterator[Comment]:
-    """Give the merge request's address as `pull` where it is known, and otherwise the project's, if that is."""
+    """Reads a discussion's notes. Pass the merge request's address as `pull`, or else `project_url` if known."""
     notes = _field(discussion, "notes", list)
     if not (isinstance(notes, list) and all(isinstance(note, dict) for note in notes)):
         raise NoComment("A discussion's `notes` are not objects. Save the API's answer unchanged.")
@@ -155,7 +158,7 @@ def from_gitlab(
 
 
 def code_at(file_text: str, line: int) -> str:
-    """As a diff, of which only the line that was commented on counts as added."""
+    """The lines up to `line`, formatted as a diff in which only that line is added."""
     lines = file_text.replace("\r\n", "\n").split("\n")
     if not 0 < line <= len(lines):
         return ""
@@ -163,7 +166,7 @@ def code_at(file_text: str, line: int) -> str:
 
 
 def error_in(answer: object) -> str:
-    """What an API's error object says."""
+    """The message of an API's error object, or empty."""
     said = (
         answer.get("message") or answer.get("error_description") or answer.get("error")
         if isinstance(answer, dict)

@@ -49,7 +49,7 @@ class _GitLab:
         return replace(comment, code=code_at(self._file(comment.commit, comment.path), comment.line))
 
     def comments_of(self, request: Json) -> list[Comment]:
-        """Of a merge request. None, if it has not changed since it was read."""
+        """Fetches a merge request's comments. Returns an empty list if it has not changed since it was read."""
         if type(number := request.get("iid")) is not int:
             raise NoComment("A merge request has no `iid`.")
         pull = str(request.get("web_url") or f"{self._repository.url}/-/merge_requests/{number}")
@@ -76,9 +76,10 @@ def _updated(item: Json) -> str:
 def _read_pass(
     api: Api, store: LocalStore, source: str, url: str, mark: Json, read: Callable[[Json], list[Comment]]
 ) -> None:
-    """Reads from `url` to the end. The mark says where to go on if it is cut short, and else what the next may skip.
+    """Reads every page from `url` on, and saves a mark after each.
 
-    Items come in the order of their creation, which an edit during the pass does not change.
+    If the pass is cut short, the mark says where to go on. Otherwise it says what the next run may skip. Items come in
+    order of creation, so an edit during the pass does not move them.
     """
     kept = 0
     progress = Progress(f"Reading {source}")

@@ -1,7 +1,7 @@
-"""Groups texts by average link, on their words and their meaning, in time that grows with their number.
+"""Clusters texts by their words and meaning (average linkage), in time that grows in step with their number.
 
-It is plain Python, since the light client has no numpy. Comparing all pairs would then take hours, so only a text's
-likely neighbours are compared. The mean likeness of two groups is still exact: it is the product of their sums.
+It is plain Python, since the light client has no numpy. Comparing all pairs would take hours, so only a text's likely
+neighbours are compared. The mean similarity of two groups is still exact: it is the dot product of their sums.
 """
 
 import heapq
@@ -55,7 +55,7 @@ def total(points: Iterable[Point]) -> Point:
 
 
 def mean(vectors: Sequence[Vector], usual: Vector = (), weight_of_usual: int = 0) -> Vector:
-    """The mean of a few texts is their subject, so it is drawn towards a usual one."""
+    """Averages vectors. A few texts would average to their own subject, so the result is pulled towards `usual`."""
     vectors = [*vectors, *[usual] * weight_of_usual]
     return [sum(column) / len(vectors) for column in zip(*vectors, strict=True)]
 
@@ -66,7 +66,7 @@ def _scaled(values: list[float], length_squared: float) -> list[float]:
 
 
 class Space:
-    """Weighs words by how rare they are among some texts, and takes from a vector what all have in common."""
+    """Turns texts into points. Rare words weigh more, and the mean vector is subtracted from each meaning."""
 
     def __init__(self, texts: Sequence[Mapping[str, float]], centre: Vector, share_of_words: float) -> None:
         self._texts_with = Counter(word for words in texts for word in words)
@@ -81,7 +81,7 @@ class Space:
 
 
 def _likely_pairs(points: Sequence[Point]) -> Iterator[tuple[int, int]]:
-    """Each text with a few earlier ones: those that share its rare words, and those whose vectors' signs agree."""
+    """Pairs each text with a few earlier ones that share its rare words, or most of its vector's signs."""
     with_word: dict[str, deque[tuple[int, float]]] = defaultdict(lambda: deque(maxlen=_AMONG_TEXTS_OF_A_WORD))
     recent: deque[int] = deque(maxlen=_AMONG_TEXTS)
     for at, point in enumerate(points):
@@ -98,7 +98,7 @@ def _likely_pairs(points: Sequence[Point]) -> Iterator[tuple[int, int]]:
 
 
 def groups(points: Sequence[Point], least_likeness: float) -> list[list[int]]:
-    """The places of the points in each group of two or more."""
+    """Returns the indexes of the points in each group of two or more."""
     pairs = [
         (-alike, a, b) for a, b in _likely_pairs(points) if (alike := points[a].likeness(points[b])) >= least_likeness
     ]

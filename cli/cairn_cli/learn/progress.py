@@ -1,4 +1,4 @@
-"""Says on standard error how far a long step is."""
+"""Prints the progress of a long step on standard error."""
 
 import sys
 import time

@@ -33,7 +33,7 @@ class Draft:
 
 
 def _from_editor(theme: Json) -> str:
-    """Starts from the most typical comment."""
+    """Lets the user write the rule in their editor, starting from the most typical comment."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InvalidArgument("Give the rule with --text. In a terminal, your editor opens instead.")
     others = [f"- {quoted(shortened(comment['text'], 300))}" for comment in theme["comments"][1:MAX_QUOTES]]
@@ -53,7 +53,7 @@ def _from_editor(theme: Json) -> str:
 
 
 def _triggers(theme: Json, options: Json) -> list[Trigger]:
-    """Lines that reviewers commented on become the examples, unless some are given."""
+    """Builds the trigger. Unless examples are given, the reviewed lines that it matches become its examples."""
     if not options:
         return []
     if "pattern" not in options:

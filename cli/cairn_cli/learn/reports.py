@@ -1,4 +1,4 @@
-"""Themes for a terminal, an agent or a job's summary. Comments are quoted, so none can pass for a label."""
+"""Prints themes for a terminal, an agent or a CI summary. Comments are quoted, so none can pose as our own text."""
 
 import re
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def shortened(text: str, chars: int) -> str:
 
 
 def code_of(comment: Json, root: Path) -> str:
-    """GitLab's files have no code, but the clone may have the commit."""
+    """The code that a comment is on. GitLab's saved files lack it, so it is then read from the clone."""
     if comment.get("code") or not re.fullmatch("[0-9a-f]{40,64}", comment.get("commit", "")):
         return str(comment.get("code", ""))
     with suppress(git.GitFailed):
@@ -32,7 +32,7 @@ def code_of(comment: Json, root: Path) -> str:
 
 
 def narrowed(found: Json, since: str, limit: int) -> Json:
-    """To the first themes that have a comment of that day or later. Either bound may be left empty."""
+    """Keeps the first `limit` themes that have a comment from the day `since` or later. Both are optional."""
     themes = [theme for theme in found["themes"] if any(one.get("day", "") >= since for one in theme["comments"])]
     shown = themes[: limit or None]
     return found | {"themes": shown, "omitted": len(themes) - len(shown)} | ({"since": since} if since else {})
@@ -104,7 +104,7 @@ def print_theme(theme: Json, root: Path) -> None:
 
 
 def print_markdown(found: Json) -> None:
-    """Text stands in code spans, so that it mentions nobody, loads no image and makes no link."""
+    """Prints comments in code spans, so that they mention nobody, load no image and make no link."""
     print("## What reviewers keep saying\n")
     for theme in found["themes"]:
         where = "".join(f", in {code_span(path)}" for path in theme["paths"])

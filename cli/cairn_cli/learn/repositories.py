@@ -33,7 +33,7 @@ def _set(*names: str) -> str:
 
 
 def _site(host: str) -> str:
-    """A host as its variable may give it, with or without a scheme."""
+    """Turns a host, with or without a scheme, into a normalized URL."""
     url = host.rstrip("/") if "://" in host else f"https://{host.rstrip('/')}"
     if not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/[\w./-]*)?", url, re.ASCII | re.I):
         raise InvalidArgument("A host must be a name or an https:// address, with no user, password or query.")
@@ -51,7 +51,7 @@ def _gitlab_site() -> str:
 
 
 def _split(given: str, usual_site: str) -> tuple[str, str]:
-    """The site and the path, of a path or a whole address."""
+    """Splits a repository's path or whole address into the site and the path."""
     site, path = usual_site, given.strip().strip("/").removesuffix(".git")
     if path.startswith(f"{usual_site}/"):
         return site, path.removeprefix(f"{usual_site}/")
@@ -61,7 +61,10 @@ def _split(given: str, usual_site: str) -> tuple[str, str]:
 
 
 def _signed_in_token(site: str) -> str:
-    """gh would answer for any host with a token from the environment, so it is shown none."""
+    """Asks `gh` for this host's token.
+
+    The token variables are hidden from it, since it would return those for any host.
+    """
     if not site.startswith("https://") and not is_loopback(site):
         return ""
     environment = {name: value for name, value in os.environ.items() if name not in _GITHUB_TOKENS + _ENTERPRISE_TOKENS}
@@ -76,7 +79,10 @@ def _signed_in_token(site: str) -> str:
 
 
 def on_github(given: str) -> Repository:
-    """As gh has it, GH_TOKEN is for GitHub's own hosts. In a workflow it is for the host that runs the workflow."""
+    """Picks the API and the token as `gh` does.
+
+    GH_TOKEN is for GitHub's own hosts, or for the host that runs the workflow.
+    """
     site, path = _split(given, _github_site())
     if path.count("/") == 2 and "://" not in given and re.match(r"[^/]*[.:]", path):
         host, _, path = path.partition("/")
@@ -119,7 +125,7 @@ def remote_url(root: Path) -> str:
 
 
 def of_remote(url: str) -> Repository:
-    """Only on a host whose kind is known."""
+    """Works only if the remote's host is known to be GitHub or GitLab."""
     if url.startswith((f"{_GITHUB}/", f"{_github_site()}/")):
         return on_github(url)
     if url.startswith((f"{_GITLAB}/", f"{_gitlab_site()}/")):

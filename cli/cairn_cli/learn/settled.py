@@ -1,4 +1,4 @@
-"""Keeps a theme away that was proposed, rejected or dismissed, until it has new evidence."""
+"""Hides a theme that was proposed, rejected or dismissed, until it has new comments."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,7 +27,10 @@ def dismiss(theme: Json, store: LocalStore) -> None:
 
 
 class Settled:
-    """Groups shift as comments arrive, so a theme is known again by the comments that it shares with a record."""
+    """Past proposals and dismissals.
+
+    Themes shift as comments arrive, so one is recognized by the comments that it shares with a record.
+    """
 
     def __init__(self, proposals: Sequence[Json], store: LocalStore, read_at: Mapping[str, str]) -> None:
         self._records = [*proposals, *store.all("dismissed").values()]
@@ -38,13 +41,16 @@ class Settled:
                 self._citing[link].append(at)
 
     def _new_since(self, record: Json, theme: Theme) -> int:
-        """A comment that had been read by then is no news, though it may have been in another theme."""
+        """Counts the theme's comments that were first read after the record was made."""
         cited, settled_at = set(record["links"]), datetime.fromisoformat(record["at"])
         others = (comment.url for comment in theme.comments if comment.url not in cited)
         return sum(datetime.fromisoformat(self._read_at[url]) > settled_at for url in others)
 
     def about(self, theme: Theme) -> list[Json]:
-        """Each record's `id`, `state` and `at`, with how many `new_comments` came since. The fewest first."""
+        """The records that match a theme, each with `id`, `state`, `at` and `new_comments`.
+
+        The fewest new come first.
+        """
         found = []
         for at, shared in Counter(at for comment in theme.comments for at in self._citing[comment.url]).items():
             record = self._records[at]

@@ -43,7 +43,7 @@ class Theme:
 
     @property
     def id(self) -> str:
-        """From its oldest comment, so it is the same on every machine, and stays as the theme grows."""
+        """Made from its oldest comment, so it is the same on every machine, and does not change as the theme grows."""
         return sha256(min((comment.id, comment.url) for comment in self.comments)[1].encode()).hexdigest()[:8]
 
     @property
@@ -76,7 +76,7 @@ def _words(comment: Comment, weight_of_code: float) -> dict[str, float]:
 
 
 def _cohesion(points: Sequence[Point], pulls: Sequence[str]) -> float:
-    """The mean likeness of two comments on different pull requests."""
+    """The mean similarity of two comments on different pull requests."""
     by_pull = defaultdict(list)
     for point, pull in zip(points, pulls, strict=True):
         by_pull[pull].append(point)
@@ -107,7 +107,7 @@ def _is_chatter(chatter: float, request: float) -> bool:
 
 
 class Finder:
-    """`embed` gives empty vectors where there is no model. Words alone then decide."""
+    """Finds the themes in some comments. Without a model, `embed` gives empty vectors, and words alone decide."""
 
     def __init__(self, comments: Iterable[Comment], embed: Embed) -> None:
         self._embed = embed
@@ -125,7 +125,7 @@ class Finder:
         self._centre = mean([self._vectors[comment] for comment in self.comments], tone.usual, _USUAL_COMMENTS)
 
     def themes(self, rules: Sequence[Json], recipe: Recipe = Recipe()) -> list[Theme]:
-        """The best first. `rules` only name themes, so approving one changes no theme."""
+        """Returns the themes, the best first. `rules` only label them, so approving a rule changes no theme."""
         words = {comment: _words(comment, recipe.weight_of_code) for comment in self.comments}
         themes = sorted(self._grouped(words, recipe), key=lambda theme: -theme.score)
         if themes and rules:
@@ -149,7 +149,7 @@ class Finder:
             yield theme
 
     def _has_substance(self, comment: Comment) -> bool:
-        """No list holds all small talk. But it is short, asks for nothing, and is not about the code that it is on."""
+        """Catches small talk that no word list holds: it is short, asks for nothing, and names none of its code."""
         return bool(
             not wording.may_be_chatter(comment.text)
             or self._tones[comment][1] >= _CLEAR_REQUEST

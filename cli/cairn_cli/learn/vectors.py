@@ -1,4 +1,4 @@
-"""Texts as vectors, from the server's model. Each is asked for once, and kept on this machine."""
+"""Gets vectors from the server's model. Each text is sent once, and its vector is cached on this machine."""
 
 import struct
 from array import array

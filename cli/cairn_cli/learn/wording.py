@@ -104,7 +104,7 @@ REQUESTS = (
 
 
 def prose(text: str) -> str:
-    """On one line, without its blocks of code."""
+    """The comment on one line, without its code blocks."""
     return " ".join(_NOISE.sub(" ", _FENCED.sub(" ", text)).split())
 
 

@@ -15,7 +15,7 @@ from cairn_core.vocabulary import NOTICE
 
 
 def attached(server: Server, paths: Sequence[Path], kept: Sequence[Json] = ()) -> list[Json]:
-    """A file goes by its name, and a folder gives what is in it. Each replaces a kept file of its path."""
+    """Uploads the files, and the contents of any folders. Each replaces a `kept` file that has its path."""
     files: list[LocalFile] = []
     for path in paths:
         files += read_folder(path) if path.is_dir() else [read_file(path.resolve(), path.name)]
@@ -31,7 +31,7 @@ def print_files(memory: Json) -> None:
 
 
 def print_one(memory_id: str, revision: int, path: str, as_json: bool) -> None:
-    """Byte for byte, unless to a terminal, which would obey its control characters."""
+    """Prints a file byte for byte. For a terminal, control characters are replaced and binary files refused."""
     server = Server.configured()
     found = server.call("memory_get", id=memory_id, revision=revision, file=path)
     found.pop("next_offset", None)

@@ -13,7 +13,7 @@ _PAGE_ROWS = 200
 
 
 def given(arguments: Json) -> Json:
-    """An option that was not used is left to the server's default."""
+    """Drops the options that were not used, so that the server's defaults apply."""
     return {name: value for name, value in arguments.items() if value}
 
 
@@ -33,7 +33,7 @@ def review_line(review: Json) -> str:
 
 
 def get(memory_id: str, options: Json, as_json: bool) -> None:
-    """With the whole body, of one revision even if another is approved between two pages."""
+    """Prints the whole body. All its pages come from one revision, even if another is approved meanwhile."""
     server, options = Server.configured(), given(options)
     found = server.call("memory_get", id=memory_id, **options)
     memory = found["memory"]
@@ -69,7 +69,7 @@ def get(memory_id: str, options: Json, as_json: bool) -> None:
 
 
 def _rows(tool: str, paged_by: str, arguments: Json, limit: int) -> Json:
-    """Up to the limit, from as many pages as that takes."""
+    """Fetches pages until it has `limit` rows, or all of them."""
     server = Server.configured()
     found = server.call(tool, limit=min(limit, _PAGE_ROWS), **given(arguments))
     while (place := found.get(f"next_{paged_by}")) and (wanted := limit - len(rows := found["results"])) > 0:

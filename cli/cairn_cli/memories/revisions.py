@@ -1,4 +1,4 @@
-"""Whole revisions, many to a call."""
+"""Fetches whole revisions, many in each call."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ _ASKED_AT_ONCE = 500
 
 
 def get_revisions(server: Server, names: Iterable[Name]) -> dict[Name, Json]:
-    """Without those that were purged or hidden meanwhile."""
+    """Leaves out those that were purged or hidden meanwhile."""
     asked, done = [f"{memory_id}:{number}" for memory_id, number in dict.fromkeys(names)], 0
     found: dict[Name, Json] = {}
     at_once = _ASKED_AT_ONCE

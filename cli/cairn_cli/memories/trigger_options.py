@@ -1,4 +1,4 @@
-"""Triggers as the terminal takes them: one by its parts, or a list in JSON."""
+"""Reads triggers from options: one from --on, --pattern and the like, or a JSON list from --triggers."""
 
 import json
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class TriggerOptions:
     counterexamples: list[str] | None
 
     def applied_to(self, current: list[Json]) -> list[Trigger]:
-        """Empty where no option was used. Parts change the memory's one trigger, or make its first."""
+        """The new triggers, or [] if no option was used. Single options change the memory's one trigger, or add it."""
         parts = {name: value for name, value in vars(self).items() if name != "listed" and value is not None}
         if self.listed and parts:
             raise InvalidArgument("Give --triggers, or one trigger by --on and --pattern, not both.")

@@ -1,4 +1,4 @@
-"""Runs a command as if Cairn were not between it and the user, but for its masked output."""
+"""Runs a command with masked output. Its terminal, signals and exit status work as if Cairn were not there."""
 
 import fcntl
 import os
@@ -39,7 +39,10 @@ def _copy_size(output: Output) -> None:
 
 
 def _output_to(target: int, values: Sequence[str], is_interactive: bool) -> Output:
-    """A terminal for a terminal, so that the command keeps its colours and writes each line at once."""
+    """Makes the channel that the command writes to.
+
+    If ours is a terminal, so is that, which keeps colours and writes each line at once.
+    """
     output = Output(*(os.openpty() if os.isatty(target) else os.pipe()), target, Masker(values))
     if os.isatty(target):
         modes = termios.tcgetattr(target)
@@ -52,7 +55,7 @@ def _output_to(target: int, values: Sequence[str], is_interactive: bool) -> Outp
 
 @contextmanager
 def _keyboard_to(terminal: int, moments: Moments) -> Iterator[None]:
-    """Every key as it is typed. The command's own terminal does the echo, and turns Ctrl-C into a signal."""
+    """Passes on each key as it is typed. The command's own terminal echoes it, and turns Ctrl-C into a signal."""
 
     def carry() -> None:
         with suppress(OSError):
@@ -71,7 +74,7 @@ def _keyboard_to(terminal: int, moments: Moments) -> Iterator[None]:
 
 
 def _next_signal() -> tuple[int, bool]:
-    """And whether a terminal sent it, which it does to all of its foreground."""
+    """Waits for a signal. Also says whether a terminal sent it, in which case the command got it too."""
     if sys.platform == "darwin":
         number = signal.sigwait(_WATCHED)
         return number, number in _FROM_KEYBOARD and any(map(_is_in_foreground, range(3)))

@@ -28,7 +28,7 @@ def _obstacle(memory: Json) -> str:
 
 
 def _checked(name: str, reference: str) -> Json:
-    """Here, so that a value in the wrong place never leaves this machine."""
+    """Checks the name and the reference locally, so that a value typed in their place never leaves this machine."""
     try:
         parse_reference(reference := reference.strip())
         return {"title": require_variable_name(name.strip()), "spec": {"reference": reference}}
@@ -82,7 +82,10 @@ def list_secrets(scope: str, as_json: bool) -> None:
 
 
 def _end_by(number: int) -> int:
-    """As the command did, so that a shell's loop stops on Ctrl-C. With no core file, which would hold the values."""
+    """Dies of the signal that ended the command, so that a shell's loop stops on Ctrl-C.
+
+    No core file is written, since it would hold the secrets.
+    """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError):  # SIGKILL takes no handler
         signal.signal(number, signal.SIG_DFL)

@@ -13,7 +13,7 @@ _MOST_RELEASED = 3
 
 
 def _spellings(value: str) -> Iterator[bytes]:
-    """As programs print it by accident: whole, line by line, through a terminal, in JSON, in a URL and in base64."""
+    """Yields the forms in which programs print a value: whole, by line, with CRLF, in JSON, in a URL, in base64."""
     whole = os.fsencode(value)
     yield from (whole.strip(), whole.strip().replace(b"\n", b"\r\n"))
     pieces = [line.strip() for line in whole.splitlines()]
@@ -35,7 +35,7 @@ def _places(text: bytes, part: bytes, start: int = 0) -> Iterator[int]:
 
 
 class Masker:
-    """It passes on all at once, but for an ending that may be the start of a secret."""
+    """Passes output on at once, and holds back only an ending that may be the start of a secret."""
 
     def __init__(self, values: Iterable[str]) -> None:
         self._secrets = {spelling for value in values for spelling in _spellings(value) if spelling}
@@ -73,11 +73,11 @@ class Masker:
 
     @property
     def can_release(self) -> bool:
-        """Whether so little waits that it tells nothing, such as a typed letter that a secret starts with too."""
+        """Whether the held bytes are too few to give anything away, such as one typed letter."""
         size = len(self._ending)
         lengths = (len(secret) for secret in self._secrets if secret.startswith(self._ending))
         return self._done < size <= _MOST_RELEASED and 4 * size <= min(lengths)
 
     def release(self) -> bytes:
-        """Passes on what waits. If a secret does follow from it, the rest of that is still masked."""
+        """Passes on the held bytes. If they do turn out to start a secret, the rest of it is still masked."""
         return self._pass_on(self._ending, len(self._ending), 0)

@@ -1,4 +1,4 @@
-"""Carries a command's output to ours, masked."""
+"""Copies a command's output to our own, with secrets masked."""
 
 import os
 import select
@@ -32,7 +32,7 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 def read_chunk(descriptor: int) -> bytes:
-    """Empty at the end, which a terminal reports as an error."""
+    """Returns no bytes at the end of the output, which a terminal reports as an error."""
     select.select([descriptor], [], [])
     with suppress(OSError):
         return os.read(descriptor, _CHUNK_BYTES)

@@ -1,1 +1,1 @@
-"""`cairn skills sync`, which the start hook also runs in part."""
+"""`cairn skills sync`. The hook at a conversation's start runs part of it too."""

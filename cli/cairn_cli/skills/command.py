@@ -76,7 +76,7 @@ def _report(outcome: Outcome, base: Path, dry_run: bool, as_json: bool) -> None:
 
 
 def remove_all_but_for(clients: Collection[str]) -> list[str]:
-    """When the others are disconnected. Returns what to tell the user."""
+    """Removes the synced skills that none of these clients reads. Returns what to tell the user."""
     if not ledger_path(base := places.base_folder()).exists():
         return []
     outcome = Sync(base).clear(places.folders_for(clients, base))

@@ -42,7 +42,7 @@ def _contents(folder: Path, litter: Collection[str]) -> str:
 
 
 def described(folder: Path, paths: Collection[str]) -> Json:
-    """Of a folder that was just written with these paths."""
+    """Records the state of a folder that was just written with these paths, so that a later edit can be noticed."""
     own = sorted(_LITTER.intersection(name for path in paths for name in path.split("/")))
     litter = _LITTER.difference(own)
     return {"own_litter": own, "stamp": _stamp(folder, litter), "contents": _contents(folder, litter)}
@@ -59,7 +59,7 @@ def is_as_described(folder: Path, was: Json, trusts_times: bool = False) -> bool
 
 
 def _exchange(one: Path, other: Path) -> bool:
-    """Python has no call for it. False where the system or the file system cannot."""
+    """Swaps two folders in one step, for which Python has no call. Returns False if the system cannot."""
     import ctypes
 
     library, first, second = ctypes.CDLL(None), os.fsencode(one), os.fsencode(other)
@@ -69,7 +69,7 @@ def _exchange(one: Path, other: Path) -> bool:
 
 
 def put(staged: Path, target: Path) -> None:
-    """What was there ends up beside or at `staged`."""
+    """Moves the staged folder to the target. The old folder ends up at `staged`, or beside it."""
     if not target.exists():
         staged.rename(target)
     elif not _exchange(staged, target):

@@ -1,4 +1,4 @@
-"""Keeping synced skills out of git's sight."""
+"""Makes git ignore the synced skills."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from cairn_client.files import repository_of
 
 
 def git_folder(root: Path) -> Path:
-    """That of this worktree. Read by hand, since starting git would slow every conversation's start."""
+    """Finds this worktree's git folder without starting git, which would slow every conversation's start."""
     if (dot_git := root / ".git").is_dir():
         return dot_git
     return root / os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir:").strip()
@@ -30,7 +30,7 @@ def tracked_in(folder: Path) -> set[str]:
 
 
 def _set_block(path: Path, owner: str, patterns: Collection[str]) -> None:
-    """The file's other lines stay as they are, in whatever encoding."""
+    """Replaces our marked block in an ignore file. The other lines stay as they are, whatever their encoding."""
     start, end = f"# cairn skills sync {owner}\n".encode(), f"# end of {owner}\n".encode()
     before = path.read_bytes() if path.exists() else b""
     block = start + b"".join(os.fsencode(f"{pattern}\n") for pattern in sorted(patterns)) + end if patterns else b""
@@ -47,7 +47,7 @@ def _set_block(path: Path, owner: str, patterns: Collection[str]) -> None:
 
 
 def exclude(folder: Path, names: Collection[str]) -> None:
-    """In `info/exclude`, which all worktrees share, so each has a block of its own."""
+    """Lists the skills in `info/exclude`. All worktrees share that file, so each has a block of its own."""
     if not (root := repository_of(folder)):
         return
     own, inside = git_folder(root), folder.relative_to(root).as_posix()
@@ -58,9 +58,9 @@ def exclude(folder: Path, names: Collection[str]) -> None:
 
 
 def overrule_gitignore(folder: Path, names: Collection[str]) -> bool:
-    """A line such as `!.claude/skills/**` outranks `info/exclude`, and only a nearer file outranks that line.
+    """Writes a .gitignore beside the skills if git still sees them, and returns False if that is not possible.
 
-    False if git still sees a skill.
+    A line such as `!.claude/skills/**` overrides `info/exclude`, and only a nearer .gitignore overrides that line.
     """
     nearest = folder / ".gitignore"
     is_seen = bool(_children(folder, "--others", "--exclude-standard") & set(names))

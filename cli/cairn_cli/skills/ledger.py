@@ -1,4 +1,7 @@
-"""What was written into one project. It lies in git's folder, so it moves with the checkout and no clone has it."""
+"""The record of which skills were written into a project.
+
+It is kept in git's folder, so it moves with the checkout and is never cloned.
+"""
 
 import fcntl
 import json

@@ -1,4 +1,4 @@
-"""Where skills go."""
+"""Decides which folders get the skills."""
 
 import os
 import re
@@ -20,7 +20,7 @@ def base_folder() -> Path:
 
 
 def connected_clients() -> set[str]:
-    """By this user, or by a teammate who committed the client's settings."""
+    """The clients that this user connected here, or whose settings a teammate committed."""
     root = bound_root()
     names = set(read_saved().get("clients", {}).get(str(root), ()))
     for client in CLIENTS.values():
@@ -31,7 +31,7 @@ def connected_clients() -> set[str]:
 
 
 def folders_for(clients: Collection[str], base: Path) -> set[str]:
-    """As few as will do, since Cursor and VS Code read both and would list a skill twice."""
+    """The fewest folders that serve these clients. Cursor and VS Code read both, and would list a skill twice."""
     folders = {_CLAUDE} if "claude-code" in clients else set()
     if set(clients) - (_READING_CLAUDES if folders else set()):
         folders.add(_OTHERS)

@@ -1,6 +1,7 @@
-"""Bringing a project's skills up to the server's list. Run as a module, it finishes what a start hook had no time for.
+"""Makes a project's skills match the server's list.
 
-All is fetched and staged before anything changes, and each folder then changes in one step.
+Everything is downloaded and staged first, and each folder is then replaced in one step. Run as a module, it finishes a
+sync for which the start hook had no time.
 """
 
 import os
@@ -24,7 +25,7 @@ _LISTINGS = 3
 
 
 class Outcome:
-    """Each skill is its path from the base folder."""
+    """What a sync did. Each skill is named by its path from the base folder."""
 
     def __init__(self) -> None:
         self.scope = ""
@@ -43,7 +44,7 @@ def name_of(path: str) -> str:
 
 
 def _checked(skill: Json) -> Json:
-    """`only_text` is None until its bytes have been seen."""
+    """Checks a listed skill's paths, and adds its hash. `only_text` is None until its files have been read."""
     from cairn_core.attachments import require_storable_files
     from cairn_core.kinds.skills import folder_name
 
@@ -66,7 +67,11 @@ def _batches(skills: Collection[Json]) -> Iterator[list[Json]]:
 
 
 class Sync:
-    """`at_start` is for the hook: it writes only what is text, and does not look for edits that are in no one's way."""
+    """One sync of one project.
+
+    With `at_start`, as in the hook, it writes only skills that are plain text, and looks for the user's edits only in
+    folders that it would change.
+    """
 
     def __init__(self, base: Path, at_start: bool = False, dry_run: bool = False) -> None:
         self.base, self.at_start, self.dry_run = base, at_start, dry_run
@@ -90,7 +95,7 @@ class Sync:
             raise BadFile(Path(failure.filename or self.base), f"Cannot sync skills: {failure.strerror}.") from None
 
     def run(self, server: Server, scope: str, bound: str, wanted: Collection[str]) -> Outcome:
-        """`bound` is the project's own scope. A start keeps to the last command's scope until that changes."""
+        """`bound` is the project's own scope. The hook reuses the last command's scope until `bound` changes."""
         with self._opened():
             ledger = self._ledger
             if not self.at_start:
@@ -105,7 +110,7 @@ class Sync:
         return self.outcome
 
     def clear(self, spared: Collection[str]) -> Outcome:
-        """Removes what was written, but for that in the spared folders."""
+        """Removes the synced skills, except in the `spared` folders."""
         with self._opened():
             for folder in sorted(set(map(os.path.dirname, self._ledger.written)).difference(spared)):
                 self._plan(folder, {})
@@ -166,7 +171,10 @@ class Sync:
                     self.outcome.kept[path] = EDITED
 
     def _hold_back(self) -> None:
-        """Whatever can act waits for the command. The old revision stays meanwhile, unless it has ended."""
+        """Leaves each skill that can run something to `cairn skills sync`.
+
+        Its old revision stays on disk meanwhile, unless that is no longer approved.
+        """
         for path in [path for path in self._to_write if self._ledger.listed[name_of(path)]["only_text"] is False]:
             self._to_write.remove(path)
             self.outcome.waiting.append(path)

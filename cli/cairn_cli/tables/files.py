@@ -45,7 +45,7 @@ def create(name: str, scope: str, description: str, fields: Sequence[str], key: 
 
 
 def _outline(server: Server, name: str, scope: str, only_scope: bool) -> Json:
-    """The reply to a query, for its `fields` and `tables`."""
+    """Runs a count, only to learn the table's `fields` and which `tables` have its name."""
     found = answer(server, "table_query", {"table": name, "scope": scope, "only_scope": only_scope, "metric": "count"})
     if found.get("fields_omitted"):  # more than a reply lists
         specs = (server.memory(table["id"], 0)["spec"] for table in found["tables"])
@@ -56,7 +56,7 @@ def _outline(server: Server, name: str, scope: str, only_scope: bool) -> Json:
 
 
 def table_in(server: Server, name: str, scope: str) -> Json | None:
-    """That one scope's table, as a memory."""
+    """Returns the memory of the table with this name in exactly this scope, or None."""
     try:
         tables = _outline(server, name, scope, only_scope=True).get("tables")
     except NotFound:

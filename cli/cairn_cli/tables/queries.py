@@ -1,4 +1,4 @@
-"""A query from options, and its answer as text."""
+"""Turns options into a table query, and prints the answer."""
 
 import re
 import sys
@@ -43,16 +43,17 @@ def arguments(
     limit: int,
     only_scope: bool,
 ) -> Json:
-    """Those of `table_query`."""
+    """Builds the arguments of `table_query` from the command's options."""
     asked = {"where": list(map(_condition, where or ())), "sort": list(map(_order, sort or ())), "search": search}
     asked |= {"select": select or [], "metric": metric, "of": of, "group_by": group_by or []}
     return asked | {"table": name, "limit": limit, "only_scope": only_scope}
 
 
 def answer(server: Server, tool: str, asked: Json) -> Json:
-    """A refusal's lists go into its message, which is all that a command prints.
+    """Calls the tool, and on a refusal adds the valid names to the message, since only that is printed.
 
-    A field's name may hold a comma, so `a,b` is split in `asked` only once the server has said that it is no field.
+    A field's name may hold a comma, so `a,b` in `asked` is split only after the server has said that no field has that
+    name.
     """
     try:
         return server.call(tool, **asked)

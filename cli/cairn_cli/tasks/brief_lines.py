@@ -1,4 +1,4 @@
-"""The brief's lines about tasks. A teammate's unreviewed task has no title there."""
+"""The brief's lines about tasks. They leave out the title of a teammate's unreviewed task."""
 
 from cairn_cli.output import Json, counted, quoted
 

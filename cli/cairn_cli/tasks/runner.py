@@ -25,12 +25,12 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 
 
 def _say(text: str) -> None:
-    """Standard output is the command's."""
+    """Prints to standard error, because standard output belongs to the task's command."""
     print(one_line(text), file=sys.stderr, flush=True)
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:
-    """With whatever it has started."""
+    """Stops the command and every process that it started."""
     if sys.platform == "win32":
         child.kill()
     else:
@@ -90,7 +90,7 @@ class Runner:
             time.sleep(_TICK_S)
 
     def _run_due(self) -> list[Json]:
-        """Each task at most once, so that a frequent one starves no other."""
+        """Runs each due task at most once, so that a frequent task cannot keep the others waiting."""
         results: list[Json] = []
         while not self._signal:
             asked = {"scope": self._scope, "lease_s": self._lease_s, "skip": [result["id"] for result in results]}
@@ -123,7 +123,7 @@ class Runner:
         return result | ending
 
     def _execute(self, task: Json, claim: Json) -> Json:
-        """Returns what to report. Its output is never sent, since it may hold anything."""
+        """Runs the command, and returns what to report. Its output is never sent, since it may hold anything."""
         about = {"CAIRN_SCOPE": task["scope"], "CAIRN_TASK": task["id"], "CAIRN_OCCURRENCE": claim["occurrence"]}
         with tempfile.TemporaryFile() as body:  # a pipe would block on a command that does not read it
             body.write(task["body"].encode())
@@ -151,7 +151,7 @@ class Runner:
         return {"state": "done", "exit_status": 0}
 
     def _renew_until_exit(self, child: subprocess.Popen[bytes], claim: Json) -> None:
-        """Raises the refusal if the claim is lost. An outage alone stops nothing."""
+        """Renews the claim while the command runs. Raises if the claim is lost, but not if the server is down."""
         pause_s = min(self._lease_s / 4, 60)
         renew_at = time.monotonic() + pause_s
         while not self._signal:
@@ -164,7 +164,7 @@ class Runner:
                     tasks.report(self._server, claim=claim["id"], state="working")
 
     def _record(self, claim: Json, ending: Json) -> None:
-        """Through an outage, for as long as the lease could last."""
+        """Reports how the run ended. While the server is down, it retries for as long as the lease could last."""
         deadline = time.monotonic() + self._lease_s
         while True:
             try:

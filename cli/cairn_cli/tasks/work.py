@@ -18,7 +18,7 @@ _SHOWN_CLAIMS = 10
 
 
 def _set(spec: Json) -> Json:
-    """A priority of 0 is set."""
+    """Drops the settings that are empty, but keeps a priority of 0."""
     return {name: value for name, value in spec.items() if value not in (None, "", [])}
 
 

@@ -56,7 +56,7 @@ class LocalFile:
 
 
 def as_text(data: bytes) -> str | None:
-    """None for a binary file. Encoded again, the text gives the same bytes."""
+    """Decodes a text file, or returns None for a binary one. Encoding the text gives the same bytes again."""
     try:
         return None if b"\0" in data else data.decode()
     except UnicodeDecodeError:
@@ -64,7 +64,7 @@ def as_text(data: bytes) -> str | None:
 
 
 def image_type(data: bytes) -> str | None:
-    """By its first bytes, whatever its name."""
+    """Tells an image's media type by its first bytes, whatever its name."""
     found = _IMAGE_START.match(data)
     return IMAGE_TYPES[f".{found.lastgroup}"] if found else None
 
@@ -96,7 +96,7 @@ def _require_safe(path: str) -> None:
 
 
 def require_safe_paths(paths: Iterable[str]) -> None:
-    """Each stays inside the folder, and no two would be one file on macOS or Windows."""
+    """Refuses a path that leaves the folder, and two paths that would be one file on macOS or Windows."""
     taken: dict[str, tuple[str, bool]] = {}
     for path in paths:
         _require_safe(path)
@@ -116,7 +116,7 @@ def require_safe_paths(paths: Iterable[str]) -> None:
 
 
 def require_room(sizes: Mapping[str, int]) -> None:
-    """`sizes` is by path."""
+    """Refuses too many files, or too many bytes. `sizes` maps each path to its size."""
     require_at_most("files", len(sizes), MAX_FILES, "files")
     if (total := sum(sizes.values())) > MAX_BYTES:
         largest = max(sizes, key=sizes.__getitem__)

@@ -1,4 +1,4 @@
-"""What a revision holds, in one table. Checks, the fingerprint, tool arguments, forms, diffs and export follow it."""
+"""The fields of a revision, defined once. Checks, the fingerprint, tool arguments, forms, diffs and export use them."""
 
 import json
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ class ContentField:
         return self.shape not in ("text", "choice")
 
     def plain(self, value: Any) -> Any:
-        """As JSON, from JSON or from a message's field."""
+        """Converts a value from JSON or protobuf to plain JSON."""
         if self.shape == "triggers":
             return list(map(_plain_trigger, value))
         if self.shape == "spec":
@@ -39,7 +39,7 @@ class ContentField:
         return list(value) if self.is_list else str(value)
 
     def as_text(self, value: Any) -> str:
-        """All of a plain value, for a person to read and compare."""
+        """Formats a plain value in full, for a person to read and compare."""
         if self.shape == "triggers":
             return "\n".join(map(_trigger_text, value))
         if self.shape == "spec":
@@ -50,13 +50,13 @@ class ContentField:
 
 
 def _plain_trigger(trigger: Any) -> dict[str, Any]:
-    """With its parts in one order, which the database does not keep."""
+    """Puts a trigger's keys in a fixed order, which the database does not keep."""
     parts = trigger if isinstance(trigger, Mapping) else {name: getattr(trigger, name) for name in _TRIGGER_PARTS}
     return {name: part if isinstance(part, str) else list(part) for name in _TRIGGER_PARTS if (part := parts.get(name))}
 
 
 def _plain_spec(value: Any) -> Any:
-    """Without what is absent, and in one order, which the database does not keep. A priority of 0 is present."""
+    """Drops empty values, but not a priority of 0. Sorts the keys, whose order the database does not keep."""
     if hasattr(value, "ListFields"):
         value = {part.name: list(held) if part.is_repeated else held for part, held in value.ListFields()}
     if isinstance(value, Mapping):
@@ -156,7 +156,7 @@ class Content:
 
     @property
     def fingerprint(self) -> bytes:
-        """Stored, so it never changes: a field that came after format 1 counts only where it is set."""
+        """A hash of the content. Hashes are stored, so a field added after format 1 counts only if it is set."""
         values = vars(self) | {
             name: [json.dumps(item, sort_keys=True) for item in getattr(self, name)] for name in ("triggers", "files")
         }

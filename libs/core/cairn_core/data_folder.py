@@ -56,7 +56,7 @@ class DataFolder:
         partial.replace(self.path / name)
 
     def key(self) -> bytes:
-        """The services' database logins follow from it. If it is lost, new ones are made."""
+        """The secret from which the services' database passwords are derived. If it is lost, new ones are made."""
         path = self.path / "key"
         if not path.exists() or not path.stat().st_size:
             self._write("key", secrets.token_hex(32))
@@ -66,6 +66,6 @@ class DataFolder:
         self._write("urls.json", json.dumps(urls))
 
     def urls(self) -> dict[str, str]:
-        """Those of the last `cairn up` here."""
+        """The addresses that the last `cairn up` on this folder used."""
         path = self.path / "urls.json"
         return dict(json.loads(path.read_text() or "{}")) if path.exists() else {}

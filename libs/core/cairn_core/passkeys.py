@@ -17,7 +17,7 @@ def is_address(host: str) -> bool:
 
 
 def passkey_origin(portal_url: str) -> str:
-    """As a browser spells it. A portal on loopback can also be opened as localhost."""
+    """The portal's origin as a browser spells it. A loopback address becomes localhost."""
     url = urlsplit(portal_url)
     host = url.hostname or ""
     if url.scheme == "http" and host in ("127.0.0.1", "::1"):

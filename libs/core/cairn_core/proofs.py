@@ -1,6 +1,6 @@
-"""Secrets, and the proofs that stand for them past the edge.
+"""Secrets, and their hashes ("proofs"), which are all that the inner services see.
 
-The channel is part of the hash, so a cookie sent as a bearer token, or the reverse, proves nothing.
+The hash includes the channel, so a cookie sent as a bearer token, or the reverse, is not accepted.
 """
 
 import hmac

@@ -23,7 +23,7 @@ def _folded(text: str) -> str:
 
 
 def _own_name(path: Path) -> str:
-    """A record that has a folder to itself goes by the folder's name."""
+    """The record's name. A README or an index takes its folder's name."""
     return path.parent.name if stem_of(path).lower() in ("readme", "index") else stem_of(path)
 
 

@@ -65,7 +65,7 @@ def _badge(image: re.Match[str]) -> str:
 
 
 def _lines(prose: str) -> list[str]:
-    """Without markup, struck text and unticked boxes. A wrapped sentence is one line again."""
+    """Splits prose into lines, without markup, struck text or unticked boxes. Wrapped sentences are joined."""
     if prose.isalpha() or not prose:  # as most statuses are
         return prose[:_MAX_CHARS].split()
     prose = "\n".join(" ".join(line.split()) for line in prose[:_MAX_CHARS].split("\n"))
@@ -142,7 +142,7 @@ def _sentence(text: str, is_prominent: bool) -> Iterator[Statement]:
 
 
 def _under_label(label: str, prose: str) -> Iterator[Statement]:
-    """In a section headed "Status" or "Superseded by"."""
+    """Reads a section that is headed "Status" or "Superseded by" as statements."""
     for own_label, text in _fields(_lines(prose)):
         sentence = None if own_label else _ABOUT_ITSELF.search(text)
         yield _labelled(own_label or label, _LIST_ITEM.sub("", text[: sentence.start()] if sentence else text))
@@ -170,7 +170,7 @@ def _of_section(part: Section, is_head: bool) -> Iterator[Statement]:
 
 
 def _entries(parts: list[Section], top: Section | None) -> list[Section]:
-    """Where one file is a log of several decisions, the heading of each."""
+    """If the file is a log of several decisions, returns the section that starts each."""
     numbered = [part for part in parts if _ENTRY.match(part.heading) and part is not top]
     titles = [part for part in parts if part.level == 1]
     if len(titles) > 1 and sum(bool(_HAS_STATUS.search(part.text[:300])) for part in parts) > 1:

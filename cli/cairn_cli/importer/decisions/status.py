@@ -96,7 +96,7 @@ def _is_list_of_choices(line: str) -> bool:
 
 
 def _records_in(words: str) -> tuple[list[str], bool]:
-    """The records that are named whole, and whether that is all that the words name."""
+    """Returns the records that are named as a whole, and whether the words name nothing else."""
     if re.search(r"(?i)(?:in part|partly|partially)\W*$", words) and not words.endswith(")"):
         return [], False
     if title := re.fullmatch(r'[ :]*["“]([^"”]+)["”]\W*', words):
@@ -163,7 +163,7 @@ class _Reader:
         return True
 
     def _clause(self, clause: str, statement: Statement) -> bool:
-        """Whether it was understood."""
+        """Reads one clause, and returns whether it was understood."""
         lead = _LEAD.match(clause)
         if not (lead and (word := ANY_WORD.match(clause[lead.end() :])) and word[0].lower() in MEANINGS):
             return False

@@ -1,4 +1,4 @@
-"""A page's other names, as Obsidian and Logseq give them. Search reads the body, so that is where they must stand."""
+"""A page's other names in Obsidian and Logseq. They are added to the body, where search can find them."""
 
 import re
 from pathlib import Path
@@ -25,7 +25,7 @@ def of(front: FrontMatter) -> list[str]:
 
 
 def with_names(path: Path, title: str, body: str, aliases: list[str]) -> str:
-    """In a vault a note goes by its file's name too, whatever its heading says."""
+    """Appends the page's other names to its body. In a vault, the file's name is one of them."""
     names = [name for name in aliases if not _REDIRECT.search(name)]
     is_named_otherwise = page_name(path.stem) != title
     if is_named_otherwise and any((folder / mark).exists() for folder in path.parents for mark in _VAULT_MARKS):

@@ -24,7 +24,7 @@ _RST_LITERAL = re.compile(
 
 
 def from_markdown(text: str) -> tuple[str, list[str]]:
-    """The text without its comments, and those."""
+    """Returns the text without its comments, and the comments."""
     if not any(mark in text for mark in _MARKS):
         return text, []
     spaced, pieces, comments, end = text.replace("\xa0", " "), [], [], 0

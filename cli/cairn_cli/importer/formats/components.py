@@ -32,7 +32,7 @@ _MAX_VALUE_CHARS = 300
 
 
 def _properties(written: str) -> tuple[dict[str, str], list[str]]:
-    """Those with a name, and those without."""
+    """Returns a tag's named properties, and its unnamed ones."""
     named, others = {}, []
     for found in _PROPERTY.finditer(written):
         value = " ".join(found[found.lastgroup or 0].split())[:_MAX_VALUE_CHARS]
@@ -64,7 +64,7 @@ class _Open:
 
 
 class Components:
-    """For one page, from its top."""
+    """Tracks the open components of one page, from top to bottom."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -99,7 +99,7 @@ class Components:
         return label and label + ("" if self._text.startswith(("\n", " "), end) else " ")
 
     def closed(self, name: str, start: int, end: int) -> str:
-        """A mark where the text that follows would otherwise seem to belong under the label."""
+        """Returns an end mark if the text that follows would otherwise seem to be inside the component."""
         if not (self._open and self._open[-1].name == name):
             return ""
         opened, plain = self._open.pop(), _plain_name(name)

@@ -55,7 +55,7 @@ class _Graph:
 
 
 def _rows(path: Path, text: str) -> Iterator[tuple[str, str]]:
-    """Each with its place. The reference server's graph is also met as one JSON array, or as its `read_graph` reply."""
+    """Yields each JSON row with its place. A graph may also come as one array, or as a `read_graph` reply."""
     if not re.match(r'\s*+(?:\[|\{\s*+\n|\{\s*+"(?:entities|relations)")', text):
         return ((f"Line {number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
     try:

@@ -42,7 +42,7 @@ class Section:
 
 
 def plain(inline: str) -> str:
-    """Without links' targets, and without emphasis around the whole."""
+    """Strips links' targets, and any emphasis around the whole text."""
     text = " ".join(LINK.sub(r"\1", without_comments(inline[:MAX_HEADING_CHARS])).split())
     return text[2:-2] if len(text) > 4 and text[:2] == text[-2:] in ("**", "__") else text
 
@@ -56,12 +56,12 @@ def without_comments(text: str) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """Past the limit, the last one holds all the rest."""
+    """Splits into lines. Past `MAX_LINES`, the last item holds all the rest."""
     return text.split("\n", MAX_LINES)
 
 
 def _ends(line: str) -> str:
-    """The middle of a long line starts no block, and ends none but a comment."""
+    """Shortens a long line to its two ends. Its middle can only matter by closing a comment."""
     return f"{line[:200]} {'-->' if '-->' in line else line[-200:]}"
 
 
@@ -80,7 +80,7 @@ def _span(block: Token) -> range:
 
 
 def _heading(lines: list[str], content: str) -> str | None:
-    """None in a list or a quotation, and for several lines above a rule, which were not meant as a heading."""
+    """The heading's text. None inside a list or a quotation, and for several lines above a horizontal rule."""
     line = lines[0]
     if _HASHES.match(line):
         text = line.strip().lstrip("#")
@@ -118,7 +118,7 @@ def cut(lines: list[str], prose: list[str], starts: list[tuple[int, int, str]]) 
 
 
 def with_code_hidden(text: str, indented_is_code: bool = True) -> str:
-    """Of the same length, so that a place found in it is the same place in the text. Past the limit, all is hidden."""
+    """Replaces code with NULs, and keeps every position. Lines past the limit are hidden too."""
     lines = lines_of(text)
     blocks = _blocks(lines if indented_is_code else [line.lstrip(" \t") for line in lines])
     code = [_span(block) for block in blocks if block.type in ("fence", "code_block")]
@@ -135,7 +135,7 @@ def fenced(code: str, language: str = "") -> str:
 
 
 def title_section(parts: list[Section]) -> Section | None:
-    """The first heading, where it stands above the others."""
+    """The first heading's section, if it outranks all the others."""
     headed = [part for part in parts if part.level]
     if headed and (headed[0].level == 1 or all(part.level > headed[0].level for part in headed[1:])):
         return headed[0]
@@ -165,5 +165,5 @@ def is_list_of_links(parts: list[Section], may_explain: bool = True) -> bool:
 
 
 def slug(heading: str) -> str:
-    """As code hosts name a heading in a link."""
+    """The anchor that code hosts make of a heading."""
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")

@@ -20,7 +20,7 @@ def _owners(text: str) -> list[str]:
 
 
 def code_owners(text: str) -> list[Json]:
-    """Of two lines with one pattern the later holds, but each of GitLab's sections adds its own owners."""
+    """Reads CODEOWNERS. Of two lines with one pattern the later wins, but GitLab's sections add up."""
     by_pattern: dict[str, dict[str, list[str]]] = {}
     lines: dict[str, int] = {}
     section, defaults = "", list[str]()
@@ -50,7 +50,7 @@ def _text(entity: Any, *keys: str) -> str:
 
 
 def catalog_entities(path: Path, text: str) -> Iterator[Json]:
-    """Those that have an owner. A template's placeholders are no entity."""
+    """Yields the entities that have an owner, and skips a template's placeholders."""
     try:
         entities = list(yaml.load_all(text, yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as failure:

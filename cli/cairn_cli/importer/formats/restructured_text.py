@@ -38,7 +38,7 @@ def _settings() -> Any:
 
 
 def _as_links(text: str) -> str:
-    """Roles and references in Markdown's form, which is what the reader of statuses knows."""
+    """Rewrites roles and references as Markdown links, which the code that reads statuses understands."""
 
     def link(found: re.Match[str]) -> str:
         words, target = (found[1] or found[3] or "").strip(), found[2] or found[4]
@@ -52,7 +52,7 @@ def _prose(text: str) -> str:
 
 
 def _title_and_fields(title: str, fields: str) -> dict[str, str]:
-    """docutils is slow to load and to run, so it is given these alone."""
+    """Parses only the title and the fields with docutils, which is slow to load and to run."""
     from docutils import nodes
     from docutils.parsers.rst import Parser
     from docutils.utils import new_document

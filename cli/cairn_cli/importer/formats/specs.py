@@ -9,7 +9,7 @@ from cairn_core.content import FIELDS
 
 
 def of_front_matter(front: FrontMatter) -> object:
-    """Its values are all read as text, and only `priority` is a number."""
+    """Reads `spec`, with every value as text except `priority`."""
     if not isinstance(spec := front.nested("spec"), dict):
         return front.text("spec")
     priority = str(spec.get("priority"))
@@ -17,7 +17,7 @@ def of_front_matter(front: FrontMatter) -> object:
 
 
 def checked(path: Path, given: object) -> Json:
-    """The server checks its parts."""
+    """Checks only its shape. The server checks the rest."""
     if not isinstance(given := given or {}, dict):
         raise BadFile(path, "`spec` must hold names with their values.")
     needs = given.get("depends_on") or []

@@ -1,4 +1,4 @@
-"""What coding agents and code hosts take a file for, by its name and place."""
+"""Tells from a file's name and place what coding agents and code hosts use it for."""
 
 import re
 from contextlib import suppress
@@ -39,7 +39,7 @@ _SITE_KEYS = re.compile(r"sidebar\w*|slug|layout|permalink|nav_order|weight|link
 
 
 def _folders_above(path: Path) -> list[Path]:
-    """Nearest first, up to the top of its repository, or a few where it has none."""
+    """The folders above a file, nearest first: up to its repository's top, or three if it is in none."""
     root = repository_of(path.parent)
     return [folder for folder in path.parents if folder.is_relative_to(root)] if root else list(path.parents[:3])
 
@@ -57,7 +57,7 @@ def lies_in_docs(path: Path) -> bool:
 
 
 def _is_published(path: Path) -> bool:
-    """By its front matter, or by MkDocs's navigation."""
+    """Whether its front matter or MkDocs's navigation shows that it is a site's page."""
     with suppress(BadFile):
         if any(map(_SITE_KEYS.fullmatch, front_matter.split(with_lf(read_text(path)))[0])):
             return True
@@ -68,7 +68,7 @@ def _is_published(path: Path) -> bool:
 
 
 def _is_a_page(path: Path) -> bool:
-    """For a file with an instruction file's name, such as a page about build agents. Tools look for capitals."""
+    """Whether a file such as docs/agents.md is a plain page. Tools look for the name in capitals."""
     if not path.name.lower().endswith(".md") or not lies_in_docs(path):
         return False
     return not path.name.partition(".")[0].isupper() or _is_published(path)
@@ -93,6 +93,6 @@ def is_skill(path: Path) -> bool:
 
 
 def why_not_knowledge(path: Path) -> str:
-    """Empty for a file that may be knowledge."""
+    """Why a file is skipped, as a template, a prompt or a persona. Empty for any other file."""
     place = path.as_posix().lower()
     return next((cause for cause, pattern in _NOT_KNOWLEDGE.items() if pattern.search(place)), "")

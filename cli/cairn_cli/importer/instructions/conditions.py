@@ -30,7 +30,7 @@ def _home(path: Path) -> PurePosixPath:
 
 
 def _anchors(globs: list[str], home: PurePosixPath, is_from_top: bool) -> list[str]:
-    """A whole folder is anchored as that folder. Empty where the globs cannot be told in anchors."""
+    """Turns a rule's globs into anchors, and `folder/**` into the folder. Empty if anchors cannot express them."""
     try:
         patterns = [one for glob in globs if glob[0] != "!" for one in bracex.expand(glob[:500], limit=_MAX_ANCHORS)]
     except bracex.ExpansionLimitException:

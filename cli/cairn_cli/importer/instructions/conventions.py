@@ -1,4 +1,4 @@
-"""AGENTS.md, CLAUDE.md, Cursor rules and their like: one convention for each section, and no line lost in silence."""
+"""Reads AGENTS.md, CLAUDE.md, Cursor rules and the like as one convention a section. Lines left out are reported."""
 
 import re
 from collections import Counter
@@ -31,13 +31,13 @@ def _grouped(parts: list[Section], title: Section | None) -> list[list[Section]]
 
 
 def _says_more(body: str, first: Section) -> bool:
-    """Than its first heading, comments and rules."""
+    """Whether the body has anything but its first heading, comments and horizontal rules."""
     text = without_comments(body).strip()
     return bool(re.search(r"[^-=*_\s]", text.partition("\n")[2] if first.level else text))
 
 
 def _is_a_rule(heading: str) -> bool:
-    """Of a heading with nothing below it. One word only labels an empty section."""
+    """Whether a heading with no text below is itself a rule. A single word only labels an empty section."""
     return not re.fullmatch(r"[\W\d]*+[A-Za-z]*+\W*+", heading) and not INSTRUCTION_NAME.fullmatch(heading.lower())
 
 

@@ -23,7 +23,7 @@ def _is_ignored(path: Path) -> bool:
 
 
 class Includes:
-    """For one instruction file. Each file that it includes is taken once."""
+    """Expands the includes of one instruction file. Each file is included once."""
 
     def __init__(self, path: Path) -> None:
         self._top = repository_of(path.parent) or path.parent
@@ -34,7 +34,7 @@ class Includes:
         self.notes: list[str] = []
 
     def _find(self, name: str, origin: Path) -> Path | None:
-        """`@alice` and `@types/node` are text. A name that looks like a page and cannot be had is reported."""
+        """Finds the file that `@name` means. `@alice` and `@types/node` are plain text. A missing page is reported."""
         is_page = bool(markup_of(name)) or name.lower().endswith(".txt")
         places = [Path(os.path.realpath(folder / name)) for folder in dict.fromkeys((origin.parent, self._top))]
         inside = [place for place in places if place.is_relative_to(self._top) and not name.startswith("~")]

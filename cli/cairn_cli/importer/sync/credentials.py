@@ -1,4 +1,4 @@
-"""A record that was refused for a credential: where the credential stands, and the record without it."""
+"""For a record that was refused for a credential: finds where that is, and masks it."""
 
 import os
 from contextlib import suppress
@@ -23,7 +23,7 @@ class Masked:
 
 
 def _places(record: Record, values: list[str]) -> list[str]:
-    """Found by value, since a converted body's lines are not the file's."""
+    """Finds each value's line by searching the file, since a converted body has other line numbers."""
     places = []
     for path in (record.path, *record.included):
         with suppress(BadFile):

@@ -1,4 +1,4 @@
-"""Which memories have lost their file or their section. Whatever is in doubt stays."""
+"""Finds the memories whose file or section was deleted. In case of doubt, a memory stays."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Gone:
 
 
 def is_missing(path: Path) -> bool:
-    """As opposed to being out of reach."""
+    """Whether the path does not exist. One that cannot be read is not missing."""
     try:
         path.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -37,12 +37,12 @@ def is_missing(path: Path) -> bool:
 
 
 def _lies_in(name: str, names: set[str]) -> bool:
-    """Itself, or by a submodule's folder."""
+    """Whether the name, or a submodule's folder above it, is among the names."""
     return name in names or not names.isdisjoint(map(str, PurePosixPath(name).parents))
 
 
 class Tree:
-    """The paths given, as they are now."""
+    """The current state of the paths that are being imported."""
 
     def __init__(self, reading: Reading, places: sources.Sources, force: bool) -> None:
         self._reading, self._places, self._force = reading, places, force
@@ -53,7 +53,7 @@ class Tree:
         return ".." not in path.parts and (path in self._roots or not self._roots.isdisjoint(path.parents))
 
     def _as_in_sources(self, paths: Iterable[Path]) -> set[Path | None]:
-        """A source spells an accent in one way, and a file's name may spell it in another."""
+        """Spells accents as a source does (NFC), which a file's name may not."""
         return {path if str(path).isascii() else self._places.path_of(sources.local(path)) for path in paths}
 
     @cached_property
@@ -73,7 +73,7 @@ class Tree:
         return any(f"{tracked}/".startswith(f"{name}/") for tracked in repository.tracked)
 
     def why_kept(self, gone: Gone) -> str:
-        """Empty where git says that the file was deleted, or has no say."""
+        """Why a missing file's memories stay. Empty if git confirms the deletion, or it is outside git."""
         if gone.reason == ended_by.OLD_VERSION and not self._force:
             return "What was imported from it before stays. --sync --force ends that."
         if gone.reason != ended_by.FILE_GONE or not (repository := self._places.repository(gone.path.parent)):
@@ -97,7 +97,7 @@ class Tree:
         return bool(path and path not in self._unread and is_missing(path))
 
     def gone(self, entry: Json) -> Gone | None:
-        """For a memory that no record was matched with."""
+        """Says what is gone, for a memory that matched no record. None if nothing is."""
         if not (path := self._places.path_of(entry["source"])):
             return None
         if (now := self._places.path_of(self._places.after_renames(entry["source"])) or path) in self._read:
@@ -123,7 +123,10 @@ class Tree:
         return [git.ask(root, "cat-file", "blob", blob) for blob in blobs if blob]
 
     def was_imported(self, entry: Json, inventory: Inventory) -> bool:
-        """A note may merely cite the file. What version 1 imported is known by the file's text in git's history."""
+        """Whether an import made the memory, which may instead be a note that cites the file.
+
+        Memories from before imports were marked are recognized by the file's text in git's history.
+        """
         if is_known_import(entry):
             return True
         first = inventory.revision(entry, 1)
@@ -137,7 +140,7 @@ class Tree:
 def find_gone(
     items: Sequence[Item], inventory: Inventory, matcher: Matcher, tree: Tree, reading: Reading, sync: bool
 ) -> list[Item]:
-    """With `sync`, an item that ends each memory whose file or section is gone. Without, they are only noted."""
+    """With `sync`, returns an item to retire each memory whose file or section is gone. Otherwise adds notes."""
     found, gone_items = {item.memory["id"] for item in items if item.memory}, []
     for entry in (entry for entry in inventory.entries if entry["id"] not in found):
         awaits_restoring = sync and ended_by.open_request(entry) == "restore" and entry["review"].get("batch_id")

@@ -15,7 +15,10 @@ def repoint(records: Iterable[Record], copies: Mapping[str, str]) -> None:
 
 
 def in_turns(items: Sequence[Item]) -> Iterator[list[Item]]:
-    """Each task after those that it depends on. The caller gives a turn's items their memories before the next."""
+    """Yields items in groups, each task after those that it depends on.
+
+    The caller must store one group before it asks for the next.
+    """
     by_id = {item.record.exported_id: item for item in items if item.record.exported_id}
     needs = {item: [by_id[n] for n in item.record.spec.get("depends_on", ()) if n in by_id] for item in items}
     order, left, copies = TopologicalSorter(needs), {item: place for place, item in enumerate(items)}, dict[str, str]()

@@ -1,4 +1,4 @@
-"""What a record asks of the memory that it has already."""
+"""Works out the change that a record makes to its existing memory."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Reviser:
         return self.inventory.revision(entry, min(number, entry["latest_revision"]))
 
     def _set_by_file(self, record: Record, entry: Json, name: str) -> object:
-        """A field as an import last set it. One that was set in Cairn rides along in the import's later revisions."""
+        """A field's value as an import last set it. Later revisions also carry values that were set in Cairn."""
         later = self._last_imported(record, entry)
         while later["revision"] > 1:
             earlier = self.inventory.revision(entry, later["revision"] - 1)
@@ -82,7 +82,7 @@ class Reviser:
         return self._update(record, entry, changed)
 
     def edit_copy(self, item: Item, entry: Json) -> Json | None:
-        """A later export revises its copy. One that the copy has been before undoes nothing that came since."""
+        """Revises a copy from a later export. Text that the copy had before does not undo newer changes."""
 
         def said(fields: Json) -> Json:
             return comparable(fields) | {"triggers": Content.of(fields).triggers}
@@ -99,14 +99,14 @@ class Reviser:
         return self._update(item.record, entry, changed | {"source": item.record.source})
 
     def _is_claimed_from_outside(self, reason: str, successor_id: str) -> bool:
-        """Its successor said that it is superseded, and this run has not read whether that file still says so."""
+        """Whether a successor's file superseded it, and that file was not read in this run."""
         if reason or successor_id in self.found or not (successor := self.inventory.by_id.get(successor_id)):
             return False
         path = self.places.path_of(successor["source"])
         return not (path and is_missing(path))
 
     def repair(self, item: Item, entry: Json) -> Json | None:
-        """For a record in force whose memory is ended, or is waiting to be."""
+        """For an active record whose memory was ended, or waits to be: undoes that if an import caused it."""
         review = entry["review"]
         if entry["status"] == "active":
             is_claimed = self._is_claimed_from_outside(review.get("note", ""), review.get("successor_id", ""))

@@ -14,7 +14,7 @@ _STATED = "Its file says: "  # how version 1 began the reason of an ending that 
 
 
 def ended_by(ending: Json) -> Literal["import", "unclear", "person"]:
-    """Version 1's importer did not say so, and its endings are known by their reason and their token."""
+    """Who ended the memory. Old endings carry no mark, and are judged by their reason and their token."""
     if ending.get("ended_by") == "import":
         return "import"
     reason = ending.get("reason", "")
@@ -27,7 +27,7 @@ def ended_by(ending: Json) -> Literal["import", "unclear", "person"]:
 
 
 def is_kept_by_a_person(entry: Json, reason: str) -> bool:
-    """They refused this very ending, or took it back."""
+    """Whether a person rejected this same ending, or undid it."""
     review = entry["review"]
     if review.get("state") == "rejected" and review["action"] in ("retire", "supersede"):
         return bool(review.get("note", "") == reason.strip())
@@ -48,7 +48,7 @@ def is_ending(entry: Json) -> bool:
 
 
 def is_asked(entry: Json, change: Json) -> bool:
-    """Whether the change is waiting in a batch already, or a person's own request to end it is."""
+    """Whether this ending already waits in a batch, or a person has asked to end the memory."""
     if not is_ending(entry):
         return False
     review, wanted = entry["review"], "supersede" if change["superseded"] or "superseded_by" in change else "retire"

@@ -1,4 +1,4 @@
-"""What a scope holds already. Only the server remembers what was imported before."""
+"""What a scope already holds. The client keeps no record of earlier imports."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -16,7 +16,7 @@ _ABSENT: Json = {"source": "", "review": {}}
 
 
 def _tidied(text: str) -> str:
-    """Editors change line ends and the spaces before them, which makes no new revision."""
+    """Evens out line ends and trailing spaces, so that an editor's changes to them make no new revision."""
     return "\n".join(map(str.rstrip, with_lf(text).strip().split("\n")))
 
 
@@ -33,7 +33,7 @@ def _comparable(shape: str, value: Any) -> object:
 
 
 def comparable(fields: Json, record: Record | None = None) -> Json:
-    """With the triggers only where this record says something of them."""
+    """The fields in a form that can be compared. Triggers are included only if the record sets them."""
     found = {name: _comparable(FIELDS[name].shape, fields.get(name) or "") for name in CONTENT_FIELDS}
     if record and record.triggers is not None:
         found["triggers"] = Content.of(fields).triggers
@@ -46,7 +46,7 @@ def _fingerprint(record: Record, source: str) -> str:
 
 
 def is_exactly(record: Record, entry: Json) -> bool:
-    """Whether the newest revision is the record, which needs no call. Where it is not, `comparable` may yet agree."""
+    """Whether the newest revision equals the record, by its fingerprint. If not, `comparable` may still agree."""
     return bool(_fingerprint(record, entry["source"]) == entry["fingerprint"])
 
 
@@ -68,11 +68,11 @@ class Inventory:
         self.portal_url: str = page["portal_url"]
 
     def fetch(self, names: Iterable[Name]) -> None:
-        """Ahead of `revision`, which would make a call for each."""
+        """Loads many revisions at once, so that `revision` need not make a call for each."""
         self._fetched |= get_revisions(self._server, (name for name in names if name not in self._fetched))
 
     def revision(self, entry: Json, number: int = 0) -> Json:
-        """The newest by default."""
+        """Returns a revision of the entry, by default the newest."""
         self.fetch([name := (entry["id"], number or entry["latest_revision"])])
         if name not in self._fetched:
             raise NotFound(f"The memory {entry['id']} went away during the import. Run it again.")

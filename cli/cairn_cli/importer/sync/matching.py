@@ -19,7 +19,7 @@ def are_alike(one: str, other: str) -> bool:
 
 
 def is_known_import(entry: Json) -> bool:
-    """Version 1 marked nothing, but only an import gives a local file as the source."""
+    """Whether an import made it. Old memories carry no mark, but only an import has a `file:` source."""
     return bool(entry.get("is_imported")) or entry["source"].startswith("file:")
 
 
@@ -58,7 +58,7 @@ class Matcher:
         return [entry for entry in sections if is_known_import(entry)][:1]
 
     def _own(self, record: Record) -> Json | None:
-        """Someone's own note may cite the same file, and must not be overwritten."""
+        """Finds the memory that this record made before. A person's note may cite the same file, and is left alone."""
         candidates = self._candidates(record)
         if record.exported_id:
             return next(iter(candidates), None)
@@ -90,7 +90,7 @@ class Matcher:
         return [self._own(record) for record in records]
 
     def stands_beside_an_import(self, entry: Json, found: set[str]) -> bool:
-        """Another memory is its source's import, and this one is no copy of that, so it is someone's own note."""
+        """Whether it is a person's note: its source has an imported memory with another title."""
         others = [] if entry.get("is_imported") else self.by_identity.get(self._places.identity(entry["source"]), [])
         return any((o.get("is_imported") or o["id"] in found) and o["title"] != entry["title"] for o in others)
 
@@ -106,7 +106,7 @@ class Matcher:
         return {record: by_text.get(tuple(comparable(record.content).values()), []) for record in records if by_text}
 
     def new_file_key(self, record: Record) -> str:
-        """What any import of this file would name its new memory, so that the server lets only one make it."""
+        """A key that every import of this file would choose, so that two at once create only one memory."""
         key = re.sub("^https://[^/]*", "", self._identities[record])  # whatever alias the host has
         while (key := sha256(key.encode()).hexdigest()[:16]) in self._keys:  # a file that has since moved had it
             pass
@@ -118,14 +118,14 @@ class Matcher:
         return self._by_key.get(_copy_key(record))
 
     def new_copy_key(self, record: Record) -> str:
-        """Empty where another copy has it."""
+        """The key for a copy of an exported memory. Empty if another copy has it."""
         if (key := _copy_key(record)) in self._keys:
             return ""
         self._keys.add(key)
         return key
 
     def namesake(self, record: Record, taken: set[str]) -> Json | None:
-        """An import of a file with this name and title from elsewhere, which may be another clone."""
+        """Finds an imported memory with this file name and title but another source, perhaps another clone."""
         name = self._identities[record].rpartition("/")[2]
         for entry in self._by_title.get(record.title, []):
             is_free = entry["id"] not in taken and entry["status"] == "active" and is_known_import(entry)

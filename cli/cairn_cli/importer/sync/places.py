@@ -1,4 +1,4 @@
-"""Tells the library where each memory stands. That is no part of its text, so a move needs no new approval."""
+"""Records each memory's position and address for the portal's library. These are not content, and need no approval."""
 
 from collections.abc import Iterable
 

@@ -57,7 +57,7 @@ class _Change(NamedTuple):
 
 
 def _commits(root: Path, files: Iterable[str]) -> Iterator[list[_Change]]:
-    """Those that touched a file of one of these names, in whatever folder it then was. The newest come first."""
+    """Yields the commits that touched a file with one of these names, in any folder, the newest first."""
     names = {PurePosixPath(file).name for file in files}
     if len(names) > _MOST_NAMES:
         names = {PurePosixPath(name).suffix for name in names}
@@ -88,7 +88,7 @@ class _Blobs:
     known: dict[str, list[tuple[str, int]]] = field(default_factory=dict)
 
     def _sections(self, blob: str) -> list[tuple[str, int]]:
-        """Each one's trail, and a hash of its words."""
+        """Each section's path of headings, and a hash of its words."""
         if blob not in self.known:
             self.requests.write(f"{blob}\n".encode())
             self.requests.flush()
@@ -113,7 +113,7 @@ def _blobs(root: Path) -> Iterator[_Blobs]:
 
 
 def _places(imported: Sequence[Imported]) -> dict[str, tuple[str, str]]:
-    """Where a file's sections are stored, by trail or else by a heading that only one of them has."""
+    """Maps a section's path of headings, or a heading that is unique, to the memory and section that hold it."""
     by_name: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for each in imported:
         names = {passage.section for passage in split(each.record.body)}
@@ -135,7 +135,7 @@ def weight_of(paths: int, changed_sections: int) -> float:
 
 
 def changed_together(root: Path, imported: Sequence[Imported]) -> dict[str, Hints]:
-    """By memory."""
+    """Returns the hints, by memory id."""
     files: dict[str, list[Imported]] = defaultdict(list)
     for each in imported:
         files[each.record.path.resolve().relative_to(root).as_posix()].append(each)
@@ -167,7 +167,7 @@ def as_argument(memory_id: str, hints: Hints) -> str:
 
 
 def _usable(root: Path, imported: list[Imported]) -> tuple[list[Imported], str]:
-    """Those that this repository's history may speak for, and why that is not all."""
+    """The memories that may get hints from this repository's history, and why any others may not."""
     if git.ask(root, "config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
         return [], "This is a partial clone, so its history was not read."
     if not git.commit_of(root):
@@ -199,7 +199,7 @@ def _send(server: Server, root: Path | None, pages: list[Imported]) -> Hinted:
 
 
 def send_hints(server: Server, imported: Iterable[Imported]) -> Hinted:
-    """It never fails an import, and the same hints change nothing."""
+    """Sends the hints. A failure is only reported, and sending the same hints again changes nothing."""
     by_root: dict[Path | None, list[Imported]] = defaultdict(list)
     for each in imported:
         file = each.record.path.resolve()

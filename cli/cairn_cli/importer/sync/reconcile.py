@@ -69,7 +69,7 @@ class Import:
         ) not in self._in_force
 
     def _without_twins(self, records: Sequence[Record]) -> list[Item]:
-        """Such as a CLAUDE.md that is a copy of AGENTS.md. The one that has a memory already goes on."""
+        """Drops repeats, such as a CLAUDE.md that copies AGENTS.md. The one that already has a memory is kept."""
         groups: dict[tuple[object, ...], list[Record]] = defaultdict(list)
         for record in records:
             groups[*comparable(record.content).values(), record.source].append(record)
@@ -87,7 +87,10 @@ class Import:
     # Finding each record's memory
 
     def _adopt_same_text(self, item: Item, same: list[Json], taken: set[str]) -> None:
-        """A file that moved where git does not tell of it keeps its memory. Any other twin is only not repeated."""
+        """Matches a record by its text.
+
+        A file that moved unknown to git keeps its memory, and any other match only prevents a duplicate.
+        """
         record = item.record
         if record.exported_id:
             same = [entry for entry in same if entry["source"] == record.source]
@@ -162,7 +165,7 @@ class Import:
         return next(filter(None, causes), "")
 
     def record_sync(self) -> None:
-        """Before any change, since even half of a sync must not be taken back."""
+        """Records the commit before any change, so that no older checkout undoes even half a sync."""
         for repository in self._checkouts:
             rollbacks.record(self.writer, repository, self._inventory, self._sources)
 
@@ -237,7 +240,7 @@ class Import:
             task_outcomes.carry_over(turn, self.writer)
 
     def _join_other_import(self) -> None:
-        """For the files whose memories another import made during this one. The later commit's text stands."""
+        """Handles files for which another import made a memory meanwhile. The later commit's text wins."""
         if self.writer.taken:
             self._inventory.load()
             self._inventory.fetch((memory_id, 1) for memory_id in self.writer.taken.values())
@@ -257,7 +260,7 @@ class Import:
         self.writer.send(plan)
 
     def write_instead(self, records: dict[Item, Record], may_store: bool) -> list[Item]:
-        """For items that were refused. Returns those that would need storing, where that is not allowed."""
+        """Retries refused items with other records. Without `may_store`, only returns those that need a write."""
         plan = []
         for item, record in records.items():
             item.record, item.action = record, "unchanged"
@@ -269,7 +272,7 @@ class Import:
         return [] if may_store else [item for item, change in plan if "content" in change]
 
     def send_rows(self, server: Server, scope: str, dry_run: bool) -> None:
-        """After `write`, when the tables are there, and before any of them is ended."""
+        """Call it after `write`, when the tables exist, and before any of them is retired."""
         table_rows.send(server, scope, self._twins, self._reading, dry_run)
 
     def refer(self) -> None:

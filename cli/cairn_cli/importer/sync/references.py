@@ -29,7 +29,7 @@ _MAX_REFERENCES = 100  # of one revision, as the server has it
 
 
 def links_in(body: str) -> list[tuple[str, str]]:
-    """Each as its form (path, wiki, ref or number) and its words."""
+    """Returns each link's form (path, wiki, ref or number) and its target."""
     if not any(mark in body for mark in ("]", ":`", ">`_", "ADR")):
         return []
     prose = _CODE.sub("", body) if "```" in body or "~~~" in body else body
@@ -87,7 +87,7 @@ def plan(items: Sequence[Item], known_targets: Iterable[Target], repository: str
 
 
 def plan_for_export(items: Mapping[Record, Item], places: Sources) -> Plan:
-    """Links the copies as the originals were. The mirror and earlier exports list no links, so the texts count too."""
+    """Links copies as their originals were linked. Where an export lists no links, the text is searched."""
     copies = {r: (item, item.memory) for r, item in items.items() if r.exported_id and item.memory}
     copy_of = {record.exported_id: entry["id"] for record, (_, entry) in copies.items()}
     files = {

@@ -20,7 +20,7 @@ _MAX_COMMITS = 500  # on one command line
 
 
 def _behind_alias(host: str) -> str:
-    """The host that the user's ssh configuration means, so that a link opens for others too. Nothing is dialled."""
+    """Resolves an ssh alias to its real host, so that links work for others too. No connection is made."""
     if _ALIAS.fullmatch(host):
         with suppress(OSError, subprocess.SubprocessError):
             settings = subprocess.check_output(
@@ -32,7 +32,7 @@ def _behind_alias(host: str) -> str:
 
 
 def _composed(names: Iterable[str]) -> set[str]:
-    """As a source spells its accents."""
+    """Spells accents as a source does (NFC)."""
     return {unicodedata.normalize("NFC", name) for name in names}
 
 
@@ -56,7 +56,7 @@ class Repository:
 
     @cached_property
     def tracked(self) -> set[str]:
-        """A submodule is there by its folder."""
+        """The paths that git tracks. A submodule is listed as its folder."""
         return _composed(git.ask_paths(self.root, "ls-files"))
 
     @cached_property
@@ -86,7 +86,7 @@ class Repository:
         return self.commit if self.commit and name in self.tracked and name not in self._changed else "HEAD"
 
     def _list_commits(self, commits: Iterable[str], *options: str) -> list[str]:
-        """Any that this clone lacks is passed over, and not fetched."""
+        """Runs `git rev-list`. A commit that this clone lacks is skipped, and not fetched."""
         named = list(commits)[:_MAX_COMMITS]
         tolerant = ("--ignore-missing", "--missing=allow-any")
         return git.ask(self.root, "rev-list", *tolerant, *options, *named, "--").split() if named else []
@@ -95,7 +95,7 @@ class Repository:
         return bool(self._list_commits([commit], "--no-walk"))
 
     def shares_history(self, commits: Iterable[str]) -> bool:
-        """By first parents, so that a library that was merged in as a subtree stays another repository."""
+        """Whether the commits share a root with HEAD. Only first parents count, so a merged subtree does not."""
         first = ("--first-parent", "--max-parents=0")
         theirs = self._list_commits(commits, *first)
         return bool(theirs) and not set(theirs).isdisjoint(self._list_commits(["HEAD"], *first))

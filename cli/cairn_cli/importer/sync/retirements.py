@@ -22,7 +22,7 @@ def _is_to_end(item: Item) -> bool:
 
 
 def ends_most(items: Sequence[Item], inventory: Inventory, tree: Tree) -> tuple[int, int] | None:
-    """How many of how many memories would end, where that is most of them, as with a wrong path or branch."""
+    """If most memories would be retired, as with a wrong path or branch, returns how many of how many."""
     ending = sum(item.is_gone and _is_to_end(item) and not ended_by.is_ending(item.memory or {}) for item in items)
     active = [entry for entry in inventory.entries if entry["status"] == "active"]
     if ending > 1 and ending * 2 > len(active):
@@ -33,7 +33,7 @@ def ends_most(items: Sequence[Item], inventory: Inventory, tree: Tree) -> tuple[
 
 
 def _successors(item: Item, entry: Json) -> Iterator[tuple[Item, Json]]:
-    """A request would not outlast its successor's own ending, so it names one that stays in force."""
+    """Yields the successors to name. A request needs one that stays active, or it would end along with that."""
     is_request = bool(entry.get("approved_revision"))
     for successor in item.chain if is_request else item.chain[:1]:
         memory = successor.memory

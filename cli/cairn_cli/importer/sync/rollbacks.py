@@ -16,7 +16,10 @@ def _last_sync(repository: Repository, inventory: Inventory, places: sources.Sou
 
 
 def _lacks_the_work_of(repository: Repository, sync: Json) -> bool:
-    """A commit that was only rewritten, as by a rebase, is on no branch and is older than its new version."""
+    """Whether the checkout misses the last sync's commit.
+
+    A commit that a rebase rewrote does not count: it is on no branch, and older than its new version.
+    """
     commit, lead_s = sync["commit"], repository.committed_at_s - sync.get("committed_at_s", 0)
     if repository.follows(commit):
         return False
@@ -31,7 +34,7 @@ def _lacks_the_work_of(repository: Repository, sync: Json) -> bool:
 
 
 def why_behind(repository: Repository, inventory: Inventory, places: sources.Sources) -> str:
-    """Empty where the checkout is no older than what the scope holds."""
+    """Says how the checkout is behind what the scope holds. Empty if it is not."""
     if sync := _last_sync(repository, inventory, places):
         is_behind, known = _lacks_the_work_of(repository, sync), f"the last sync, which was of {sync['commit'][:12]}"
     else:  # before the first recorded sync, the sources name the commits

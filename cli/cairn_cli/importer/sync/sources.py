@@ -43,7 +43,7 @@ def _without_version(source: str) -> str:
 
 
 def for_revision(source: str, revision: int, previous: str) -> str:
-    """Each revision that an import makes has a new source, which tells it from an edit made in Cairn."""
+    """Gives each imported revision a different source, which tells it from an edit made in Cairn."""
     if source != _REVISION.sub("", previous):
         return source
     link, mark, part = source.partition("#")
@@ -103,12 +103,12 @@ class Sources:
         return self._by_folder[folder]
 
     def identity(self, source: str) -> str:
-        """The same for every version of a file's part, whatever address its repository had."""
+        """A key that is the same for every version of a file's section, whatever address its repository had."""
         address, mark, rest = _without_version(source).partition(_FILES)
         return self._todays_prefix.get(address + mark, address + mark) + rest
 
     def of(self, path: Path, part: str = "") -> str:
-        """A permanent link where the file is as committed; else a link to the branch, or to the local file."""
+        """A permanent link if the file is as committed. Otherwise a link to the branch, or to the local file."""
         if not ((repository := self.repository(path.parent)) and repository.base):
             return local(path, part)
         name = path.relative_to(repository.root).as_posix()

@@ -31,7 +31,7 @@ def _lines(path: Path) -> Iterator[Any]:
 
 
 def _rows(record: Record, path: Path) -> Iterator[Json]:
-    """An export leaves empty fields out, and a write keeps those that are left out."""
+    """Yields the rows with null for each missing field. An export omits empty fields, which a write would keep."""
     empty = dict.fromkeys(field["name"] for field in record.spec["fields"])
     given = _lines(path) if record.rows is None else record.rows
     for number, row in enumerate(given if isinstance(given, list | Iterator) else [None], 1):

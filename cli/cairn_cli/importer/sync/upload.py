@@ -32,14 +32,14 @@ _MAX_FILE_BYTES = 2 * 1024 * 1024  # of the changes in one call, since text file
 
 @dataclass(frozen=True)
 class Origin:
-    """What the batch's page shows as the sender's claim."""
+    """The repository and commit that the batch's page shows, as the sender's claim."""
 
     repository: str = ""
     commit: str = ""
 
 
 def in_calls(texts: Iterable[str], max_count: int, max_chars: int) -> Iterator[list[str]]:
-    """As many to a call as fit."""
+    """Groups texts into calls, as many in each as fit."""
     part: list[str] = []
     chars = 0
     for text in texts:
@@ -61,7 +61,7 @@ def _files_of(item: Item, change: Json) -> list[LocalFile]:
 
 
 def _in_rounds(plan: Plan) -> Iterator[Plan]:
-    """Uploads are kept only for a while, so each round's are used before the next is sent."""
+    """Splits the plan by size of files. Uploads expire, so each part is used before the next is uploaded."""
     start = size = 0
     for end, planned in enumerate(plan, 1):
         size += sum(len(file.data) for file in _files_of(*planned))
@@ -132,7 +132,7 @@ class Writer:
             self.show_review(item, item.memory)
 
     def _with_files_sent(self, plan: Plan) -> Plan:
-        """Without the changes whose files are refused."""
+        """Uploads the files, and returns the plan without the changes whose files were refused."""
         try:
             send_missing(self.server, (file for planned in plan for file in _files_of(*planned)))
         except Forbidden:  # a read-only token may make a dry run
@@ -146,7 +146,7 @@ class Writer:
         return plan
 
     def send(self, plan: Plan, advance: Callable[[], None] = lambda: None) -> None:
-        """A dry run only has the texts and files checked."""
+        """Sends the changes. In a dry run the server only checks their texts and files."""
         for part in _in_rounds(plan):
             self._send(self._with_files_sent(part), advance)
 

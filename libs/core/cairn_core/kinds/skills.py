@@ -52,7 +52,7 @@ class Skill:
 
     @property
     def body(self) -> str:
-        """That of its memory."""
+        """The body of the skill's memory: the description, then the text."""
         return "\n\n".join(filter(None, (self.description, self.text.strip())))
 
 
@@ -111,7 +111,7 @@ def rewritten(former: str, name: str, body: str) -> str:
 
 
 def folder_name(title: str) -> str:
-    """A valid name is its own folder. Any other becomes one that is safe on every system."""
+    """The folder for a skill: its name if that is valid, or else a form of it that is safe on every system."""
     name = "-".join(re.findall(r"[^\W_]+", title.lower())).encode()[:200].decode(errors="ignore")
     name = name[:_MAX_NAME_CHARS].rstrip("-") or "skill"
     return f"{name}-skill" if _WINDOWS_DEVICE.fullmatch(name) else name
@@ -151,7 +151,7 @@ def _markdown_powers(path: str, text: str) -> Iterator[Power]:
 
 
 def powers(files: Iterable[LocalFile]) -> list[Power]:
-    """What can run, or change what a client allows."""
+    """Lists everything in a skill that can run, or can change what a client allows."""
     found = []
     for file in files:
         path = PurePosixPath(file.path.lower())
@@ -168,7 +168,7 @@ def powers(files: Iterable[LocalFile]) -> list[Power]:
 
 
 def is_only_text(files: Iterable[LocalFile]) -> bool:
-    """Markdown alone, with harmless keys and no inline command."""
+    """Whether the skill is Markdown alone, with harmless keys and no inline command."""
     files = list(files)
     is_markdown = all(file.path.lower().endswith(_MARKDOWN) and as_text(file.data) is not None for file in files)
     return is_markdown and not powers(files)

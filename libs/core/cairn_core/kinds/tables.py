@@ -74,7 +74,7 @@ def _date(value: Any) -> str:
 
 
 def _datetime(value: Any) -> str:
-    """In UTC and of one width, so that the order of the texts is that of the times."""
+    """Stores a time in UTC at a fixed width, so that sorting the text sorts by time."""
     if not _DATE.match(value):
         raise ValueError
     moment = datetime.fromisoformat(value.upper())
@@ -93,7 +93,7 @@ _SPELLINGS: dict[str, Callable[[Any], str]] = {
 
 
 def cell_json(field_type: str, value: Any) -> str:
-    """The one way in which a value is stored. Raises ValueError, whose text says what the type takes."""
+    """Converts a value to the JSON that is stored. Raises ValueError, whose text says what the type takes."""
     if field_type != "string" and isinstance(value, str):
         value = value.strip() or None
     try:
@@ -103,7 +103,7 @@ def cell_json(field_type: str, value: Any) -> str:
 
 
 def cell_value(field_type: str, stored: str | None) -> Any:
-    """From PostgreSQL's text. A number that a double would round comes as a string, so that no digit is lost."""
+    """Converts PostgreSQL's text to a JSON value. A number that a double would round stays a string."""
     if stored is None or field_type in ("string", "date"):
         return stored
     if field_type == "datetime":

@@ -1,4 +1,4 @@
-"""The public words of tasks."""
+"""The states, reports and settings of a task."""
 
 TASK_STATES = ("claimed", "ready", "waiting", "failed", "done")  # in the order of a list
 OUTCOMES = ("done", "failed")

@@ -34,7 +34,7 @@ _PIECE_CHARS, _OVERLAP_CHARS = 30_000, 1000
 
 
 def _is_stock(secret: str) -> bool:
-    """Kubernetes manifests and HTTP headers give their examples in base64."""
+    """Whether it is a stock example password, plain or in base64 as in Kubernetes manifests and HTTP headers."""
     if len(secret) <= 64:
         with suppress(ValueError):
             if _STOCK_WORDS.fullmatch(base64.b64decode(secret, validate=True).decode()):
@@ -57,7 +57,7 @@ def _is_real(finding: Finding) -> bool:
 
 
 def _stated_passwords(text: str) -> Iterator[tuple[int, str]]:
-    """A piece at a time, since no other thread runs during a search, and a file can take seconds."""
+    """Scans a piece at a time, since a regex search blocks other threads, and a file can take seconds."""
     for start in range(0, len(text), _PIECE_CHARS):
         first = max(start - _OVERLAP_CHARS, 0)
         for at, value in stated_passwords(text[first : start + _PIECE_CHARS + _OVERLAP_CHARS]):
@@ -94,7 +94,7 @@ class SecretScanner:
                 )
 
     def secrets_in(self, text: str) -> list[str]:
-        """Each as it is spelled in the text: a private key whole, and of a URL its password alone."""
+        """Returns each credential as the text spells it: a private key whole, and from a URL only the password."""
         encoded, values = text.encode(), []
         for finding in filter(_is_real, self._scanner.scan(text) if text else ()):
             start, end = finding.location["start_offset"], finding.location["end_offset"]

@@ -20,7 +20,11 @@ def _is_blank(cell: str | Decimal) -> bool:
 
 
 class Column:
-    """`known_type` binds. `usual_type`, which other tables of the name give this field, is taken if it fits."""
+    """Infers one column's type.
+
+    `known_type` is required of it. `usual_type`, which other tables of this name give the field, is used if the values
+    fit.
+    """
 
     def __init__(self, source: Source, heading: str, name: str, known_type: str, usual_type: str) -> None:
         self.heading, self.name, self.spelling = heading, name, TEXT
@@ -69,7 +73,7 @@ class Column:
 
     @property
     def decimal_mark(self) -> str:
-        """The one that its values prove, if any."""
+        """The decimal mark that the column's values prove, or empty."""
         marks = {spelling.style for spelling in self._possible if spelling.style in DECIMAL_MARKS}
         return marks.pop() if len(marks) == 1 else ""
 
@@ -96,7 +100,7 @@ class Column:
         )
 
     def _why_text(self) -> str | None:
-        """None if it is no text, and empty if that needs no word."""
+        """Why the column is text. Empty if that is obvious, and None if it is not text."""
         if not self._possible:
             if not self._likely:
                 return ""
@@ -110,7 +114,7 @@ class Column:
         return "its numbers are in quotes" if is_quoted and not (self._known_type or self._usual_type) else None
 
     def settle(self, files_mark: str) -> None:
-        """After the last value. `files_mark` is the decimal mark that other columns prove."""
+        """Chooses the type, after the last value. `files_mark` is the decimal mark that other columns prove."""
         if (reason := self._why_text()) is not None:
             if reason and self._known_type:
                 raise InvalidArgument(f"{quoted(self.name)} cannot be read, since {reason}.", column=self.name)

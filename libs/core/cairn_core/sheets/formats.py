@@ -54,7 +54,7 @@ def _text_lines(source: Source) -> Iterator[str]:
 
 
 def _separator(sample: list[str], usual: str) -> str:
-    """The one that cuts the most rows into the same number of cells."""
+    """Picks the separator that cuts the most rows into the same number of cells."""
 
     def agreeing_rows(separator: str) -> int:
         widths = Counter[int]()
@@ -67,7 +67,7 @@ def _separator(sample: list[str], usual: str) -> str:
 
 
 def _has_plain_quotes(sample: list[str]) -> bool:
-    """Databases and scripts write TSV with no quoting, so that a cell may start with a quote that is its own."""
+    """Whether quotes are ordinary characters, as in the TSV that databases and scripts write."""
     try:
         list(csv.reader(sample, delimiter="\t", strict=True))
     except csv.Error as failure:
@@ -76,7 +76,10 @@ def _has_plain_quotes(sample: list[str]) -> bool:
 
 
 def _stray_comma(sample: list[str]) -> int:
-    """The first row with a comma in what seems a single column, whose header would pass for a title. Else 0."""
+    """In a file of one column, the first row with an unquoted comma, or 0.
+
+    That row would otherwise be taken for the header, and the real header for a title.
+    """
     rows: list[list[str]] = []
     with suppress(csv.Error):
         rows += csv.reader(sample)

@@ -17,13 +17,13 @@ def _data_in(line: Line) -> list[str]:
 
 
 def _has_header(lines: list[Line], width: int) -> bool:
-    """The first that is so wide has only words, and all that follow it have data."""
+    """Whether the first row of this width has only words, and all later ones have numbers or dates."""
     first, *later = [line for line in lines if len(line[1]) >= width]
     return bool(later) and not _data_in(first) and all(map(_data_in, later))
 
 
 def _is_title(line: Line, below: list[Line]) -> bool:
-    """It is much narrower than the table, or narrower and either set apart or above a better header."""
+    """Whether a row is a title: much narrower than the table, or narrower and set apart or above a better header."""
     if not below:
         return False
     (number, cells), usual = line, sorted(len(cells) for _, cells in below)[len(below) * 3 // 4]
@@ -47,7 +47,7 @@ def _header(source: Source, sample: list[Line]) -> int:
 
 
 def _repeats(cells: Mapping[int, Cell], header: Mapping[int, Cell]) -> bool:
-    """As where files were joined, each perhaps with its BOM. In a single column, the name may be a value too."""
+    """Whether a row repeats the header, as where files were joined. In a single column it may be a real value."""
     return len(cells) == len(header) > 1 and all(
         cell == header.get(column) or str(cell).strip('\ufeff"') == header.get(column) for column, cell in cells.items()
     )

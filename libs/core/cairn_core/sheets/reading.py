@@ -1,4 +1,4 @@
-"""A file as a table's fields and rows, in flat memory: it is read once, and waits in a temporary file."""
+"""Reads a file as a table's fields and rows. The rows wait in a temporary file, so memory does not grow with them."""
 
 import hashlib
 import pickle
@@ -24,7 +24,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.I
 
 
 def _loosely(name: str) -> str:
-    """`Cost Center` in a file is the field `cost_center`."""
+    """Normalizes a name, so that the column `Cost Center` matches the field `cost_center`."""
     return re.sub(r"[\s_-]", "", normalized("NFKC", name).casefold())
 
 
@@ -33,8 +33,11 @@ def _among(name: str, names: Mapping[str, str]) -> str | None:
 
 
 class Sheet:
-    """`table` is the spec of the table that the rows go into, if it exists. `usual_types` are those of its namesakes,
-    which a new table must share to be read as one with them. `spool` is an empty temporary file."""
+    """One file on its way into a table.
+
+    `table` is that table's spec, if it exists. `usual_types` are the types in other tables of its name, which a new
+    table must share to be queried with them. `spool` is an empty temporary file.
+    """
 
     def __init__(self, source: Source, spool: IO[bytes], table: Json | None, usual_types: Mapping[str, str]) -> None:
         self._source, self._spool, self._table, self._usual_types = source, spool, table, usual_types
@@ -91,7 +94,7 @@ class Sheet:
             yield from batch
 
     def _ends_in_total(self, batch: list[Record]) -> bool:
-        """The last row says so, and has the sum of those above it. As a row, it would double every sum."""
+        """Whether the last row is labelled as a total and sums those above. Kept, it would double every sum."""
         label, *others = [(heading, cell) for heading, cell in batch[-1][1].items() if cell is not None] or [("", "")]
         if self._source.is_json or not _TOTAL.fullmatch(str(label[1])):
             return False
@@ -152,7 +155,7 @@ class Sheet:
         self._settle_fields()
 
     def description(self, name: str) -> str:
-        """For a new table that is given none, so that a search for a field's name finds it."""
+        """A default description for a new table, so that a search for a field's name finds it."""
         return f"The table {name}, with {', '.join(field['name'] for field in self.spec['fields'])}."
 
     def rows(self) -> Iterator[Json]:
@@ -165,7 +168,7 @@ class Sheet:
             yield row
 
     def located(self, error: CairnError) -> CairnError:
-        """The server counts the rows that it was sent, and a person those of the file."""
+        """Rewrites the row numbers in a server's error, which count the rows sent, as those of the file."""
         counted = {name: error.details[name] for name in ("row", "earlier_row") if name in error.details}
         in_file = {n: next(islice(self._records(), n - 1, None))[0] for n in counted.values() if 0 < n <= self.count}
         message = re.sub(

@@ -1,4 +1,4 @@
-"""The ways in which people write numbers, dates and booleans. Each gives the plain form, or None."""
+"""Reads numbers, dates and booleans as people write them. Each reader returns the plain form, or None."""
 
 import re
 from collections.abc import Callable
@@ -116,7 +116,7 @@ TEXT = Spelling("string", "", text_of)
 
 
 def spellings(known_type: str, decimal: str, dates: str) -> list[Spelling]:
-    """All that a column may be in, the narrowest type first. Text is what remains."""
+    """Every way in which a column could be read, the narrowest type first. If none fits, it is text."""
     is_known = bool(known_type)
     every = [Spelling("boolean", "", partial(_boolean, is_known))]
     for types, read, styles in (

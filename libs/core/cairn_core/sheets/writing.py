@@ -22,7 +22,7 @@ def without_formula_guard(text: str) -> str:
 
 
 def plain_text(value: Any) -> str:
-    """A cell as `table_write` takes it back."""
+    """Formats a cell as text that `table_write` accepts back."""
     if isinstance(value, float):
         return format(Decimal(repr(value)), "f")
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
@@ -33,7 +33,7 @@ def exported_types(fields: dict[str, str], spans_scopes: bool, with_stamps: bool
 
 
 def _csv_text(text: str) -> str:
-    """Always in quotes, since a spreadsheet may also cut at a semicolon."""
+    """Quotes every text, since a spreadsheet may also split at a semicolon."""
     return '"' + with_formula_guard(text).replace('"', '""') + '"'
 
 
@@ -47,7 +47,7 @@ def csv_line(types: Mapping[str, str], row: Mapping[str, Any]) -> str:
 
 
 def json_line(types: Mapping[str, str], row: Mapping[str, Any]) -> str:
-    """A long decimal, which a reply has in quotes, is a number again."""
+    """Formats a row as JSON. A long decimal, which the server sends as a string, becomes a number again."""
 
     def pair(name: str, value: Any) -> str:
         is_number = value is not None and types[name] in _NUMERIC

@@ -19,7 +19,7 @@ _KEPT_OR_COMMENT = re.compile(f"{_INDENTED_CODE}|{_NAMED_IN_A_SENTENCE}|{CODE_OR
 
 
 def without_holes(text: str) -> str:
-    """A NUL stands where a comment was. A line that held no more goes whole, and a paragraph with the gap after it."""
+    """Removes the NULs that mark where comments were, with any line or paragraph that held nothing else."""
     text = re.sub(r"(?m)^[ \t>]*+(?:[-*+] ++)?\0[\0 \t]*+$", "\0", text)
     text = re.sub(r"(?m)(?<=\n\n)(?:\0\n)++\n|^\0\n", "", text)
     return re.sub(r"(?m) ?\0++$|(?<= )\0++ |\0", "", text)
@@ -31,7 +31,7 @@ def _holed(found: re.Match[str]) -> str:
 
 
 def uncommented(body: str) -> str:
-    """A stored body, as agents are sent it. One that is only a comment hides nothing, and stays."""
+    """A stored body without its comments, as agents get it. A body that is only a comment is left as it is."""
     if "<!--" not in body or "\0" not in (holed := _KEPT_OR_COMMENT.sub(_holed, body.replace("\r\n", "\n"))):
         return body
     return without_holes(holed).rstrip().lstrip("\n") or body

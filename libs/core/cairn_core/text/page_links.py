@@ -31,7 +31,7 @@ class Target:
 
 
 def _page(path: str) -> str:
-    """What a site's address for the page has in common with its file."""
+    """Reduces a page's address or its file's path to the part that the two share."""
     return _INDEX.sub("", _ENDING.sub("", normalized("NFC", path)))
 
 

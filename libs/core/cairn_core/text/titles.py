@@ -28,6 +28,6 @@ def is_made_from(title: str, body: str) -> bool:
 
 
 def own_title(title: str, body: str) -> str:
-    """The title where it says more than the body's first line, so that no text is weighed twice."""
+    """The title, unless it only repeats the body's first line, which search would then count twice."""
     is_heading = body.lstrip().startswith("#")
     return "" if is_made_from(title, body) and not is_heading else title
