@@ -27,9 +27,12 @@ def print_triggers(memory: Json) -> None:
 
 
 def review_line(review: Json) -> str:
+    request = f"to {review['action']} revision {review['revision']}"
+    if review["state"] == "open":
+        return f"A maintainer is asked {request}, at {review['url']}"
     by = f" by {named(review['decided_by'])}" if review.get("decided_by") else ""
     why = f", {quoted(review['reason'])}" if review.get("reason") else ""
-    return f"Review to {review['action']} revision {review['revision']}: {review['state']}{by}{why}: {review['url']}"
+    return f"The request {request} was {review['state']}{by}{why}: {review['url']}"
 
 
 def get(memory_id: str, options: Json, as_json: bool) -> None:

@@ -171,7 +171,7 @@ def _usable(root: Path, imported: list[Imported]) -> tuple[list[Imported], str]:
     if git.ask(root, "config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
         return [], "This is a partial clone, so its history was not read."
     if not git.commit_of(root):
-        return [], "Git shows no history here."
+        return [], "This repository has no commits yet."
     if git.is_shallow(root):
         # A few commits must not replace what a whole history gave.
         cause = "This clone is shallow, so its history was read only for new memories. Run `git fetch --unshallow`."
@@ -186,16 +186,18 @@ def _send(server: Server, root: Path | None, pages: list[Imported]) -> Hinted:
     except git.GitFailed as failure:  # the import is done, and its report is still to come
         hints, shortfall = {}, str(failure)
     if not (hints or shortfall):
-        shortfall = "Git showed no commit that changed these files together with code."
+        shortfall = "No commit changed these files together with code."
     changed = 0
     try:
         for batch in in_calls(starmap(as_argument, hints.items()), MAX_MEMORIES, _MAX_CALL_CHARS):
             changed += server.call("import_hints", memories=batch)["changed"]
     except CairnError as refusal:
-        shortfall = f"The server refused it: {refusal.message}"
+        shortfall = f"The server refused the search hints: {refusal.message}"
     except Unreachable:
-        shortfall = "The server could not be reached."
-    return Hinted(changed, [f"Recall works, but gets less help from git's history. {shortfall}"] if shortfall else [])
+        shortfall = "The search hints were not sent, since the server could not be reached."
+    return Hinted(
+        changed, [f"{shortfall} Recall works without git's history, but ranks better with it."] if shortfall else []
+    )
 
 
 def send_hints(server: Server, imported: Iterable[Imported]) -> Hinted:
