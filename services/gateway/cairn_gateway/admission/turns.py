@@ -1,11 +1,11 @@
-"""Keeps a crowd of calls from filling a replica, which it can do without passing any rate limit.
+"""Queues the calls of busy callers, who could otherwise fill a replica without passing any rate limit.
 
-A call that is no part of a crowd never waits. A crowd's calls wait in their organization's own line, where its
-principals take turns, and every organization may have as many of them running as any other.
+A caller is busy if they have more than two calls in flight, or if their organization's other callers together have
+more than four. Nobody else ever waits. Each organization has its own queue, in which its callers take turns. Every
+organization may have the same number of queued calls running.
 
-A plain semaphore for each organization is not enough. In the `neighbours` flood, on two cores, a size of 2 left
-the others' p95 at 2.8 times the calm one, and a size of 4 at 5.8. A size of 1 met the target of 2, but it
-makes a whole organization wait behind each slow call, and leaves a larger machine idle.
+That number adapts to the machine, since no fixed one works. With 2 or more, a flood on a small machine slows other
+organizations too much. With 1, a whole organization waits behind each slow call, and a larger machine stays idle.
 """
 
 import asyncio
@@ -20,18 +20,18 @@ from cachetools import TTLCache
 from cairn_gateway.admission.window import Window
 from cairn_runtime.telemetry import metrics
 
-_OWN_CALLS = 2  # more than these at once are a crowd: of one principal,
-_ORG_CALLS = 4  # or of an organization's other principals together
-_SLOWDOWN_AMONG_OTHERS = 1.4  # that a crowd may cause, while another organization is calling
+_OWN_CALLS = 2  # a caller with more calls in flight is busy
+_ORG_CALLS = 4  # if an organization's callers who are not busy have more in all, they are queued too
+_SLOWDOWN_AMONG_OTHERS = 1.4  # that busy callers may cause, while another organization is calling
 _SLOWDOWN_ALONE = 3.0  # enough to keep every service busy
 _REMEMBERED_S = 10
 _TURN_S = 0.25  # then a slow call runs on, and holds up no other
-_GIVE_WAY_S = 0.1  # at most, so that a crowd is slowed and never starved
+_GIVE_WAY_S = 0.1  # at most, so that a busy caller is slowed and never starved
 _PATIENCE_S = 5
 
 
 class NoTurn(Exception):
-    """The organization's own earlier calls filled the time that a call may wait."""
+    """The call waited too long behind its own organization's earlier calls."""
 
 
 @dataclass
@@ -40,7 +40,7 @@ class _Line:
     waiting: dict[int, deque[asyncio.Future[None]]] = field(default_factory=dict)  # whose turn is next comes first
     turns: set[asyncio.Future[None]] = field(default_factory=set)
 
-    def is_crowd(self, principal: int) -> bool:
+    def is_busy(self, principal: int) -> bool:
         return self.calls[principal] > _OWN_CALLS or sum(n for n in self.calls.values() if n <= _OWN_CALLS) > _ORG_CALLS
 
     def give_turns(self, most: int) -> None:
@@ -55,7 +55,7 @@ class _Line:
 
 class Turns:
     def __init__(self, rate_limit: float, patience_s: float = _PATIENCE_S) -> None:
-        """Without a rate limit, nobody takes turns."""
+        """A rate limit of 0 also turns the queue off."""
         self._is_on = bool(rate_limit)
         self._patience_s = patience_s
         self._lines: dict[str, _Line] = {}
@@ -78,7 +78,7 @@ class Turns:
         line = self._lines.get(org) or self._lines.setdefault(org, _Line())
         line.calls[principal] += 1
         try:
-            async with self._in_line(line, principal) if line.is_crowd(principal) else self._going_first():
+            async with self._in_line(line, principal) if line.is_busy(principal) else self._going_first():
                 yield
         finally:
             line.calls[principal] -= 1
@@ -99,7 +99,7 @@ class Turns:
                 self._gap.set()
 
     async def _give_way(self) -> None:
-        """Only on a machine that has shown no room for more."""
+        """Briefly lets calls that were not queued finish first, if the machine has no room for more at once."""
         if self._calm_calls and self._is_shared and self._window.size <= 2:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(_GIVE_WAY_S, 2 * self._window.unloaded_s)):
