@@ -19,7 +19,7 @@ def free_port() -> int:
     """Below the range of outgoing connections, one of which could take the port while its process is down."""
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))  # no two draw the same port
     while True:
-        port = random.SystemRandom().randrange(20_000 + worker, 32_000, 8)
+        port = random.SystemRandom().randrange(20_000 + 2 * worker, 32_000, 8)  # Vault takes the next too
         if port not in _given_ports:
             with suppress(OSError), socket.create_server(("127.0.0.1", port)):
                 _given_ports.add(port)

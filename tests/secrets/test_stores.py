@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +19,7 @@ from tests.conftest import missing
 from tests.support.clients import eventually
 from tests.support.instance import CAIRN, environment
 from tests.support.programs import program
+from tools.processes import free_address
 
 
 def read(reference):
@@ -39,12 +39,11 @@ def put_on_path(monkeypatch, folder):
 @pytest.fixture
 async def vault(work, monkeypatch):
     """Over TLS, with an authority of its own."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    command, address = program("vault"), free_address()  # in this order, since a download takes time
     authority, log = work.home / "vault-ca.pem", work.home / "vault.log"
     options = [f"-dev-listen-address={address}", "-dev-root-token-id=root", f"-dev-tls-cert-dir={work.home}"]
     with log.open("w") as out:
-        server = subprocess.Popen([program("vault"), "server", "-dev-tls", *options], stdout=out, stderr=out)
+        server = subprocess.Popen([command, "server", "-dev-tls", *options], stdout=out, stderr=out)
 
     async def is_ready():
         assert server.poll() is None, log.read_text()
