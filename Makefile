@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL ?= $(BIN)/pip install --no-compile
 INSTALLED := .venv/installed
 DEVELOPING := .venv/developing
 
@@ -12,11 +11,12 @@ unexport PYTHONDONTWRITEBYTECODE
 up: $(INSTALLED)
 	$(BIN)/cairn up $(ARGS)
 
-test: lint pytest
+test: $(DEVELOPING)
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
 
 # Files go out in the order of their names, so the short ones of tests/unit fill the end.
 pytest: $(DEVELOPING)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder --timeout 900 $(ARGS)
+	PYTHONHASHSEED=0 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder --timeout 900 $(ARGS)
 
 # What needs no server, database or model.
 unit: $(DEVELOPING)
@@ -65,6 +65,8 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
+# uv installs the same pins as pip, and sooner.
 $(DEVELOPING): pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable '.[dev]'
 	touch $@ $(INSTALLED)
