@@ -190,3 +190,29 @@ def test_an_empty_value_in_front_matter_is_no_value(tmp_path, nothing):
 )
 def test_an_empty_item_is_no_tag_but_a_quoted_null_is(tmp_path, tags, kept):
     assert one(tmp_path, "a.md", f"---\ntags: {tags}\n---\nText.")[0].tags == kept
+
+
+def test_an_antora_page_takes_attributes_links_and_images_from_its_site(tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    files = {
+        "antora.yml": "name: pottery\nasciidoc:\n  attributes:\n    top-heat: '1222@'\n",
+        "modules/kiln/images/cone.svg": "<svg/>",
+        "modules/kiln/pages/gas/fire.adoc": (
+            "Up to {top-heat}.\nxref:load.adoc[]\nxref:glaze:mix.adoc#dry[Mix]\nxref:pottery::index.adoc[Home]\n"
+            "xref:shop::index.adoc[Shop]\nimage:cone.svg[Cone,200]"
+        ),
+    }
+    (record,) = read(tmp_path, files).records
+    assert record.body.split("\n") == [
+        *("Up to 1222.", "[](../load.adoc)", "[Mix](../../../glaze/pages/mix.adoc#dry)"),
+        *("[Home](../../../ROOT/pages/index.adoc)", "[Shop](shop::index.adoc)", "![Cone](../../images/cone.svg)"),
+    ]
+    assert len(record.files) == 1
+
+
+def test_a_docusaurus_page_finds_the_images_of_the_site_beside_it(tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    page = "![A](/img/a.svg){' '}![B](@site/static/img/b.svg)"
+    files = {"docs/a.mdx": page, "website/static/img/a.svg": "<svg/>", "website/static/img/b.svg": "<svg />"}
+    (record,) = read(tmp_path, files).records
+    assert (record.body, len(record.files)) == (page.replace("{' '}", " "), 2)

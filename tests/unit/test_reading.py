@@ -9,7 +9,7 @@ from cairn_cli.importer.formats.front_matter import FrontMatter
 from cairn_core.text.page_links import References, Target
 from cairn_portal.text import markdown_page, restructured_text
 from cairn_portal.text.imported_files import imported_file
-from cairn_portal.text.reading import Writer
+from cairn_portal.text.reading import Links, Writer
 
 
 def tidy(page):
@@ -95,6 +95,64 @@ def test_restructured_text_that_would_swell_is_shown_as_written(text):
 )
 def test_markdown_shows_as_its_site_would(text, shown):
     assert tidy(markdown_page.rendered(text)) == shown
+
+
+def in_a_file(text):
+    links = Links()
+    links.is_in_file = True
+    return tidy(markdown_page.rendered(text, Writer(text, links)))
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (
+            "<table style={{ a: 'b' }}>\n  <tr>\n    <td colSpan={2}><a href=\"#c\">`c`</a></td></tr></table>",
+            '<table tabindex="0"><tbody><tr><td colspan="2"><a href="#h-c"><code>c</code></a></td></tr></tbody></table>',
+        ),
+        ('<div hidden onclick="a()">\n\n*Seen*\n\n</div>', "<div><p><em>Seen</em></p></div>"),
+        ('<iframe\n  src="https://a.example"\n  title="A"\n></iframe>', '<p><a href="https://a.example">A</a></p>'),
+        ('<a href="javascript:a()">b</a> <script>c</script>', "<p><a>b</a> &lt;script&gt;c&lt;/script&gt;</p>"),
+        ("Copy <source> to <table>.", "<p>Copy &lt;source&gt; to &lt;table&gt;.</p>"),
+        ("[end of Tabs]", "<p></p><hr><p></p>"),
+        ("[Ask](slack://c)", "<p><a>Ask</a> (<code>slack://c</code>)</p>"),
+        ('```js title="a.js"\n<b>\n```', '<p class="callout-title">a.js</p><pre><code>&lt;b&gt;</code></pre>'),
+    ],
+)
+def test_an_imported_page_shows_its_html_safely(text, shown):
+    assert in_a_file(text) == shown
+
+
+def test_html_in_a_note_stays_text():
+    assert tidy(markdown_page.rendered("<div>a</div>")) == "<p>&lt;div&gt;a&lt;/div&gt;</p>"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (":a: https://a.example\n:b: {a}/b\n\n{b}[B^]", '<p><a href="https://a.example/b">B</a></p>'),
+        (":a: 1\nifdef::site[:a: 2]\nifndef::site[]\n:b: 3\nendif::[]\n\n{a}{b}", "<p>13</p>"),
+        ("ifdef::beta[]\nNew.\nendif::[]", "<p>[if beta]\nNew.\n[end if]</p>"),
+        (
+            ". A\n+\n----\n+\n----\n. B\n* C\n\nD\n\n* E",
+            "<ol><li><p>A</p><pre><code>+</code></pre></li><li><p>B</p><ul><li>C</li></ul></li></ol>"
+            "<p>D</p><ul><li>E</li></ul>",
+        ),
+        ("Run:\n\n $ ls *a*", "<p>Run:</p><pre><code>$ ls *a*</code></pre>"),
+        ("<a>:: B\nC:: D", "<p><strong>&lt;a&gt;:</strong> B</p><p><strong>C:</strong> D</p>"),
+        ('"`A`" [.b]#c# [.path]_d_ menu:E[F]', "<p>“A” c <em>d</em> <strong>E &gt; F</strong></p>"),
+        ("[#a]\n== B c\n<<B c>>", '<h3 id="h-a">B c</h3><p><a href="#h-a">B c</a></p>'),
+        ("[#a]\nB <<a,C>>", '<p><span id="h-a"></span>B <a href="#h-a">C</a></p>'),
+        ("A\n\n[comment]\n--\n B\n\nC\n--\n", "<p>A</p>"),
+        (
+            "[cols=2*]\n|===\n2+^|A\n|B a|\n* C\n|===",
+            '<table tabindex="0"><tbody><tr><td colspan="2">A</td></tr>'
+            "<tr><td>B</td><td><ul><li>C</li></ul></td></tr></tbody></table>",
+        ),
+    ],
+)
+def test_asciidoc_shows_as_it_was_meant(text, shown):
+    assert in_a_file(asciidoc.read(FrontMatter.of({}), text).body) == shown
 
 
 def test_asciidoc_keeps_its_emphasis_and_cross_references():

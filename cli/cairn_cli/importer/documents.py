@@ -10,6 +10,7 @@ from cairn_cli.importer.decisions import status
 from cairn_cli.importer.decisions.status_words import ENDING_WORD, STATUS_LABEL
 from cairn_cli.importer.formats import (
     aliases,
+    antora,
     asciidoc,
     cairn_export,
     comments,
@@ -240,8 +241,10 @@ def _page(path: Path, front: FrontMatter, text: str, is_named: bool) -> Page:
         body, left_out = comments.from_restructured_text(untagged.body)
         page = restructured_text.read(front, _trimmed(body))
         page.comments = left_out
-    elif markup in ("asciidoc", "html"):
-        page = (asciidoc if markup == "asciidoc" else html_pages).read(front, untagged.body)
+    elif markup == "asciidoc":
+        page = asciidoc.read(front, untagged.body, antora.component_of(path))
+    elif markup == "html":
+        page = html_pages.read(front, untagged.body)
     else:
         page = Page(aliases.logseq_properties(text) | front, "")
         page.body, page.comments = comments.from_markdown(untagged.body)

@@ -1,6 +1,5 @@
 """Markdown for reading, with what code hosts and documentation sites add to it."""
 
-import html
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -14,6 +13,7 @@ from mdit_py_plugins.admon import admon_plugin
 from mdit_py_plugins.container import container_plugin
 from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
+from cairn_portal.text import embedded_html
 from cairn_portal.text.markdown import bounded, parsed
 from cairn_portal.text.reading import OutOfProportion, Writer, callout
 from cairn_portal.text.sphinx import code_block, directive, role
@@ -21,7 +21,7 @@ from cairn_portal.text.sphinx import code_block, directive, role
 _OWN_ID = re.compile(r" ?\{(?::? ?|/\* )#([\w.:-]{1,200}) ?(?:\*/)?\}$")
 _CONTAINER = re.compile(r"\s*\{?(?P<kind>[\w-]+)\}?\s*\[?(?P<title>.*?)\]?")
 _WIKI_LINK = re.compile(r"(?P<image>!?)\[\[(?P<target>[^][|\n]{1,200}+)(?:\|(?P<words>[^][\n]{1,200}+))?\]\](?![(\[])")
-# The HTML that pages use where Markdown has no mark, and MyST's roles and labels. Any other HTML stays text.
+# The HTML that pages use where Markdown has no mark, and MyST's roles and labels. A note's other HTML stays text.
 _TAG = re.compile(
     r"<(?P<bare>br|/?(?:kbd|sub|sup|summary|details))(?: open)? ?/?>"
     r"""|<a (?:id|name)=["'](?P<id>[\w.:-]{1,200}+)["'] ?(?:/>|></a>)"""
@@ -30,8 +30,10 @@ _TAG = re.compile(
     r"|(?m:^)\((?P<label>[\w.:-]{1,200}+)\)=(?m:$)"
 )
 _DIRECTIVE = re.compile(r"\{(?P<name>[\w:-]+)\}(?P<arguments>.*)")
+_CODE_TITLE = re.compile(r"""\btitle=(["'])(?P<title>.+?)\1""")
+_END_OF_COMPONENT = re.compile(r"\[end of [\w.-]+\]")  # an import leaves this after a group of tabs
+_OTHER_SCHEME = re.compile(r"[A-Za-z][\w+.-]*://")
 _MAX_NESTING = 4
-_ATTRIBUTE = re.compile(r"""\s(src|alt)=(?:"([^"]*)"|'([^']*)')""")
 _IN_PLACE_OF = {"summary": "<strong>", "/summary": "</strong>", "details": "", "/details": ""}
 
 
@@ -52,6 +54,7 @@ def _tag_or_wiki_link(state: StateInline, silent: bool) -> bool:
 
 _reader = MarkdownIt("commonmark", {"html": False, "tasklists": True, "alerts": True})
 _reader.enable(["table", "strikethrough"]).use(bounded).use(gfm_autolink_plugin).use(admon_plugin)
+_reader.use(embedded_html.plugin)
 _reader.use(container_plugin, "callout", validate=lambda info, *_: bool(_CONTAINER.fullmatch(info[:300])))
 _reader.inline.add_terminator_char("(")  # which starts a label
 _reader.inline.ruler.before("link", "tag_or_wiki_link", _tag_or_wiki_link)
@@ -68,7 +71,7 @@ def _tag(found: dict[str, str], writer: Writer, is_in_link: bool) -> str:
         return role(found["role"], found["text"], writer)
     if found["id"] or found["label"]:
         return writer.mark(found["id"] or found["label"])
-    values = {name: html.unescape(double or single) for name, double, single in _ATTRIBUTE.findall(found["image"])}
+    values = embedded_html.attributes(found["image"])
     if "src" not in values:
         return escape(found["written"])
     return writer.image(values["src"], values.get("alt", ""), is_in_link)
@@ -83,15 +86,23 @@ def _wiki_link(found: dict[str, str], writer: Writer) -> str:
 
 
 def _inline(tokens: list[Token], writer: Writer) -> Iterator[Token]:
-    is_in_link = False
+    is_in_link, after_link = False, ""
     for token, following in pairwise([*tokens, _html("")]):
         is_in_link = token.type == "link_open" or (is_in_link and token.type != "link_close")
         match token.type:
             case "link_open":
                 link = writer.links.to(target := str(token.attrs["href"]))
                 words = (link.title or target) if following.type == "link_close" else ""
-                writer.spend(len(words))
+                # Such as slack://, which the portal does not open. Its words alone would not say where it leads.
+                after_link = target if _OTHER_SCHEME.match(target) and not (link.url or words) else ""
+                writer.spend(len(words) + len(after_link))
                 yield _html(f"{writer.opening(link.url)}{escape(words)}")
+            case "link_close" if after_link:
+                yield _html(f"</a> (<code>{escape(after_link)}</code>)")
+            case "embedded_html":
+                if token.tag == "a":
+                    is_in_link = not token.meta["closing"]
+                yield _html(embedded_html.rendered(token, writer))
             case "image":
                 yield _html(writer.image(str(token.attrs["src"]), _words(token.children), is_in_link))
             case "tag":
@@ -124,6 +135,8 @@ def _blocks(tokens: Iterator[Token], writer: Writer, depth: int) -> Iterator[Tok
             case "heading_open":
                 content, _closing = next(tokens), next(tokens)
                 yield _html(_heading(token, content.children or [], writer))
+            case "inline" if writer.links.is_in_file and _END_OF_COMPONENT.fullmatch(token.content):
+                yield _html("<hr>")
             case "inline":
                 yield _html(_inline_html(token.children, writer))
             case "container_callout_open" if found := _CONTAINER.fullmatch(token.info[:300]):
@@ -136,6 +149,8 @@ def _blocks(tokens: Iterator[Token], writer: Writer, depth: int) -> Iterator[Tok
                 is_other_markup = found["name"] == "eval-rst" or depth == _MAX_NESTING
                 name, arguments, block = found["name"], found["arguments"], token.content
                 yield _html(code_block(block) if is_other_markup else directive(name, arguments, block, writer, inside))
+            case "fence" if found := _CODE_TITLE.search(token.info[:300]):
+                yield _html(f'<p class="callout-title">{escape(found["title"])}</p>{code_block(token.content)}')
             case "alert_open" | "admonition_open":
                 yield _html(callout(token.meta.get("kind") or token.meta["tag"], ""))
             case "alert_title_open" | "admonition_title_open":
@@ -145,7 +160,7 @@ def _blocks(tokens: Iterator[Token], writer: Writer, depth: int) -> Iterator[Tok
 
 
 def _page(text: str, writer: Writer, depth: int = 0) -> str:
-    if (tokens := parsed(_reader, text)) is None:
+    if (tokens := parsed(_reader, text, embedded_html.environment(text, writer))) is None:
         raise OutOfProportion
     return str(_reader.renderer.render([*_blocks(iter(tokens), writer, depth)], _reader.options, {}))
 

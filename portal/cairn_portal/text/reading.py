@@ -29,7 +29,7 @@ class OutOfProportion(Exception):
 
 
 def link_room(text: str) -> int:
-    """One definition of a link is written out again at each use."""
+    """How many characters a text's links may expand to. A reference link repeats its address at each use."""
     return _SLACK + _LINK_CHARS_PER_CHAR * len(text)
 
 
@@ -38,12 +38,12 @@ def is_on_the_web(target: str) -> bool:
 
 
 def anchor(words: str) -> str:
-    """The same for a heading and for each site's way to name it in a link. The prefix avoids the portal's ids."""
+    """A heading's id. A link's fragment gives the same id, however its site spells it. The prefix avoids clashes."""
     return "h-" + re.sub(r"[-_\s]+", "-", re.sub(r"[^\w\s-]", "", unquote(words[:300]).lower())).strip("-")
 
 
 def section_anchor(section: str) -> str:
-    """For a section as a hit names it, since its own heading may not tell it from others."""
+    """The id at which a search hit opens. It comes from the section's full name, since headings repeat."""
     return f"s-{sha256(section.encode()).hexdigest()[:8]}"
 
 
@@ -90,6 +90,8 @@ class Link(NamedTuple):
 class Links:
     """Where a text's links lead. One that comes from no file has only the web and its own headings."""
 
+    is_in_file = False
+
     def to(self, target: str, form: str = "path") -> Link:
         """The form is path, wiki or ref."""
         if target.startswith("#"):
@@ -126,7 +128,7 @@ class Outline:
 
     @property
     def entries(self) -> list[Heading]:
-        """The top levels, counted from 0. None for a page that is taken in at a glance."""
+        """The headings of the top three levels, counted from 0. Empty if there are fewer than three."""
         levels = sorted({heading.level for heading in self.headings})[:3]
         shown = [one._replace(level=levels.index(one.level)) for one in self.headings if one.level in levels]
         return shown if len(shown) >= 3 else []

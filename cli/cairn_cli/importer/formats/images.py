@@ -22,7 +22,8 @@ _LINK = re.compile(
     re.MULTILINE,
 )
 _EMBEDDED = re.compile(r"data:image/(png|jpeg|gif|webp);base64,([\w+/=]++)", re.IGNORECASE)
-_USUAL_FOLDERS = ("", "static", "public", "assets", "attachments", "images")  # from which sites and wikis serve them
+# From which sites and wikis serve them. A Docusaurus site often lies in `website`, beside its docs.
+_USUAL_FOLDERS = ("", "static", "public", "assets", "attachments", "images", "website/static", "website")
 
 
 def unembedded(text: str) -> tuple[str, dict[str, LocalFile]]:
@@ -41,7 +42,7 @@ def unembedded(text: str) -> tuple[str, dict[str, LocalFile]]:
 
 
 def _places(page: Path, link: str, top: Path) -> Iterator[Path]:
-    name = unquote(re.split("[?#]", link)[0])
+    name = unquote(re.split("[?#]", link)[0]).removeprefix("@site")
     if not name.startswith("/"):
         yield page.parent / name
     for folder in (folder for folder in page.parents if folder.is_relative_to(top)):

@@ -22,6 +22,7 @@ _JSX = (
     r"^(?P<module>import\s(?:[^'\"\n]|\n(?=[ \t}])){0,1000}+(?:(?<=from )|(?<=import ))['\"].*+"
     r"|export (?:const|let|default|function|\{).*+(?:\n.++)*+)$"
     r"|\{(?P<field>(?:front[mM]atter|meta|props)\.[\w.]++)\}"
+    r"""|(?<![={$])\{(?P<string>"[^"\n\\]{1,300}+"|'[^'\n\\]{1,300}+')\}"""
     r"|</?(?P<component>[A-Z][\w.]*+)(?P<properties>(?:\s(?:[^<>{}\"]++|\"[^\"<]*+\"|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+)?)/?>"
 )
 _DOCUSAURUS = re.compile(r"^import .{1,200} from ['\"]@(?:theme|site|docusaurus)/", re.MULTILINE)  # its .md is MDX
@@ -128,6 +129,8 @@ class _Reader:
                 return self.statement(code) if _CONDITION.match(code) or code == "end" else ""
             case "shortcode" | "statement":
                 return self._tag(inside(tag.lastgroup), tag)
+            case "string":
+                return written[tag.start("string") + 1 : tag.end("string") - 1]
             case "field":
                 return self.value(inside("field"))
             case "value":

@@ -51,6 +51,7 @@ class _MemoryLinks(Links):
     def __init__(self, memory: Memory, repository: _Repository | None, rest_of_file: str = "") -> None:
         self._stored = {file.path: file for file in memory.files}
         self._file, self._repository, self._rest_of_file = imported_file(memory.source), repository, rest_of_file
+        self.is_in_file = bool(self._file)
 
     def image(self, target: str) -> str:
         file = self._stored.get(stored_path(target) or "")
@@ -102,7 +103,7 @@ def _rendered(memory: Memory, text: str, links: Links, outline: Outline) -> Mark
 
 
 def _with_definitions(memories: Sequence[Memory]) -> Iterator[str]:
-    """A file defines its links once for all its sections. What nobody approved sets no link of an approved text."""
+    """Adds the link definitions from the file's other sections. An approved text takes them only from approved ones."""
     found = [(line, other) for other in memories for line in _DEFINITION.finditer(other.body)][:_MAX_DEFINITIONS]
     for memory in memories:
         lower = memory.body.lower()
@@ -137,7 +138,7 @@ async def read_file(memories: Sequence[Memory], documents: Sequence[Document], t
 
 
 async def read_memory(visit: Visit, memory: Memory) -> Reading:
-    """For its own page."""
+    """Formats one memory for its details page."""
     file, documents = imported_file(memory.source), []
     if file and (file.is_restructured_text or _MAY_LINK_NEARBY.search(memory.body)):
         documents = await list_documents(visit, memory.scope, uses_labels(memory))
