@@ -97,3 +97,13 @@ async def test_a_promotion_makes_no_twin_and_a_withdrawal_reaches_the_brief(team
     assert (await team.writer.read(promoted))["promoted_to"] == held["id"]
     (news,) = [news for news in (await team.writer.brief())["news"] if news["memory_id"] == rule["id"]]
     assert (news["state"], news["reason"], news["decided_by"]) == ("void", "The approval was withdrawn.", "ada")
+
+
+async def test_a_review_compares_a_note_with_notes_only(team):
+    text = "Rotate the payment keys each spring."
+    await team.note(text, title="An older note")
+    await team.note(text, title="PAYMENT_KEY", kind="secret", spec={"reference": "op://team/pay/key"})
+    await team.note(text, title="A chore", kind="task")
+    review = await team.writer.ask_review(await team.note(text, title="Keys"))
+    page = (await team.maintainer.get(review["url"])).text
+    assert [title in page for title in ("An older note", "PAYMENT_KEY", "A chore")] == [True, False, False]

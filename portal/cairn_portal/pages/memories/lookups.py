@@ -7,6 +7,7 @@ from cairn_api.v1 import search_pb2
 from cairn_api.v1.types_pb2 import Memory
 from cairn_core.errors import Forbidden, InvalidDestination, Unavailable
 from cairn_core.scopes import PERSONAL
+from cairn_core.vocabulary import NOTE_KINDS
 from cairn_portal.visitor import Visit
 
 _SIMILAR_PER_LEVEL = 3
@@ -25,6 +26,11 @@ async def get_to_change(visit: Visit, memory_id: str) -> Memory:
     return found.memory
 
 
+def _are_comparable(hit: Memory, memory: Memory) -> bool:
+    """A task, a table or a secret can repeat only one of its own kind."""
+    return hit.kind == memory.kind or {hit.kind, memory.kind} <= {*NOTE_KINDS, "skill"}
+
+
 async def find_similar(visit: Visit, memory: Memory, scope: str, by_meaning: bool) -> list[Memory] | None:
     async def near(path: str) -> list[Memory]:
         request = search_pb2.FindSimilarRequest(
@@ -32,10 +38,11 @@ async def find_similar(visit: Visit, memory: Memory, scope: str, by_meaning: boo
             title=memory.title,
             body=memory.body,
             except_id=memory.id,
-            limit=_SIMILAR_PER_LEVEL,
+            limit=2 * _SIMILAR_PER_LEVEL,  # some may be left out below
             by_meaning=by_meaning,
         )
-        return list((await visit.call(visit.services.search.FindSimilar, request)).results)
+        hits = (await visit.call(visit.services.search.FindSimilar, request)).results
+        return [hit for hit in hits if hit.scope != PERSONAL and _are_comparable(hit, memory)][:_SIMILAR_PER_LEVEL]
 
     # The ancestors are asked apart, so that a project's near twins cannot crowd out an organization's rule.
     parent = scope.rpartition("/")[0] if by_meaning else ""
@@ -43,7 +50,7 @@ async def find_similar(visit: Visit, memory: Memory, scope: str, by_meaning: boo
         levels = await asyncio.gather(*(near(path) for path in (scope, parent) if path))
     except (Unavailable, InvalidDestination):
         return None
-    return list({hit.id: hit for hits in levels for hit in hits if hit.scope != PERSONAL}.values())
+    return list({hit.id: hit for hits in levels for hit in hits}.values())
 
 
 async def get_history(visit: Visit, memory_id: str) -> pb.GetMemoryResponse:
