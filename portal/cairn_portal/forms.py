@@ -101,7 +101,7 @@ Asked = Annotated[Fields, Depends(_asked)]
 
 
 def blaming(error: CairnError, scope_field: str = "scope", **renamed: str) -> CairnError:
-    """Points a service's refusal at the form's own field."""
+    """Rewrites a service's error to name the form's field. `renamed` maps the service's names to the form's."""
     field = error.details.get("field", "")
     if isinstance(error, errors.InvalidDestination):
         return InvalidArgument(f"`{scope_field}` names no scope that is open to you.", field=scope_field)
@@ -139,7 +139,7 @@ def at_own_address(request: Request, **state: object) -> Response | None:
 
 
 def already_done(who: str, did: str) -> InvalidState:
-    """For a change that the service took for a retry, although this form did not make it."""
+    """The error to show when someone else has already made the change that this form asks for."""
     return InvalidState(f"Already done: {who} {did}. Your form changed nothing.")
 
 

@@ -45,7 +45,7 @@ class Guard:
         return RedirectResponse(self._settings.portal_url + target, 303 if is_browser and is_form else 307)
 
     def _refusal(self, headers: Headers) -> PlainTextResponse | None:
-        """For a request that could change something."""
+        """Checks a request that could change something. Returns None if it may go on."""
         if headers.get("authorization", "").lower().startswith("bearer"):
             return PlainTextResponse("The portal is for people in a browser; it takes no token.", 403)
         own_hosts = (self._host, *self._aliases, headers.get("host"))

@@ -19,7 +19,7 @@ class Page(Generic[Item]):
 
 
 def page_of(visit: Visit, items: Sequence[Item], rows: int) -> Page[Item]:
-    """The last page, where the list has shrunk below the one that is asked for."""
+    """Gives the last page if the one asked for is past the end of the list."""
     last = max(len(items) - 1, 0) // rows * rows
     offset = min(Fields(visit.request.query_params).number("offset", 0), last)
     return Page(items[offset : offset + rows], offset, len(items), rows)

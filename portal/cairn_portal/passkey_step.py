@@ -66,7 +66,7 @@ async def around_every_route(request: Request) -> AsyncIterator[None]:
 
 
 async def _with_title(visit: Visit, act: dict[str, Any]) -> dict[str, Any]:
-    """A refusal holds no text. Whoever decides a promotion may not read its memory, and a revision may be unsaved."""
+    """Adds the memory's title, if the visitor can read it. The revision may not have been saved yet."""
     for revision in (act["revision"], 0) if "memory_id" in act else ():
         with suppress(CairnError):
             asked = memory_pb2.GetMemoryRequest(id=act["memory_id"], revision=revision)

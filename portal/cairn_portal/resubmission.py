@@ -34,7 +34,7 @@ RESOLVED = Outcome("resolved", "flag_resolved", "resolved it")
 
 
 def state_of(served: Memory) -> str:
-    """What a decision on a memory's page rests on."""
+    """The state that a memory's page was drawn from. Its forms send this back, to detect a change since."""
     return f"{served.status} {served.trust} {served.revision} {served.pending_revision} {served.latest_revision}"
 
 
@@ -52,7 +52,7 @@ def _is_recent(moment: str) -> bool:
 
 
 def is_just_written(visit: Visit, memory: Memory) -> bool:
-    """By the first sending of the form that has now found it."""
+    """Whether this visitor created it a moment ago, which means that the form was sent twice."""
     return _is_own(visit, memory.author) and memory.latest_revision == 1 and _is_recent(memory.created_at)
 
 
@@ -88,7 +88,7 @@ async def require_own_doing(
     otherwise: CairnError | None = None,
     **details: str,
 ) -> None:
-    """For a change to scopes or people that is made already. The audit log tells whether this form made it."""
+    """For a change that is already made. Raises unless the audit log shows that this visitor just made it."""
     asked = pb.ListAuditRequest(action=action, target=target, scope=scope, limit=_NEWEST_ROWS)
     for entry in (await visit.call(visit.services.memory.ListAudit, asked)).entries:
         if scope in ("", entry.scope) and details.items() <= dict(entry.details).items():

@@ -33,7 +33,7 @@ class UnsentForm:
 
 
 def _unsent(request: Request, posted: Fields, failure: Exception) -> UnsentForm | None:
-    """The form, where sending it again can succeed. Signing out and consenting are better begun afresh."""
+    """The posted form, if sending it again could succeed. Sign-out and consent forms are never offered again."""
     may_pass = isinstance(failure, Unauthenticated | FromAnotherSignIn | Unavailable | Internal)
     if may_pass and posted["csrf_token"] and not request.url.path.startswith(("/sign-out", "/oauth/")):
         return UnsentForm(own_address(request), posted)

@@ -45,7 +45,7 @@ def _labels(memory: Memory) -> dict[str, str]:
 
 
 class Inspector:
-    """Parsing tells markup from a code sample of it. Past the allowance, whatever looks like markup counts."""
+    """Finds hidden markup. It parses a limited amount of text; after that, it also warns of markup in code samples."""
 
     def __init__(self) -> None:
         self._chars_left = _MAX_PARSED_CHARS
@@ -69,7 +69,7 @@ def _without_commit(text: str) -> str:
 
 
 def _changed_fields(memory: Memory, before: Memory | None) -> dict[str, Markup]:
-    """Every sync moves the source to its own commit, which is no news."""
+    """Ignores a source that differs only in its commit, since every sync changes that."""
     new, old = _labels(memory), _labels(before or memory)
     if _without_commit(new["Source"]) == _without_commit(old["Source"]):
         del new["Source"]
@@ -88,7 +88,7 @@ def changes_only(memory: Memory, before: Memory) -> Texts:
 
 
 def changed_lines(old: str, new: str) -> Markup:
-    """With a few around them."""
+    """The lines that changed, with a few lines of context."""
     lines, kept, is_inside_mark = word_diff(old, new).split("\n"), set[int](), False
     for number, line in enumerate(lines):
         marks = _MARK.findall(line)

@@ -20,7 +20,7 @@ def _sentences(text: str) -> list[tuple[Span, set[str]]]:
 
 
 def closest_sentences(one: str, other: str) -> tuple[Span, Span]:
-    """For a reader's report, which names none: the pair that shares most of its words. Empty where none does."""
+    """The two sentences that share the most words, or empty spans. For a reported conflict, which names none."""
     best, spans = 0.0, ((0, 0), (0, 0))
     for (span, words), (other_span, other_words) in product(_sentences(one), _sentences(other)):
         # A sentence that both have is where they agree.

@@ -73,7 +73,7 @@ def may_have_markup(text: str) -> bool:
 
 
 def concealed_at_most(text: str) -> Concealed:
-    """Without parsing, so a code sample of markup counts too."""
+    """Like `concealed`, but without parsing, so it also reports markup inside code samples."""
     links = list(dict.fromkeys(_LINK_TARGET.findall(text)))[:_MAX_LINKS]
     return Concealed(links, bool(_HTML.search(text)), bool(_DEFINITION.search(text)), _COMMENT.findall(text))
 

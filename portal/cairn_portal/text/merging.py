@@ -27,7 +27,7 @@ class _Edit(NamedTuple):
 
 
 def _lines(text: str) -> list[str]:
-    """The last gets an end too, so that adding after it does not count as changing it."""
+    """Gives the last line a line end too, so that adding text after it does not count as changing it."""
     return [f"{line}\n" for line in text.split("\n")]
 
 

@@ -63,7 +63,7 @@ def count_hidden(text: str) -> int:
 
 
 def _labels(text: str) -> Iterator[tuple[int, int, str, str]]:
-    """What each replaces, its title and its words."""
+    """For each invisible run or look-alike letter: its start, its end, a tooltip, and the label to show."""
     for start, end in _hidden_runs(text):
         yield start, end, unicodedata.name(text[start], "invisible character").lower(), _spelled(text[start:end])
     for _, places in look_alikes(text):

@@ -1,4 +1,4 @@
-"""A snippet's words. It may be cut from code, so only what can be nothing but markup is taken out."""
+"""A snippet without its markup. It may have been cut from code, so only unmistakable markup is removed."""
 
 import re
 

@@ -26,7 +26,7 @@ async def _list_audit(visit: Visit, asked: Fields, before_id: int, limit: int) -
 
 @router.get("/audit")
 async def audit(visit: Visitor, asked: Asked) -> Response:
-    """The address names where each page so far began, so that Previous needs no count of a long log."""
+    """The URL keeps the start of each earlier page, so Previous works without counting a long log."""
     log, error = pb.ListAuditResponse(), None
     try:
         log = await _list_audit(visit, asked, asked.number("before_id", 0, bits=63), _PAGE_ROWS)

@@ -99,7 +99,7 @@ async def _outcome(visit: Visit, path: str, form: Fields, change: Awaitable[obje
 async def _tokens_warning(
     visit: Visit, path: str, name: str, role: str = "", cascades: bool = False
 ) -> Response | None:
-    """The page that shows which tokens a change of grant would end, unless the form comes from it."""
+    """A page that lists the tokens that this change would end. None if there are none, or all were confirmed."""
     form, asked = visit.posted, pb.ListEndingTokensRequest(name=name, path=path, role=role, cascades=cascades)
     with suppress(Forbidden, InvalidArgument, InvalidDestination, NotFound):  # the change itself is refused alike
         tokens = (await visit.call(visit.services.identity.ListEndingTokens, asked)).tokens
@@ -134,7 +134,7 @@ async def describe(visit: Visitor, path: str, form: Posted) -> Response:
 
 @router.post("/scopes/{path:path}/-/grant")
 async def give_grant(visit: Visitor, path: str, form: Posted) -> Response:
-    """An unticked box says nothing about a cascade that they have: only `narrow` takes it away."""
+    """Leaving the cascade box unticked keeps a cascade that the person has. Only `narrow` removes one."""
     if warning := await _tokens_warning(visit, path, form["name"], form["role"], cascades=True):
         return warning
     request = pb.GiveGrantRequest(

@@ -33,7 +33,7 @@ async def queue(visit: Visitor, asked: Asked) -> Response:
 
 
 async def _page(visit: Visit, conflict_id: str, form: Fields, error: CairnError | None = None) -> Response:
-    """A form with a body is one that merges."""
+    """If the form has a body, the page shows the editor for a merge."""
     pair = (await get_pair(visit, conflict_id)).led_by(form["keep_id"])
     is_merging = "body" in form and pair.is_open
     kept = [side.memory for side in pair.sides if side.memory.status == "active" and pair.conflict.state == "settled"]

@@ -48,7 +48,7 @@ def ends_of(conflict: pb.MemoryConflict) -> tuple[pb.ConflictEnd, pb.ConflictEnd
 
 
 def standing_of(conflict: pb.MemoryConflict) -> str:
-    """A conflict's id names its texts, but not whether they are approved."""
+    """Each side's trust, for a form to check: a conflict keeps its id when one side is approved."""
     return " ".join(sorted(f"{end.memory.id}:{end.memory.trust}" for end in ends_of(conflict)))
 
 
@@ -73,7 +73,7 @@ async def get_pair(visit: Visit, conflict_id: str) -> Pair:
 
 
 async def conflicts_of(visit: Visit, revision: Memory, but_with: str = "") -> list[pb.MemoryConflict]:
-    """None for the maintainer of a promotion's target who may not read its scope."""
+    """Empty if the visitor cannot read the memory, as can happen to whoever decides its promotion."""
     with suppress(NotFound):
         request = pb.ListConflictsRequest(memory_id=revision.id, limit=_MOST_OF_A_MEMORY)
         return [

@@ -83,7 +83,7 @@ async def offer_to_save(visit: Visitor, asked: Asked) -> Response:
 
 
 async def _ensure_pinned(visit: Visit, view_id: str, kept_in: str) -> None:
-    """Saving a view that is there already leaves it as it is."""
+    """Needed because saving a view that already exists does not pin it."""
     kept = await visit.call(visit.services.memory.ListViews, pb.ListViewsRequest(kept_in=kept_in or PERSONAL))
     if not any(view.is_pinned for view in kept.views if view.id == view_id):
         await visit.call(visit.services.memory.PinView, pb.PinViewRequest(id=view_id, is_pinned=True))

@@ -16,7 +16,7 @@ router = APIRouter()
 
 @router.get("/files/{sha256}/{name}")
 async def download(visit: Visitor, sha256: str, name: str) -> Response:
-    """Nothing here can run as the portal. An `<img>` shows an SVG without its scripts, and opening one saves it."""
+    """No file can run in the portal's origin. An SVG shows in an `<img>` without scripts, or else is downloaded."""
     data = (await read_files(visit, [sha256]))[sha256]
     kind = image_type(data) or "application/octet-stream"
     is_inert = kind not in ("application/octet-stream", "image/svg+xml")

@@ -38,7 +38,7 @@ class Entry:
 
     @property
     def former_url(self) -> str:
-        """Only where the bytes differ."""
+        """The URL of the file's previous version. Empty if its content did not change."""
         return file_url(self.before) if self.before and self.before.sha256 != self.file.sha256 else ""
 
     @property

@@ -6,5 +6,5 @@ from cairn_api.v1.types_pb2 import File
 
 
 def file_url(file: File) -> str:
-    """An image shows at it, and anything else is a download."""
+    """This URL displays an image, and downloads any other file."""
     return f"/files/{file.sha256}/{quote(file.path.rpartition('/')[2], safe='')}"

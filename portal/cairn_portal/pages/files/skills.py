@@ -1,4 +1,4 @@
-"""The skills in reach."""
+"""Lists the skills that the visitor can read."""
 
 from fastapi import APIRouter, Response
 

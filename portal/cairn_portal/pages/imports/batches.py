@@ -41,7 +41,7 @@ def _ticked(form: Fields) -> list[pb.RevisionName]:
 
 
 async def _waiting_ids(visit: Visit, batch_id: str, asked: Fields) -> list[str]:
-    """For a form that does not say what its page listed."""
+    """The page's open reviews, for a form that did not send their ids."""
     return list((await get_batch(visit, batch_id, asked.number("offset", 0), MAX_ITEMS)).open_review_ids)
 
 

@@ -1,4 +1,4 @@
-"""Why a request starts unticked on a page that approves many, and remembering those that stay so."""
+"""Decides which requests start unticked in a bulk approval, and records those that are left unticked."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -18,7 +18,7 @@ async def doubts_of(visit: Visit, review_ids: Iterable[str]) -> dict[str, list[p
 
 
 async def leave_out(visit: Visit, listed: Iterable[str], ticked: Collection[str]) -> None:
-    """So that an edit does not bring them back ticked."""
+    """Records which requests were left unticked, so that they also start unticked after an edit."""
     if review_ids := [review_id for review_id in listed if review_id not in ticked]:
         with suppress(*REFUSALS):  # the decision stands, whether or not this answers
             await visit.call(visit.services.imports.LeaveOut, pb.LeaveOutRequest(review_ids=review_ids))

@@ -1,4 +1,4 @@
-"""What deserves a maintainer's minute although nobody asked, and clearing out what does not."""
+"""The inbox: notes that may need a maintainer although nobody asked for a review, and retiring them in bulk."""
 
 import asyncio
 from dataclasses import replace
@@ -61,7 +61,7 @@ async def _retire(visit: Visit, found: GetMemoryResponse, revision: int, reason:
 
 @router.post("/inbox/retire")
 async def retire(visit: Visitor, form: Posted) -> Response:
-    """A note that changed meanwhile is left alone, and the others stand."""
+    """Skips a note that changed after the page was shown, and still retires the others."""
 
     async def change() -> Response:
         revisions = dict(form.ticked_revisions("unused" if form["decision"] == "unused" else "shown", 2 * _LIST_ROWS))

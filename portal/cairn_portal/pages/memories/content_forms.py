@@ -62,7 +62,7 @@ def cleared(changed: Fields) -> list[str]:
 
 
 def joined(base: Fields, changed: Fields, theirs: Fields) -> tuple[Fields, list[str]]:
-    """The changed fields with another's edit worked in, and the names of those where the two clash."""
+    """Merges the changed fields with someone else's edit. Also returns the names of the fields that clash."""
     both, clashing = Fields(changed), []
     for name, mine in changed.items():
         if theirs[name] in (base[name], mine):

@@ -1,4 +1,4 @@
-"""The question behind the list of memories and behind a saved view, as a URL's fields and as a request."""
+"""The filters of the memory list and of a saved view: reads them from a URL, and runs the list or search."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

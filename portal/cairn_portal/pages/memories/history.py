@@ -1,4 +1,4 @@
-"""A memory's revisions, its events, and the chain that it is a link of."""
+"""A memory's revisions and events, and the memories before and after it."""
 
 from contextlib import suppress
 

@@ -100,7 +100,7 @@ async def _act(
     outcome: resubmission.Outcome | str,
     **renamed: str,
 ) -> Response:
-    """An outcome that is only a notice's name is one that nobody else can have brought about."""
+    """Runs an action from the memory's page. With a plain string as `outcome`, it skips the check for who did it."""
     typed = form["why"] or form["note"]
 
     async def change() -> Response:

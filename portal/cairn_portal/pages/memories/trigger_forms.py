@@ -1,4 +1,4 @@
-"""Triggers in the editor. Each has a row of controls, and the rows travel packed as the form's one text `triggers`."""
+"""Triggers in the editor. Each has a row of controls, and all rows are packed into the field `triggers`."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -44,7 +44,7 @@ def unpacked(text: str) -> list[dict[str, Any]]:
 
 
 def with_triggers(posted: Fields) -> Fields:
-    """The form with its rows packed. One that has no rows says nothing of triggers."""
+    """Packs the form's rows into `triggers`. A form without rows leaves the memory's triggers as they are."""
     form = Fields(posted)
     form.pop("triggers", None)
     if numbers := list(takewhile(lambda number: f"trigger.{number}.on" in posted, count(1))):

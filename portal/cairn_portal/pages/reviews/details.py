@@ -97,7 +97,7 @@ async def _follow(visit: Visit, void: Review) -> Review | None:
 
 
 async def what_changed(visit: Visit, review: Review) -> Change:
-    """Empty for the maintainer of a promotion's target who may not read its scope."""
+    """Empty if the visitor cannot read the memory, as can happen to whoever decides its promotion."""
     events: list[pb.Event] = []
     newer_text, moved_to = None, await _follow(visit, review)
     sides = ((review.memory_id, review.revision), (review.successor_id, review.successor_revision))

@@ -108,7 +108,7 @@ async def _decide(visit: Visit, decision: pb.DecideReviewRequest) -> Review:
 
 @router.post("/reviews/together")
 async def approve_in_bulk(visit: Visitor, request: Request) -> Response:
-    """A review that went stale is left undecided, and the others stand."""
+    """Skips a review that changed after the page was shown, and still approves the others."""
     form = await read_form(request)
     shown = form.ticked_revisions("shown", _PAGE_ROWS)
     decisions = [pb.DecideReviewRequest(id=review_id, revision=revision, approve=True) for review_id, revision in shown]

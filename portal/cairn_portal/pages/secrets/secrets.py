@@ -1,4 +1,4 @@
-"""The secrets in reach, and the form that records where one is kept."""
+"""Lists the secrets that the visitor can read, and has the form that records where one is kept."""
 
 from contextlib import suppress
 from typing import Any

@@ -23,7 +23,7 @@ def types_of(found: pb.QueryTableResponse) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Table:
-    """One scope's."""
+    """A table in one scope. Other scopes may have tables of the same name."""
 
     name: str
     id: str

@@ -29,7 +29,7 @@ def _object(text: str) -> dict[str, Any]:
 
 
 def _texts(table: Table, row: dict[str, Any]) -> dict[str, str]:
-    """As a form sends them back."""
+    """A row's cells as the texts that an unchanged form would post."""
     return {name: plain_text(row.get(name)).replace("\r\n", "\n").replace("\r", "\n") for name in table.own_types}
 
 

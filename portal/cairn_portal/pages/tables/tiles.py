@@ -28,7 +28,7 @@ class ShownTile:
 
     @property
     def title(self) -> str:
-        """A query that cannot be answered is not told, since it names a table and its fields."""
+        """Describes the query only if the viewer could run it, since that reveals a table's name and fields."""
         return self.tile.title or (questions.title_of(self.tile.query) if self.answer else "Tile")
 
     @property
@@ -60,7 +60,7 @@ async def _shown(visit: Visit, tile: pb.Tile) -> ShownTile:
 
 
 async def shown_tiles(visit: Visit, scope: str) -> tuple[list[ShownTile], int]:
-    """With the number that did not fit. One at a time, as the service would run them anyway."""
+    """Also returns how many tiles did not fit. Queries run one at a time, as the service would run them anyway."""
     try:
         tiles = (await visit.call(visit.services.tiles.ListTiles, pb.ListTilesRequest(scope=scope))).tiles
     except InvalidDestination:

@@ -60,7 +60,7 @@ def _choices(form: Fields) -> Choices:
 
 
 async def _known(visit: Visit, name: str, scope: str) -> tuple[dict[str, Any] | None, dict[str, str]]:
-    """The table's spec, or else the types that its namesakes have."""
+    """The table's spec if it exists. Otherwise, the field types of other tables with that name."""
     with suppress(NotFound):
         return (await table_in(visit, name, scope)).spec, {}
     with suppress(NotFound):
