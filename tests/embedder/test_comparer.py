@@ -1,5 +1,6 @@
 """The comparer, with its real model."""
 
+from math import inf
 from pathlib import Path
 
 import psycopg
@@ -7,10 +8,10 @@ import pytest
 from tokenizers import Tokenizer
 
 from cairn_db.operator import status
-from cairn_embedder.comparer import policy
+from cairn_embedder.comparer import policy, store
 from cairn_embedder.comparer.settings import ModelSettings
 from cairn_embedder.models.downloads import model_file
-from cairn_embedder.models.entailment import Unigram
+from cairn_embedder.models.entailment import EntailmentModel, Unigram
 from tests.support.clients import eventually
 from tests.support.instance import new_team, running_instance
 
@@ -132,6 +133,34 @@ async def test_an_edit_is_compared_while_it_waits_for_review(comparing):
         id=other["id"],
     )
     assert links == [{"type": "contradicts", "revisions": 3}]
+
+
+async def test_it_gives_way_to_the_embedder_but_not_for_ever(comparing):
+    cairn = comparing[0]
+    team = await new_team(await cairn.org())
+    await team.note("Snapshots are kept for 7 days.")
+    (scope,) = await cairn.sql("SELECT id FROM scopes WHERE path = %(path)s", path=team.scope)
+    (model,) = await cairn.sql("SELECT id FROM models WHERE is_active")
+
+    async def gives_way(model_id, patience_s=3600):
+        session = cairn.db.session(None)
+        return await store.is_embedding(session, scope["id"], "comparer:0", f"embedder:{model_id}", patience_s)
+
+    async def goes_on():
+        return not await gives_way(model["id"])
+
+    assert await gives_way(0)  # a model that has embedded nothing
+    assert not await gives_way(0, patience_s=0)
+    await eventually(goes_on)
+
+
+async def test_the_model_stops_early_only_where_no_bar_is_in_reach():
+    settings, clash = ModelSettings(), ("Snapshots are kept for 7 days.", "Snapshots are kept for 35 days.")
+    model = EntailmentModel(settings.comparer_model, settings.cache_dir)
+    against, entailed = await model.odds(*clash, (-inf, -inf))
+    assert await model.odds(*clash, (against - 0.1, inf)) == (against, entailed)
+    assert await model.odds(*clash, (inf, entailed - 0.1)) == (against, entailed)
+    assert await model.odds(clash[0], clash[0], (against, inf)) is None
 
 
 @pytest.mark.parametrize(

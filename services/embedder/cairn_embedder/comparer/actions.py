@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from cairn_embedder.comparer import policy
 from cairn_embedder.comparer.store import Neighbour, Text
 
-Odds = Callable[[str, str], Awaitable[tuple[float, float]]]
+Odds = Callable[[str, str, tuple[float, float]], Awaitable[tuple[float, float] | None]]
 
 
 async def suspect(odds: Odds, text: Text, neighbours: Sequence[Neighbour]) -> list[tuple[Neighbour, policy.Suspicion]]:
@@ -20,6 +20,7 @@ async def suspect(odds: Odds, text: Text, neighbours: Sequence[Neighbour]) -> li
         pairs = await asyncio.to_thread(
             policy.closest_pairs, new, old, neighbour.closeness, is_estimate=text.is_pending
         )
-        if suspicion := policy.judge(new, old, [(pair, await odds(pair.old.text, pair.new.text)) for pair in pairs]):
+        answers = [(pair, await odds(pair.old.text, pair.new.text, policy.bars(pair, new, old))) for pair in pairs]
+        if suspicion := policy.judge(new, old, [(pair, answer) for pair, answer in answers if answer]):
             found.append((neighbour, suspicion))
     return found

@@ -14,6 +14,7 @@ from cairn_runtime.background import backoff_s, in_daemon_thread
 from cairn_runtime.events import Follower, HeldUp, Notice, Subscribe
 
 _EMBEDDING_S = 1.0  # how long the embedder is given with what has just been announced
+_GIVES_WAY_S = 120.0  # to a burst of writes or an import, and to their vectors, which searches wait for
 _RELOAD_CAP_S = 300.0
 
 
@@ -54,6 +55,8 @@ class ComparingConsumer(EventConsumer[store.Uncompared]):
     async def advance(self, notice: Notice) -> bool:
         if time.monotonic() < self._reload_at:
             raise HeldUp
+        if await store.is_embedding(self.db.session(None), notice.scope_id, self.name, self.behind, _GIVES_WAY_S):
+            return True  # the next notice or sweep comes back to it
         return await super().advance(notice)
 
     async def find_work(self, events: Sequence[Event]) -> Mapping[int, store.Uncompared]:
@@ -71,9 +74,9 @@ class ComparingConsumer(EventConsumer[store.Uncompared]):
         await store.mark_compared(session, work)
 
     async def check(self) -> None:
-        await self._odds("The model answers.", "It is there.")
+        await self._odds("The model answers.", "It is there.", (0, 0))
 
-    async def _odds(self, one: str, other: str) -> tuple[float, float]:
+    async def _odds(self, one: str, other: str, bars: tuple[float, float]) -> tuple[float, float] | None:
         """Loads the model when two notes are first near enough to need it."""
         if self._model is None:
             settings = self._settings
@@ -86,4 +89,4 @@ class ComparingConsumer(EventConsumer[store.Uncompared]):
                 self._reload_at = time.monotonic() + backoff_s(self._failures + 5, _RELOAD_CAP_S)
                 reason = failure.message if isinstance(failure, Unavailable) else type(failure).__name__
                 raise Unavailable(f"notes are not compared for now: {reason}") from None
-        return await self._model.odds(one, other)
+        return await self._model.odds(one, other, bars)

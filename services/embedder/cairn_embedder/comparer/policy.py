@@ -205,15 +205,21 @@ def _contradiction_bar(pair: Pair, new: Reading, old: Reading) -> float:
     )
 
 
+def bars(pair: Pair, new: Reading, old: Reading) -> tuple[float, float]:
+    """The log odds of a contradiction, and of an entailment, above which the pair makes a suspicion."""
+    chance = _CHOICE_WEIGHT * math.log(max(len(new.sentences) * len(old.sentences) / _FEW_CHOICES, 1))
+    nearness = _CLOSENESS_WEIGHT * pair.closeness - chance
+    may_repeat = pair.new.end - pair.new.start >= _REPEATED_SHARE * new.whole.end and not _changes_a_number(pair)
+    return _contradiction_bar(pair, new, old) - nearness, _DUPLICATE_BAR - nearness if may_repeat else math.inf
+
+
 def judge(new: Reading, old: Reading, odds: Sequence[tuple[Pair, tuple[float, float]]]) -> Suspicion | None:
     """Takes each pair with the model's log odds of a contradiction and of an entailment."""
-    chance = _CHOICE_WEIGHT * math.log(max(len(new.sentences) * len(old.sentences) / _FEW_CHOICES, 1))
-    margins = []
-    for pair, (against, entailed) in odds:
-        nearness = _CLOSENESS_WEIGHT * pair.closeness - chance
-        margins.append((against + nearness - _contradiction_bar(pair, new, old), "contradicts", pair))
-        if pair.new.end - pair.new.start >= _REPEATED_SHARE * new.whole.end and not _changes_a_number(pair):
-            margins.append((entailed + nearness - _DUPLICATE_BAR, "duplicates", pair))
+    margins = [
+        (value - bar, kind, pair)
+        for pair, values in odds
+        for kind, value, bar in zip(("contradicts", "duplicates"), values, bars(pair, new, old), strict=True)
+    ]
     if passed := [each for each in margins if each[0] > 0]:
         margin, kind, pair = max(passed, key=lambda each: each[0])
         return Suspicion(kind, 1 / (1 + math.exp(-margin / 2)), pair.new, pair.old)

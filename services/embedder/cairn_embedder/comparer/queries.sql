@@ -6,6 +6,15 @@ WHERE is_on <> %(is_on)s OR is_on AND model <> %(model)s;
 -- name: active_space
 SELECT id AS model_id, background FROM models WHERE is_active AND background IS NOT NULL;
 
+-- name: is_embedding
+SELECT FROM scope_counters c, LATERAL (
+  SELECT at FROM events WHERE scope_id = c.scope_id
+    AND seq > (SELECT coalesce(max(seq), 0) FROM cursors WHERE consumer = %(comparer)s AND scope_id = c.scope_id)
+  ORDER BY seq LIMIT 1
+) oldest
+WHERE c.scope_id = %(scope_id)s AND oldest.at > now() - make_interval(secs => %(patience_s)s)
+  AND c.last_event > (SELECT coalesce(max(seq), 0) FROM cursors WHERE consumer = %(embedder)s AND scope_id = c.scope_id);
+
 -- name: uncompared
 -- One that lacks vectors was edited since, and has a later event, or is in the embedder's dead letters.
 SELECT m.id AS memory_id, m.served_revision, m.head_revision,

@@ -58,6 +58,12 @@ async def active_space(session: Session) -> Space | None:
     return Space(**row) if row else None
 
 
+async def is_embedding(session: Session, scope_id: int, comparer: str, embedder: str, patience_s: float) -> bool:
+    """Whether the embedder has work left in the scope, while nothing there has waited that long for the comparer."""
+    names = {"comparer": comparer, "embedder": embedder}
+    return bool(await session.rows(_SQL["is_embedding"], scope_id=scope_id, patience_s=patience_s, **names))
+
+
 async def uncompared(session: Session, space: Space, events: Sequence[Event]) -> dict[int, Uncompared]:
     """Each memory under its first event."""
     firsts = {event.memory_id: event.seq for event in reversed(events)}

@@ -1,13 +1,14 @@
 """A natural language inference model: does one text follow from another, contradict it, or neither?
 
 Its vocabulary is large. To keep it small in memory, the words' rows stay on disk, and it has a tokenizer of
-its own, which takes 20 MB where the library's takes 116.
+its own, which takes 3 MB where the library's takes 116.
 """
 
 import asyncio
 import json
 import mmap
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ _LABELS = ("contradiction", "entailment", "neutral")
 _MARKER_TOKENS = 3
 _UNKNOWN_SCORE = -100.0
 _NICENESS = 10
+_SUREST = 10.0  # in log odds: more than such a model ever gives
 
 
 class Unigram:
@@ -32,16 +34,29 @@ class Unigram:
         model = json.loads(tokenizer_file.read_bytes())["model"]
         self._unknown: int = model["unk_id"]
         self._scores = np.array([score for _, score in model["vocab"]]).data
-        pieces = "\n".join(piece for piece, _ in model["vocab"])
-        del model  # before the pieces are made anew, or they would pin the memory of all that was parsed
-        self.ids = {piece: number for number, piece in enumerate(pieces.split("\n"))}
-        self._longest = max(map(len, self.ids))
+        self._longest = max(len(piece) for piece, _ in model["vocab"])
+        hashes = np.array([hash(piece) for piece, _ in model["vocab"]])
+        self._numbers = hashes.argsort()
+        self._hashes = hashes[self._numbers]
+
+    def ids(self, pieces: Sequence[str]) -> list[int]:
+        """Pieces are known by their hashes, since a dict of them all would take 20 MB."""
+        hashes = np.array([hash(piece) for piece in pieces])
+        places = self._hashes.searchsorted(hashes) % len(self._hashes)
+        found: list[int] = np.where(self._hashes[places] == hashes, self._numbers[places], self._unknown).tolist()
+        return found
 
     def _word(self, word: str) -> list[int]:
+        parts = [
+            word[start : start + size + 1]
+            for start in range(len(word))
+            for size in range(min(self._longest, len(word) - start))
+        ]
+        ids = dict(zip(parts, self.ids(parts), strict=True))
         best: list[tuple[float, list[int]]] = [(0, [])]
         for end in range(1, len(word) + 1):
             starts = range(max(0, end - self._longest), end)
-            ways = [(start, found) for start in starts if (found := self.ids.get(word[start:end], 0)) > self._unknown]
+            ways = [(start, found) for start in starts if (found := ids[word[start:end]]) > self._unknown]
             score, start, piece = max(
                 [(best[start][0] + self._scores[piece], start, piece) for start, piece in ways]
                 or [(best[-1][0] + _UNKNOWN_SCORE, end - 1, self._unknown)],
@@ -76,18 +91,23 @@ class EntailmentModel:
         first, second = self._tokenizer.encode(one), self._tokenizer.encode(other)
         first = first[: max(self._room // 2, self._room - len(second))]
         second = second[: self._room - len(first)]
-        start, end = self._tokenizer.ids["[CLS]"], self._tokenizer.ids["[SEP]"]
+        start, end = self._tokenizer.ids(["[CLS]", "[SEP]"])
         rows = self._words[[[start, *first, end, *second, end], [start, *second, end, *first, end]]]
         self._mapping.madvise(mmap.MADV_DONTNEED)
         return [{"words": way[None].astype(np.float32)} for way in rows]
 
-    async def odds(self, one: str, other: str) -> tuple[float, float]:
-        """The log odds of a contradiction and of an entailment, each the mean of both directions."""
+    async def odds(self, one: str, other: str, bars: tuple[float, float]) -> tuple[float, float] | None:
+        """The log odds of a contradiction and of an entailment, each the mean of both directions.
+
+        None as soon as neither can reach its bar, which spares most runs.
+        """
         loop, feeds = asyncio.get_running_loop(), await asyncio.to_thread(self._feeds, one, other)
-        # The slow thread runs as little Python as can be: others would wait for it while it held the interpreter.
-        runs = [await loop.run_in_executor(self._thread, self._session.run, None, feed) for feed in feeds]
-        against, entailed, neutral = np.array([run[0][0][self._order] for run in runs]).T
-        return (
-            float((against - np.logaddexp(entailed, neutral)).mean()),
-            float((entailed - np.logaddexp(against, neutral)).mean()),
-        )
+        ways = np.full((len(feeds), 2), _SUREST)
+        for way, feed in zip(ways, feeds, strict=True):
+            if (ways.mean(axis=0) <= bars).all():
+                return None
+            # The slow thread runs as little Python as can be: others would wait for it while it held the interpreter.
+            run = await loop.run_in_executor(self._thread, self._session.run, None, feed)
+            against, entailed, neutral = run[0][0][self._order]
+            way[:] = against - np.logaddexp(entailed, neutral), entailed - np.logaddexp(against, neutral)
+        return float(ways[:, 0].mean()), float(ways[:, 1].mean())
