@@ -79,4 +79,3 @@ def report(folders: Sequence[Path]) -> None:
                 values = [float(value) for name, value in outcomes if name == column]
                 cells.append("{:.0%} ({:.0%}-{:.0%})".format(*mean_and_interval(values)) if values else "-")
             print(f"| {folder.name} | {' | '.join(cells)} |", flush=True)
-        print(f"\nResident memory with both models: {cairn.resident_mb():.0f} MB.")

@@ -67,5 +67,4 @@ def run() -> None:
         print(f"| The same while {notes:,} notes are compared | {busy_p50:.1f} / {busy_p95:.1f} ms | |")
         print(f"| p95, busy to idle | {busy_p95 / idle_p95:.2f} | at most 2 |")
         print(f"| Notes compared a second: meanwhile / alone | {compared / busy_s:.1f} / {alone:.1f} | |")
-        print(f"| Resident, with both models | {cairn.resident_mb():.0f} MB | 500 MB |")
         client.close()
