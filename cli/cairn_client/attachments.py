@@ -1,4 +1,4 @@
-"""A memory's files, between a folder and the server."""
+"""Uploads a memory's files from a folder, and downloads them into one."""
 
 import base64
 import os
@@ -43,7 +43,7 @@ def read_file(path: Path, name: str) -> LocalFile:
 
 
 def paths_in(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Path]:
-    """Its files and links, at any depth."""
+    """The folder's files and links, at any depth."""
     try:
         for path in sorted(folder.iterdir()):
             if path.name not in LITTER and not path.name.startswith("._") and path not in left_out:
@@ -53,7 +53,7 @@ def paths_in(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Path]:
 
 
 def read_folder(folder: Path, left_out: Collection[Path] = ()) -> list[LocalFile]:
-    """Raises BadFile or InvalidArgument, by name, for what a memory cannot hold."""
+    """Raises BadFile or InvalidArgument, with the file's name, if a memory cannot hold it."""
     files: list[LocalFile] = []
     for path in paths_in(folder, left_out):
         if len(files) == MAX_FILES:
@@ -65,7 +65,7 @@ def read_folder(folder: Path, left_out: Collection[Path] = ()) -> list[LocalFile
 
 
 def write_folder(folder: Path, entries: Sequence[Mapping[str, Any]], held: Mapping[str, bytes]) -> None:
-    """Into a new or empty folder. No file is overwritten."""
+    """Writes the files into a new or empty folder. No file is overwritten."""
     require_safe_paths(entry["path"] for entry in entries)
     for entry in entries:
         path = folder / entry["path"]
@@ -94,7 +94,7 @@ def _requests(files: Iterable[LocalFile]) -> Iterator[list[Json]]:
 
 
 def send_missing(server: Server, files: Iterable[LocalFile]) -> None:
-    """Of any number of memories. The server keeps the latest 100 MiB for an hour."""
+    """Uploads file contents for any number of memories. The server keeps the latest 100 MiB for an hour."""
     hashes = list(by_hash := {file.sha256: file for file in files})
     for start in range(0, len(hashes), _HASHES_A_CALL):
         missing = server.call("file_missing", sha256=hashes[start : start + _HASHES_A_CALL])["sha256"]

@@ -1,6 +1,6 @@
 """Which server, token and scope a client command uses. Every hook asks, so this imports little.
 
-A repository names only its scope. Were it to name the server, any clone could have a token sent there.
+A repository names only its scope. If it could name the server, any clone could have your token sent elsewhere.
 """
 
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from cairn_client.files import BadFile, is_submodule, project_root, read_if_there, repository_of
-from cairn_client.results import Json
+from cairn_client.protocol import Json
 from cairn_core.errors import InvalidArgument, SetupError
 from cairn_core.user_folders import user_folder
 
@@ -40,7 +40,7 @@ def sign_ins_path() -> Path:
 
 
 def read_sign_ins() -> Json:
-    """By URL."""
+    """The saved sign-ins, by the server's URL."""
     try:
         return dict(json.loads(read_if_there(sign_ins_path()) or "{}"))
     except (ValueError, TypeError):
@@ -59,7 +59,7 @@ def _signed_in_token(url: str) -> str:
 
 
 def mcp_url(typed: str) -> str:
-    """The server's address alone will do."""
+    """Checks a URL, and adds /mcp if it has no path."""
     try:
         url = urlsplit(typed.strip())
         is_usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and "@" not in url.netloc
@@ -71,7 +71,7 @@ def mcp_url(typed: str) -> str:
 
 
 def local_url() -> str:
-    """That of the last `cairn up` on this user's data folder."""
+    """The MCP URL of the last `cairn up` on this user's data folder."""
     from cairn_core.data_folder import DataFolder
 
     data = os.environ.get("CAIRN_DATA")
@@ -99,7 +99,7 @@ def find_token(url: str) -> str:
 
 
 def credential_name(url: str) -> str:
-    """What tells this credential from others, with no request. A sign-in keeps it while its tokens change."""
+    """Identifies the credential without asking the server. For a sign-in, it stays the same when tokens renew."""
     token = os.environ.get("CAIRN_TOKEN", "").strip() or read_saved().get("tokens", {}).get(url)
     return str(token or read_sign_ins().get(url, {}).get("client_id", ""))
 
@@ -113,7 +113,7 @@ def bound_root() -> Path:
 
 
 def _binding_paths() -> list[Path]:
-    """Nearest first, since the parts of a monorepo may each have one."""
+    """Where `.cairn.toml` may be. The nearest comes first, since the parts of a monorepo may each have one."""
     root = bound_root()
     return [folder / BINDING for folder in (Path.cwd(), *Path.cwd().parents) if folder.is_relative_to(root)]
 
@@ -137,7 +137,7 @@ def bindings() -> Iterator[tuple[Path, Json]]:
 
 
 def find_scope(given: str = "") -> str:
-    """Empty where none is given or bound."""
+    """The given scope, or CAIRN_SCOPE, or the one in `.cairn.toml`. Empty if there is none."""
     if scope := given.strip() or os.environ.get("CAIRN_SCOPE", "").strip():
         return scope
     for path, binding in bindings():

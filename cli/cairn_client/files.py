@@ -32,12 +32,12 @@ def project_root() -> Path:
 
 
 def shown(path: Path) -> str:
-    """From the current folder where it lies inside it."""
+    """The path for a message: relative to the current folder, if it is inside it."""
     return os.fsencode(path).decode(errors="replace").removeprefix(f"{Path.cwd()}{os.sep}")
 
 
 def read_text(path: Path) -> str:
-    """Without a BOM, and with its line ends as they are."""
+    """Reads UTF-8. It drops a BOM, and keeps the line ends as they are."""
     try:
         facts = path.stat()
         if not stat.S_ISREG(facts.st_mode):
@@ -68,7 +68,7 @@ def line_end_of(text: str) -> str:
 
 
 def write_text(path: Path, text: str, private: bool = False) -> None:
-    """All or nothing. A link stays a link, and the file keeps its permissions."""
+    """Writes the whole file or nothing. A link stays a link, and the file keeps its permissions."""
     target = path.resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:

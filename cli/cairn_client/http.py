@@ -1,93 +1,148 @@
-"""HTTP, by the standard library: httpx2 would add 100 ms to every hook that asks the server.
+"""Sends one HTTP request on a connection of its own. It follows no redirect, which would take the token elsewhere.
 
-Import this only to send a request. It takes twice as long to load as Python takes to start.
+Every hook that asks the server loads this. `urllib` or `httpx2` would take two to five times as long to load as Python
+takes to start, so this writes the request itself, and httptools parses the answer.
 """
 
-import ssl
-from contextlib import suppress
-from functools import cache
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
-from typing import Any
-from urllib.error import URLError
-from urllib.parse import quote, urlsplit
-from urllib.request import (
-    AbstractHTTPHandler,
-    OpenerDirector,
-    ProxyHandler,
-    Request,
-    UnknownHandler,
-    getproxies,
-    proxy_bypass,
-)
+from __future__ import annotations
 
-from cairn_client.protocol import NotSent, Reply, Unreachable, is_loopback, printable
-from cairn_core.errors import SetupError
+import socket
+from contextlib import ExitStack
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from urllib.parse import SplitResult, quote, urlsplit
+from wsgiref.headers import Headers
+
+from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
+
+from cairn_client.protocol import NotSent, Reply, Unreachable, printable
+from cairn_client.proxies import find_proxy
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 _CONNECT_TIMEOUT_S = 5
 _ANSWER_TIMEOUT_S = 60
+_PORTS = {"http": 80, "https": 443}
 
 
 @cache
-def _system_certificates() -> ssl.SSLContext:
+def _system_certificates() -> SSLContext:
+    import ssl
+
     import truststore
 
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-class _Connection(HTTPConnection):
-    def request(self, *arguments: Any, **options: Any) -> None:
-        self.connect()
-        self.sock.settimeout(_ANSWER_TIMEOUT_S)
-        with suppress(ConnectionError, ssl.SSLEOFError):  # a server may answer 413 and close before it has read all
-            super().request(*arguments, **options)
+class _Answer:
+    """The parser calls the `on_` methods as it reads."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection, self._parser = connection, HttpResponseParser(self)
+        self._status, self._is_complete = 0, False
+        self._headers: list[tuple[str, str]] = []
+        self._body = bytearray()
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._headers.append((name.decode("latin-1"), value.decode("latin-1").strip()))
+
+    def on_headers_complete(self) -> None:
+        if (status := self._parser.get_status_code()) < 200:  # such as "100 Continue". The real answer follows
+            self._headers = []
+        else:
+            self._status = status
+
+    def on_body(self, part: bytes) -> None:
+        self._body += part
+
+    def on_message_complete(self) -> None:
+        self._is_complete = bool(self._status)
+
+    def _read_more(self) -> bool:
+        """False once the other side has closed the connection."""
+        try:
+            self._parser.feed_data(data := self._connection.recv(1 << 16))
+        except (HttpParserError, HttpParserUpgrade):
+            raise ConnectionError("the answer is not valid HTTP") from None
+        return bool(data)
+
+    def status(self) -> int:
+        """Reads up to the end of the headers."""
+        while not self._status:
+            if not self._read_more():
+                raise ConnectionError("the connection was closed without an answer")
+        return self._status
+
+    def whole(self) -> Reply:
+        status, headers = self.status(), Headers(self._headers)
+        while not self._is_complete and self._read_more():
+            pass
+        # An answer that states no length ends when the connection does.
+        if not self._is_complete and ("Content-Length" in headers or "Transfer-Encoding" in headers):
+            raise ConnectionError("the answer was cut off")
+        return Reply(status, headers, bytes(self._body))
 
 
-class _TlsConnection(_Connection, HTTPSConnection):
-    pass
-
-
-class _Handler(AbstractHTTPHandler):
-    http_request = https_request = AbstractHTTPHandler.do_request_
-
-    def __init__(self, certificates: ssl.SSLContext | None) -> None:
-        super().__init__()
-        self._certificates = certificates
-
-    def http_open(self, request: Request) -> HTTPResponse:
-        return self.do_open(_Connection, request)
-
-    def https_open(self, request: Request) -> HTTPResponse:
-        return self.do_open(_TlsConnection, request, context=self._certificates or _system_certificates())
-
-
-def _opener(url: str, certificates: ssl.SSLContext | None) -> OpenerDirector:
-    """Unlike urllib's own, it opens no file and follows no redirect, which would take the token elsewhere."""
-    found = {} if is_loopback(url) else getproxies()
-    proxies = {scheme: proxy for scheme in ("http", "https") if (proxy := found.get(scheme) or found.get("all"))}
-    # urllib would speak plain HTTP to any proxy, and so send the password of an https:// one unencrypted.
-    kind, is_named, _ = proxies.get(urlsplit(url).scheme, "").lower().partition("://")
-    if is_named and kind != "http" and not proxy_bypass(urlsplit(url).netloc):
-        raise SetupError(f"The proxy is {printable(kind)}://. Set an http:// one, or add the host to NO_PROXY.")
-    opener = OpenerDirector()
-    for handler in (ProxyHandler(proxies), _Handler(certificates), UnknownHandler()):
-        opener.add_handler(handler)
-    return opener
-
-
-def _in_ascii(url: str) -> str:
+def _in_ascii(url: str) -> SplitResult:
     parts = urlsplit(url)
+    if parts.scheme not in _PORTS or not parts.hostname or "@" in parts.netloc:
+        raise ValueError("the URL must start with http:// or https://, and then a host")
     host = parts.netloc if parts.netloc.isascii() else parts.netloc.encode("idna").decode()
-    return parts._replace(netloc=host, path=quote(parts.path, "/%")).geturl()
+    return parts._replace(netloc=host, path=quote(parts.path, "/%") or "/", fragment="")
 
 
-def send(url: str, body: bytes | None, headers: dict[str, str], certificates: ssl.SSLContext | None = None) -> Reply:
-    """A POST, or a GET where there is no body. Raises Unreachable, which is NotSent if the server got no request."""
+def _head(method: str, target: str, headers: dict[str, str]) -> bytes:
+    lines = [f"{method} {target} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
+    if " " in target or not all(map(str.isprintable, lines)):  # a line break would start another header
+        raise ValueError("the URL or a header holds a character that HTTP does not allow")
+    return "\r\n".join([*lines, "", ""]).encode("latin-1")
+
+
+def _open_tunnel(connection: socket.socket, url: SplitResult, proxy_headers: dict[str, str]) -> None:
+    target = url.netloc if url.port else f"{url.netloc}:{_PORTS[url.scheme]}"
+    connection.sendall(_head("CONNECT", target, {"Host": target, **proxy_headers}))
+    if (status := _Answer(connection).status()) != 200:
+        raise ConnectionError(f"the proxy refused the connection (HTTP {status})")
+
+
+def _send_request(
+    opened: ExitStack, url: SplitResult, body: bytes | None, headers: dict[str, str], certificates: SSLContext | None
+) -> socket.socket:
+    """Returns the connection on which the answer will come."""
+    proxy, target = find_proxy(url), url._replace(scheme="", netloc="").geturl()
+    host, port = proxy.address if proxy else (url.hostname or "", url.port or _PORTS[url.scheme])
+    name: Any = host.encode() if host.isascii() else host  # for a str, Python would load its IDNA codec
+    connection = opened.enter_context(socket.create_connection((name, port), _CONNECT_TIMEOUT_S))
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if url.scheme == "https":
+        if proxy:
+            _open_tunnel(connection, url, proxy.headers)
+        tls = certificates or _system_certificates()
+        connection = opened.enter_context(tls.wrap_socket(connection, server_hostname=url.hostname))
+    elif proxy:
+        target, headers = url.geturl(), headers | proxy.headers
+    usual = {"Host": url.netloc, "User-Agent": "cairn", "Accept-Encoding": "identity", "Connection": "close"}
+    if body is not None:
+        usual["Content-Length"] = str(len(body))
+    request = _head("GET" if body is None else "POST", target, usual | headers) + (body or b"")
+    connection.settimeout(_ANSWER_TIMEOUT_S)
     try:
-        request = Request(_in_ascii(url), body, {"User-Agent": "cairn", **headers})
-        with _opener(url, certificates).open(request, timeout=_CONNECT_TIMEOUT_S) as response:
-            return Reply(response.status, response.headers, response.read())
-    except (OSError, HTTPException, ValueError) as failure:
-        # urllib wraps what fails before the request is wholly sent, and nothing later.
-        kind, cause = (NotSent, failure.reason) if isinstance(failure, URLError) else (Unreachable, failure)
-        said = printable(str(cause)) or type(cause).__name__
+        connection.sendall(request)
+    except TimeoutError:
+        raise
+    except OSError:  # a server may answer 413 and close the connection before it has read the whole request
+        pass
+    return connection
+
+
+def send(url: str, body: bytes | None, headers: dict[str, str], certificates: SSLContext | None = None) -> Reply:
+    """A POST, or a GET if there is no body. Raises NotSent if the server got no request, and otherwise Unreachable."""
+    connection = None
+    try:
+        with ExitStack() as opened:
+            connection = _send_request(opened, _in_ascii(url), body, headers, certificates)
+            return _Answer(connection).whole()
+    except (OSError, ValueError) as failure:
+        kind, said = Unreachable if connection else NotSent, printable(str(failure)) or type(failure).__name__
         raise kind(f"Cannot reach {url}: {said}. Start Cairn, or correct the URL.") from None

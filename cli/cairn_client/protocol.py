@@ -4,8 +4,9 @@ import json
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from cairn_client.results import Json
 from cairn_core.errors import CairnError, InvalidArgument, SetupError, Unauthenticated, Unavailable
+
+Json = dict[str, Any]
 
 NEW_TOKEN = (
     "Set CAIRN_TOKEN to a token from the portal or from `cairn admin token create ORG NAME`, "
@@ -30,7 +31,7 @@ class Reply(NamedTuple):
 
 
 def printable(text: str) -> str:
-    """For an error that repeats what an unknown server said."""
+    """Drops control characters, for an error that quotes an unknown server."""
     return "".join(filter(str.isprintable, text))
 
 

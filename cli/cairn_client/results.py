@@ -1,8 +1,9 @@
 """What the tools return, as docs/mcp.md describes it. A newer server may add keys."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
-Json = dict[str, Any]
+from cairn_client.protocol import Json as Json
+
 Kind = Literal["fact", "decision", "convention", "lesson", "context", "skill", "task", "table", "secret"]
 Trust = Literal["unverified", "cited", "approved"]
 Match = Literal["strong", "weak", "none"]

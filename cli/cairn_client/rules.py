@@ -5,7 +5,7 @@ from cairn_client.transport import Server
 
 
 def rules_in_force(server: Server, scope: str) -> list[Json]:
-    """Whole, of the scope, its ancestors and `personal`."""
+    """The whole rules of the scope, its ancestors and `personal`."""
     page = server.call("memory_rules", scope=scope)
     rules: list[Json] = page["results"]
     while cursor := page.get("next_cursor"):

@@ -33,7 +33,7 @@ def _parsed(document: bytes) -> Any:
 
 
 def _value_at(values: Any, key: str) -> str:
-    """A key as it stands, or else a way through nested ones, such as `db.password`."""
+    """Looks the key up as it is, and then as a path through nested keys, such as `db.password`."""
     for step in [key] if isinstance(values, dict) and key in values else re.split("[./]", key):
         if not isinstance(values, dict) or (values := values.get(step)) is None:
             raise SetupError(f"It has no key {key}.")
@@ -127,5 +127,5 @@ _READERS: dict[str, Callable[[Reference], str]] = {
 
 
 def read_value(reference: Reference) -> str:
-    """Raises SetupError, which holds no value."""
+    """Raises SetupError, whose message never holds a secret's value."""
     return _READERS[reference.store](reference)

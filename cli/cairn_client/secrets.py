@@ -19,11 +19,7 @@ class Secret:
 
 
 def secrets_in_reach(server: Server, scope: str) -> Iterator[Json]:
-    offset: int | None = 0
-    while offset is not None:
-        page = server.call("secret_list", scope=scope, offset=offset)
-        yield from page["results"]
-        offset = page.get("next_offset")
+    return server.results("secret_list", scope=scope)
 
 
 def _value(memory: Json) -> str:
@@ -40,7 +36,7 @@ def _value(memory: Json) -> str:
 
 
 def resolve(server: Server, scope: str, names: Sequence[str]) -> dict[str, Secret]:
-    """By name, from that scope alone."""
+    """Reads the values of these secrets. It looks only in that one scope."""
     try:
         wanted = list(dict.fromkeys(map(require_variable_name, names)))
     except InvalidArgument as refusal:

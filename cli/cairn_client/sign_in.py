@@ -17,7 +17,7 @@ from cairn_core.errors import Unauthenticated
 
 
 def ask(url: str, body: str = "", content_type: str = "application/x-www-form-urlencoded") -> Json:
-    """Of the authorization server. Without a body it is a GET."""
+    """Sends a request to the authorization server. Without a body it is a GET."""
     reply = http.send(url, body.encode() or None, {"Content-Type": content_type})
     try:
         fields = dict(json.loads(reply.body or "{}"))

@@ -1,11 +1,11 @@
 """A Cairn server, reached by MCP over HTTP. It is stateless, so a call needs no handshake and no SDK."""
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from cairn_client.configuration import find_token, find_url
-from cairn_client.protocol import NotSent, Reply, Unreachable, request_body, request_headers, result_of
-from cairn_client.results import Json
+from cairn_client.protocol import Json, NotSent, Reply, Unreachable, request_body, request_headers, result_of
 from cairn_core.errors import Unavailable
 
 __all__ = ["Server", "Unreachable"]
@@ -74,8 +74,17 @@ class Server:
                     raise
             time.sleep(waits_s.pop(0))
 
+    def results(self, tool: str, /, offset: int = 0, **arguments: Any) -> Iterator[Json]:
+        """Every result of a tool that pages by `offset`."""
+        while True:
+            page = self.call(tool, offset=offset, **arguments)
+            yield from page["results"]
+            if (following := page.get("next_offset")) is None:
+                return
+            offset = following
+
     def memories_of(self, scope: str, **filters: str) -> list[Json]:
-        """That scope's alone, oldest first, without their bodies."""
+        """The memories of that one scope, oldest first, without their bodies."""
         rows: list[Json] = []
         cursor: str | None = ""
         limit = 50
@@ -85,12 +94,12 @@ class Server:
             )
             rows += page["results"]
             cursor = page.get("next_cursor")
-            # Little more than what fitted last time: the server would build the rest in vain.
+            # Ask for little more than fitted last time, or the server would build rows that it cannot send.
             limit = min(len(page["results"]) * 5 // 4 + 1, 200)
         return rows[::-1]
 
     def memory(self, memory_id: str, revision: int) -> Json:
-        """With its whole body, and all of its files' entries."""
+        """Fetches a memory with its whole body and its whole list of files."""
         page = self.call("memory_get", id=memory_id, revision=revision)
         memory: Json = page["memory"]
         while offset := page.get("next_offset"):

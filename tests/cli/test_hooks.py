@@ -212,8 +212,8 @@ async def test_a_hook_imports_little_and_no_http_unless_it_asks(work, monkeypatc
 
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     asking, silent = await loaded_for("prompt"), await loaded_for("file")
-    assert {"http", "ssl", "socket"} <= asking - silent
-    assert not asking & {"httpx2", "dataclasses", "subprocess", "argparse", "typer"}
+    assert {"httptools", "socket"} <= asking - silent
+    assert not asking & {"httpx2", "http", "ssl", "dataclasses", "subprocess", "argparse", "typer"}
 
 
 @pytest.mark.parametrize(
@@ -225,6 +225,7 @@ async def test_a_hook_imports_little_and_no_http_unless_it_asks(work, monkeypatc
         ({"replacements": [{"filePath": "src/a.py"}]}, ["src/a.py"]),
         ({"command": "TOKEN=hunter2 sed -n 1,9p src/a.py|cat 'my notes.md'"}, ["src/a.py", "my notes.md"]),
         ({"command": ["bash", "-lc", "cat src/a.py"]}, ["src/a.py"]),
+        ({"command": "cat a.py", "workdir": "src"}, ["src/a.py"]),
         ({"command": "*** Begin Patch\n*** Add File: b c.py\n+src/a.py\n*** End Patch"}, ["b c.py"]),
         ('{"path": "src/a.py"}', ["src/a.py"]),
     ],

@@ -75,9 +75,16 @@ def _stems(word: str) -> tuple[str, ...]:
     return ((_ENDING.sub("", lower) if len(lower) > 4 else lower.removesuffix("s"))[:_STEM_CHARS],)
 
 
+@cache
+def _terms(token: str) -> tuple[str, ...]:
+    if token.isascii() and token.isalpha() and token[1:].islower():  # most words, and they need no pattern
+        return _stems(token)
+    return *chain(*map(_stems, _WORD.findall(token))), *map(str.lower, _COMPOUND.findall(token))
+
+
 def count_words(text: str) -> Counter[str]:
-    """By their stems. A name such as `userPassword` counts whole, and by its parts."""
-    return Counter(chain(*map(_stems, _WORD.findall(text)), map(str.lower, _COMPOUND.findall(text))))
+    """Counts words by their stems. A name such as `userPassword` counts whole, and by its parts."""
+    return Counter(chain.from_iterable(map(_terms, text.split())))
 
 
 def _edit_terms(path: str, lines: Iterable[str]) -> dict[str, float]:
@@ -92,7 +99,7 @@ def _edit_terms(path: str, lines: Iterable[str]) -> dict[str, float]:
 
 
 def rules_for_edit(rules: Sequence[Json], added_lines: dict[str, list[str]]) -> list[Json]:
-    """Those that match, by TF-IDF, if any one matches well. The most likely for their length come first."""
+    """The rules that match by TF-IDF, or none unless one matches well. The best for their length come first."""
     counts = [count_words(f"{rule['title']}\n" * _TITLE_WEIGHT + rule["body"]) for rule in rules]
     rarest = math.log((len(rules) + 1) / 1.5)
     holders = Counter(chain.from_iterable(counts))
@@ -116,7 +123,7 @@ def rules_for_edit(rules: Sequence[Json], added_lines: dict[str, list[str]]) -> 
 
 
 def _error_terms(text: str) -> dict[str, int]:
-    """With their weights."""
+    """Each term with its weight. A name such as ECONNRESET counts double."""
     terms: dict[str, int] = {}
     for token in _ERROR_TOKEN.findall(text):
         if "/" in token or token.isdigit():
@@ -129,7 +136,7 @@ def _error_terms(text: str) -> dict[str, int]:
 
 
 def lessons_for_error(lessons: Sequence[Json], output: str) -> list[Json]:
-    """Those that hold much of one line. An output as a whole shares some words with every lesson."""
+    """The lessons that hold much of one line of the output. A whole output would share words with every lesson."""
     lines = output.splitlines()
     ignored = _error_terms(_IN_EVERY_ERROR).keys()
     measured = [

@@ -14,10 +14,13 @@ _LABELLED = rf"(?i:(?<![a-z_'\"-])(?:{_LABELS}))(?:\[\w+\]| [A-Z]+\d+)?\s?[:：]
 _MARGIN = r"(?:E|npm (?:error|ERR!)) +"  # pytest and npm put it before each line of an error
 _PLACE = r"(?:\S+: )?(?:[^\s:]+ )?(?:\S*[:(])?\d+(?:,\d+)?\)?\s?: +"  # `a.c:3:1: `, or `bash: line 1: `
 _DIAGNOSTIC = r"[a-z./]\S*\s?: +\S|\S+:\d+\s?: +\S"  # Unix tools start with their name, or with a place
-_SIGNS_OF_FAILURE = (
-    r"(?i)(?<![\w/-])(?:errors?|exception|fail(?:ed|ure)|fatal|panic(?:ked)?|denied|refused|not found|no such|cannot"
-    r"|can't|could not|unable)\b(?![./-]\w)"
+_FAILURE_WORDS = (
+    "error|errors|exception|failed|failure|fatal|panic|panicked|denied|refused|not found|no such|cannot|can't"
+    "|could not|unable"
 )
+_SIGNS_OF_FAILURE = rf"(?i)(?<![\w/-])(?:{_FAILURE_WORDS})\b(?![./-]\w)"
+# Every line that `looks_failed` looks for holds one of these, in lower case.
+_HINTS_OF_FAILURE = f"{_LABELS}|{_FAILURE_WORDS}|fail|traceback|***|npm err|\ne ".split("|")
 _SIGNS_OF_SUCCESS = r"(?i)\b(?:0|no) (?:errors?|fail)|\b(?:ok|passed)\b|(?:errors?|fail\w+):? 0\b"
 _FAILED_TESTS = r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:--- )?FAIL"
 # Advice, and what a tool adds to every failure of the one that it ran.
@@ -36,7 +39,7 @@ def _lines(output: str) -> list[str]:
 
 
 def _from_mark(mark: str, lines: list[str]) -> list[str]:
-    """Without what stands before it, which is a time, a place or a program's name."""
+    """The lines that hold the mark, from the mark on. What comes before it is a time, a place or a program."""
     return [line[found.start() :] for line in lines if (found := re.search(mark, line))]
 
 
@@ -76,6 +79,10 @@ def error_lines(output: str) -> list[str]:
 def looks_failed(output: str) -> bool:
     """Where no exit status says. A summary such as "0 failed" is no failure."""
     if not (every_line := _lines(output)):
+        return False
+    # Most output is of commands that passed, and the patterns below take a hook several milliseconds to compile.
+    text = "\n".join(["", *every_line]).lower()
+    if every_line[-1].count(": ") < 2 and not any(hint in text for hint in _HINTS_OF_FAILURE):
         return False
     lines = _to_the_point(every_line)
     return bool(

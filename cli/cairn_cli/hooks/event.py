@@ -1,6 +1,6 @@
 """What a client tells a hook, in one shape for all clients."""
 
-# ruff: noqa: PTH100, PTH113, PTH118
+# ruff: noqa: PTH100, PTH118
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _EDITING_TOOLS = ("edit", "write", "replace", "create_file", "patch")
 
 
 def read_input(patience_s: float) -> Json:
-    """Empty where nothing comes: a hook is also run by hand, or by a script that leaves its input open."""
+    """The event's fields. Empty if none arrive, as when a hook is run by hand or a script leaves its input open."""
     data, source = bytearray(), sys.stdin.fileno()
     while not os.isatty(source) and select.select([source], [], [], patience_s)[0]:
         data += (more := os.read(source, 1 << 20))
@@ -174,7 +174,7 @@ class Event:
 
     @property
     def subagent_task(self) -> str:
-        """If the call starts a subagent."""
+        """The subagent's task, if this call starts one."""
         return _first_text(self._input, "prompt", "message") if self._tool in _SPAWNING_TOOLS else ""
 
     @property
@@ -183,7 +183,7 @@ class Event:
 
     @cached_property
     def added_lines(self) -> dict[str, list[str]]:
-        """By path from the project's root."""
+        """The lines that this call adds to each file. Paths start at the project's root."""
         folder, has_run = self.command_folder, not self.is_before_call
         start, mark, _ = self.script_text.partition(edits.PATCH_MARK)
         if mark and (not start.strip() or re.search("apply_?patch", start)):
@@ -200,7 +200,7 @@ class Event:
 
     @cached_property
     def touched_paths(self) -> list[str]:
-        """Those that a tool names, that a patch changes, or that a shell command mentions."""
+        """The files that a tool names, that a patch changes, or that a shell command mentions."""
         if edits.PATCH_MARK in self.script_text:
             return list(self.added_lines)
         mentioned = self._files_among(self.script_text[:10_000])
@@ -251,22 +251,23 @@ class Event:
 
     @cached_property
     def has_failed(self) -> bool:
-        """By the look of its output, where the client does not say."""
+        """If the client does not say, this judges by the call's output."""
         return looks_failed(self.error) if self._outcome[1] is None else self._outcome[1]
 
     def _files_among(self, text: str) -> Iterator[str]:
-        """The words that name a file that is there. No other word is let through."""
+        """The existing files that the text names. No other word of it may reach the server."""
+        folder = self.command_folder
         for found in re.findall(r""""([^"\n]+)"|(?<!\w)'([^'\n]+)'|([^\s"'`<>|;&=,]+)""", text)[:_MAX_WORDS]:
             for word in dict.fromkeys([whole := "".join(found), *whole.split()[:20]]):
                 bare = word.lstrip("@(").partition(":")[0].partition("#")[0].rstrip(".?!)")
-                yield from (path for path in {word, bare} if os.path.isfile(os.path.join(self.folder, path)))
+                yield from filter(os.path.isfile, {os.path.join(folder, name) for name in (word, bare)})
 
     @cached_property
     def _roots(self) -> list[str]:
         return [os.path.join(root, "") for root in worktrees.roots_of(self.root_path)]
 
     def _in_project(self, paths: Iterable[str]) -> list[str]:
-        """From the root of the project, or of another of its working trees, without those outside."""
+        """Makes paths relative to the root of the project, or of another of its working trees. Drops those outside."""
         inside = []
         for path in filter(str.isprintable, paths):
             folder, name = os.path.split(os.path.abspath(os.path.join(self.folder, path)))
