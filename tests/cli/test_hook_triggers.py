@@ -234,6 +234,8 @@ PATCH = "*** Begin Patch\n*** Update File: a.py\n{}@@\n-x = 1\n+x = 1\n+z = 3\n 
         ({"command": "cat <<EOF >>a.py\nx = 1\nEOF\npytest 2>&1"}, {"a.py": ["x = 1"]}),
         ({"command": ["bash", "-lc", "cd src && printf 'a\\nb\\n' > b.py"]}, {"src/b.py": ["a", "b"]}),
         ({"command": "echo 'z = 3' | sudo tee -a a.py >/dev/null"}, {"a.py": ["z = 3"]}),
+        ({"command": "sed -i 's/x = 1/z = 3/' a.py"}, {"a.py": ["z = 3"]}),
+        ({"command": "git apply <<EOF\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x = 1\n+z = 3\nEOF"}, {"a.py": ["z = 3"]}),
         ({"command": "echo x 2>a.py; echo x >&2; echo x >$TMP/a; echo x >~/a; cd $D; echo x >a.py"}, {}),
         ({"command": "git commit -m \"$(cat <<'EOF'\necho x > a.py\nEOF\n)\""}, {}),
         ({"file_path": "../outside.py", "content": "x"}, {}),

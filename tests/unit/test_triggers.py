@@ -13,6 +13,7 @@ from cairn_core.triggers.definition import describe, parse_triggers
 from cairn_core.triggers.matching import compiled, first_match, watches
 from cairn_core.triggers.prefilter import may_match, required_words, searchable
 from cairn_core.triggers.shell import command_forms
+from cairn_core.triggers.shell_writes import writes
 
 RUNS_IT = [
     "npm install",
@@ -43,6 +44,12 @@ RUNS_IT = [
     "time nice -n 5 nohup command npm install &",
     "flock /tmp/lock -c 'npm install'",
     "su deploy -c 'npm install'",
+    "su -lc 'npm install' deploy",
+    "su --command='npm install' deploy",
+    "flock -n /tmp/lock --command 'npm install'",
+    "script log -q -c 'npm install'",
+    "script -q /dev/null npm install -c x",
+    "env --split-string='npm' install",
     "eval 'npm' install",
     r"find . -name package.json -exec ls {} + -execdir npm install \;",
     "bash <<'END'\ncd web\nnpm install\nEND",
@@ -169,6 +176,31 @@ def test_a_pattern_sees_wrappers_assignments_and_arguments():
         (r"^rm -rf \$HOME/", 'rm -rf "$HOME"/x'),
     ]:
         assert fires(pattern, command), pattern
+
+
+DIFF = "<<'END'\n--- a/a.py\n+++ b/a.py\n@@ -1,3 +1,3 @@\n-moved\n-log(x)\n same\n+print(x)\n+moved\nEND"
+
+
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        ("sed -i 's/log(x)/print(x)/' a.py", "print(x)"),
+        ("sed -i '' -e '3,$s|log|print|g' -e '/old/d' a.py", "print"),
+        (r"sudo sed -Ei.bak 's/(a)\/b/\1print\nmore/; /^def/s#x#y#' a.py", "print\nmore\ny"),
+        (r"sed --in-place '/import/a\    print(x)' a.py", "    print(x)"),
+        ("sed -i '3i print(x)' a.py", "print(x)"),
+        ("perl -pi -e 's/log/print/g' a.py", "print"),
+        (f"git apply {DIFF}", "print(x)"),
+        (f"patch -p1 {DIFF}", "print(x)"),
+        ("sed -i '/print(x)/d; s/print//' a.py", None),
+        ("sed 's/log/print/' a.py | grep -i print", None),
+        ("perl -Mstrict -e 's/log/print/' a.py", None),
+        ("sed -i", None),
+        (f"git apply --check {DIFF}", None),
+    ],
+)
+def test_an_edit_in_place_shows_its_new_text(command, text):
+    assert writes(command, "/repo") == ([("/repo/a.py", text, True)] if text else [])
 
 
 def test_lines_are_matched_one_by_one_in_the_files_that_are_watched():

@@ -45,7 +45,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _beyond(old: list[str], new: list[str]) -> list[str]:
-    """A line that only moves is not added, and a second copy of one is."""
+    """The lines of `new` that `old` lacks. A line that only moved does not count, but a second copy of one does."""
     left, added = Counter(old), []
     for line in new:
         if left[line] > 0:
@@ -56,7 +56,7 @@ def _beyond(old: list[str], new: list[str]) -> list[str]:
 
 
 def _replaced(text: str, replacements: list[Json]) -> list[str]:
-    """Made in the file's text where they can be, since a replacement may start in the middle of a line."""
+    """The lines that the replacements add. They are applied to the file's text, since one may start in mid-line."""
     before, added = text, []
     for replacement in replacements:
         old, new = _text(replacement, _OLD_KEYS) or "", _text(replacement, _NEW_KEYS) or ""
@@ -99,10 +99,11 @@ def added_by_tool(given: Json, folder: str, has_run: bool) -> Iterator[tuple[str
 
 
 def added_by_shell(command: str | list[str], folder: str, has_run: bool) -> Iterator[tuple[str, list[str]]]:
-    """Agents often write a file from a here-document, not least after their edit was refused."""
+    """Agents often write a file with a here-document or `sed`, especially after an edit was refused."""
     script = command if isinstance(command, str) else " ".join(command)
     is_redirected = ">" in script.replace(">&", "") and any(name in script for name in ("cat", "echo", "printf"))
-    if not (is_redirected or "tee" in script):  # spares most calls the loading of the parser
+    is_in_place = ("sed " in script or "perl " in script) and re.search(r" -\w*i| --in-place", script)
+    if not (is_redirected or is_in_place or "tee" in script or "+++ " in script):  # most calls need not load the parser
         return
     from cairn_core.triggers.shell_writes import writes
 

@@ -33,7 +33,7 @@ class Trigger(TypedDict):
 
 
 def parse_triggers(given: object) -> list[Trigger]:
-    """With the default action filled in, and without empty lists or repeats. Raises InvalidArgument with the reason."""
+    """Checks triggers, fills in the default action, and drops repeats. Raises InvalidArgument with the reason."""
     if isinstance(given, str) or not isinstance(given, Sequence):
         raise InvalidArgument("`triggers` must be a list.", field="triggers")
     require_at_most("triggers", len(given), MAX_TRIGGERS, "items")

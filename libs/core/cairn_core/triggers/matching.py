@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @lru_cache(maxsize=2048)
 def compiled(pattern: str) -> Any:
-    """For bytes, which spares RE2's wrapper from counting characters."""
+    """Compiles the pattern for bytes. With text, RE2's wrapper would spend time on counting characters."""
     import re2
 
     options = re2.Options()
@@ -29,7 +29,7 @@ def _encoded(text: str) -> bytes:
 
 
 def split_lines(text: str) -> list[str]:
-    """As git counts them. `splitlines` would also break at a form feed."""
+    """Splits lines as git does. `splitlines` would also break at a form feed."""
     return [line.removesuffix("\r") for line in text.removeprefix("\ufeff").removesuffix("\n").split("\n")]
 
 
@@ -63,7 +63,7 @@ def first_match(trigger: Trigger, text: str | list[str]) -> str | None:
 
 
 def watched_paths(trigger: Trigger, anchors: Sequence[str]) -> list[str]:
-    """Its own globs, or else the places of the memory's anchors. Empty for all files."""
+    """The trigger's own globs, or else the paths of the memory's anchors. An empty list means all files."""
     return trigger.get("paths") or [anchor.partition("::")[0] for anchor in anchors]
 
 

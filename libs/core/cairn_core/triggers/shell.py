@@ -40,7 +40,7 @@ def command_forms(command: str | tuple[str, ...]) -> list[Form]:
 
 
 def _joined(start: list[str], words: list[str]) -> list[Form]:
-    """With `start` in place of the program."""
+    """The command's forms, with `start` in place of its first word."""
     whole = " ".join(start + words[1:])
     if not (messages := set(wrappers.message_indexes(words))):
         return [(whole, None)]

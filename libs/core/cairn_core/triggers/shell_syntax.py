@@ -27,7 +27,7 @@ class Command:
         self.piped_from = piped_from
 
     def output(self) -> str:
-        """Where the script itself shows it."""
+        """What the command prints, if the script shows that, as it does for `echo`."""
         name, *arguments = self.words or [""]
         if name in ("echo", "printf"):
             return " ".join(word for word in arguments if word not in ("-e", "-n", "%s", "%s\\n")).replace("\\n", "\n")
@@ -107,7 +107,7 @@ class _Reader:
         return ""
 
     def _read_arithmetic(self, at: int) -> bool:
-        """If it starts there. In it, `<<` is a shift."""
+        """Reads `((…))` if it starts there. Inside it, `<<` is a shift and not a here-document."""
         if found := _ARITHMETIC.match(self._text, at):
             self._at = found.end()
             self._inner(found[1]).read_quoted("")
@@ -141,7 +141,7 @@ class _Reader:
         self._awaited.clear()
 
     def _read_word(self) -> tuple[str, bool]:
-        """Without its quotes, and whether it had any."""
+        """Returns the word without its quotes, and whether it had any."""
         start, pieces = self._at, []
         while found := self._take(_PIECE):
             piece = found[0]

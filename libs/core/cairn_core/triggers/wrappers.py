@@ -38,7 +38,9 @@ _OPTIONS_WITH_VALUE = {
 }
 _WITH_OPERAND = {"timeout", "gtimeout", "flock", "taskset", "script"}  # a duration, a file or a mask comes first
 _JOINING = {"eval", "watch"}  # their arguments are joined and read as a script
-_SCRIPT_OPTIONS = {"su": ("-c", "--command"), "flock": ("-c", "--command"), "env": ("-S", "--split-string")}
+# The short and long option whose value is a script. A shell's -c is different: it takes no value, and only says that
+# the first operand is a script.
+_SCRIPT_OPTIONS = dict.fromkeys(("flock", "script", "su"), ("c", "--command")) | {"env": ("S", "--split-string")}
 _ONLY_ASKING = {"command": ("-v", "-V", "-pv"), "sudo": ("-l", "--list", "-e", "--edit")}
 _SHELL_OPTIONS = "-o +o -O +O --rcfile --init-file"
 _GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace"
@@ -101,26 +103,25 @@ def inner_commands(words: list[str]) -> list[list[str] | str]:
         return [words[3:]] if words[1:2] == ["exec"] and words[3:] else []
     if name == "parallel":
         return _run_by_parallel(words)
-    if name == "script" and (script := _script_option(words, "--command")):
-        return script
     at = len(words)
     if name in _OPTIONS_WITH_VALUE:
         at = _after_options(words, _OPTIONS_WITH_VALUE[name]) + (name in _WITH_OPERAND)
-    for index, word in enumerate(words[: at + 1]):
-        if word in _SCRIPT_OPTIONS.get(name, ()):
-            return [" ".join(words[index + 1 :])]
-        if index < at and word in _ONLY_ASKING.get(name, ()):
-            return []
+    if name in _SCRIPT_OPTIONS and (script := _from_script_option(words, at, *_SCRIPT_OPTIONS[name])):
+        return [" ".join(script) if name == "env" else script[0]]  # env adds its other arguments to the script's
+    if any(word in _ONLY_ASKING.get(name, ()) for word in words[:at]):
+        return []
     return [" ".join(words[at:]) if name in _JOINING else words[at:]] if words[at:] else []
 
 
-def _script_option(words: list[str], long: str) -> list[list[str] | str]:
-    """The value of -c, which may end a cluster such as -qec."""
-    for word, following in zip(words, [*words[1:], ""], strict=True):
+def _from_script_option(words: list[str], command_at: int, letter: str, long: str) -> list[str]:
+    """The option's value and the words after it. The letter may end a cluster such as -qec."""
+    for index, word in enumerate(words):
+        if index >= command_at and not word.startswith("-"):  # from here on, the options are the wrapped command's
+            break
         if word.startswith(f"{long}="):
-            return [word.partition("=")[2]]
-        if word == long or (word[:1] == "-" and word[1:].isalpha() and word[-1] == "c"):
-            return [following]
+            return [word.partition("=")[2], *words[index + 1 :]]
+        if word == long or (word[:1] == "-" and word[1:].isalpha() and word[-1] == letter):
+            return words[index + 1 :]
     return []
 
 
