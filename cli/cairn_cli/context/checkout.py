@@ -1,4 +1,4 @@
-"""What the working tree says of a memory: that the agent has it already, or that the memory is behind."""
+"""Compares a memory with the working tree: the agent may have its text already, or the memory may be out of date."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _LONG_LINE_CHARS = 150  # a passage may start or end inside a line, which leaves
 
 
 def _lines(text: str) -> list[str]:
-    """Without their spacing, or the marks of a block quote, in which `cairn export` puts a memory."""
+    """The lines, with their spacing evened out. `>` is dropped too, since `cairn export` writes block quotes."""
     return [" ".join(line.lstrip("> \t").split()) for line in text.splitlines() if re.search(r"\w", line)]
 
 
@@ -40,7 +40,7 @@ def _as_imported(file: Path, text: str) -> str:
 
 
 class Checkout:
-    """Whatever cannot be read or asked of git hides nothing."""
+    """If a file cannot be read, or git fails, the memory is sent as usual."""
 
     def __init__(self, client: str, root: str, opened: list[str]) -> None:
         self._client, self._root, self._opened = client, Path(root), opened
@@ -61,7 +61,7 @@ class Checkout:
         return "", ""
 
     def why_known(self, memory: Json, text: str) -> str:
-        """Empty unless the client has loaded this text, or the file that it was imported from."""
+        """The reason not to send it, if the client has loaded this text or the file that it came from. Else empty."""
         lines = _lines(text)
         lines = [line for line in lines if not line.startswith("#")] or lines
         if lines and self._loaded_lines.issuperset(lines):
@@ -77,7 +77,7 @@ class Checkout:
         return f"the client loads {path}" if is_loaded and self._is_imported(memory, text) else ""
 
     def _is_imported(self, memory: Json, text: str) -> bool:
-        """Rather than written by hand, with the file as its evidence."""
+        """False for a memory that was written by hand, and only cites the file as its source."""
         path, commit = self._file_of(memory)
         if not commit or "#" in memory["source"] or not (former := self._text_at(commit, path)):
             return True
@@ -106,7 +106,7 @@ class Checkout:
         return False
 
     def marked(self, memory: Json) -> Json:
-        """With `quotes_gone`: the files in which its anchors' quotes are no longer found."""
+        """Adds `quotes_gone` to the memory: the files that no longer hold its anchors' quotes."""
         if not (quoting := [anchor for anchor in map(parse_anchor, memory.get("anchors", ())) if anchor.quote.strip()]):
             return memory
         from cairn_cli.check.anchors import WorkingTree  # most memories quote nothing

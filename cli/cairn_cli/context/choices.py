@@ -66,7 +66,7 @@ def at_start(turn: Turn, paths: Sequence[str]) -> Choice:
 
 
 def without_server(turn: Turn) -> Choice:
-    """The standing rules of the local copy, while the brief cannot be had. It is still owed."""
+    """The standing rules from the local copy, for when the server is away. A later hook still sends the brief."""
     selection = Selection(turn)
     rules = selection.fitting_rules(_STANDING_HEADING, [], _standing(turn), turn.room)
     selection.take(rules, "it is a standing rule")
@@ -88,7 +88,7 @@ def _recall(turn: Turn, task: str, paths: Sequence[str]) -> Json:
 
 
 def _passages(selection: Selection, found: Json, room: int, grounds: str) -> tuple[str, int]:
-    """The text, and how much of `room` it takes. What is anchored comes first, and takes none."""
+    """Returns the text, and how much of `room` it uses. Anchored passages come first, and use none of it."""
     passages = selection.checked(found["passages"])
     follows_rules = any(NOTICE in text for text in selection.turn.texts)
 

@@ -66,7 +66,7 @@ def _included(file: Path, text: str) -> Iterator[Path]:
 
 
 def loaded_files(client: str, root: Path, opened: Iterable[str]) -> dict[Path, str]:
-    """By their real paths, with as much of each text as the client reads. `opened` are paths from the root."""
+    """Each file's real path, and as much of its text as the client reads. `opened` are paths from the root."""
     habits = _HABITS[client]
     if habits.chooses_once and any(_present(folder, habits.in_each_folder) for folder in _folders(root, habits, ())):
         habits = habits._replace(or_else=())

@@ -35,7 +35,7 @@ def _is_prose(sentence: str) -> bool:
 
 
 def queries(prompt: str) -> list[str]:
-    """The likeliest first. A paste would drown the words typed around it, so they are asked apart."""
+    """What to search for, the best first. A long paste would drown the typed words, so they are separate queries."""
     if len(prompt) <= _TYPED_CHARS:
         return [prompt]
     ends = prompt if len(prompt) <= 2 * _END_CHARS else f"{prompt[:_END_CHARS]}\n{prompt[-_END_CHARS:]}"

@@ -18,7 +18,7 @@ _MOST_OPENED = 200
 
 
 def text_of(memory: Json) -> str:
-    """Of a whole memory, or of a passage."""
+    """The text of a passage, or the body of a whole memory."""
     return str(memory.get("text") or memory["body"])
 
 
@@ -55,7 +55,7 @@ class Selection:
         return bool(grounds)
 
     def checked(self, memories: Iterable[Json]) -> list[Json]:
-        """Those that the agent lacks, and that the checkout does not overrule."""
+        """Drops the memories that the agent already has, and those whose file in the checkout says something else."""
         kept = []
         for memory in memories:
             if self.turn.conversation.holds(memory, text_of(memory)) or self.is_known(memory):
@@ -67,7 +67,7 @@ class Selection:
         return kept
 
     def fitting(self, memories: Iterable[Json], render: Callable[[Sequence[Json]], str], room: int) -> list[Json]:
-        """Each whole or not at all. A bulky one is passed over, and hides no others."""
+        """The memories that fit whole. One that is too large is skipped, and later ones are still tried."""
         kept: list[Json] = []
         for memory in memories:
             if len(text := render([*kept, memory])) <= room and self.turn.size(text) <= self.turn.room:
@@ -83,7 +83,7 @@ class Selection:
         return brief_text.for_rules(heading, rules, self.pointers())
 
     def pointers(self) -> str:
-        """Sends the agent to the files that say something else than their memories."""
+        """Lines that tell the agent to read the files that differ from their memories."""
         lines = []
         for path, memories in list(self._newer_files.items())[:_MOST_FILES_NAMED]:
             heading = (memories[0].get("section") or memories[0]["title"]).rpartition(" > ")[2].rpartition(": ")[2]

@@ -54,7 +54,6 @@ HOOKS: dict[str, list[tuple[str, str, str]]] = {
         ("compact", "PreCompress", "manual"),  # "auto" fires on every turn, whether it compresses or not
     ],
 }
-EVENTS = HOOKS
 _OTHER_NAMES = {"claude": "claude-code", "code": "vscode", "vs-code": "vscode", "gemini-cli": "gemini"}
 _WIDE_BRACKETS = str.maketrans("<>", "＜＞")
 _ABOUT_BRACKETS = "(＜ and ＞ above stand for the plain ASCII less-than and greater-than signs. Write those.)"
@@ -70,7 +69,7 @@ def client_name(typed: str) -> str:
 
 
 def size_for(client: str, text: str) -> int:
-    """As the client counts towards its limit of 10,000, past which the model gets a preview only."""
+    """The text's size as this client counts it. Past 10,000, the model gets only a preview."""
     return len(text.encode(errors="replace")) if client == "codex" else len(text)
 
 
@@ -95,7 +94,7 @@ def longer_task(tool_input: Json, text: str) -> Json:
 
 
 def refusal(client: str, text: str) -> Json:
-    """There is no answer that allows a call: it would skip the user's own permission prompt."""
+    """Refuses a call. A hook never answers "allow", since that would skip the user's own permission prompt."""
     if client == "cursor":
         return {"permission": "deny", "agent_message": text, "user_message": text}  # some versions pass on only one
     if client == "gemini":

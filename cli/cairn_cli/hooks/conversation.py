@@ -23,7 +23,7 @@ _SUMMARY_MARK = b"<state_snapshot>"  # opens Gemini CLI's summary of a compresse
 
 
 def checksums(text: str, with_headings: bool = True) -> list[int]:
-    """By line, so that a passage is known inside the whole rule, and a rule from its passages."""
+    """One for each line, so that a passage is recognized inside a whole rule, and a rule from its passages."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if not with_headings:
         lines = [line for line in lines if line[0] != "#"] or lines
@@ -49,10 +49,10 @@ class Conversation:
     def _load(self) -> None:
         self.entries: list[Json] = []
         self.unsaved: list[Json] = []
-        self.notes: Json = {}  # what the choice of text wants to remember
+        self.notes: Json = {}  # what `context.choices` keeps between hooks
         self.latest: Json = {}  # the last value of each fact
         self.prompts: list[str] = []  # their digests
-        self.attempts: Counter[str] = Counter()  # at each call that a rule refused
+        self.attempts: Counter[str] = Counter()  # how often each refused call was tried
         self.steps: list[Json] = []  # edits and commands, for `fixes`
         self._forget()
         self.is_owed_brief = False
@@ -72,13 +72,13 @@ class Conversation:
         self.sent: dict[str, Json] = {}  # by memory
         self.seen: list[str] = []  # for memory_recall
         self.paths: list[str] = []
-        self.touches: set[str] = set()  # of files since the last prompt, for which text has been chosen
+        self.touches: set[str] = set()  # digests of the files that were handled since the last prompt
         self.told: list[str] = []  # the revisions that a trigger has brought
         self.held: list[Json] = []  # entries whose text waits for a hook that the client listens to
         self.has_brief, self.is_owed_brief = False, True
         self.latest.pop("scopes", None)
         self.latest.pop("about_skills", None)
-        self.latest.pop("has_stand_in", None)  # for the brief, from the local copy
+        self.latest.pop("has_stand_in", None)  # the local copy's standing rules, sent in place of the brief
 
     def _apply(self, entry: Json) -> None:
         self.entries.append(entry)
@@ -121,7 +121,7 @@ class Conversation:
             self.unsaved.append(entry)
 
     def lock(self) -> bool:
-        """Until `close`. If a parallel hook wrote meanwhile, this reads the log anew, and returns True."""
+        """Locks the log until `close`. If a parallel hook wrote meanwhile, this reads it again and returns True."""
         try:
             self._file = open(self._path, "ab+", opener=open_private)  # noqa: SIM115
         except OSError:
@@ -139,7 +139,7 @@ class Conversation:
         return True
 
     def save(self, **about: object) -> bool:
-        """Under the lock. Each entry also gets what is given here."""
+        """Appends the new entries, each with these fields added. Call `lock` first."""
         data = "".join(json.dumps(about | entry) + "\n" for entry in self.unsaved).encode()
         try:
             return self._file is not None and os.write(self._file.fileno(), data) == len(data)
@@ -155,12 +155,15 @@ class Conversation:
         return memory["id"] in self.sent and self.sent[memory["id"]]["revision"] == memory["revision"]
 
     def holds(self, memory: Json, text: str) -> bool:
-        """A passage leaves out or repeats headings, so they count only where the revision has changed."""
+        """Whether every line of this text was sent.
+
+        Headings are compared only if the revision has changed, since a passage may leave them out or repeat them.
+        """
         sent = self.sent.get(memory["id"])
         return sent is not None and set(checksums(text, not self.has(memory))) <= set(sent["lines"])
 
     def notice_compression(self, transcript: str) -> None:
-        """Gemini CLI has no event for it, but writes the summary to its transcript."""
+        """Gemini CLI has no event for a compaction, so this looks for the summary in its transcript."""
         try:
             with open(transcript, "rb") as file:
                 file.seek(self.latest.get("transcript_read", 0))
@@ -184,7 +187,7 @@ class Conversation:
 
 
 def leave_task(session: str, agent_type: str, task: str) -> None:
-    """For the subagent that is about to start, since the event of its start does not give its task."""
+    """Saves the task of a subagent that is about to start. The event for its start does not give the task."""
     path = state_path("tasks", f"{digest(session)}-{time.time_ns()}-{digest(task)}")
     if not any(entry.name.startswith(digest(session)) and entry.name.endswith(digest(task)) for entry in _tasks()):
         replace_file(path, json.dumps([agent_type, task]))
@@ -195,7 +198,7 @@ def _tasks() -> list[os.DirEntry[str]]:
 
 
 def take_task(session: str, agent_type: str) -> str:
-    """The oldest that waits for an agent of this type, which is then deleted."""
+    """Returns the oldest saved task for an agent of this type, and deletes it."""
     for entry in _tasks():
         if entry.name.startswith(digest(session)):
             try:

@@ -54,7 +54,7 @@ def send_pending(server: Server) -> None:
         os.rename(os.path.join(folder, "counts"), os.path.join(folder, f"batch-{time.time_ns()}-{os.urandom(8).hex()}"))
     for batch in files_in(folder):
         if batch.name.startswith("batch-"):
-            with suppress(FileNotFoundError, Forbidden, InvalidArgument):  # another hook sent it, or none ever can
+            with suppress(FileNotFoundError, Forbidden, InvalidArgument):  # already sent, or refused for good
                 totals = _totals(batch.path)
                 for start in range(0, len(totals), _MEMORIES_A_CALL):
                     part = totals[start : start + _MEMORIES_A_CALL]

@@ -47,7 +47,7 @@ def _own_values(branch: str) -> list[str]:
 
 
 def _after_secret_noun(rest: str) -> str:
-    """Without what is quoted, what follows a colon, and the next two words that could be the secret."""
+    """Drops what is quoted, what follows a colon, and the next two words, since any could be the secret."""
     rest = re.sub(r"([:：=]).*", rf"\1{_ANY}", re.sub(_QUOTED, _ANY, rest))
 
     def masked(word: re.Match[str]) -> str:
@@ -88,13 +88,13 @@ def _masked(line: str, branch: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    """For RE2. Gemini CLI would change < and >, so any character stands for them."""
+    """Escapes the text for RE2. Gemini CLI would change < and >, so any character stands for them."""
     text = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
     return re.sub("  +", " +", re.sub("[<>]", ".", text)).replace(_DIGITS, r"\d+")
 
 
 def _pattern(masked: str) -> str:
-    """Empty where so little is left that it would match other errors."""
+    """The line's pattern. Empty if so little is left that it would match other errors."""
     masked = re.sub(r"\0[^\w\x01]*\0", _ANY, masked.strip())
     if len(masked) > _MAX_CHARS:
         masked = masked[:_MAX_CHARS] + _ANY

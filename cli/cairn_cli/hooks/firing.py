@@ -47,7 +47,7 @@ def _matches(turn: Turn, on: str, text: str | list[str], path: str = "") -> Iter
 
 
 def _one_for_each_rule(firings: list[Firing]) -> list[Firing]:
-    """Its strictest, and the strictest rules first."""
+    """Keeps each rule's strictest firing. The strictest come first."""
     by_rule: dict[str, Firing] = {}
     for firing in sorted(firings, key=lambda firing: -_ACTIONS.index(firing.action)):
         by_rule.setdefault(firing.rule["id"], firing)
@@ -55,7 +55,7 @@ def _one_for_each_rule(firings: list[Firing]) -> list[Firing]:
 
 
 def rule_text(turn: Turn, rule: Json, lead: str, room: int) -> tuple[str, str]:
-    """The rule under its labels, and what that holds of its body. Both are empty if too little would fit."""
+    """Returns the labelled rule, and the part of its body that fitted. Both are empty if too little would fit."""
     title = "" if rule["body"].lstrip("-*+ ").startswith(rule["title"].lstrip("-*+ ")) else f" {quoted(rule['title'])}"
     head, body = f"{lead}{title} [{provenance(rule)}]\n", rule["body"]
     if turn.size(whole := head + fenced(body)) <= room:

@@ -19,7 +19,7 @@ from cairn_cli.hooks.turn import Turn
 from cairn_cli.output import Json
 
 _MAX_SCRIPT_CHARS = 10_000
-# These fix nothing, and their failure is an answer, as when `grep` finds no match.
+# These commands only look. If one fails, that is its answer, as when `grep` finds no match.
 _LOOKING = frozenset(
     """[ [[ ack ag awk cat cd cmp command date diff echo egrep false fd fgrep file find grep head jq less ls nl pgrep
     printenv printf ps pwd rg sed sleep stat tail test tree true type wc which""".split()  # noqa: SIM905
@@ -48,7 +48,7 @@ def _line_of(words: list[str]) -> str:
 
 
 def _step(event: Event) -> Json:
-    """Empty for a call that only looks."""
+    """Describes the call as a step. Empty for a call that changes nothing, such as `ls`."""
     if event.is_edit:
         return {} if event.has_failed else {"files": event.touched_paths}
     if not event.command:
@@ -73,12 +73,12 @@ def _step(event: Event) -> Json:
 
 
 def _runs(step: Json, earlier: Json) -> bool:
-    """Whether it runs all that the earlier command did."""
+    """Whether this step runs every part of the earlier command, in the same folder."""
     return "parts" in earlier and step.get("folder") == earlier["folder"] and {*step["parts"]} >= {*earlier["parts"]}
 
 
 def _open_failures(steps: Sequence[Json], passed: Json) -> list[int]:
-    """The places of this command's failures since it last passed."""
+    """The indexes of the steps at which this command has failed since it last passed."""
     found: list[int] = []
     for at, step in enumerate(steps):
         if step.get("failed"):
@@ -93,7 +93,7 @@ def _edited(steps: Sequence[Json]) -> set[str]:
 
 
 def _is_lesson(before: Sequence[Json], failure: Json, after: Sequence[Json]) -> bool:
-    """Whether something was done about the failure, and not just to the agent's own mistake.
+    """Whether the agent did something to fix the failure, other than undo its own mistake.
 
     `after` ends with the run in which the error was gone.
     """
@@ -109,7 +109,7 @@ def _is_lesson(before: Sequence[Json], failure: Json, after: Sequence[Json]) -> 
 
 
 def _fixed_pattern(steps: Sequence[Json], failures: list[int]) -> str:
-    """Of the first error that is a lesson, since a fix may uncover the next error. The last step has passed."""
+    """The pattern of the first error that is worth a lesson. There may be several, since a fix can uncover another."""
     known = {steps[at].get("pattern") for at in failures if steps[at].get("lessons")}
     first_at: dict[str, int] = {}
     for at, gone_at in zip(failures, [*failures[1:], len(steps) - 1], strict=True):
@@ -134,7 +134,7 @@ def _ask_for_lesson(turn: Turn, pattern: str) -> None:
 
 
 def _branch(event: Event) -> str:
-    """Git's errors name it, and it is another in each clone."""
+    """The current branch. Git's errors name it, but a pattern must not, since it differs between clones."""
     if not re.search(r"\bgit ", event.script_text):
         return ""
     from cairn_cli import git
@@ -159,7 +159,7 @@ def _failure(turn: Turn, lessons: list[str]) -> Json:
 
 
 def follow(turn: Turn, lessons: list[str]) -> None:
-    """After a call, for which these lessons have fired."""
+    """Records a call that has ended. `lessons` are the ids of those that fired on it."""
     event, steps = turn.event, turn.conversation.steps
     if not (event.has_ended and (step := _step(event))):
         return

@@ -1,7 +1,7 @@
-"""What a hook does at each moment but the one before a tool call, which `firing` has.
+"""What a hook does at each moment. The moment before a tool call is in `firing`.
 
-Most hooks after a call have nothing to say. What chooses text or asks the server takes longer to load than Python
-takes to start, so it is imported where it is needed.
+Most hooks after a call have nothing to say. The modules that choose text or ask the server are slow to load, so they
+are imported only where they are needed.
 """
 
 from collections.abc import Sequence
@@ -29,7 +29,10 @@ def _brief(turn: Turn, paths: Sequence[str] = ()) -> None:
 
 
 def _catch_up(turn: Turn) -> None:
-    """The brief is owed after a compaction that no start follows, or a start at which the server did not answer."""
+    """Sends what the agent has missed: held text, changed rules and scopes, and the brief.
+
+    The brief is missing after a compaction with no start event, or if the server did not answer at the start.
+    """
     conversation = turn.conversation
     turn.release_held()
     updates.changed_rules(turn)
@@ -96,7 +99,7 @@ def on_prompt(turn: Turn) -> None:
 
 
 def _choose_for_call(turn: Turn, touches: list[str]) -> None:
-    """Paths about which the server did not answer are asked about again, with the next ones."""
+    """If the server does not answer, these paths are asked about again with the next new ones."""
     from cairn_cli.context import choices
 
     event, conversation = turn.event, turn.conversation
@@ -115,7 +118,7 @@ def _choose_for_call(turn: Turn, touches: list[str]) -> None:
 
 
 def _has_rules_to_match(turn: Turn) -> bool:
-    """Whether a rule that the agent lacks could match the words of this error or edit."""
+    """Whether any rule that the agent has not been sent could match the words of this error or edit."""
     if turn.event.has_failed:
         kept = (rule for rule in turn.rules if rule["kind"] == "lesson")
     elif any(turn.event.added_lines.values()):
@@ -146,7 +149,7 @@ def after_call(turn: Turn) -> None:
 
 
 def on_end(turn: Turn) -> None:
-    """The agent has answered, so nobody waits for the counts. Those that cannot be sent now stay for later."""
+    """Sends the counts, since the agent has answered and nobody is waiting. If that fails, they are kept for later."""
     if not counts.are_pending(turn.place.account):
         return
     from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What the words of a prompt suggest. They are judged here, in English, and the agent judges the rest."""
+"""Tells whether a prompt is small talk, a correction, or a client's own text. It knows only English."""
 
 import re
 
@@ -29,7 +29,7 @@ _MACHINE_OPENING = r"\w+ hook (?:feedback|blocking error)\b[^\n]*:|This session 
 
 
 def typed_part(prompt: str) -> str:
-    """Without what the client added. Empty where no person wrote it."""
+    """The prompt without what the client added. Empty if no person wrote it."""
     typed = prompt.partition("--- Content from referenced files ---")[0]
     typed = re.sub(rf"</?(?:{_TAG_OF_THE_USER})>", "\n", typed)
     if re.match(_MACHINE_LEAD_IN, typed[:1000]):
@@ -48,7 +48,7 @@ def _says(pattern: str, text: str) -> bool:
 
 
 def is_small_talk(prompt: str) -> bool:
-    """Or a client's own command, such as /compact."""
+    """A client's own command, such as /compact, counts as small talk too."""
     words = re.findall(r"[\w']+", prompt.lower().replace("’", "'"))
     return _SMALL_TALK.issuperset(words) or (prompt.startswith("/") and len(prompt.split()) == 1)
 

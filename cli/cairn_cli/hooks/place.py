@@ -13,7 +13,7 @@ _SETTINGS = ("CAIRN_URL", "CAIRN_TOKEN", "CAIRN_SCOPE", "CAIRN_DATA")
 
 
 def digest(value: object) -> str:
-    """Tells a user's own few things apart. It is no defence against anyone, and hashlib is slow to load."""
+    """A short checksum for names and keys. It is not secure, but hashlib is slow to load."""
     data = json.dumps(value).encode()
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
@@ -44,7 +44,7 @@ def files_in(folder: str) -> list[os.DirEntry[str]]:
 
 
 def remove_file(path: str | os.DirEntry[str], older_than_s: float = 0) -> bool:
-    """False where it stays, or another hook was first."""
+    """Returns False if the file is too new, cannot be removed, or was already removed by another hook."""
     try:
         if older_than_s and os.path.getmtime(path) > time.time() - older_than_s:
             return False
@@ -69,7 +69,7 @@ def _stamp(path: str) -> list[int] | None:
 
 
 def _memo_path(folder: str, project_folder: str) -> str:
-    """Named for all that `Place.find` reads, so that no memo outlives a change of it."""
+    """Where `Place.find` saves its result. The name depends on all that it reads, so any change gives a new file."""
     config = os.path.join(user_folder("config"), "client")
     inputs: list[object] = [folder, project_folder, *map(os.environ.get, _SETTINGS)]
     inputs += [_stamp(os.path.join(config, name)) for name in ("connections.json", "sign-ins.json")]
@@ -83,7 +83,7 @@ def _memo_path(folder: str, project_folder: str) -> str:
 class Place:
     def __init__(self, root: str, scope: str, account: str) -> None:
         self.root, self.scope = root, scope
-        self.account = account  # stands for the server and the credential
+        self.account = account  # a digest of the server's URL and the credential
 
     @property
     def rules_path(self) -> str:
@@ -91,7 +91,7 @@ class Place:
 
     @classmethod
     def find(cls, folder: str, project_folder: str, scope: str = "") -> "Place":
-        """Moves the process there, so that all else finds the same server and files."""
+        """Also changes the working folder to the project, so that other code finds the same server and files."""
         from contextlib import suppress
 
         from cairn_client.configuration import bound_root, find_scope, find_url, is_bound
@@ -117,7 +117,7 @@ class Place:
 
     @classmethod
     def remembered(cls, folder: str, project_folder: str) -> "Place":
-        """As `find`, which takes as long as Python's start, mostly to load what reads the settings."""
+        """The saved result of `find`, if there is one. `find` takes about as long as Python takes to start."""
         try:
             with open(_memo_path(folder, os.path.abspath(project_folder))) as file:
                 working_folder, root, scope, account = json.load(file)

@@ -15,7 +15,7 @@ def _is_wanted() -> bool:
 
 
 def ask(turn: Turn, request: str, **facts: object) -> None:
-    """Only of those who may write to a shared scope. The facts are noted if it is asked."""
+    """Asks only if the user may write to a shared scope. `facts` then go into the conversation's log."""
     shared = [scope["path"] for scope in updates.writable(turn.copy.scopes) if scope["path"] != "personal"]
     scope = turn.scope if turn.scope in shared else "set to the one that fits"
     text = (

@@ -25,7 +25,7 @@ class Request(threading.Thread):
     def answer(self, deadline: float) -> Any:
         self.join(max(deadline - time.monotonic(), 0))
         if self.is_alive():
-            raise TimeoutError("The server did not answer in time.")
+            raise TimeoutError("The server did not answer in time. CAIRN_HOOK_TIMEOUT sets the limit, in seconds.")
         if self._failure:
             raise self._failure
         return self._answer

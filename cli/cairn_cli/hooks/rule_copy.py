@@ -26,7 +26,7 @@ SERVES_S = 7 * 24 * 3600
 
 
 class RuleCopy:
-    """Empty where there is none, or it is too old to serve."""
+    """It is empty if the file is missing, or too old to use."""
 
     def __init__(self, path: str) -> None:
         self.renewed_at, self.age_s, self._data = 0.0, float("inf"), b""
@@ -56,7 +56,7 @@ class RuleCopy:
 
 
 def is_rule(memory: Json) -> bool:
-    """Whether a current copy would hold it, as far as a passage or a brief shows."""
+    """Whether this memory belongs in the copy, judging by the fields that a passage or a brief has."""
     is_in_force = memory.get("trust") == "approved" or memory.get("scope") == "personal"
     is_bound = any(map(memory.get, ("anchors", "pinned", "triggers")))
     return is_in_force and (memory.get("kind") in ("convention", "lesson") or is_bound)
@@ -73,7 +73,7 @@ def write(path: str, reply: Json, rules: list[Json], asked_at: float) -> None:
 
 
 def erase(account: str) -> None:
-    """With the conversations that had its rules, since they hold titles."""
+    """Deletes the account's rules and counts. Its conversations' logs go too, since they hold rules' titles."""
     from cairn_cli.hooks.conversation import Conversation
 
     if files := files_in(state_path("accounts", account)):
@@ -91,7 +91,7 @@ def drop_old_ones() -> None:
 
 
 def renew(server: Server, place: Place) -> None:
-    """Raises what the server does. Unless that is a refusal, the copy stays as it was."""
+    """Fetches the rules. If the server refuses access, the copy is emptied. After any other error it is kept."""
     from cairn_core.errors import Forbidden, InvalidDestination, NotFound, Unauthenticated
 
     known, asked_at = RuleCopy(place.rules_path), time.time()
@@ -117,7 +117,7 @@ def renew(server: Server, place: Place) -> None:
 
 
 def renew_in_background(place: Place) -> None:
-    """For a renewal that takes longer than a hook may, and would otherwise never end."""
+    """For a renewal that takes longer than a hook's time limit. Without this, it would never finish."""
     import subprocess
 
     command, quiet = [sys.executable, "-P", "-m", "cairn_cli.hooks.rule_copy", place.scope], subprocess.DEVNULL
@@ -132,7 +132,7 @@ def _renew_alone(scope: str) -> None:
 
     place = Place.find(".", ".", scope)
     with open(f"{place.rules_path}.lock", "w", opener=open_private) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # raises while another is at it
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # raises if another renewal is running
         renew(Server.configured(), place)
 
 

@@ -30,7 +30,7 @@ def default_timeout_s() -> float:
 
 
 def _place_at_call(event: Event) -> Place:
-    """A settings file that breaks during a conversation turns no trigger off."""
+    """If a settings file breaks during a conversation, the last known place is used, so that triggers still act."""
     try:
         return Place.remembered(event.folder, event.project_folder)
     except Exception:
@@ -57,7 +57,7 @@ def run(client: str, moment: str, act: Callable[[Turn], None], timeout_s: float,
         if said:
             print(f"cairn: {said}", file=sys.stderr, flush=True)
     finally:
-        os._exit(0)  # the agent is waiting, and a request may still be
+        os._exit(0)  # the agent is waiting, so do not wait for a request that is still running
 
 
 def _unknown(_: Turn) -> None:

@@ -22,7 +22,7 @@ _MAX_MENTIONS = 20
 
 
 class Syncing:
-    """It runs beside the hook's other requests."""
+    """A sync of the skills, which runs at the same time as the hook's other requests."""
 
     def __init__(self, turn: Turn) -> None:
         from cairn_cli.hooks.requests import Request
@@ -35,7 +35,7 @@ class Syncing:
         self._request = Request(lambda server: self._sync.run(server, turn.scope, turn.scope, self._folders))
 
     def outcome(self, deadline: float) -> Outcome:
-        """A download that takes longer than a hook may goes on in the background, or it would never end."""
+        """A download that passes the hook's time limit goes on in the background. Otherwise it would never finish."""
         try:
             outcome: Outcome = self._request.answer(deadline)
         except TimeoutError:
@@ -65,7 +65,7 @@ def _name(path: str) -> str:
 
 
 def _names(paths: Iterable[str], room: int) -> str:
-    """These are folders' names, which hold only letters, digits and hyphens."""
+    """Lists as many names as fit. They need no quotes, since they hold only letters, digits and hyphens."""
     names = sorted(set(map(_name, paths)))
     shown = [name for end, name in enumerate(names[:_MAX_NAMES], 1) if len(", ".join(names[:end]).encode()) <= room]
     more = len(names) - len(shown)
@@ -126,7 +126,7 @@ def _loaded(event: Event) -> list[str]:
 
 
 def count_use(turn: Turn) -> None:
-    """Once in a conversation, and only what was synced."""
+    """Counts each synced skill that the agent loads, once in a conversation."""
     if not (names := _loaded(turn.event)):
         return
     from contextlib import suppress

@@ -1,7 +1,7 @@
 """One run of a hook: what it knows, and what it has chosen to say.
 
-Hooks for parallel calls do not wait for each other's requests. Each makes its choices unlocked. If another has
-written to the conversation by the time that it is done, it chooses again under the lock, from the same answers.
+Hooks for parallel calls do not wait for each other's requests. Each chooses its text first, and then locks the
+conversation's log. If another hook wrote to the log meanwhile, it chooses again, from the answers that it already has.
 """
 
 from __future__ import annotations
@@ -35,7 +35,10 @@ _SHARE_FOR_RENEWAL = 0.6  # of a hook's time, so that its other requests still h
 
 
 class Item:
-    """`grounds` is for `cairn why`. It is kept on disk, so it quotes no command, output or code."""
+    """A memory that was sent or left out.
+
+    `grounds` is the reason that `cairn why` shows. It is kept on disk, so it must quote no command, output or code.
+    """
 
     def __init__(self, memory: Json, grounds: str, text: str = "", key: str = "") -> None:
         self.memory, self.grounds = memory, grounds
@@ -47,6 +50,8 @@ class Item:
 
 
 class Choice:
+    """Some text to send, and what to record about it in the conversation's log."""
+
     def __init__(
         self,
         text: str = "",
@@ -57,13 +62,13 @@ class Choice:
         scopes: Sequence[Json] | None = None,
     ) -> None:
         self.text, self.sent, self.left_out = text, sent, left_out
-        self.paths = paths  # those that are now dealt with
+        self.paths = paths  # whose rules and docs have now been chosen
         self.notes = notes  # for the conversation's later choices
-        self.scopes = scopes  # the caller's, if the text gives them
+        self.scopes = scopes  # the caller's scopes, if the text lists them
 
 
 def wording_of(rule: Json) -> str:
-    """The same for revisions that differ only in what an agent is not shown."""
+    """A digest of the title and body. It stays the same if a revision changes only what an agent is not shown."""
     return digest([rule["title"], rule["body"]])
 
 
@@ -77,7 +82,7 @@ class Turn:
         self.deadline = time.monotonic() + timeout_s
         self._renewal_deadline = time.monotonic() + timeout_s * _SHARE_FOR_RENEWAL
         self.copy = rule_copy.RuleCopy(place.rules_path)
-        self.failure = ""  # the last, as a line for the user
+        self.failure = ""  # the last failure, as a line for the user
         self._conversation: Conversation | None = None
         self._requests: dict[tuple[str, str, int], Request] = {}
         self._renewal: Request | None = None
@@ -93,7 +98,7 @@ class Turn:
 
     @property
     def conversation(self) -> Conversation:
-        """Most hooks before a tool call never need it."""
+        """Read on first use, since most hooks before a tool call never need it."""
         if not self._conversation:
             # A stopped call must pass when it is sent again, even where the client names no session.
             session = self.event.session or (self.place.root if self.event.moment == "before" else "")
@@ -112,11 +117,13 @@ class Turn:
         self.failure = failure_line(lost, failure)
 
     def _check_may_ask(self) -> None:
-        """After several timeouts in a row, or every tool call would wait for a server that hangs."""
+        """Raises after several timeouts in a row. Otherwise every tool call would wait for a server that hangs."""
+        if self._is_locked:
+            raise ConnectionError("A parallel hook is waiting for this one, so the server was not asked again.")
         timeouts, last_at = self.conversation.latest.get("timeouts", (0, 0))
         is_resting = timeouts >= _TIMEOUTS_BEFORE_REST and time.time() < last_at + _REST_S
-        if self._is_locked or (is_resting and self.event.moment in ("file", "failure")):
-            raise ConnectionError("The server is slow to answer, so it is left alone for a minute.")
+        if is_resting and self.event.moment in ("file", "failure"):
+            raise ConnectionError("The server keeps timing out, so hooks after tool calls skip it for a minute.")
 
     def ask(self, tool: str, /, **arguments: object) -> Json:
         """Raises if no answer comes in the hook's time."""
@@ -130,7 +137,7 @@ class Turn:
         return answer
 
     def renew(self) -> None:
-        """The copy of the rules. The counts go along, and nothing waits for them."""
+        """Renews the local copy of the rules. It also starts sending the counts, and does not wait for that."""
         from cairn_cli.hooks.requests import Request
 
         if self._renewal or self._is_locked:
@@ -145,18 +152,18 @@ class Turn:
         self.copy = rule_copy.RuleCopy(self.place.rules_path)
 
     def choose(self, choose: Callable[..., Choice], *arguments: object, **facts: object) -> Choice | None:
-        """Takes what the function chooses. If it fails, the hook goes on without it, and nothing is noted."""
+        """Runs `choose` and adds its text. If it fails, this returns None, and the hook goes on without that text."""
         self._step, self._asked = choose.__name__, 0
         try:
             choice = choose(self, *arguments)
         except Exception as failure:
-            self._fail(LOST.get(self.event.moment, "less was sent"), failure)
+            self._fail(LOST.get(self.event.moment, "some text was not sent"), failure)
             return None
         self.take(choice, **facts)
         return choice
 
     def _sent(self, item: Item) -> Json:
-        """For a rule, with what is needed to tell later that it changed or ended."""
+        """The log's entry for a sent memory. A rule's entry also lets a later hook see that it has changed or ended."""
         memory, reach = item.memory, [self.place.account, self.scope]
         sent = item.described() | {"lines": checksums(item.text), "key": item.key}
         if (rule := self.copy.rule(memory["id"])) is not None:
@@ -191,7 +198,7 @@ class Turn:
         self.counts += [(memory_id, "sent", 1) for memory_id in dict.fromkeys(memory_ids)]
 
     def release_held(self) -> None:
-        """Text from a moment at which the client would have dropped it."""
+        """Sends the text that an earlier hook held back because the client would have dropped it."""
         held = self.conversation.held
         if not self.event.takes_text:
             self.room -= sum(self.size(entry["held"]) + 2 for entry in held)
@@ -227,7 +234,7 @@ class Turn:
         conversation.note(failure=self.failure or None)
 
     def run(self, act: Callable[[Turn], None]) -> None:
-        """Text is noted as sent only after it has been printed."""
+        """Chooses the text, prints it, and only then records it as sent."""
         act(self)
         if not (conversation := self._conversation):
             return
@@ -239,7 +246,7 @@ class Turn:
             self._note_circumstances()
             about = {"at": round(time.time(), 3), "moment": self.event.moment}
             if self.must_be_noted and not conversation.save(**about):
-                raise OSError("The conversation cannot be saved, so a stopped call could never pass.")
+                raise OSError("The conversation's log cannot be saved, so a stopped call could never be sent again.")
             if self.texts or self.reloads_skills:
                 print(self._output(), flush=True)
             if not self.must_be_noted:

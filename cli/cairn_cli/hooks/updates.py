@@ -22,7 +22,7 @@ def scopes_digest(scopes: Sequence[Json]) -> str:
 
 
 def _was_promoted(turn: Turn, known: Json) -> bool:
-    """That ends a memory, and its text stays in force under another id."""
+    """A promotion ends a memory, but its text stays in force under another id."""
     return any(
         wording_of(rule) == known["wording"] if known["wording"] else {*known["lines"]} <= {*checksums(rule["body"])}
         for rule in turn.rules
@@ -31,7 +31,7 @@ def _was_promoted(turn: Turn, known: Json) -> bool:
 
 
 def changed_rules(turn: Turn) -> None:
-    """What does not fit is told by the next hook."""
+    """Reports the sent rules that have changed or ended. The next hook reports any that do not fit."""
     conversation, copy, reach = turn.conversation, turn.copy, [turn.place.account, turn.scope]
     if not copy.exists:
         return
@@ -55,7 +55,7 @@ def changed_rules(turn: Turn) -> None:
 
 
 def changed_scopes(turn: Turn) -> None:
-    """Or those that the brief had no room for."""
+    """Lists the scopes that the agent may write to, if they have changed or did not fit in the brief."""
     known, now = turn.conversation.latest.get("scopes"), scopes_digest(turn.copy.scopes)
     if not (turn.conversation.has_brief and turn.copy.exists) or known == now:
         return

@@ -32,7 +32,7 @@ def _last_conversation(scope: str) -> list[Conversation]:
 
 
 def _items(conversation: Conversation) -> Iterator[tuple[str, Json]]:
-    """Each with the name of its list. A memory that was left out and sent later counts as sent."""
+    """Yields each item with the name of its list. A memory that was left out and sent later counts as sent."""
     sent = {item["id"] for entry in conversation.entries for item in entry.get("sent", ())}
     listed = set()
     for entry in conversation.entries:

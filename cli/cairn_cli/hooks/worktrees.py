@@ -18,7 +18,7 @@ def _named_in(file_path: str) -> str:
 
 
 def roots_of(root: str) -> list[str]:
-    """This one and the others, each before any that it lies in."""
+    """The roots of all of the repository's working trees. A nested one comes before the one around it."""
     roots, git_folder = [root], os.path.join(root, ".git")
     above = os.path.dirname(_named_in(git_folder))
     if os.path.basename(above) == "worktrees":

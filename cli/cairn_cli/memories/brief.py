@@ -51,7 +51,7 @@ def command_line() -> argparse.ArgumentParser:
     add(
         "--hook",
         metavar="CLIENT",
-        help=f"print as that client's start-up hook must: {', '.join(client_formats.EVENTS)}",
+        help=f"print as that client's start-up hook must: {', '.join(client_formats.HOOKS)}",
     )
     add(
         "--timeout",
