@@ -61,10 +61,12 @@ class _Answer:
 
     def _read_more(self) -> bool:
         """False once the other side has closed the connection."""
+        data = self._connection.recv(1 << 16)
         try:
-            self._parser.feed_data(data := self._connection.recv(1 << 16))
+            self._parser.feed_data(data)
         except (HttpParserError, HttpParserUpgrade):
-            raise ConnectionError("the answer is not valid HTTP") from None
+            if not self._is_complete:  # stray bytes after a whole answer do no harm
+                raise ConnectionError("the answer is not valid HTTP") from None
         return bool(data)
 
     def status(self) -> int:

@@ -74,14 +74,13 @@ class Server:
                     raise
             time.sleep(waits_s.pop(0))
 
-    def results(self, tool: str, /, offset: int = 0, **arguments: Any) -> Iterator[Json]:
+    def results(self, tool: str, /, **arguments: Any) -> Iterator[Json]:
         """Every result of a tool that pages by `offset`."""
-        while True:
-            page = self.call(tool, offset=offset, **arguments)
+        arguments.setdefault("offset", 0)
+        while arguments["offset"] is not None:
+            page = self.call(tool, **arguments)
             yield from page["results"]
-            if (following := page.get("next_offset")) is None:
-                return
-            offset = following
+            arguments["offset"] = page.get("next_offset")
 
     def memories_of(self, scope: str, **filters: str) -> list[Json]:
         """The memories of that one scope, oldest first, without their bodies."""

@@ -74,6 +74,7 @@ def speaking(answer, then_relay_to=None):
     "answer",
     [
         b"HTTP/1.1 200 OK\r\nlink: a\r\nContent-Length: 2\r\n\r\nhi",
+        b"HTTP/1.0 200 OK\r\nLink: a\r\nContent-Length: 2\r\n\r\nhi\0\0",
         b"HTTP/1.0 200 OK\r\nLINK: a\r\n\r\nhi",
         b"HTTP/1.1 103 Early Hints\r\nLink: b\r\n\r\nHTTP/1.1 200 OK\r\nLink: a\r\nContent-Length: 2\r\n\r\nhi",
     ],
