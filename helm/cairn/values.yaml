@@ -136,7 +136,7 @@ defaults:
   podLabels: {}
   nodeSelector: {}
   tolerations: []
-  affinity: {}
+  affinity: {}  # replicas prefer other nodes and zones; a preferred podAntiAffinity here replaces the zones'
   priorityClassName: ""
 
 services:

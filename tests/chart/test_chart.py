@@ -184,6 +184,18 @@ def test_each_service_scales_on_its_own(releases):
     assert len({pod["spec"]["serviceAccountName"] for pod in release.pods.values()}) == len(SERVICES) + 1
 
 
+def test_replicas_are_spread_also_over_nodes_that_have_no_zone(releases):
+    """The scheduler applies a pod's spread constraints only to nodes that have the labels of them all."""
+    pods = releases["full"].pods
+    for name in SERVICES:
+        (nodes,) = pods[name]["spec"]["topologySpreadConstraints"]
+        (apart,) = pods[name]["spec"]["affinity"]["podAntiAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"]
+        for term, key in ((nodes, "kubernetes.io/hostname"), (apart["podAffinityTerm"], "topology.kubernetes.io/zone")):
+            assert term["topologyKey"] == key
+            assert [other for other in pods if selects(term["labelSelector"]["matchLabels"], pods[other])] == [name]
+    assert "nodeAffinity" in pods["embedder"]["spec"]["affinity"]
+
+
 def test_services_and_monitors_each_select_one_workload(releases):
     release = releases["full"]
     for name in SERVICES:

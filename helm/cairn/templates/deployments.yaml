@@ -7,6 +7,11 @@
        commonly cached for 30 s: a pod that is named in an answer must outlive that answer. */}}
 {{- $lingerSeconds := has $name $called | ternary 35 10 }}
 {{- $values := include "cairn.values" $it | fromYaml }}
+{{- /* Zones are an anti-affinity. As a second spread constraint, they would void both on nodes that have no zone. */}}
+{{- $replicas := dict "matchLabels" (include "cairn.selector" $it | fromYaml) }}
+{{- $apart := dict "weight" 1 "podAffinityTerm" (dict "topologyKey" "topology.kubernetes.io/zone" "labelSelector" $replicas) }}
+{{- $zones := dict "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list $apart)) }}
+{{- $_ := set $values "affinity" (merge $values.affinity $zones) }}
 {{- $plain := dict
   "CAIRN_LISTEN" (printf "%s:%d" $.Values.listenHost (int $service.port))
   "CAIRN_METRICS_LISTEN" (printf "%s:%s" $.Values.listenHost (include "cairn.metricsPort" $))
@@ -75,13 +80,11 @@ spec:
       {{- include "cairn.pod" $pod | nindent 6 }}
       terminationGracePeriodSeconds: {{ add $lingerSeconds 35 }}  {{- /* preStop, then up to 20 s for calls in flight */}}
       topologySpreadConstraints:
-        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-        - topologyKey: {{ . }}
+        - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "cairn.selector" $it | nindent 14 }}
-        {{- end }}
+          labelSelector: {{ toJson $replicas }}
+          matchLabelKeys: [pod-template-hash]  {{- /* the pods that an upgrade replaces do not count */}}
       containers:
         - {{- include "cairn.container" $pod | nindent 10 }}
           args: [serve, {{ $name }}]
