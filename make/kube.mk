@@ -1,4 +1,4 @@
-.PHONY: version image image-test cluster-test compose restore-drill
+.PHONY: version image image-test cluster-test kind-test compose restore-drill
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"$$/\1/p' pyproject.toml)
 ENGINE ?= docker
@@ -19,6 +19,9 @@ CONFINED := $(BIN)/python -m tests.drills.node.confined
 cluster-test: $(DEVELOPING)
 	$(CONFINED) online $(BIN)/python -m tests.drills.node.supplies
 	$(CONFINED) offline $(BIN)/pytest -s -v tests/drills/cluster.py $(ARGS)
+
+kind-test: $(DEVELOPING)
+	CAIRN_TEST_CLUSTER=kind $(BIN)/pytest -s -v tests/drills/cluster.py $(ARGS)
 
 restore-drill: $(DEVELOPING)
 	$(BIN)/pytest -s -q tests/drills/restore.py $(ARGS)

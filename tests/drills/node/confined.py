@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.drills.node.host import changes, host_state, own_cgroups
@@ -35,22 +35,23 @@ def _remove(cgroup):
             time.sleep(0.2)
 
 
-def _new_cgroup(parent, stack):
+def _new_cgroup(cgroup, weight, stack):
     """Below the caller's, so that the caller's limits still hold."""
-    (cgroup := parent / f"cairn-drill-{os.getpid()}").mkdir()
+    cgroup.mkdir()
     stack.callback(_remove, cgroup)
     for name in ("cpuset.cpus", "cpuset.mems"):  # they start empty, which admits no process
         if (cgroup / name).exists():
-            (cgroup / name).write_text((parent / name).read_text())
+            (cgroup / name).write_text((cgroup.parent / name).read_text())
     if (cgroup / "cpu.shares").exists():
-        # A cgroup weighs as one process and ignores `nice`. This is the weight of sixteen, as nice as the caller.
-        (cgroup / "cpu.shares").write_text(str(int(16 * 1024 / 1.25 ** os.nice(0))))
+        (cgroup / "cpu.shares").write_text(str(int(1024 * weight)))
     return cgroup
 
 
-def run_confined(network, command):
+@contextmanager
+def confined(network, command, name, weight=1, namespace=None, **streams):
+    """Yields the process. Its cgroup weighs as `weight` processes. Offline, it joins `namespace`, or gets a new one."""
     with ExitStack() as stack:
-        cgroups = {root: _new_cgroup(own, stack) for root, own in own_cgroups().items()}
+        cgroups = {root: _new_cgroup(own / name, weight, stack) for root, own in own_cgroups().items()}
 
         def join():
             for cgroup in cgroups.values():
@@ -58,12 +59,12 @@ def run_confined(network, command):
 
         # When the first process of a PID namespace ends, the kernel ends all the others.
         unshare = ["unshare", "--mount", "--pid", "--kill-child", "--mount-proc", "--cgroup", "--ipc", "--uts"]
-        unshare += ["--net"] * (network == "offline")
+        if network == "offline":
+            unshare = ["nsenter", f"--net=/run/netns/{namespace}", *unshare] if namespace else [*unshare, "--net"]
         script = [Path(__file__).with_name("confine.sh"), network, *(f"{a}={b}" for a, b in cgroups.items())]
-        process = stack.enter_context(subprocess.Popen([*unshare, *script, "--", *command], preexec_fn=join))
-        signal.signal(signal.SIGTERM, lambda *_: process.kill())
+        process = stack.enter_context(subprocess.Popen([*unshare, *script, "--", *command], preexec_fn=join, **streams))
         stack.callback(process.kill)
-        return process.wait()
+        yield process
 
 
 def main(network, *command):
@@ -72,7 +73,10 @@ def main(network, *command):
     if os.geteuid() != 0 or Path("/sys/fs/cgroup/memory") not in own_cgroups():
         return "This needs root and cgroup v1. Under v2 it would have to change its parent's cgroup."
     before = host_state()
-    status = run_confined(network, command)
+    # A cgroup ignores `nice`. This is the weight of sixteen processes, as nice as the caller.
+    with confined(network, command, f"cairn-drill-{os.getpid()}", weight=16 / 1.25 ** os.nice(0)) as process:
+        signal.signal(signal.SIGTERM, lambda *_: process.kill())
+        status = process.wait()
     if changed := changes(before, host_state()):
         return "\n".join(["The host has changed:", *changed])
     print(f"The host is unchanged, in {len(before)} settings, cgroups, modules and mounts.")

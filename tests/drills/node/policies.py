@@ -1,14 +1,15 @@
 """Enforces the cluster's NetworkPolicies with nftables, since neither Debian nor conda-forge has a plugin that does.
 
-It knows the forms that the chart uses. As the specification says, the node itself may call any pod.
+It knows the forms that the chart uses. As the specification says, a node may call its own pods.
 """
 
 import json
+import queue
 import ssl
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx2
 
@@ -73,37 +74,48 @@ def _allowed(way, policies, pods):
                     yield f"ip {own} {address} {peer} {port} return"
 
 
-def _ruleset(api, network):
-    def items(path):
-        return api.get(path, params={"resourceVersion": "0"}).raise_for_status().json()["items"]
-
-    pods = {pod["status"]["podIP"]: pod["metadata"] for pod in items("/api/v1/pods") if "podIP" in pod["status"]}
-    policies = items("/apis/networking.k8s.io/v1/networkpolicies")
+def _ruleset(pods, policies, network):
+    pods = {pod["status"]["podIP"]: pod["metadata"] for pod in pods if "podIP" in pod["status"]}
     chains = {way: "\n".join(sorted(_allowed(way, policies, pods))) for way in ("Egress", "Ingress")}
     return _TABLE.format(network=network, **chains)
 
 
 @contextmanager
-def enforcing_policies(cluster, network):
+def enforcing_policies(cluster, network, nodes):
+    """`nodes` are the names of their network namespaces."""
     config = json.loads(cluster.kubeconfig.read_text())
     server, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
     trust = ssl.create_default_context(cafile=server["certificate-authority"])
-    headers, done = {"Authorization": f"Bearer {user['token']}", "Accept-Encoding": "identity"}, threading.Event()
+    headers = {"Authorization": f"Bearer {user['token']}"}
+    pods, policies, events = {}, {}, queue.SimpleQueue()
+
+    def watch(path, known):
+        url = f"{server['server']}{path}?watch=true&resourceVersion=0&timeoutSeconds=86400"
+        with (
+            suppress(httpx2.TransportError),  # it ends with the API server
+            httpx2.stream("GET", url, verify=trust, headers=headers, trust_env=False, timeout=None) as answer,
+        ):
+            for line in answer.raise_for_status().iter_lines():
+                events.put((known, json.loads(line)))
 
     def follow():
         applied = None
-        with httpx2.Client(
-            base_url=server["server"], verify=trust, headers=headers, trust_env=False, timeout=60
-        ) as api:
-            while not done.wait(0.5):
-                if (ruleset := _ruleset(api, network)) != applied:
-                    subprocess.run(["nft", "-f", "-"], input=ruleset, text=True, check=True)
-                    applied = ruleset
+        for known, event in iter(events.get, None):
+            known[uid := event["object"]["metadata"]["uid"]] = event["object"]
+            if event["type"] == "DELETED":
+                del known[uid]
+            if events.empty() and (ruleset := _ruleset(pods.values(), policies.values(), network)) != applied:
+                for node in nodes:
+                    nft = ["nsenter", f"--net=/run/netns/{node}", "nft", "-f", "-"]
+                    subprocess.run(nft, input=ruleset, text=True, check=True)
+                applied = ruleset
 
+    for watched in (("/api/v1/pods", pods), ("/apis/networking.k8s.io/v1/networkpolicies", policies)):
+        threading.Thread(target=watch, args=watched, daemon=True).start()
     with ThreadPoolExecutor(1) as thread:
         following = thread.submit(follow)
         try:
             yield
         finally:
-            done.set()
+            events.put(None)
             following.result()
