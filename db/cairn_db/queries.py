@@ -14,5 +14,7 @@ def load_queries(module_file: str, name: str = "queries.sql") -> dict[str, str]:
     _, *parts = re.split(r"^-- name: (\w+)\n", text, flags=re.MULTILINE)
     queries: dict[str, str] = {}
     for query_name, query in zip(parts[::2], parts[1::2], strict=True):
-        queries[query_name] = Template(query.strip()).safe_substitute(queries)
+        # The driver parses a statement of over 4,096 bytes again for each call, so comments are left out.
+        bare = re.sub(r"^ *-- .*\n", "", query, flags=re.MULTILINE)
+        queries[query_name] = Template(bare.strip()).safe_substitute(queries)
     return queries

@@ -55,10 +55,14 @@ class Answer:
     has_more: bool = False
 
 
-async def _by_words(session: Session, asked: Search) -> KeywordScores[WordScores]:
+async def _by_words(session: Session, asked: Search) -> tuple[KeywordScores[WordScores], Snippets]:
+    """All that can be done while the model runs."""
     query = words_of(asked.query)
     postings = await store.read_postings(session, terms_of(query), asked.filter, asked.include_inactive, asked.breadth)
-    return KeywordScores(QueryPostings(session, postings, asked.filter), query, WordScores)
+    words = KeywordScores(QueryPostings(session, postings, asked.filter), query, WordScores)
+    if not postings.is_vast:  # a vast search scores its words later, while PostgreSQL scans the cells
+        await words.best(hybrid.CANDIDATES)  # which keeps the scores
+    return words, Snippets(needles(asked.query))
 
 
 async def _ranked(
@@ -102,7 +106,9 @@ def _for_reranker(memory: Row, passage: Passage, snippets: Snippets) -> str:
 
 async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) -> Answer:
     session, text = db.session(proof, asked.filter.scope), "" if asked.mode == "text" else asked.query
-    (vector, shortfalls), words = await asyncio.gather(query_vector(embedder, text), _by_words(session, asked))
+    (vector, shortfalls), (words, snippets) = await asyncio.gather(
+        query_vector(embedder, text), _by_words(session, asked)
+    )
     finder = CandidateFinder(session, words.query_postings, vector, shortfalls, asked.breadth)
     mode = asked.mode if vector else "text"
     await finder.find_nearest(words)
@@ -110,7 +116,7 @@ async def search(db: Database, embedder: Embedder, proof: Proof, asked: Search) 
     ranked, end = await _ranked(finder, words, mode, asked), asked.offset + asked.limit
     match = verdict(max((hit.strength for hit in ranked[: hybrid.RERANKED]), default=None))
 
-    snippets, head = Snippets(needles(asked.query)), ranked[: hybrid.RERANKED]
+    head = ranked[: hybrid.RERANKED]
     is_reranked = mode == "precise" and asked.offset < len(head)
     needed = ranked[: max(end, len(head))] if is_reranked else ranked[asked.offset : end]
     shown = await _shown(finder, words.scores, needed, asked, snippets)

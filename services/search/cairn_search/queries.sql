@@ -149,6 +149,13 @@ SELECT coalesce(string_agg(int8send(key), ''), '') FROM (
   ) nearest_chunk WHERE distance IS NOT NULL ORDER BY distance, key DESC LIMIT %(count)s
 ) nearest;
 
+-- name: idle_days
+-- As the function of this name counts them. Each call of that would work out the reach again.
+extract(day FROM now() - greatest(
+  m.updated_at, (SELECT applied_at FROM migrations WHERE name = '0018_upkeep'),
+  (SELECT last_used_at FROM uses WHERE (scope_id, memory_id) = (m.scope_id, m.id))
+))::int
+
 -- name: find_candidates
 -- Those found by their words, and the nearest by cosine, each with the cosine of its best chunk and of each passage.
 -- Each list of keys is built once, as a hash, and only if it is needed. Where a few long memories own the nearest
@@ -187,7 +194,7 @@ SELECT %(model_id)s::int IS NOT NULL AND has_unembedded(%(model_id)s::int) AS ha
          m.key, cosine::real, m.trust = 'approved', m.status = 'active', cardinality(string_to_array(m.scope, '/')),
          chances, encode(chunks, 'hex'),
          CASE WHEN m.trust <> 'approved' AND m.scope <> 'personal' AND m.updated_at < now() - %(fresh_days)s * interval '1 day'
-              THEN idle_days(m.scope_id, m.id, m.updated_at) ELSE 0 END
+              THEN $idle_days ELSE 0 END
        )), '[]') AS candidates
 FROM chosen, LATERAL (
   SELECT key, id, scope_id, trust, status, scope, updated_at FROM memories WHERE key = chosen.key OFFSET 0
