@@ -288,7 +288,7 @@ def mem0_server(home: Path, checkout: Path) -> Iterator[System]:
             OPENAI_BASE_URL=f"http://127.0.0.1:{port}/never-called",
             PYTHONDONTWRITEBYTECODE="1",
         )
-        migrate = [programs / "alembic", "upgrade", "head"]
+        migrate = [str(programs / "alembic"), "upgrade", "head"]
         subprocess.run(migrate, cwd=server, env=environment | {"PYTHONPATH": "."}, check=True, capture_output=True)
         command = [programs / "python", "-I", "-B", _MEM0_WORKER, server, str(port)]
         with _running(["sh", "-c", 'exec "$@" >&2', "sh", *command], home, environment) as process:
