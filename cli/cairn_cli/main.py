@@ -32,3 +32,8 @@ def main() -> None:
     except (SetupError, CairnError) as error:
         print(f"cairn: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidArgument) else 1)
+    except OSError as failure:
+        if not isinstance(failure.filename, str):
+            raise
+        print(f"cairn: {failure.filename}: {failure.strerror}.", file=sys.stderr)  # such as a closed folder
+        sys.exit(1)

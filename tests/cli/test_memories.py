@@ -34,6 +34,16 @@ async def test_get_shows_the_settings_and_the_review_date(work, team):
     assert "\n  review by: 2099-01-31" in text and "\n  priority: 0\n" in text
 
 
+async def test_a_path_that_cannot_be_used_is_named_with_the_cause(work, team):
+    memory, name = await team.note("Ports."), "x" * 300
+    for words in (("add", "A note.", "--attach"), ("get", memory["id"], "--output"), ("export", "--output")):
+        said = (await work.run(*words, name, scope=team.scope, status=1)).err
+        assert name in said and "File name too long" in said
+    await work.run("export", "--output", "-", scope=team.scope, status=2)
+    assert not (work.repo / "-").exists()
+    assert "not valid JSON" in (await work.run("add", "A rule.", "--triggers", "[" * 5000, status=2)).err
+
+
 async def test_a_memory_is_updated_flagged_and_retired_by_its_short_id(work, team):
     rule = await team.approved("Deploy on Tuesdays.", tags=["deploys"])
     short, draft = rule["id"][:8], await team.note("Deploy when green.")

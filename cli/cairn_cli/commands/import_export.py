@@ -75,6 +75,8 @@ def export(
     from cairn_cli.export import agents_block
     from cairn_cli.export import command as export
 
+    if output == Path("-") and format_ is not Format.jsonl:
+        raise BadParameter("only --format jsonl can go to standard output.", param_hint="--output")
     if format_ is Format.agents_md:
         if history or status:
             raise BadParameter("agents-md takes neither --history nor --status.", param_hint="--format")

@@ -1,4 +1,4 @@
-"""What kind of page this is, and the records in it."""
+"""Decides what kind of document a file is, and turns it into records."""
 
 import re
 import unicodedata
@@ -67,7 +67,7 @@ def _is_placeholder(path: Path, title: str) -> bool:
 
 
 def _is_template(path: Path, title: str) -> bool:
-    """A record may be about templates, and then it has a number of its own and other words in its name."""
+    """Whether it is a blank form. A real record about templates has a number, and other words in its name."""
     words = re.findall(r"[^\W_]+", stem_of(path).lower())
     others = [word for word in words if word not in ("template", "templates", "skeleton")]
     is_unnumbered = _in_decision_folder(path) and not re.search("[1-9]", stem_of(path))
@@ -106,7 +106,7 @@ def _exported(path: Path, front: FrontMatter, rest: str, written: str) -> Record
 
 
 def _triggers(front: FrontMatter) -> object:
-    """Other tools use this key for a list of keywords. One that has a `pattern` is Cairn's, even if it is malformed."""
+    """Reads `triggers` only if it has a `pattern`, even a malformed one. Other tools use that key for keywords."""
     records = front.records("triggers")
     if records == [] or re.search(r"""\bpattern["']?\s*:""", front.written("triggers")):
         return records if records is not None else front.text("triggers")
@@ -129,14 +129,14 @@ def _claude_memory(path: Path, front: FrontMatter, body: str, title: str) -> Rec
 
 
 def _name(path: Path) -> str:
-    """A README goes by its folder, unless that is a clone's own, which has another name on each machine."""
+    """The page's name. A README takes its folder's, except at a clone's top, whose name differs between machines."""
     stem = page_name(stem_of(path))
     is_its_folders = stem.lower() in ("readme", "index", "_index") and not (path.parent / ".git").exists()
     return unicodedata.normalize("NFC", (is_its_folders and path.parent.name.strip()) or stem.strip() or path.name)
 
 
 def _title(path: Path, front: FrontMatter, parts: list[Section]) -> str:
-    """A heading that follows the page's first paragraphs is a section's, unless it agrees with the file's name."""
+    """The page's title. A heading below the first paragraphs counts only if it agrees with the file's name."""
     name = _name(path)
     heading = top.heading if (top := markdown.title_section(parts)) else ""
     if top and not parts[0].level and not all(map(_NOT_A_PARAGRAPH.match, parts[0].prose[:2000].split("\n\n"))):
@@ -219,7 +219,7 @@ def _document(path: Path, page: Page, is_named: bool, notes: list[str]) -> list[
 
 
 def _grown_index(path: Path, page: Page, notes: list[str]) -> list[Record]:
-    """Claude Code's MEMORY.md, which begins as an index."""
+    """Reads Claude Code's MEMORY.md, which starts as an index and may have gained notes of its own."""
     if markdown.is_list_of_links(page.parts):
         raise Skipped("An index.")
     records = conventions.read(path, page.front, page.parts, "context", notes=notes)

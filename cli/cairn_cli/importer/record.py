@@ -1,4 +1,4 @@
-"""What a file gives: one record for each memory."""
+"""What an import reads from files: one record for each memory."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -40,7 +40,7 @@ class TriggerOptions:
         text = self.listed if self.listed.lstrip().startswith(("[", "{")) else read_text(Path(self.listed))
         try:
             given = json.loads(text)
-        except ValueError as failure:
+        except (ValueError, RecursionError) as failure:
             raise InvalidArgument(f"--triggers is not valid JSON: {failure}.") from None
         if given == []:
             raise InvalidArgument(

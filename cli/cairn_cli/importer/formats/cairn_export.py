@@ -16,7 +16,7 @@ from cairn_core.vocabulary import STATUSES
 
 
 def checked_triggers(path: Path, given: object) -> list[Any] | None:
-    """In the form that the server stores, so that a second import finds them unchanged."""
+    """Returns the triggers as the server stores them, so that a second import finds them unchanged."""
     if given is None:
         return None
     from cairn_core.triggers.definition import parse_triggers  # it loads RE2, and few files have triggers
@@ -28,7 +28,7 @@ def checked_triggers(path: Path, given: object) -> list[Any] | None:
 
 
 def _attached(path: Path, listed: object) -> list[LocalFile]:
-    """JSON Lines holds their bytes, and Markdown has them in a folder beside it."""
+    """Reads a memory's files: from the record itself in JSON Lines, or from the folder beside a Markdown file."""
     if not (isinstance(listed, list) and all(isinstance(f, dict) and isinstance(f.get("path"), str) for f in listed)):
         raise BadFile(path, "`files` must be a list, in which each has a `path`.")
     folder, files = path.with_name(files_folder(path.name)), []
