@@ -61,6 +61,7 @@ def writes(cairn: Scratch, token: str, pages: Path) -> tuple[float, float]:
         client.call("memory_create", body=f"Snapshots are kept for {days} days.", scope="bench/notes")
     for _ in range(_OLDER_NOTES):
         client.call("memory_create", body=next(notes), scope="bench/notes")
+    cairn.wait_until_embedded()
     wait_until_compared(cairn)
     time.sleep(_PAUSE_S)
     before = _cpu_s(cairn)
@@ -83,6 +84,7 @@ def long_link(cairn: Scratch, token: str) -> tuple[float, float]:
     plain = ("The tide turns twice a day.\n\n" + "Boats leave early, and return at dusk. " * 10) * 200
     with closing(cairn.client(token)) as client:
         made = [client.call("memory_create", body=body, scope="bench/links") for body in (linked, plain[: len(linked)])]
+    cairn.wait_until_embedded()
     wait_until_compared(cairn)
     seconds: tuple[list[float], list[float]] = ([], [])
     with closing(PortalClient(sign_in_link(cairn, "bench", "dev"))) as person:

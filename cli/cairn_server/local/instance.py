@@ -22,6 +22,7 @@ from cairn_db.operator.logins import provision_logins
 from cairn_db.upgrade.migrate import migrate
 from cairn_embedder import app as embedder
 from cairn_embedder.comparer import app as comparer
+from cairn_embedder.models.runtime import give_back_memory
 from cairn_gateway import app as gateway
 from cairn_identity import app as identity
 from cairn_memory import app as memory
@@ -34,6 +35,8 @@ from cairn_search import app as search
 from cairn_server.local import first_run
 from cairn_server.local.postgres import owned_postgres, stopping_if_lost
 from cairn_server.process import load_settings, run_until_signalled
+
+_TRIM_S = 10
 
 
 @dataclass(frozen=True)
@@ -143,7 +146,9 @@ async def _serve(folder: DataFolder, database_url: str, front: _Front, as_json: 
             print(json.dumps(urls | {"login_url": login_url}), flush=True)
         else:
             print(_welcome(folder, **urls, login_url=login_url), flush=True)
-        await asyncio.Event().wait()
+        while True:
+            await asyncio.sleep(_TRIM_S)
+            await asyncio.to_thread(give_back_memory)
 
 
 def run(folder: DataFolder, exposure: Exposure, as_json: bool) -> None:

@@ -25,7 +25,7 @@ def open_session(network: Path | bytes) -> Any:
 
 
 def give_back_memory() -> None:
-    """After a model has loaded. glibc would otherwise keep all that the parsing of its files took."""
+    """glibc would otherwise keep what each thread once needed, to load a model or to read a long text."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 
