@@ -211,6 +211,7 @@ def test_a_sure_contradiction_is_let_go_for_another_subject_or_among_many_senten
 
 def test_a_sentence_that_calls_itself_an_example_asserts_nothing():
     examples = [
+        "Pass the name of your own index to the command, as this is a basic example.",
         "For example, the index named alpha needs a token.",
         "In this example, the index named beta needs a token.",
         "The following example gives the index named gamma a token.",

@@ -47,7 +47,7 @@ _POINTER = re.compile(
 # Two examples that differ in a name do not disagree. A sentence that only gives one in passing still asserts.
 _EXAMPLE = re.compile(
     r"^\W*(for (example|instance)|e\.g\.|as an example|example:)|\b(this|that|following|above|next|an) example\b"
-    r"|\bexample (above|below)\b",
+    r"|\bexample (above|below)\b|\bthis is an? \w+ example\b",
     re.IGNORECASE,
 )
 _MOVED = re.compile(r"\bthis (page|doc\w*|file|section|guide) (has|was|is) (been |now )?moved\b", re.IGNORECASE)
