@@ -67,6 +67,8 @@ def lost_rows(before, url, ignored):
         table: [{RENAMED.get((table, column), column): value for column, value in row.items()} for row in rows]
         for table, rows in before.items()
     }
+    for mirror in before.get("mirrors", []):
+        mirror.pop("seen_at", None)  # the worker looks at its remote again once enough time has passed
     lost = {
         table: [row for row in rows if not any(row.items() <= kept.items() for kept in after.get(table, []))]
         for table, rows in before.items()
