@@ -39,7 +39,8 @@ def _told(visit: Visit, memory: types_pb2.Memory, found: Found) -> Json:
         return {"similar": [], "degraded": "The memory is stored, but similar ones could not be looked up."}
     others = [hit for hit in found.results if hit.id != memory.id and _could_stand_for(hit, memory)][:_SIMILAR]
     similar = replies.fitting(map(replies.hit_json, others), visit.settings.max_reply_chars // 5)
-    return {"similar": similar} | ({"degraded": f"Stored. For `similar`: {found.degraded}"} if found.degraded else {})
+    degraded = f"The memory is stored, but the list of similar ones may be incomplete. {found.degraded}"
+    return {"similar": similar} | ({"degraded": degraded} if found.degraded else {})
 
 
 async def similar_to(visit: Visit, memory: types_pb2.Memory) -> Json:
