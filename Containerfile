@@ -1,4 +1,4 @@
-# `make image` builds it. BASE is any Debian 12 or 13. The result holds none of its programs but Python.
+# `make image` builds it. BASE is any Debian 13. The result holds none of its programs but Python.
 ARG BASE=debian:13-slim
 
 FROM ${BASE} AS python
