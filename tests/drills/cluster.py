@@ -33,6 +33,17 @@ targets = json.loads(sys.argv[1])
 list(ThreadPoolExecutor(len(targets)).map(connect, targets, targets.values()))
 """
 PORTS = {"gateway": 7700, "portal": 7701, "identity": 7710, "memory": 7711, "search": 7712, "embedder": 7713}
+# Prints how far each worker has read the topic.
+READERS = """
+import os, sys
+from kafka import KafkaConsumer, TopicPartition
+topic, brokers = os.environ["CAIRN_KAFKA_TOPIC"], os.environ["CAIRN_KAFKA_BROKERS"]
+for worker in sys.argv[1:]:
+    group = KafkaConsumer(bootstrap_servers=brokers, group_id=f"{topic}.{worker}", enable_auto_commit=False)
+    print(worker, sum(group.committed(TopicPartition(topic, each)) or 0 for each in group.partitions_for_topic(topic)))
+    group.close()
+"""
+WORKERS = ("embedder", "mirror", "comparer", "notifier")
 METRICS = "from urllib.request import urlopen; print(urlopen('http://127.0.0.1:9464/metrics').read().decode())"
 
 
@@ -181,6 +192,17 @@ class TestNewInstall:
             finally:
                 await broker("scale", "deployment/broker", "--replicas=1")
             await until(lambda: traffic.sql("SELECT 1 WHERE NOT EXISTS (SELECT FROM outbox)"), "the outbox to empty")
+
+            # Polling would hide a worker that no longer listens.
+            async def offsets():
+                lines = await release.python("deployment/cairn-memory", READERS, *WORKERS)
+                return {worker: int(offset) for worker, offset in map(str.split, lines.splitlines())}
+
+            async def all_read_on():
+                return all(offset > first[worker] for worker, offset in (await offsets()).items())
+
+            first = await offsets()
+            await until(all_read_on, "each worker to read from the broker again", 120)
 
     async def test_calls_are_told_to_retry_while_postgresql_restarts(self, release, traffic):
         """It stops as in a crash, and starts again once a call has failed."""
