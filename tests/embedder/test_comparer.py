@@ -234,5 +234,5 @@ def test_pages_from_one_template_are_no_copies_and_a_moved_page_asserts_nothing(
 def test_the_small_tokenizer_agrees_with_the_librarys():
     file = model_file(ModelSettings().comparer_model, ["tokenizer.json"])
     ours, theirs = Unigram(file), Tokenizer.from_file(str(file)).compile()
-    for line in [*(Path(__file__).parents[2] / "README.md").read_text().splitlines(), "Größe: ５ ㎒, café"]:
+    for line in [*(Path(__file__).parents[2] / "README.md").read_text().splitlines(), "Größe: ５ ㎒, café --on 湯"]:
         assert ours.encode(line) == list(theirs.encode(" ".join(line.split()), add_special_tokens=False).ids)

@@ -8,10 +8,11 @@ import asyncio
 import json
 import mmap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cairn_core.errors import Unavailable
 from cairn_embedder.models.downloads import model_file
@@ -27,6 +28,11 @@ _NICENESS = 10
 _SUREST = 10.0  # in log odds: more than such a model ever gives
 
 
+def _hashes(pieces: Iterable[str]) -> NDArray[np.int64]:
+    """Hashes their UTF-8. A string's own hash is that of its bytes in memory, which "on" shares with "湯"."""
+    return np.array([hash(piece.encode()) for piece in pieces])
+
+
 class Unigram:
     """SentencePiece's rule: of all the ways to cut a word into pieces, take the one whose scores add up highest."""
 
@@ -35,13 +41,13 @@ class Unigram:
         self._unknown: int = model["unk_id"]
         self._scores = np.array([score for _, score in model["vocab"]]).data
         self._longest = max(len(piece) for piece, _ in model["vocab"])
-        hashes = np.array([hash(piece) for piece, _ in model["vocab"]])
+        hashes = _hashes(piece for piece, _ in model["vocab"])
         self._numbers = hashes.argsort()
         self._hashes = hashes[self._numbers]
 
     def ids(self, pieces: Sequence[str]) -> list[int]:
         """Pieces are known by their hashes, since a dict of them all would take 20 MB."""
-        hashes = np.array([hash(piece) for piece in pieces])
+        hashes = _hashes(pieces)
         places = self._hashes.searchsorted(hashes) % len(self._hashes)
         found: list[int] = np.where(self._hashes[places] == hashes, self._numbers[places], self._unknown).tolist()
         return found
