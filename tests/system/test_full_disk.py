@@ -12,6 +12,7 @@ import psycopg
 import pytest
 
 from cairn_core.data_folder import DataFolder
+from cairn_server.local.disk import Disk
 from cairn_server.local.postgres import borrowed_postgres, owned_postgres
 from tests.support.clients import Agent, Refused, eventually
 from tests.support.instance import cairn_up, run_cairn
@@ -34,6 +35,13 @@ def fill(ballast):
     with suppress(OSError), ballast.open("ab", buffering=0) as file:
         while True:
             file.write(bytes(65536))
+
+
+def begin_a_log_segment(url, first_write):
+    """PostgreSQL stops if it needs a new one on a full disk. Where the migrations left the log must not decide when."""
+    with psycopg.connect(url, autocommit=True) as sql:
+        sql.execute("SELECT pg_switch_wal()")
+        sql.execute(first_write)
 
 
 async def check_through_a_full_disk(http, urls, admin, ballast, while_full):
@@ -96,18 +104,17 @@ async def test_a_data_folders_disk(small_disk, tmp_path):
         httpx2.AsyncClient(trust_env=False, timeout=60) as http,
         cairn_up(data, embedder="none", rate_limit=0) as (_, urls),
     ):
+        with borrowed_postgres(DataFolder(data)) as url:
+            begin_a_log_segment(url, "SELECT pg_logical_emit_message(true, 'test', 'x')")
         admin = partial(run_cairn, "admin", "--data", data)
         await check_through_a_full_disk(http, urls, admin, ballast, stop_postgres_for_want_of_a_log_segment)
 
 
-def begin_a_log_segment(url):
-    """PostgreSQL stops if it needs a new one on a full disk, and makes room if it deletes an old one.
-
-    Where the migrations happen to leave the log must decide neither.
-    """
-    with psycopg.connect(url, autocommit=True) as sql:
-        sql.execute("SELECT pg_switch_wal()")
-        sql.execute("CHECKPOINT")  # writes to the new segment, and deletes the old ones
+def test_room_for_the_next_restart_is_taken_back_first(small_disk):
+    (small_disk / "ballast").write_bytes(bytes(130 * 2**20))
+    disk = Disk(DataFolder(small_disk))
+    disk.tend_reserve()
+    assert disk.is_full() and (small_disk / "reserve").stat().st_size > 16 * 2**20  # a segment of the log
 
 
 async def test_the_disk_of_a_server_of_ones_own(small_disk, tmp_path):
@@ -121,6 +128,6 @@ async def test_the_disk_of_a_server_of_ones_own(small_disk, tmp_path):
             httpx2.AsyncClient(trust_env=False, timeout=60) as http,
             cairn_up(tmp_path / "data", embedder="none", rate_limit=0, database_url=url) as (_, urls),
         ):
-            begin_a_log_segment(url)
+            begin_a_log_segment(url, "CHECKPOINT")  # which deletes the old segments now, so none makes room later
             admin = partial(run_cairn, "admin", database_url=url)
             await check_through_a_full_disk(http, urls, admin, small_disk / "ballast", partial(asyncio.sleep, 0))

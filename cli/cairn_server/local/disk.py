@@ -35,13 +35,14 @@ class Disk:
         """Grows or shrinks the reserve.
 
         It is given back in slices, since whatever filled the disk may take those too. One log segment's worth is kept
-        for a restart.
+        for a restart. After a restart, that much is taken back as soon as there is room.
         """
         with suppress(OSError):
             free, reserved, to_be_free, to_be_reserved = self._measure()
+            for_a_restart = min(_SEGMENT - reserved, free - 4 * _MB)
             if free < _MB // 2 and reserved >= _SEGMENT + _MB:
                 os.truncate(self._reserve, reserved - _MB)
-            elif (missing := min(to_be_reserved - reserved, free - to_be_free)) > 0:
+            elif (missing := min(to_be_reserved - reserved, max(free - to_be_free, for_a_restart))) > 0:
                 with self._reserve.open("ab") as file:
                     file.write(bytes(missing))
 
