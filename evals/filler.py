@@ -131,7 +131,7 @@ def _row(note: Note | Page, number: int, with_vector: bool, is_varied: bool) -> 
     )
 
 
-def fill(cairn: Scratch, token: str, scope: str, count: int, *, is_varied: bool = False) -> None:
+def fill(cairn: Scratch, token: str, scope: str, count: int, *, is_varied: bool = False, seed: str = "") -> None:
     """Adds notes by the token's principal, with no events, so no past and no mirror. Of varied ones, some are
     approved or tagged."""
     with psycopg.connect(cairn.database_url, autocommit=True) as sql:
@@ -142,7 +142,7 @@ def fill(cairn: Scratch, token: str, scope: str, count: int, *, is_varied: bool 
             ((scope_id, present, model_id),) = sql.execute(_SQL["target"], {"scope": scope})
             with sql.cursor().copy("COPY filler FROM STDIN (FORMAT BINARY)") as copy:
                 copy.set_types(_COLUMNS.split())
-                made = (varied_notes if is_varied else notes)((scope, present))
+                made = (varied_notes if is_varied else notes)((seed or scope, present))
                 for number, note in zip(range(count), made, strict=False):
                     copy.write_row(_row(note, number, model_id is not None, is_varied))
             for step in ("memories", "revisions", "postings", "passages", "passage_postings", "vectors", "counters"):

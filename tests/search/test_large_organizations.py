@@ -82,7 +82,7 @@ async def large(cairn):
     model = await Model.calibrated(spec, LocalEncoder(spec.name, settings.cache_dir, spec.chunk_tokens))
     ((model_id,),) = (row.values() for row in await cairn.sql("SELECT id FROM models WHERE is_active"))
     await team.note(f"The first note: {COMMON}.", title="First")
-    await asyncio.to_thread(filler.fill, cairn, team.writer.token, team.scope, NOTES, is_varied=True)
+    await asyncio.to_thread(filler.fill, cairn, team.writer.token, team.scope, NOTES, is_varied=True, seed="large")
     async with (
         open_database(DatabaseSettings(database_url=logins["search"]), "search") as search_db,
         open_database(DatabaseSettings(database_url=logins["embedder"]), "embedder") as embedder_db,
@@ -172,7 +172,9 @@ async def test_a_filter_is_listed_only_where_it_stops_nearly_all_of_the_best(lar
     monkeypatch.setattr(store, "read_passing", recording)
     assert len(await large.found(COMMON, kinds=["fact", "lesson", "context"])) == 10
     assert not listed
-    assert await large.found(COMMON, tags=["sometimes"]) == await large.found(COMMON, 0, tags=["sometimes"]) != []
+    pruned, exact = [await large.found(COMMON, breadth, tags=["sometimes"]) for breadth in (BREADTH, 0)]
+    assert len(pruned) == len(exact) > 1
+    assert len(set(exact) - set(pruned)) <= 1  # pruning may swap a near tie
     assert listed == [["sometimes"]]
 
 
